@@ -1,0 +1,71 @@
+/* Recording operators on a tape, and replaying it backward for gradients. */
+#ifndef NDARRAY_AUTOGRAD_H
+#define NDARRAY_AUTOGRAD_H
+
+#include <ndarray/types.h>
+
+/* A thread's two switches. Both are off at first. */
+typedef struct NDMode {
+    bool recording;
+    bool training;
+} NDMode;
+
+ND_API bool nd_is_recording(void);
+ND_API bool nd_is_training(void);
+
+/* Sets both switches, and returns what to give to nd_mode_end to restore them. */
+ND_API NDMode nd_mode_begin(bool recording, bool training);
+ND_API void nd_mode_end(NDMode previous);
+
+static inline void nd_detail_mode_end(const NDMode *previous) {
+    nd_mode_end(*previous);
+}
+#define ND_DETAIL_MODE(recording, training)                                                        \
+    ND_DETAIL_GUARD(NDMode, nd_mode_begin(recording, training), nd_detail_mode_end)
+
+/* Each of these lasts until the closing brace. */
+#define ND_RECORD ND_DETAIL_MODE(true, true)
+#define ND_PAUSE ND_DETAIL_MODE(false, false)
+#define ND_TRAIN_MODE ND_DETAIL_MODE(nd_is_recording(), true)
+#define ND_PREDICT_MODE ND_DETAIL_MODE(nd_is_recording(), false)
+
+typedef enum NDGradReq {
+    ND_GRAD_WRITE = 0, /* each backward replaces the gradient */
+    ND_GRAD_ADD = 1,   /* each backward adds to it */
+    ND_GRAD_NULL = 2,  /* it is never computed */
+} NDGradReq;
+
+typedef struct NDAttachGradOptions {
+    size_t size;
+    const char *where;
+    NDGradReq grad_req;
+} NDAttachGradOptions;
+#define ND_DETAIL_DEFAULTS_NDAttachGradOptions
+
+/* Makes a float array a leaf with a gradient of zeros, and cuts it from its history. Views taken
+ * from it afterwards belong to the leaf. */
+ND_API NDStatus nd_attach_grad(NDArray *array, const NDAttachGradOptions *options);
+#define nd_attach_grad(...) ND_DETAIL_CALL(1, nd_attach_grad, NDAttachGradOptions, __VA_ARGS__)
+
+/* A view of a leaf's gradient. It shows the result of each later backward, and can be written. */
+ND_API NDArray *nd_grad(NDArray *array, const NDCallOptions *options);
+#define nd_grad(...) ND_DETAIL_CALL(1, nd_grad, NDCallOptions, __VA_ARGS__)
+
+/* A view of the same memory that has no history. */
+ND_API NDArray *nd_detach(NDArray *array, const NDCallOptions *options);
+#define nd_detach(...) ND_DETAIL_CALL(1, nd_detach, NDCallOptions, __VA_ARGS__)
+
+typedef struct NDBackwardOptions {
+    size_t size;
+    const char *where;
+    NDArray *out_grad; /* the gradient of the head; left out, all ones */
+    bool retain_graph; /* keep the tape, so that backward can run over it again */
+    bool train_mode;   /* the training switch while gradients are computed */
+} NDBackwardOptions;
+#define ND_DETAIL_DEFAULTS_NDBackwardOptions .out_grad = ND_ABSENT, .train_mode = true,
+
+/* Gives every leaf that `head` depends on its gradient, then releases the tape behind `head`. */
+ND_API NDStatus nd_backward(NDArray *head, const NDBackwardOptions *options);
+#define nd_backward(...) ND_DETAIL_CALL(1, nd_backward, NDBackwardOptions, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,71 @@
+/* Making arrays. */
+#ifndef NDARRAY_CREATION_H
+#define NDARRAY_CREATION_H
+
+#include <ndarray/types.h>
+
+/* Left out, dtype and ctx are those of `out`, else of the input, else float32 on the default
+ * context. */
+typedef struct NDCreateOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDDType dtype;
+    NDContext ctx;
+} NDCreateOptions;
+#define ND_DETAIL_DEFAULTS_NDCreateOptions .out = ND_ABSENT,
+
+/* A number for use as an operand: it takes its dtype and context from the other operands. */
+ND_API NDArray *nd_scalar(double value, const NDCallOptions *options);
+#define nd_scalar(...) ND_DETAIL_CALL(1, nd_scalar, NDCallOptions, __VA_ARGS__)
+
+/* The given numbers in row-major order: nd_array(ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2)). */
+ND_API NDArray *nd_array(NDValues values, NDShape shape, const NDCreateOptions *options);
+#define nd_array(...) ND_DETAIL_CALL(2, nd_array, NDCreateOptions, __VA_ARGS__)
+
+/* A copy of row-major host memory that holds elements of `.dtype`. `bytes` must match the shape
+ * exactly. The memory may be reused as soon as the call returns. */
+ND_API NDArray *nd_from_host(const void *source, size_t bytes, NDShape shape,
+                             const NDCreateOptions *options);
+#define nd_from_host(...) ND_DETAIL_CALL(3, nd_from_host, NDCreateOptions, __VA_ARGS__)
+
+/* An array whose values are unspecified. */
+ND_API NDArray *nd_empty(NDShape shape, const NDCreateOptions *options);
+#define nd_empty(...) ND_DETAIL_CALL(1, nd_empty, NDCreateOptions, __VA_ARGS__)
+
+/* All zeros. */
+ND_API NDArray *nd_zeros(NDShape shape, const NDCreateOptions *options);
+#define nd_zeros(...) ND_DETAIL_CALL(1, nd_zeros, NDCreateOptions, __VA_ARGS__)
+
+/* All ones. */
+ND_API NDArray *nd_ones(NDShape shape, const NDCreateOptions *options);
+#define nd_ones(...) ND_DETAIL_CALL(1, nd_ones, NDCreateOptions, __VA_ARGS__)
+
+/* One value throughout. */
+ND_API NDArray *nd_full(NDShape shape, double value, const NDCreateOptions *options);
+#define nd_full(...) ND_DETAIL_CALL(2, nd_full, NDCreateOptions, __VA_ARGS__)
+
+/* Zeros of data's shape. */
+ND_API NDArray *nd_zeros_like(NDArray *data, const NDCreateOptions *options);
+#define nd_zeros_like(...) ND_DETAIL_CALL(1, nd_zeros_like, NDCreateOptions, __VA_ARGS__)
+
+/* Ones of data's shape. */
+ND_API NDArray *nd_ones_like(NDArray *data, const NDCreateOptions *options);
+#define nd_ones_like(...) ND_DETAIL_CALL(1, nd_ones_like, NDCreateOptions, __VA_ARGS__)
+
+typedef struct NDArangeOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDDType dtype;
+    NDContext ctx;
+    double step;
+    int64_t repeat; /* how many times each value appears */
+} NDArangeOptions;
+#define ND_DETAIL_DEFAULTS_NDArangeOptions .out = ND_ABSENT, .step = 1, .repeat = 1,
+
+/* start, start + step, ... up to but not including stop. */
+ND_API NDArray *nd_arange(double start, double stop, const NDArangeOptions *options);
+#define nd_arange(...) ND_DETAIL_CALL(2, nd_arange, NDArangeOptions, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,34 @@
+/* Named arrays, kept in the order in which their names were first set. */
+#ifndef NDARRAY_DICT_H
+#define NDARRAY_DICT_H
+
+#include <ndarray/types.h>
+
+typedef struct NDDict NDDict;
+
+/* An empty dict. */
+ND_API NDDict *nd_dict(const NDCallOptions *options);
+#define nd_dict(...) ND_DETAIL_CALL(0, nd_dict, NDCallOptions, __VA_ARGS__)
+
+/* Adds or replaces an entry. The dict copies the name, and refers to the array itself. */
+ND_API NDStatus nd_dict_set(NDDict *dict, const char *name, NDArray *array,
+                            const NDCallOptions *options);
+#define nd_dict_set(...) ND_DETAIL_CALL(3, nd_dict_set, NDCallOptions, __VA_ARGS__)
+
+/* A fresh handle to the named array. A missing name is an error that suggests the nearest. */
+ND_API NDArray *nd_dict_get(NDDict *dict, const char *name, const NDCallOptions *options);
+#define nd_dict_get(...) ND_DETAIL_CALL(2, nd_dict_get, NDCallOptions, __VA_ARGS__)
+
+/* Whether the name is there. A missing name is not an error. */
+ND_API bool nd_dict_has(NDDict *dict, const char *name, const NDCallOptions *options);
+#define nd_dict_has(...) ND_DETAIL_CALL(2, nd_dict_has, NDCallOptions, __VA_ARGS__)
+
+/* The number of entries, or -1 on failure. */
+ND_API int64_t nd_dict_size(NDDict *dict, const NDCallOptions *options);
+#define nd_dict_size(...) ND_DETAIL_CALL(1, nd_dict_size, NDCallOptions, __VA_ARGS__)
+
+/* The name of the entry at a position. It lasts as long as the dict. */
+ND_API const char *nd_dict_name(NDDict *dict, int64_t position, const NDCallOptions *options);
+#define nd_dict_name(...) ND_DETAIL_CALL(2, nd_dict_name, NDCallOptions, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,75 @@
+/* The macros behind keyword arguments and guards. Names that start with ND_DETAIL_ are private. */
+#ifndef NDARRAY_KEYWORDS_H
+#define NDARRAY_KEYWORDS_H
+
+#ifdef __cplusplus
+#define ND_API extern "C" __attribute__((visibility("default")))
+#else
+#define ND_API __attribute__((visibility("default")))
+#endif
+
+#define ND_DETAIL_QUOTE(text) #text
+#define ND_DETAIL_STRING(macro) ND_DETAIL_QUOTE(macro)
+#define ND_DETAIL_PASTE(left, right) left##right
+#define ND_DETAIL_JOIN(left, right) ND_DETAIL_PASTE(left, right)
+
+/* "file:line" of the place where it is written. */
+#define ND_HERE __FILE__ ":" ND_DETAIL_STRING(__LINE__)
+
+/* The initialisers of an options struct, for callers of the plain functions:
+ *     NDReduceOptions options = {ND_DEFAULTS(NDReduceOptions)}; */
+#define ND_DEFAULTS(Type) .size = sizeof(Type), .where = ND_HERE, ND_DETAIL_DEFAULTS_##Type
+
+/* A caller's keyword overrides a default on purpose, which compilers would warn about. */
+#ifdef __clang__
+#define ND_DETAIL_ALLOW_OVERRIDES _Pragma("clang diagnostic ignored \"-Winitializer-overrides\"")
+#else
+#define ND_DETAIL_ALLOW_OVERRIDES                                                                  \
+    _Pragma("GCC diagnostic ignored \"-Woverride-init\"")                                          \
+        _Pragma("GCC diagnostic ignored \"-Woverride-init-side-effects\"")
+#endif
+
+/* clang-format off */
+#ifdef __cplusplus
+#define ND_DETAIL_CALL(count, function, Type, ...) (function)(__VA_ARGS__)
+#else
+#define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
+    __extension__({                                                                                \
+        _Pragma("GCC diagnostic push")                                                             \
+        ND_DETAIL_ALLOW_OVERRIDES                                                                  \
+        _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")                                     \
+        _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                         \
+        ND_DETAIL_SPLIT_##count(function, Type, __VA_ARGS__, );                                    \
+        _Pragma("GCC diagnostic pop")                                                              \
+    })
+#endif
+
+#define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__}
+#define ND_DETAIL_SPLIT_0(f, T, ...) (f)(&(T){ND_DEFAULTS(T)})
+#define ND_DETAIL_SPLIT_1(f, T, a, ...) (f)(a, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+#define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+#define ND_DETAIL_SPLIT_3(f, T, a, b, c, ...) (f)(a, b, c, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+#define ND_DETAIL_SPLIT_4(f, T, a, b, c, d, ...) (f)(a, b, c, d, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+
+/* A goto past a guard would end something that never began. clang refuses such a jump by itself;
+ * gcc does so only when it would enter the scope of a variably modified type. */
+#if defined(__clang__) || defined(__cplusplus)
+#define ND_DETAIL_BAR_JUMPS(name)
+#else
+#define ND_DETAIL_BAR_JUMPS(name)                                                                  \
+    _Pragma("GCC diagnostic push")                                                                 \
+    _Pragma("GCC diagnostic ignored \"-Wvla\"")                                                    \
+    typedef char (*ND_DETAIL_JOIN(name, _bar))[(int){1}] __attribute__((unused));                  \
+    _Pragma("GCC diagnostic pop")
+#endif
+
+#define ND_DETAIL_NAMED_GUARD(name, Type, begin, end)                                              \
+    ND_DETAIL_BAR_JUMPS(name)                                                                      \
+    Type name __attribute__((cleanup(end), unused)) = begin
+#define ND_DETAIL_GUARD(Type, begin, end)                                                          \
+    ND_DETAIL_NAMED_GUARD(ND_DETAIL_JOIN(nd_guard_, __COUNTER__), Type, begin, end)
+/* clang-format on */
+
+#define ND_DETAIL_COUNT(Type, ...) (sizeof((Type[]){__VA_ARGS__}) / sizeof(Type))
+
+#endif

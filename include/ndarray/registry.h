@@ -1,0 +1,85 @@
+/* Listing operators, and calling them by name: for shells, bindings and generated documents. */
+#ifndef NDARRAY_REGISTRY_H
+#define NDARRAY_REGISTRY_H
+
+#include <ndarray/views.h>
+
+typedef enum NDValueType {
+    ND_VALUE_BOOL = 1,
+    ND_VALUE_INTEGER = 2,
+    ND_VALUE_NUMBER = 3,
+    ND_VALUE_STRING = 4,
+    ND_VALUE_INTEGERS = 5, /* a shape, or axes */
+    ND_VALUE_NUMBERS = 6,
+    ND_VALUE_DTYPE = 7,
+    ND_VALUE_CONTEXT = 8,
+    ND_VALUE_ARRAY = 9,
+    ND_VALUE_INDICES = 10,
+} NDValueType;
+
+typedef struct NDIntegers {
+    size_t count;
+    const int64_t *values;
+} NDIntegers;
+
+typedef struct NDIndices {
+    size_t count;
+    const NDIndex *items;
+} NDIndices;
+
+/* A named value. Whatever it points to is borrowed for the length of a call. An integer is also
+ * accepted for a bool, a number or a list of integers, and a string for a dtype or a context. */
+typedef struct NDKeyword {
+    const char *name;
+    NDValueType type;
+    union {
+        bool boolean;
+        int64_t integer;
+        double number;
+        const char *string;
+        NDIntegers integers;
+        NDValues numbers;
+        NDDType dtype;
+        NDContext ctx;
+        NDArray *array;
+        NDIndices indices;
+    } value;
+} NDKeyword;
+
+typedef struct NDKeywords {
+    size_t count;
+    const NDKeyword *items;
+} NDKeywords;
+
+/* Calls an operator by its name or an alias. Keywords that are left out have MXNet's defaults. */
+ND_API NDArray *nd_invoke(const char *name, NDList inputs, NDKeywords keywords,
+                          const NDOptions *options);
+#define nd_invoke(...) ND_DETAIL_CALL(3, nd_invoke, NDOptions, __VA_ARGS__)
+
+/* The two structs below belong to the library and last as long as the process. They may grow, so
+ * use them only through the pointers that these functions give. */
+typedef struct NDOperatorInfo {
+    const char *name;     /* MXNet's */
+    const char *function; /* the C function */
+    const char *aliases;  /* other names, separated by spaces; "" if there are none */
+    const char *inputs;   /* names of the arrays, separated by spaces; "arrays..." is any number */
+    const char *help;
+} NDOperatorInfo;
+
+typedef struct NDParameterInfo {
+    const char *name;
+    NDValueType type;
+    const char *default_text; /* as Python would write it; NULL if the keyword is required */
+    const char *help;
+} NDParameterInfo;
+
+/* The operator at a position, or NULL past the last. */
+ND_API const NDOperatorInfo *nd_operator_at(int position);
+
+/* The operator with this name or alias, or NULL if there is none. That is not an error. */
+ND_API const NDOperatorInfo *nd_operator_find(const char *name);
+
+/* An operator's keyword at a position, or NULL past the last. `out` is not listed. */
+ND_API const NDParameterInfo *nd_operator_parameter(const NDOperatorInfo *info, int position);
+
+#endif

@@ -1,0 +1,82 @@
+/* Views, which share memory with their source; assignment; copies, casts and moves. */
+#ifndef NDARRAY_VIEWS_H
+#define NDARRAY_VIEWS_H
+
+#include <ndarray/types.h>
+
+typedef enum NDIndexKind {
+    ND_INDEX_END = 0, /* ends a list of indices */
+    ND_INDEX_AT = 1,
+    ND_INDEX_SLICE = 2,
+    ND_INDEX_NEW_AXIS = 3,
+    ND_INDEX_ELLIPSIS = 4,
+} NDIndexKind;
+
+/* One item between Python's square brackets. Make it with the macros below. */
+typedef struct NDIndex {
+    NDIndexKind kind;
+    int64_t start;
+    int64_t stop;
+    int64_t step;
+    NDArray *array; /* NULL for the kinds above */
+} NDIndex;
+
+/* A slice's bound that is left open: ND_RANGE(2, ND_NONE) is 2: in Python. */
+#define ND_NONE INT64_MIN
+
+#define ND_AT(position) ((NDIndex){ND_INDEX_AT, (position), 0, 0, NULL})
+#define ND_SLICE(start, stop, step) ((NDIndex){ND_INDEX_SLICE, (start), (stop), (step), NULL})
+#define ND_RANGE(start, stop) ND_SLICE(start, stop, 1)
+#define ND_ALL ND_RANGE(ND_NONE, ND_NONE)
+#define ND_NEW_AXIS ((NDIndex){ND_INDEX_NEW_AXIS, 0, 0, 0, NULL})
+#define ND_ELLIPSIS ((NDIndex){ND_INDEX_ELLIPSIS, 0, 0, 0, NULL})
+
+#define ND_MAX_INDICES 16
+
+typedef struct NDIndexOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDIndex indices[ND_MAX_INDICES]; /* filled in order by the macro's arguments */
+} NDIndexOptions;
+#define ND_DETAIL_DEFAULTS_NDIndexOptions .out = ND_ABSENT,
+
+/* A view: nd_index(x, ND_AT(1), ND_RANGE(0, 2)) is x[1, 0:2]. One element has shape (1,). */
+ND_API NDArray *nd_index(NDArray *data, const NDIndexOptions *options);
+#define nd_index(...) ND_DETAIL_CALL(1, nd_index, NDIndexOptions, __VA_ARGS__)
+
+typedef struct NDReshapeOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    bool reverse; /* match the special codes from the right */
+} NDReshapeOptions;
+#define ND_DETAIL_DEFAULTS_NDReshapeOptions .out = ND_ABSENT,
+
+/* The same elements in another shape: a view where the strides allow one, otherwise a copy. The
+ * extents may be MXNet's codes: 0 keeps an extent, -1 is inferred, -2 keeps all the rest, -3 merges
+ * two, and -4 splits one into the next two. A smaller shape views the leading elements. */
+ND_API NDArray *nd_reshape(NDArray *data, NDShape shape, const NDReshapeOptions *options);
+#define nd_reshape(...) ND_DETAIL_CALL(2, nd_reshape, NDReshapeOptions, __VA_ARGS__)
+
+/* target[...] = value. The value is broadcast, converted and moved to suit the target. */
+ND_API NDStatus nd_assign(NDArray *target, NDArray *value, const NDCallOptions *options);
+#define nd_assign(...) ND_DETAIL_CALL(2, nd_assign, NDCallOptions, __VA_ARGS__)
+
+/* A copy: a later write to either array leaves the other alone. */
+ND_API NDArray *nd_identity(NDArray *data, const NDOptions *options);
+#define nd_identity(...) ND_DETAIL_CALL(1, nd_identity, NDOptions, __VA_ARGS__)
+
+/* A copy in another dtype. Floats become integers by truncation, and NaN becomes 0. */
+ND_API NDArray *nd_cast(NDArray *data, NDDType dtype, const NDOptions *options);
+#define nd_cast(...) ND_DETAIL_CALL(2, nd_cast, NDOptions, __VA_ARGS__)
+
+/* A copy on the given context. */
+ND_API NDArray *nd_copyto(NDArray *data, NDContext ctx, const NDOptions *options);
+#define nd_copyto(...) ND_DETAIL_CALL(2, nd_copyto, NDOptions, __VA_ARGS__)
+
+/* A view of data if it is already on that context, otherwise a copy there. */
+ND_API NDArray *nd_as_in_context(NDArray *data, NDContext ctx, const NDOptions *options);
+#define nd_as_in_context(...) ND_DETAIL_CALL(2, nd_as_in_context, NDOptions, __VA_ARGS__)
+
+#endif
