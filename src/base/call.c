@@ -1,0 +1,102 @@
+/* Entering and leaving public calls. */
+#include "base/call.h"
+
+#include "base/error.h"
+#include <pthread.h>
+#include <string.h>
+#include <uv.h>
+
+static uv_once_t once = UV_ONCE_INIT;
+static uv_mutex_t library_lock;
+static bool forked;
+
+static _Thread_local int depth;
+static _Thread_local Site outermost;
+
+static void note_fork(void) {
+    forked = true;
+}
+
+static void initialise(void) {
+    uv_mutex_init(&library_lock);
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+/* In a forked child the lock may be held by a thread that no longer exists. */
+void call_unlock(void) {
+    if (!forked) {
+        uv_mutex_unlock(&library_lock);
+    }
+}
+
+void call_relock(void) {
+    if (!forked) {
+        uv_mutex_lock(&library_lock);
+    }
+}
+
+int call_enter(const char *function, const void *options) {
+    if (depth == 0) {
+        NDCallOptions common = {0};
+        if (options != NULL) {
+            memcpy(&common, options, sizeof common);
+        }
+        outermost = (Site){function, common.where};
+        uv_once(&once, initialise);
+        call_relock();
+    }
+    return depth++;
+}
+
+void call_leave(const int *frame) {
+    depth = *frame;
+    if (depth > 0) {
+        return;
+    }
+    call_unlock();
+    if (fault_current()->status != ND_OK) {
+        error_publish(outermost);
+    }
+}
+
+NDStatus call_status(void) {
+    return fault_current()->status;
+}
+
+Site call_site(void) {
+    return outermost;
+}
+
+bool call_in_forked_child(void) {
+    return forked;
+}
+
+bool call_check_process(void) {
+    return !forked || FAIL(ND_ERROR_STATE, "the library's threads do not survive a fork: "
+                                           "fork before the first call, or exec in the child");
+}
+
+bool call_read_options(void *settings, size_t size, const void *given) {
+    if (given == NULL) {
+        return true;
+    }
+    size_t given_size = 0;
+    memcpy(&given_size, given, sizeof given_size);
+    if (given_size < sizeof(NDCallOptions)) {
+        return FAIL(ND_ERROR_ARGUMENT, "the options' size is %zu: start them with ND_DEFAULTS",
+                    given_size);
+    }
+    if (given_size > size) {
+        return FAIL(ND_ERROR_ARGUMENT,
+                    "the options take %zu bytes, but libndarray %s knows only %zu: "
+                    "the program was built with a newer header",
+                    given_size, nd_version(), size);
+    }
+    memcpy(settings, given, given_size);
+    return true;
+}
+
+const char *nd_version(void) {
+    return ND_DETAIL_STRING(ND_VERSION_MAJOR) "." ND_DETAIL_STRING(
+        ND_VERSION_MINOR) "." ND_DETAIL_STRING(ND_VERSION_PATCH);
+}

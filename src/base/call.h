@@ -1,0 +1,36 @@
+/* The frame of a public call. The outermost frame on a thread holds the library lock, which guards
+ * handles, arrays, the tape and the pools, and publishes the call's fault when it ends. Workers
+ * never take this lock. Calls nest, since gradients are written with public operators. */
+#ifndef BASE_CALL_H
+#define BASE_CALL_H
+
+#include "base/fault.h"
+
+/* `options` is any public options struct, or NULL. */
+int call_enter(const char *function, const void *options);
+void call_leave(const int *frame);
+
+#define PUBLIC_CALL_AS(function, options)                                                          \
+    const int frame __attribute__((cleanup(call_leave), unused)) = call_enter(function, options)
+#define PUBLIC_CALL(options) PUBLIC_CALL_AS(__func__, options)
+
+/* What a call that returns a status should return. */
+NDStatus call_status(void);
+
+/* The outermost call on this thread. */
+Site call_site(void);
+
+/* Fails in a child that was forked after the library was first used. */
+bool call_check_process(void);
+bool call_in_forked_child(void);
+
+/* Let other threads in while this one waits or does I/O. It must hold references to whatever it
+ * will use afterwards. */
+void call_unlock(void);
+void call_relock(void);
+
+/* Lays the caller's options (or NULL) over `settings`, which holds the defaults. A struct from an
+ * older header is shorter, and leaves the newer defaults in place. */
+bool call_read_options(void *settings, size_t size, const void *given);
+
+#endif

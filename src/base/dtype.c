@@ -1,0 +1,159 @@
+/* The table of dtypes, and conversions of single elements. */
+#include "base/dtype.h"
+
+#include "base/fault.h"
+#include "base/half.h"
+#include <math.h>
+
+typedef struct DTypeFacts {
+    const char *name;
+    size_t size;
+    NDDType widened;
+    Compute compute;
+    double lowest; /* of an integer dtype */
+    int64_t exact_limit;
+} DTypeFacts;
+
+static const DTypeFacts facts[DTYPE_LIMIT] = {
+    [ND_FLOAT32] = {"float32", 4, ND_FLOAT32, COMPUTE_FLOAT, 0, INT64_C(1) << 24},
+    [ND_FLOAT64] = {"float64", 8, ND_FLOAT64, COMPUTE_DOUBLE, 0, INT64_C(1) << 53},
+    [ND_FLOAT16] = {"float16", 2, ND_FLOAT32, COMPUTE_FLOAT, 0, 2048},
+    [ND_BFLOAT16] = {"bfloat16", 2, ND_FLOAT32, COMPUTE_FLOAT, 0, 256},
+    [ND_INT8] = {"int8", 1, ND_INT32, COMPUTE_INT, INT8_MIN, INT8_MAX},
+    [ND_UINT8] = {"uint8", 1, ND_INT32, COMPUTE_INT, 0, UINT8_MAX},
+    [ND_INT32] = {"int32", 4, ND_INT32, COMPUTE_INT, INT32_MIN, INT32_MAX},
+    [ND_INT64] = {"int64", 8, ND_INT64, COMPUTE_LONG, -0x1p63, INT64_MAX},
+    [ND_BOOL] = {"bool", 1, ND_INT32, COMPUTE_INT, 0, 1},
+};
+
+static bool is_dtype(NDDType dtype) {
+    return dtype >= ND_FLOAT32 && dtype <= ND_BOOL;
+}
+
+const char *nd_dtype_name(NDDType dtype) {
+    return is_dtype(dtype) ? facts[dtype].name : "invalid";
+}
+
+size_t nd_dtype_size(NDDType dtype) {
+    return is_dtype(dtype) ? facts[dtype].size : 0;
+}
+
+bool dtype_check(NDDType dtype) {
+    if (dtype == ND_DTYPE_INVALID) {
+        return fault_from_failed_call(ND_ERROR_DTYPE, "the dtype came from a failed call");
+    }
+    return is_dtype(dtype) || FAIL(ND_ERROR_DTYPE, "%d is not a dtype", (int)dtype);
+}
+
+bool dtype_from_name(const char *name, NDDType *dtype) {
+    for (NDDType candidate = ND_FLOAT32; candidate <= ND_BOOL; candidate++) {
+        if (strcmp(name, facts[candidate].name) == 0) {
+            *dtype = candidate;
+            return true;
+        }
+    }
+    return FAIL(ND_ERROR_DTYPE, "'%s' is not a dtype", name);
+}
+
+bool dtype_is_float(NDDType dtype) {
+    return facts[dtype].compute <= COMPUTE_DOUBLE;
+}
+
+Compute dtype_compute(NDDType dtype) {
+    return facts[dtype].compute;
+}
+
+size_t compute_size(Compute compute) {
+    return compute == COMPUTE_DOUBLE || compute == COMPUTE_LONG ? 8 : 4;
+}
+
+NDDType dtype_widened(NDDType dtype) {
+    return facts[dtype].widened;
+}
+
+int64_t dtype_exact_limit(NDDType dtype) {
+    return facts[dtype].exact_limit;
+}
+
+bool dtype_check_number(NDDType dtype, double number) {
+    const DTypeFacts *type = &facts[dtype];
+    bool in_range = number >= type->lowest && number < (double)type->exact_limit + 1;
+    return dtype_is_float(dtype) || (in_range && number == trunc(number)) ||
+           FAIL(ND_ERROR_DTYPE, "%s cannot hold %.15g; cast the array to a dtype that can",
+                type->name, number);
+}
+
+Scalar scalar_from_double(NDDType dtype, double number) {
+    Scalar scalar = {.as_long = 0};
+    switch (dtype) {
+    case ND_FLOAT32:
+        scalar.as_float = (float)number;
+        break;
+    case ND_FLOAT64:
+        scalar.as_double = number;
+        break;
+    case ND_FLOAT16:
+        scalar.as_float = float16_to_float(float16_from_float((float)number));
+        break;
+    case ND_BFLOAT16:
+        scalar.as_float = bfloat16_to_float(bfloat16_from_float((float)number));
+        break;
+    case ND_INT64:
+        scalar.as_long = (int64_t)number;
+        break;
+    default:
+        scalar.as_int = (int32_t)number;
+    }
+    return scalar;
+}
+
+double scalar_to_double(NDDType dtype, Scalar scalar) {
+    switch (dtype_compute(dtype)) {
+    case COMPUTE_FLOAT:
+        return scalar.as_float;
+    case COMPUTE_DOUBLE:
+        return scalar.as_double;
+    case COMPUTE_INT:
+        return scalar.as_int;
+    default:
+        return (double)scalar.as_long;
+    }
+}
+
+Scalar element_read(NDDType dtype, const void *elements, int64_t position) {
+    const uint8_t *address = (const uint8_t *)elements + position * (int64_t)facts[dtype].size;
+    Scalar scalar = {.as_long = 0};
+    uint16_t half = 0;
+    switch (dtype) {
+    case ND_FLOAT16:
+    case ND_BFLOAT16:
+        memcpy(&half, address, sizeof half);
+        scalar.as_float = dtype == ND_FLOAT16 ? float16_to_float(half) : bfloat16_to_float(half);
+        break;
+    case ND_INT8:
+        scalar.as_int = *address > INT8_MAX ? *address - 256 : *address;
+        break;
+    case ND_UINT8:
+        scalar.as_int = *address;
+        break;
+    case ND_BOOL:
+        scalar.as_int = *address != 0;
+        break;
+    default:
+        memcpy(&scalar, address, facts[dtype].size);
+    }
+    return scalar;
+}
+
+void element_write(NDDType dtype, void *elements, int64_t position, Scalar scalar) {
+    uint8_t *address = (uint8_t *)elements + position * (int64_t)facts[dtype].size;
+    if (facts[dtype].size == 1) {
+        *address = (uint8_t)scalar.as_int;
+    } else if (facts[dtype].size == 2) {
+        uint16_t half = dtype == ND_FLOAT16 ? float16_from_float(scalar.as_float)
+                                            : bfloat16_from_float(scalar.as_float);
+        memcpy(address, &half, sizeof half);
+    } else {
+        memcpy(address, &scalar, facts[dtype].size);
+    }
+}

@@ -1,0 +1,51 @@
+/* What each dtype is, and single elements on the host. */
+#ifndef BASE_DTYPE_H
+#define BASE_DTYPE_H
+
+#include <ndarray/types.h>
+
+enum {
+    DTYPE_LIMIT = ND_BOOL + 1
+};
+
+/* Kernels compute in one of four types, and round each result to its dtype. */
+typedef enum Compute {
+    COMPUTE_FLOAT,
+    COMPUTE_DOUBLE,
+    COMPUTE_INT,
+    COMPUTE_LONG,
+    COMPUTE_LIMIT
+} Compute;
+
+/* A number in its dtype's compute type. */
+typedef union Scalar {
+    float as_float;
+    double as_double;
+    int32_t as_int;
+    int64_t as_long;
+} Scalar;
+
+/* Fails unless dtype is one of the nine. The functions below assume that it is. */
+bool dtype_check(NDDType dtype);
+bool dtype_from_name(const char *name, NDDType *dtype);
+bool dtype_is_float(NDDType dtype);
+Compute dtype_compute(NDDType dtype);
+size_t compute_size(Compute compute);
+
+/* The dtype that is stored just as this one is computed: float32 for float16, int32 for bool. */
+NDDType dtype_widened(NDDType dtype);
+
+/* Every whole number from 0 up to this one is exact in the dtype. */
+int64_t dtype_exact_limit(NDDType dtype);
+
+/* Fails if an integer dtype cannot hold the number exactly. Floats round instead. */
+bool dtype_check_number(NDDType dtype, double number);
+
+/* Rounds, or for integers truncates, a number that is in the dtype's range. */
+Scalar scalar_from_double(NDDType dtype, double number);
+double scalar_to_double(NDDType dtype, Scalar scalar);
+
+Scalar element_read(NDDType dtype, const void *elements, int64_t position);
+void element_write(NDDType dtype, void *elements, int64_t position, Scalar scalar);
+
+#endif

@@ -1,0 +1,94 @@
+/* Reading the environment. A bad value is an error at first use, never a silent default. */
+#include "base/settings.h"
+
+#include "base/fault.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+enum {
+    MOST_THREADS = 1024,
+    LONGEST_NUMBER = 6
+};
+
+static uv_once_t once = UV_ONCE_INIT;
+static Settings values = {.context = {ND_DEVICE_CPU, 0}, .fusion = true, .vector_bits = 512};
+static char problem[256];
+
+/* Reads digits, and returns what follows them, or NULL if there are none or too many. */
+static const char *read_number(const char *text, int *number) {
+    size_t digits = strspn(text, "0123456789");
+    if (digits == 0 || digits > LONGEST_NUMBER) {
+        return NULL;
+    }
+    *number = (int)strtol(text, NULL, 10);
+    return text + digits;
+}
+
+bool context_from_text(const char *text, NDContext *context) {
+    bool is_cpu = strncmp(text, "cpu", 3) == 0;
+    if (!is_cpu && strncmp(text, "gpu", 3) != 0) {
+        return false;
+    }
+    int id = 0;
+    const char *rest = text + 3;
+    if (*rest != '\0') {
+        const char *end = *rest == ':' || *rest == '(' ? read_number(rest + 1, &id) : NULL;
+        if (end == NULL || strcmp(end, *rest == '(' ? ")" : "") != 0) {
+            return false;
+        }
+    }
+    *context = (NDContext){is_cpu ? ND_DEVICE_CPU : ND_DEVICE_GPU, id};
+    return true;
+}
+
+static bool read_context(const char *text) {
+    return context_from_text(text, &values.context);
+}
+
+static bool read_engine(const char *text) {
+    values.synchronous = strcmp(text, "sync") == 0;
+    return values.synchronous || strcmp(text, "async") == 0;
+}
+
+static bool read_fusion(const char *text) {
+    values.fusion = strcmp(text, "1") == 0;
+    return values.fusion || strcmp(text, "0") == 0;
+}
+
+static bool read_threads(const char *text) {
+    const char *end = read_number(text, &values.threads);
+    return end != NULL && *end == '\0' && values.threads >= 1 && values.threads <= MOST_THREADS;
+}
+
+static bool read_vector_bits(const char *text) {
+    const char *end = read_number(text, &values.vector_bits);
+    int bits = values.vector_bits;
+    return end != NULL && *end == '\0' && (bits == 128 || bits == 256 || bits == 512);
+}
+
+static void read_variable(const char *name, bool (*read)(const char *), const char *expected) {
+    const char *text = getenv(name);
+    if (text != NULL && *text != '\0' && !read(text)) {
+        snprintf(problem, sizeof problem, "%s is '%.64s', but must be %s", name, text, expected);
+    }
+}
+
+static void read_environment(void) {
+    read_variable("NDARRAY_CONTEXT", read_context, "like cpu:0 or gpu:0");
+    read_variable("NDARRAY_ENGINE", read_engine, "async or sync");
+    read_variable("NDARRAY_FUSION", read_fusion, "1 or 0");
+    read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
+    read_variable("NDARRAY_VECTOR_BITS", read_vector_bits, "128, 256 or 512");
+}
+
+const Settings *settings(void) {
+    uv_once(&once, read_environment);
+    return &values;
+}
+
+bool settings_check(void) {
+    uv_once(&once, read_environment);
+    return problem[0] == '\0' || FAIL(ND_ERROR_STATE, "%s", problem);
+}

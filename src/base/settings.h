@@ -1,0 +1,23 @@
+/* The NDARRAY_* environment variables, read once at first use. */
+#ifndef BASE_SETTINGS_H
+#define BASE_SETTINGS_H
+
+#include <ndarray/types.h>
+
+typedef struct Settings {
+    NDContext context; /* NDARRAY_CONTEXT */
+    bool synchronous;  /* NDARRAY_ENGINE */
+    bool fusion;       /* NDARRAY_FUSION */
+    int threads;       /* NDARRAY_NUM_THREADS; 0 leaves the choice to OpenMP */
+    int vector_bits;   /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */
+} Settings;
+
+const Settings *settings(void);
+
+/* Fails if a variable holds something that makes no sense. */
+bool settings_check(void);
+
+/* Reads "cpu", "gpu:1" or "gpu(1)". Records no fault. */
+bool context_from_text(const char *text, NDContext *context);
+
+#endif

@@ -1,0 +1,63 @@
+/* Shapes and axes: checking, broadcasting and naming them. */
+#ifndef BASE_SHAPE_H
+#define BASE_SHAPE_H
+
+#include <ndarray/types.h>
+
+typedef struct ShapeText {
+    char text[ND_MAX_AXES * 22 + 4];
+} ShapeText;
+
+/* "(2, 3)", "(4,)" or "()". The text lasts to the end of the enclosing statement. */
+ShapeText shape_text(const NDShape *shape);
+#define SHAPE_TEXT(shape) (shape_text(shape).text)
+
+/* Checks only the number of axes, for shapes that hold special codes. */
+bool shape_check_rank(const NDShape *shape);
+
+/* Also fails on negative extents and on sizes that overflow. What follows assumes it passed. */
+bool shape_check(const NDShape *shape);
+
+int64_t shape_size(const NDShape *shape);
+
+/* The product of the extents from axis `first` up to but not including `end`. */
+int64_t shape_product(const NDShape *shape, int first, int end);
+
+bool shape_equal(const NDShape *left, const NDShape *right);
+
+/* Fails if the shape already has the most axes allowed. */
+bool shape_append(NDShape *shape, int64_t extent);
+NDShape shape_without_axis(const NDShape *shape, int axis);
+
+/* NumPy's rule. `result` may be one of the inputs. */
+bool shape_broadcast(const NDShape *left, const NDShape *right, NDShape *result);
+
+/* Records no fault. */
+bool shape_broadcasts_to(const NDShape *from, const NDShape *to);
+
+/* Turns a negative axis into the positive one, and fails if it is out of range. */
+bool axis_resolve(int axis, int ndim, int *resolved);
+
+/* A set of axes, one bit each. */
+typedef unsigned AxisSet;
+
+static inline bool axis_set_has(AxisSet set, int axis) {
+    return (set >> axis & 1U) != 0;
+}
+
+/* Fails on an axis that is out of range or listed twice. */
+bool axes_resolve(const NDAxes *axes, int ndim, AxisSet *set);
+
+static inline int64_t min_int64(int64_t left, int64_t right) {
+    return left < right ? left : right;
+}
+
+static inline int64_t max_int64(int64_t left, int64_t right) {
+    return left > right ? left : right;
+}
+
+static inline int64_t divide_up(int64_t count, int64_t group) {
+    return count / group + (count % group != 0);
+}
+
+#endif

@@ -1,0 +1,284 @@
+/* Scheduling: workers, work in flight, and waiting. One mutex guards all of the engine's state,
+ * and is never held while a task runs. */
+#include "engine/engine.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "engine/task.h"
+#include <signal.h>
+
+enum {
+    MOST_TASKS = 512,
+    /* However large they are, this many may be in flight, so that callers overlap with kernels. */
+    FEWEST_TASKS = 8
+};
+static const size_t most_bytes = (size_t)256 << 20;
+
+static uv_once_t once = UV_ONCE_INIT;
+static uv_mutex_t lock;
+static uv_cond_t progress;
+
+static struct {
+    Task *oldest;
+    Task *newest;
+    size_t tasks;
+    size_t bytes;
+    uint64_t next_sequence;
+    bool throttled;
+    int drainers;
+    Failure *unreported;
+} flight;
+
+static void initialise(void) {
+    uv_mutex_init(&lock);
+    uv_cond_init(&progress);
+}
+
+static void engine_lock(void) {
+    uv_once(&once, initialise);
+    uv_mutex_lock(&lock);
+}
+
+/* Whether the work in flight is at least 1/divisor of its bound. */
+static bool flight_exceeds(size_t divisor) {
+    bool too_large = flight.bytes >= most_bytes / divisor && flight.tasks >= FEWEST_TASKS / divisor;
+    return too_large || flight.tasks >= MOST_TASKS / divisor;
+}
+
+/* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
+static void throttle(void) {
+    flight.throttled = flight_exceeds(1);
+    while (flight.throttled) {
+        uv_cond_wait(&progress, &lock);
+    }
+}
+
+static void flight_add(Task *task) {
+    task->sequence = flight.next_sequence++;
+    task->older = flight.newest;
+    *(flight.newest != NULL ? &flight.newest->newer : &flight.oldest) = task;
+    flight.newest = task;
+    flight.tasks++;
+    flight.bytes += task->bytes;
+    accesses_request(task);
+}
+
+static void flight_remove(Task *task) {
+    *(task->older != NULL ? &task->older->newer : &flight.oldest) = task->newer;
+    *(task->newer != NULL ? &task->newer->older : &flight.newest) = task->older;
+    flight.tasks--;
+    flight.bytes -= task->bytes;
+
+    bool relieved = flight.throttled && !flight_exceeds(2);
+    flight.throttled = flight.throttled && !relieved;
+    bool drained = flight.drainers > 0 && task->older == NULL;
+    if (relieved || drained || task->awaited) {
+        uv_cond_broadcast(&progress);
+    }
+}
+
+static void make_ready(Task *task) {
+    if (task->runs_on_caller) {
+        uv_cond_broadcast(&progress);
+        return;
+    }
+    Lane *lane = task->lane;
+    *(lane->first_ready != NULL ? &lane->last_ready->next_ready : &lane->first_ready) = task;
+    lane->last_ready = task;
+    if (lane->sleeping) {
+        lane->sleeping = false;
+        uv_cond_signal(&lane->wake);
+    }
+}
+
+static void run_unlocked(Task *task) {
+    uv_mutex_unlock(&lock);
+    Failure *failure = task->run(task->payload) ? NULL : failure_from_fault(task->site);
+    if (task->runs_on_caller && task->lane != NULL && task->lane->on_idle != NULL) {
+        task->lane->on_idle(task->lane->owner);
+    }
+    uv_mutex_lock(&lock);
+    task->failure = failure_retain(failure);
+    if (flight.unreported == NULL) {
+        flight.unreported = failure_retain(failure);
+    }
+}
+
+static void execute(Task *task) {
+    if (!poison_blocks(task)) {
+        task->failure = poison_inherited(task);
+        if (task->failure == NULL) {
+            run_unlocked(task);
+        }
+        poison_spread(task);
+    }
+    accesses_release(task, make_ready);
+    task->done = true;
+    flight_remove(task);
+    if (!task->awaited) {
+        failure_release(task->failure);
+        free(task);
+    }
+}
+
+static void await_work(Lane *lane) {
+    if (lane->on_idle != NULL) {
+        uv_mutex_unlock(&lock);
+        lane->on_idle(lane->owner);
+        uv_mutex_lock(&lock);
+    }
+    while (lane->first_ready == NULL) {
+        lane->sleeping = true;
+        uv_cond_wait(&lane->wake, &lock);
+    }
+}
+
+/* A worker lasts as long as the process: asleep, it does not delay an exit. */
+static void work(void *argument) {
+    Lane *lane = argument;
+    uv_mutex_lock(&lock);
+    for (;;) {
+        if (lane->first_ready == NULL) {
+            await_work(lane);
+        }
+        Task *task = lane->first_ready;
+        lane->first_ready = task->next_ready;
+        execute(task);
+    }
+}
+
+/* The worker, and the threads that it starts, leave the program's signals to its own threads. */
+static int create_thread(Lane *lane) {
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    const int raised_by_faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
+    for (size_t item = 0; item < COUNT_OF(raised_by_faults); item++) {
+        sigdelset(&blocked, raised_by_faults[item]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    int status = uv_thread_create(&lane->thread, work, lane);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return status;
+}
+
+static bool start_worker(Lane *lane) {
+    uv_once(&once, initialise);
+    uv_cond_init(&lane->wake);
+    int status = create_thread(lane);
+    if (status != 0) {
+        uv_cond_destroy(&lane->wake);
+        return FAIL(ND_ERROR_MEMORY, "cannot start a worker thread: %s", uv_strerror(status));
+    }
+    lane->started = true;
+    return true;
+}
+
+Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_accesses) {
+    bool on_caller = lane == NULL || settings()->synchronous;
+    if (!on_caller && !lane->started && !start_worker(lane)) {
+        return NULL;
+    }
+    size_t slots = (payload_size + sizeof(max_align_t) - 1) / sizeof(max_align_t);
+    Task *task = allocate(sizeof *task + slots * sizeof(max_align_t) +
+                          (size_t)most_accesses * sizeof(Access));
+    if (task != NULL) {
+        *task = (Task){.run = run, .lane = lane, .site = call_site(), .runs_on_caller = on_caller};
+        task->accesses = (Access *)(task->payload + slots);
+    }
+    return task;
+}
+
+void *task_payload(Task *task) {
+    return task->payload;
+}
+
+void task_discard(Task *task) {
+    free(task);
+}
+
+static void execute_when_ready(Task *task) {
+    while (task->blockers > 0) {
+        uv_cond_wait(&progress, &lock);
+    }
+    execute(task);
+}
+
+void engine_push(Task *task, Cost cost) {
+    engine_lock();
+    throttle();
+    task->bytes = cost.bytes;
+    flight_add(task);
+    task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
+    if (task->runs_on_caller) {
+        execute_when_ready(task);
+    } else if (task->blockers == 0) {
+        make_ready(task);
+    }
+    uv_mutex_unlock(&lock);
+}
+
+/* Fails with a failure, if there is one, and drops the reference to it. */
+static bool take_failure(Failure **slot) {
+    Failure *failure = *slot;
+    *slot = NULL;
+    if (failure == NULL) {
+        return true;
+    }
+    fault_adopt(&failure->fault);
+    failure_release(failure);
+    return false;
+}
+
+bool engine_run(Task *task) {
+    /* With no workers, the library lock is what keeps two threads out of one device. */
+    bool shares_lock = !settings()->synchronous;
+    engine_lock();
+    task->awaited = true;
+    flight_add(task);
+    if (shares_lock) {
+        call_unlock();
+    }
+    if (task->runs_on_caller) {
+        execute_when_ready(task);
+    } else if (task->blockers == 0) {
+        make_ready(task);
+    }
+    while (!task->done) {
+        uv_cond_wait(&progress, &lock);
+    }
+    bool succeeded = take_failure(&task->failure);
+    uv_mutex_unlock(&lock);
+    free(task);
+    if (shares_lock) {
+        call_relock();
+    }
+    return succeeded;
+}
+
+void engine_drain(void) {
+    engine_lock();
+    uint64_t end = flight.next_sequence;
+    flight.drainers++;
+    while (flight.oldest != NULL && flight.oldest->sequence < end) {
+        uv_cond_wait(&progress, &lock);
+    }
+    flight.drainers--;
+    uv_mutex_unlock(&lock);
+}
+
+static bool take_failure_locked(Failure **slot) {
+    engine_lock();
+    bool healthy = take_failure(slot);
+    uv_mutex_unlock(&lock);
+    return healthy;
+}
+
+bool engine_take_unreported(void) {
+    return take_failure_locked(&flight.unreported);
+}
+
+bool engine_take_poison(Variable *variable) {
+    return take_failure_locked(&variable->poison);
+}

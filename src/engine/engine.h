@@ -1,0 +1,77 @@
+/* Runs tasks in dependency order on libuv threads. It knows nothing of arrays.
+ *
+ * For each variable, in the order pushed: reads overlap, a read waits for earlier writes, and a
+ * write waits for everything earlier. Tasks are created and pushed under the library lock. */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "base/fault.h"
+#include <uv.h>
+
+typedef struct Task Task;
+typedef struct Access Access;
+typedef struct Failure Failure;
+
+/* Something that tasks read and write. Starts zeroed; its fields belong to the engine. */
+typedef struct Variable {
+    Access *first_waiting;
+    Access *last_waiting;
+    int readers;
+    bool has_writer;
+    Failure *poison;
+} Variable;
+
+typedef enum AccessMode {
+    ACCESS_READ,      /* poison here skips the task, and spreads to what it writes */
+    ACCESS_GUARD,     /* a read; poison here skips the task, and spreads nowhere */
+    ACCESS_UPDATE,    /* a read and a write */
+    ACCESS_OVERWRITE, /* a write of everything, which cures poison */
+    ACCESS_REPORT,    /* a write that only collects poison: the first cause stays */
+} AccessMode;
+
+/* A queue of ready tasks and its worker, which starts on first use. Starts zeroed but for the
+ * first two fields. */
+typedef struct Lane {
+    void (*on_idle)(void *owner); /* optional; runs on the worker when its queue empties */
+    void *owner;
+    Task *first_ready;
+    Task *last_ready;
+    uv_thread_t thread;
+    uv_cond_t wake;
+    bool started;
+    bool sleeping;
+} Lane;
+
+/* Returns false after recording a fault. It must not take the library lock. */
+typedef bool (*TaskFunction)(void *payload);
+
+/* With a NULL lane, the task runs on the thread that passes it to engine_run. */
+Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_accesses);
+void *task_payload(Task *task);
+void task_access(Task *task, Variable *variable, AccessMode mode);
+
+/* Frees a task that was never pushed. */
+void task_discard(Task *task);
+
+typedef struct Cost {
+    size_t bytes; /* counted against the bound on work in flight */
+    bool tiny;    /* cheaper than waking a worker: run it here if it is ready */
+} Cost;
+
+/* Queues the task and takes it over. Blocks only while too much work is in flight. */
+void engine_push(Task *task, Cost cost);
+
+/* Queues the task, takes it over, and waits for it with the library lock released. Fails with the
+ * task's fault, or with the first cause of its poison. */
+bool engine_run(Task *task);
+
+/* Waits for every task pushed so far. The caller decides whether it holds the library lock. */
+void engine_drain(void);
+
+/* Fails with the first failure since the last call, and forgets it. */
+bool engine_take_unreported(void);
+
+/* Without waiting, fails with the variable's poison, and cures it. */
+bool engine_take_poison(Variable *variable);
+
+#endif

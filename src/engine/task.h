@@ -1,0 +1,59 @@
+/* The engine's own view of a task. Everything here needs the engine's lock once it is pushed. */
+#ifndef ENGINE_TASK_H
+#define ENGINE_TASK_H
+
+#include "engine/engine.h"
+
+struct Access {
+    Variable *variable;
+    Task *task;
+    Access *next_waiting;
+    AccessMode mode;
+};
+
+/* One failed task's fault, shared by everything that it poisoned. */
+struct Failure {
+    size_t references;
+    Fault fault;
+};
+
+struct Task {
+    TaskFunction run;
+    Lane *lane;
+    Site site;
+    size_t bytes;
+    uint64_t sequence;
+    Task *older; /* the list of tasks in flight */
+    Task *newer;
+    Task *next_ready;
+    Failure *failure;
+    int blockers; /* accesses that are not granted yet */
+    bool runs_on_caller;
+    bool awaited; /* its waiter frees it */
+    bool done;
+    int access_count;
+    Access *accesses;
+    max_align_t payload[];
+};
+
+/* Queues the task's accesses, and counts those that must wait in `blockers`. */
+void accesses_request(Task *task);
+
+/* Ends the task's accesses, and calls `on_ready` for each task that now has all of its own. */
+void accesses_release(Task *task, void (*on_ready)(Task *));
+
+/* Whether a guard of the task is poisoned. */
+bool poison_blocks(const Task *task);
+
+/* A new reference to the poison of something that the task reads, or NULL. */
+Failure *poison_inherited(const Task *task);
+
+/* Marks what the task wrote with its failure, or as healthy. */
+void poison_spread(const Task *task);
+
+/* Takes over this thread's fault. Needs no lock, never returns NULL, and adds no reference. */
+Failure *failure_from_fault(Site site);
+Failure *failure_retain(Failure *failure);
+void failure_release(Failure *failure);
+
+#endif
