@@ -1,0 +1,84 @@
+/* The host as a device: its memory, and the table of its kernels. */
+#include "cpu/cpu.h"
+
+#include "cpu/kernels.h"
+#include "cpu/loops.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    CACHE_LINE = 64,
+    HUGE_PAGE = 2 << 20
+};
+
+static bool acquire(Buffer *buffer) {
+    bool is_large = buffer->capacity >= (size_t)2 * HUGE_PAGE;
+    if (posix_memalign(&buffer->memory, is_large ? HUGE_PAGE : CACHE_LINE, buffer->capacity) != 0) {
+        return false;
+    }
+    if (is_large) {
+        /* Only advice: without huge pages the buffer is merely slower. */
+        madvise(buffer->memory, buffer->capacity, MADV_HUGEPAGE);
+    }
+    return true;
+}
+
+static void release(Buffer *buffer) {
+    free(buffer->memory);
+}
+
+static bool run_transfer(const Kernel *kernel) {
+    TransferPlan plan = transfer_plan(kernel);
+    memcpy(plan.host, (char *)plan.device_side->buffer->memory + plan.device_offset, plan.bytes);
+    return true;
+}
+
+static bool run_finish(const Kernel *kernel) {
+    (void)kernel;
+    return true;
+}
+
+static bool run(Device *device, const Kernel *kernel) {
+    static bool (*const kernels[KERNEL_LIMIT])(const Kernel *) = {
+        [KERNEL_PROGRAM] = cpu_run_program, [KERNEL_REDUCE] = cpu_run_reduce,
+        [KERNEL_GEMM] = cpu_run_gemm,       [KERNEL_SOFTMAX] = cpu_run_softmax,
+        [KERNEL_GATHER] = cpu_run_gather,   [KERNEL_TRANSFER] = run_transfer,
+        [KERNEL_FINISH] = run_finish,
+    };
+    (void)device;
+    return kernels[kernel->kind](kernel);
+}
+
+static void describe(Device *device) {
+    uv_cpu_info_t *processors = NULL;
+    int count = 0;
+    bool known = uv_cpu_info(&processors, &count) == 0;
+    snprintf(device->description, sizeof device->description, "cpu(0): %s (%d-bit vectors)",
+             known && count > 0 ? processors[0].model : "the host", loops.vector_bits);
+    if (known) {
+        uv_free_cpu_info(processors, count);
+    }
+}
+
+static size_t usable_memory(void) {
+    uint64_t total = uv_get_total_memory();
+    uint64_t allowed = uv_get_constrained_memory();
+    return allowed > 0 && allowed < total ? allowed : total;
+}
+
+Device *cpu_device(void) {
+    static const Backend backend = {.acquire = acquire, .release = release, .run = run};
+    static Device device = {
+        .context = {ND_DEVICE_CPU, 0}, .name = "cpu(0)", .is_host = true, .has_float64 = true};
+    if (device.backend == NULL) {
+        loops_choose();
+        describe(&device);
+        device.memory_size = usable_memory();
+        /* Swap may hold more than memory does, but not this much more. */
+        device.largest_buffer = uv_get_total_memory() * 4;
+        device.backend = &backend;
+    }
+    return &device;
+}

@@ -1,0 +1,14 @@
+/* The CPU's primitives. How work is split depends on sizes alone, never on the thread that runs
+ * it or on the number of threads, so our own loops give the same bits on every run. */
+#ifndef CPU_KERNELS_H
+#define CPU_KERNELS_H
+
+#include "device/kernel.h"
+
+bool cpu_run_program(const Kernel *kernel);
+bool cpu_run_reduce(const Kernel *kernel);
+bool cpu_run_gemm(const Kernel *kernel);
+bool cpu_run_softmax(const Kernel *kernel);
+bool cpu_run_gather(const Kernel *kernel);
+
+#endif

@@ -1,0 +1,135 @@
+/* Walking strided layouts one innermost run at a time. */
+#include "cpu/walk.h"
+
+#include "device/pool.h"
+#include <math.h>
+
+Walk walk_over(const Operand *operand, const Layout *layout) {
+    return (Walk){
+        .memory = operand->buffer->memory,
+        .dtype = operand->dtype,
+        .element_size = (int64_t)nd_dtype_size(operand->dtype),
+        .stored_as_computed = dtype_widened(operand->dtype) == operand->dtype,
+        .layout = *layout,
+    };
+}
+
+void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row) {
+    const Layout *layout = &operand->layout;
+    int64_t inner = layout->shape.dims[2];
+    int64_t outer = inner == 1 ? row : row / inner;
+    walk->layout.offset =
+        layout->offset + outer * layout->strides[0] + (row - outer * inner) * layout->strides[2];
+}
+
+Walk walk_row(const Operand *operand, int64_t row) {
+    Layout middle = layout_select_axes(&operand->layout, 1U << 1);
+    Walk walk = walk_over(operand, &middle);
+    walk_move_to_row(&walk, operand, row);
+    return walk;
+}
+
+/* A place in a walk, and how much of the innermost run is left there. */
+typedef struct Cursor {
+    int64_t coordinates[ND_MAX_AXES];
+    int64_t position;
+    int64_t left_in_run;
+} Cursor;
+
+static void cursor_seek(Cursor *cursor, const Layout *layout, int64_t element) {
+    int last = layout->shape.ndim - 1;
+    cursor->position = layout->offset;
+    for (int axis = last; axis >= 0; axis--) {
+        int64_t outer = axis > 0 ? element / layout->shape.dims[axis] : 0;
+        cursor->coordinates[axis] = element - outer * layout->shape.dims[axis];
+        cursor->position += cursor->coordinates[axis] * layout->strides[axis];
+        if (axis == last) {
+            cursor->left_in_run = layout->shape.dims[last] - cursor->coordinates[last];
+        }
+        element = outer;
+    }
+}
+
+static void cursor_next_run(Cursor *cursor, const Layout *layout) {
+    int axis = layout->shape.ndim - 1;
+    cursor->left_in_run = layout->shape.dims[axis];
+    do {
+        cursor->position -= cursor->coordinates[axis] * layout->strides[axis];
+        cursor->coordinates[axis] = 0;
+        axis--;
+    } while (axis >= 0 && cursor->coordinates[axis] + 1 == layout->shape.dims[axis]);
+    if (axis >= 0) {
+        cursor->coordinates[axis]++;
+        cursor->position += layout->strides[axis];
+    }
+}
+
+static int64_t run_stride(const Walk *walk) {
+    return walk->layout.strides[walk->layout.shape.ndim - 1];
+}
+
+void *walk_direct(const Walk *walk, int64_t first, int count) {
+    if (!walk->stored_as_computed || run_stride(walk) != 1) {
+        return NULL;
+    }
+    if (walk->layout.shape.ndim == 1) {
+        return walk->memory + (walk->layout.offset + first) * walk->element_size;
+    }
+    Cursor cursor = {0};
+    cursor_seek(&cursor, &walk->layout, first);
+    return cursor.left_in_run >= count ? walk->memory + cursor.position * walk->element_size : NULL;
+}
+
+/* Fills `loaded` from the elements if it is given, and otherwise the elements from `stored`. */
+static void move_runs(const Walk *walk, int64_t first, int count, char *loaded,
+                      const char *stored) {
+    size_t width = compute_size(dtype_compute(walk->dtype));
+    Cursor cursor = {0};
+    cursor_seek(&cursor, &walk->layout, first);
+    for (int done = 0; done < count; cursor_next_run(&cursor, &walk->layout)) {
+        int run = (int)min_int64(count - done, cursor.left_in_run);
+        char *elements = walk->memory + cursor.position * walk->element_size;
+        if (loaded != NULL) {
+            loops.load[walk->dtype](loaded + (size_t)done * width, elements, run_stride(walk), run);
+        } else {
+            loops.store[walk->dtype](elements, run_stride(walk), stored + (size_t)done * width,
+                                     run);
+        }
+        done += run;
+    }
+}
+
+const void *walk_load(const Walk *walk, int64_t first, int count, void *tile) {
+    const void *direct = walk_direct(walk, first, count);
+    if (direct != NULL) {
+        return direct;
+    }
+    move_runs(walk, first, count, tile, NULL);
+    return tile;
+}
+
+void walk_store(const Walk *walk, int64_t first, int count, const void *tile) {
+    move_runs(walk, first, count, NULL, tile);
+}
+
+const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Tile *tile) {
+    Compute compute = dtype_compute(walk->dtype);
+    if (compute == COMPUTE_LONG) {
+        return walk_load(walk, first, count, tile);
+    }
+    Tile narrow;
+    const void *values = walk_load(walk, first, count, &narrow);
+    loops.convert[compute][COMPUTE_LONG](tile, values, NULL, NULL, count);
+    int64_t *indices = (int64_t *)tile;
+    for (int item = 0; item < count && compute != COMPUTE_INT; item++) {
+        bool is_nan = compute == COMPUTE_FLOAT ? isnan(((const float *)values)[item])
+                                               : isnan(((const double *)values)[item]);
+        indices[item] = is_nan ? INT64_MIN : indices[item];
+    }
+    return indices;
+}
+
+double walk_number(const Walk *walk, int64_t element) {
+    int64_t position = layout_position(&walk->layout, element);
+    return scalar_to_double(walk->dtype, element_read(walk->dtype, walk->memory, position));
+}

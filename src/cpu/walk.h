@@ -1,0 +1,34 @@
+/* Moves runs of a strided operand's elements, counted in row-major order, to and from tiles. */
+#ifndef CPU_WALK_H
+#define CPU_WALK_H
+
+#include "cpu/loops.h"
+
+typedef struct Walk {
+    char *memory; /* position 0 of the layout */
+    NDDType dtype;
+    int64_t element_size;
+    bool stored_as_computed;
+    Layout layout; /* at least one axis */
+} Walk;
+
+Walk walk_over(const Operand *operand, const Layout *layout);
+
+/* The row of an (outer, length, inner) operand with this number, counted over outer and inner. */
+Walk walk_row(const Operand *operand, int64_t row);
+void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row);
+
+/* The elements themselves if they already form a tile, and otherwise NULL. */
+void *walk_direct(const Walk *walk, int64_t first, int count);
+
+/* Returns either the elements themselves or `tile`, filled with them. */
+const void *walk_load(const Walk *walk, int64_t first, int count, void *tile);
+void walk_store(const Walk *walk, int64_t first, int count, const void *tile);
+
+/* Loads indices of any dtype into `tile`, truncated. NaN becomes an index that is out of range. */
+const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Tile *tile);
+
+/* One element, for a message. */
+double walk_number(const Walk *walk, int64_t element);
+
+#endif

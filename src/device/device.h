@@ -1,0 +1,74 @@
+/* A device, and the interface that a back end gives it. Devices last as long as the process. */
+#ifndef DEVICE_DEVICE_H
+#define DEVICE_DEVICE_H
+
+#include "device/kernel.h"
+#include "device/pool.h"
+#include <stdatomic.h>
+
+typedef struct Backend {
+    /* Runs on the caller, and records no fault. It may leave the real allocation to `run`. */
+    bool (*acquire)(Buffer *buffer);
+
+    /* These run as the device's tasks. A kernel is done once later ones are sure to see it. */
+    void (*release)(Buffer *buffer);
+    bool (*run)(Device *device, const Kernel *kernel);
+
+    /* Optional: leaves the driver idle and safe to tear down, yet still usable. */
+    void (*prepare_exit)(Device *device);
+} Backend;
+
+struct Device {
+    const Backend *backend;
+    NDContext context;
+    char name[24];         /* "gpu(0)" */
+    char description[320]; /* what it really is */
+    bool is_host;
+    bool is_real_gpu;
+    bool has_float64;
+    size_t largest_buffer;
+    size_t memory_size;
+
+    Lane lane;
+    Pool pool;
+    int64_t kernels;
+    int64_t bytes_from_host;
+    int64_t bytes_to_host;
+    atomic_long kernel_builds;
+};
+
+/* Fails if the device cannot hold such an array at all. The shape has passed shape_check. */
+bool device_check_array(const Device *device, const NDShape *shape, NDDType dtype);
+
+/* Records that the device is out of memory. Returns false. */
+bool device_fail_memory(const Device *device, size_t bytes);
+
+/* Waits until the device has really finished the work that it was given. */
+bool device_finish(Device *device);
+
+/* Lets a program's constants depend on how many times it has really run. That count is kept with
+ * the tasks, not with the caller, so that a skipped run does not advance it. */
+typedef struct Schedule {
+    Buffer *counter; /* one int64 on the host */
+    void (*apply)(const struct Schedule *schedule, int64_t run, Program *program);
+    double settings[3];
+} Schedule;
+
+/* A kernel on its way to a device: the payload of its task. */
+typedef struct Launch {
+    Task *task;
+    Device *device;
+    Schedule schedule;
+    Kernel kernel;
+    Operand operands[];
+} Launch;
+
+/* Copies the kernel. The caller fills in the operands and the task's accesses, with room for two
+ * more than there are operands, then submits, runs or discards the launch. */
+Launch *launch_create(Device *device, const Kernel *kernel);
+void launch_submit(Launch *launch);
+
+/* Submits, and waits as engine_run does. On the host, the kernel runs on the caller. */
+bool launch_run(Launch *launch);
+
+#endif

@@ -1,0 +1,76 @@
+/* What both back ends need to work out from a kernel's description. */
+#include "device/kernel.h"
+
+#include "base/fault.h"
+#include "device/pool.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+bool kernel_checks_indices(const Kernel *kernel) {
+    if (kernel->kind == KERNEL_GATHER) {
+        return kernel->gather.mode == INDEX_RAISE || kernel->gather.mode == INDEX_PYTHON;
+    }
+    return kernel->kind == KERNEL_SOFTMAX && kernel->softmax.result == SOFTMAX_CROSS_ENTROPY;
+}
+
+static int64_t innermost_step(const Layout *layout) {
+    return llabs(layout->strides[layout->shape.ndim - 1]);
+}
+
+ReducePlan reduce_plan(const Kernel *kernel) {
+    const Layout *input = &kernel->operands[0].layout;
+    Layout kept = layout_select_axes(input, ~kernel->reduce.axes);
+    Layout reduced = layout_select_axes(input, kernel->reduce.axes);
+    ReducePlan plan = {.kept = layout_simplified(&kept), .reduced = layout_simplified(&reduced)};
+    plan.reduced.offset = 0;
+    plan.outputs = shape_size(&kept.shape);
+    plan.length = shape_size(&reduced.shape);
+    bool outputs_are_nearer = innermost_step(&plan.kept) < innermost_step(&plan.reduced);
+    plan.by_columns = plan.outputs > 1 && (outputs_are_nearer || plan.length == 1);
+    return plan;
+}
+
+bool matrix_form(const Layout *layout, MatrixForm *form) {
+    int row_axis = layout->shape.ndim - 2;
+    int64_t rows = layout->shape.dims[row_axis];
+    int64_t columns = layout->shape.dims[row_axis + 1];
+    /* An axis of extent 1 has whichever stride suits. */
+    int64_t row_stride = layout->strides[row_axis];
+    int64_t column_stride = layout->strides[row_axis + 1];
+    if ((columns == 1 || column_stride == 1) && (rows == 1 || row_stride >= columns)) {
+        *form = (MatrixForm){false, rows == 1 ? columns : row_stride};
+        return true;
+    }
+    *form = (MatrixForm){true, columns == 1 ? rows : column_stride};
+    return (rows == 1 || row_stride == 1) && form->leading >= rows;
+}
+
+static size_t byte_offset(const Operand *operand) {
+    return (size_t)operand->layout.offset * nd_dtype_size(operand->dtype);
+}
+
+TransferPlan transfer_plan(const Kernel *kernel) {
+    bool to_device = kernel->transfer.to_device;
+    const Operand *device_side = &kernel->operands[to_device ? 1 : 0];
+    TransferPlan plan = {
+        .host = kernel->transfer.host,
+        .device_side = device_side,
+        .device_offset = byte_offset(device_side),
+        .bytes = (size_t)shape_size(&device_side->layout.shape) * nd_dtype_size(device_side->dtype),
+    };
+    if (plan.host == NULL) {
+        const Operand *host_side = &kernel->operands[to_device ? 0 : 1];
+        plan.host = (char *)host_side->buffer->memory + byte_offset(host_side);
+    }
+    return plan;
+}
+
+bool kernel_fail_index(const Kernel *kernel, double index) {
+    int64_t extent = kernel->operands[0].layout.shape.dims[1];
+    if (kernel->kind == KERNEL_SOFTMAX) {
+        return FAIL(ND_ERROR_INDEX, "label %.15g is out of range for %" PRId64 " classes", index,
+                    extent);
+    }
+    return FAIL(ND_ERROR_INDEX, "index %.15g is out of range for an axis of extent %" PRId64, index,
+                extent);
+}

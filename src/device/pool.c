@@ -1,0 +1,145 @@
+/* Free lists by size class. Sizes round up by at most a quarter. */
+#include "device/pool.h"
+
+#include "base/memory.h"
+#include "device/device.h"
+
+enum {
+    SMALLEST_BUFFER = 64
+};
+
+/* Up to this size, one spare buffer lets the host fill the next batch while the last is in use. */
+static const size_t largest_spare = (size_t)16 << 20;
+
+/* The class's number, and in `capacity` the size of its buffers. */
+static int size_class(const Device *device, size_t bytes, size_t *capacity) {
+    size_t last_byte = (bytes > SMALLEST_BUFFER ? bytes : SMALLEST_BUFFER) - 1;
+    int shift = 63 - __builtin_clzll(last_byte) - 2;
+    size_t steps = last_byte >> shift;
+    size_t rounded = (steps + 1) << shift;
+    *capacity = rounded < device->largest_buffer ? rounded : device->largest_buffer;
+    return shift * CLASSES_PER_DOUBLING + (int)steps % CLASSES_PER_DOUBLING;
+}
+
+static SizeClass *class_of(const Buffer *buffer) {
+    size_t capacity = 0;
+    return &buffer->device->pool.classes[size_class(buffer->device, buffer->capacity, &capacity)];
+}
+
+static void uncache(Buffer *buffer) {
+    SizeClass *list = class_of(buffer);
+    *(buffer->older != NULL ? &buffer->older->newer : &list->oldest) = buffer->newer;
+    *(buffer->newer != NULL ? &buffer->newer->older : &list->newest) = buffer->older;
+    buffer->device->pool.bytes_cached -= buffer->capacity;
+}
+
+void pool_give_back(Buffer *buffer) {
+    if (buffer == NULL) {
+        return;
+    }
+    SizeClass *list = class_of(buffer);
+    buffer->older = list->newest;
+    buffer->newer = NULL;
+    *(list->newest != NULL ? &list->newest->newer : &list->oldest) = buffer;
+    list->newest = buffer;
+    buffer->device->pool.bytes_in_use -= buffer->capacity;
+    buffer->device->pool.bytes_cached += buffer->capacity;
+}
+
+static bool run_release(void *payload) {
+    Buffer *buffer = *(Buffer **)payload;
+    buffer->device->backend->release(buffer);
+    return true;
+}
+
+/* Moves the class's buffers to the `released` chain, each with a task that frees its memory. */
+static bool queue_releases(Device *device, SizeClass *list, Buffer **released) {
+    while (list->oldest != NULL) {
+        Task *task = task_create(&device->lane, run_release, sizeof(Buffer *), 1);
+        if (task == NULL) {
+            return false;
+        }
+        Buffer *buffer = list->oldest;
+        uncache(buffer);
+        buffer->older = *released;
+        *released = buffer;
+        *(Buffer **)task_payload(task) = buffer;
+        task_access(task, &buffer->variable, ACCESS_OVERWRITE);
+        engine_push(task, (Cost){.tiny = device->is_host});
+    }
+    return true;
+}
+
+bool pool_empty(Device *device) {
+    Buffer *released = NULL;
+    bool queued = true;
+    for (int number = 0; number < SIZE_CLASS_LIMIT && queued; number++) {
+        queued = queue_releases(device, &device->pool.classes[number], &released);
+    }
+    if (released != NULL) {
+        engine_drain();
+    }
+    while (released != NULL) {
+        Buffer *next = released->older;
+        free(released);
+        released = next;
+    }
+    return queued;
+}
+
+static bool acquire_memory(Buffer *buffer) {
+    Device *device = buffer->device;
+    Pool *pool = &device->pool;
+    /* Systems that overcommit never refuse, so the cache must yield before memory runs short. */
+    size_t total = pool->bytes_in_use + pool->bytes_cached + buffer->capacity;
+    if (total > device->memory_size / 4 * 3 && !pool_empty(device)) {
+        return false;
+    }
+    const Backend *backend = device->backend;
+    return backend->acquire(buffer) || (pool_empty(device) && backend->acquire(buffer)) ||
+           device_fail_memory(device, buffer->capacity);
+}
+
+static Buffer *create_buffer(Device *device, size_t capacity) {
+    Buffer *buffer = allocate(sizeof *buffer);
+    if (buffer == NULL) {
+        return NULL;
+    }
+    *buffer = (Buffer){.device = device, .capacity = capacity};
+    if (!acquire_memory(buffer)) {
+        free(buffer);
+        return NULL;
+    }
+    device->pool.system_allocations++;
+    return buffer;
+}
+
+static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
+    if (cached != NULL) {
+        uncache(cached);
+    }
+    Buffer *buffer = cached != NULL ? cached : create_buffer(device, capacity);
+    if (buffer == NULL) {
+        return NULL;
+    }
+    Pool *pool = &device->pool;
+    buffer->fresh = true;
+    pool->requests++;
+    pool->bytes_in_use += capacity;
+    pool->peak_bytes =
+        pool->bytes_in_use > pool->peak_bytes ? pool->bytes_in_use : pool->peak_bytes;
+    return buffer;
+}
+
+Buffer *pool_take(Device *device, size_t bytes) {
+    size_t capacity = 0;
+    const SizeClass *list = &device->pool.classes[size_class(device, bytes, &capacity)];
+    return hand_out(device, list->newest, capacity);
+}
+
+Buffer *pool_take_idle(Device *device, size_t bytes) {
+    size_t capacity = 0;
+    const SizeClass *list = &device->pool.classes[size_class(device, bytes, &capacity)];
+    bool wants_spare = list->oldest == list->newest && capacity <= largest_spare;
+    return hand_out(device, wants_spare ? NULL : list->oldest, capacity);
+}

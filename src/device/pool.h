@@ -1,0 +1,54 @@
+/* Buffers, and each device's pool of them. Guarded by the library lock.
+ *
+ * A buffer goes back to the pool as soon as the program is done with it, even if queued tasks are
+ * not. Its engine variable goes with it, so the next owner's writes wait for those tasks. */
+#ifndef DEVICE_POOL_H
+#define DEVICE_POOL_H
+
+#include "engine/engine.h"
+
+typedef struct Device Device;
+
+typedef struct Buffer {
+    Device *device;
+    size_t capacity;
+    void *memory; /* host memory, or what the back end uses in its place */
+    Variable variable;
+    bool fresh;   /* not written since it left the pool, so any poison is a former owner's */
+    bool suspect; /* its contents stem from a kernel that checks indices, and so may be poisoned */
+    struct Buffer *older;
+    struct Buffer *newer;
+} Buffer;
+
+typedef struct SizeClass {
+    Buffer *oldest;
+    Buffer *newest;
+} SizeClass;
+
+enum {
+    CLASSES_PER_DOUBLING = 4,
+    SIZE_CLASS_LIMIT = 64 * CLASSES_PER_DOUBLING
+};
+
+typedef struct Pool {
+    SizeClass classes[SIZE_CLASS_LIMIT];
+    size_t bytes_in_use;
+    size_t bytes_cached;
+    size_t peak_bytes;
+    int64_t requests;
+    int64_t system_allocations;
+} Pool;
+
+/* The most recently returned buffer of the size, since it is the likeliest to be in cache. */
+Buffer *pool_take(Device *device, size_t bytes);
+
+/* For a caller that will wait for the buffer and fill it: the one least likely to be busy. */
+Buffer *pool_take_idle(Device *device, size_t bytes);
+
+/* NULL is ignored. */
+void pool_give_back(Buffer *buffer);
+
+/* Frees the cached buffers, after waiting for the tasks that still use them. */
+bool pool_empty(Device *device);
+
+#endif

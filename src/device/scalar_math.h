@@ -1,0 +1,68 @@
+/* Integer helpers of the instructions. This text is compiled both as C and as OpenCL C. */
+#ifndef DEVICE_SCALAR_MATH_H
+#define DEVICE_SCALAR_MATH_H
+
+#ifndef __OPENCL_VERSION__
+#include <stdint.h>
+#endif
+
+/* Wraps on overflow. A negative exponent gives the truncated reciprocal. */
+static inline int64_t integer_power(int64_t base, int64_t exponent) {
+    if (exponent < 0) {
+        return base == 1 || base == -1 ? ((exponent & 1) != 0 ? base : 1) : 0;
+    }
+    uint64_t result = 1;
+    for (uint64_t factor = (uint64_t)base; exponent != 0; exponent >>= 1) {
+        result *= (exponent & 1) != 0 ? factor : 1;
+        factor *= factor;
+    }
+    return (int64_t)result;
+}
+
+typedef struct ThreefryState {
+    uint32_t high;
+    uint32_t low;
+} ThreefryState;
+
+static inline ThreefryState threefry_round(ThreefryState state, int rotation) {
+    state.high += state.low;
+    state.low = ((state.low << rotation) | (state.low >> (32 - rotation))) ^ state.high;
+    return state;
+}
+
+/* Four rounds and a key injection. Odd and even groups rotate by different amounts. */
+static inline ThreefryState threefry_group(ThreefryState state, uint32_t group, uint32_t high_key,
+                                           uint32_t low_key) {
+    int odd = (group & 1) != 0;
+    state = threefry_round(state, odd ? 13 : 17);
+    state = threefry_round(state, odd ? 15 : 29);
+    state = threefry_round(state, odd ? 26 : 16);
+    state = threefry_round(state, odd ? 6 : 24);
+    state.high += high_key;
+    state.low += low_key + group;
+    return state;
+}
+
+/* Threefry-2x32 with 20 rounds (Salmon et al., 2011). Each 64-bit value is its two words, the
+ * first in the high half. */
+static inline uint64_t threefry(uint64_t key, uint64_t counter) {
+    uint32_t first = (uint32_t)(key >> 32);
+    uint32_t second = (uint32_t)key;
+    uint32_t parity = first ^ second ^ 0x1BD11BDAU;
+    ThreefryState state = {(uint32_t)(counter >> 32) + first, (uint32_t)counter + second};
+    state = threefry_group(state, 1, second, parity);
+    state = threefry_group(state, 2, parity, first);
+    state = threefry_group(state, 3, first, second);
+    state = threefry_group(state, 4, second, parity);
+    state = threefry_group(state, 5, parity, first);
+    return (uint64_t)state.high << 32 | state.low;
+}
+
+/* The leading `count` bits of a 32-bit draw, or of a 64-bit one when more are wanted. */
+static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
+    uint64_t words = threefry((uint64_t)key, (uint64_t)counter);
+    uint64_t draw = count > 32 ? words : words ^ (words << 32);
+    return (int64_t)(draw >> (64 - count));
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* Starts every kernel. For each dtype NAME it defines NAME_stored (the type in memory), NAME_value
+ * (the compute type), NAME_load, NAME_store and NAME_round. None needs an extension but float64. */
+
+/* Fusing two operators must not change a bit of their result. */
+#pragma OPENCL FP_CONTRACT OFF
+
+#define PASTE(left, right) left##right
+#define JOIN(left, right) PASTE(left, right)
+
+#define int32_t int
+#define uint32_t uint
+#define int64_t long
+#define uint64_t ulong
+
+/* Not every driver's saturating conversion turns NaN into 0, as the standard asks. */
+#define SATURATE(type, value) (isnan(value) ? 0 : convert_##type##_sat(value))
+
+#define DTYPE(name, Stored, Value, widen, narrow)                                                  \
+    typedef Stored name##_stored;                                                                  \
+    typedef Value name##_value;                                                                    \
+    static inline Value name##_load(__global const Stored *memory, long position) {                \
+        return widen(memory[position]);                                                            \
+    }                                                                                              \
+    static inline void name##_store(__global Stored *memory, long position, Value value) {         \
+        memory[position] = (Stored)narrow(value);                                                  \
+    }                                                                                              \
+    static inline Value name##_round(Value value) {                                                \
+        return widen((Stored)narrow(value));                                                       \
+    }
+
+static inline float widen_float16(ushort bits) {
+    return vload_half(0, (const half *)&bits);
+}
+
+static inline ushort narrow_float16(float value) {
+    ushort bits;
+    vstore_half_rte(value, 0, (half *)&bits);
+    return bits;
+}
+
+static inline float widen_bfloat16(ushort bits) {
+    return as_float((uint)bits << 16);
+}
+
+/* To nearest, ties to even. Rounding would carry some NaNs into infinity. */
+static inline ushort narrow_bfloat16(float value) {
+    uint bits = as_uint(value);
+    return (isnan(value) ? bits | 0x400000U : bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;
+}
+
+#define SAME(value) (value)
+#define NONZERO(value) ((value) != 0)
+
+DTYPE(float32, float, float, SAME, SAME)
+DTYPE(float16, ushort, float, widen_float16, narrow_float16)
+DTYPE(bfloat16, ushort, float, widen_bfloat16, narrow_bfloat16)
+DTYPE(int8, char, int, SAME, SAME)
+DTYPE(uint8, uchar, int, SAME, SAME)
+DTYPE(int32, int, int, SAME, SAME)
+DTYPE(int64, long, long, SAME, SAME)
+DTYPE(bool, uchar, int, NONZERO, NONZERO)
+
+#if USES_DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+DTYPE(float64, double, double, SAME, SAME)
+#endif
+
+typedef struct Layout {
+    long ndim;
+    long offset;
+    long dims[8];
+    long strides[8];
+} Layout;
+
+/* The position of the element with this row-major number. */
+static inline long layout_position(const Layout *layout, long element) {
+    long position = layout->offset;
+    for (long axis = layout->ndim - 1; axis > 0; axis--) {
+        position += element % layout->dims[axis] * layout->strides[axis];
+        element /= layout->dims[axis];
+    }
+    return position + element * layout->strides[0];
+}
+
+/* Where a row along the middle axis of (outer, length, inner) starts. */
+static inline long row_start(const Layout *layout, long row) {
+    return layout->offset + row / layout->dims[2] * layout->strides[0] +
+           row % layout->dims[2] * layout->strides[2];
+}
+
+/* An index of any dtype, truncated. NaN becomes one that is out of range. */
+#define AS_INDEX(value) ((value) != (value) ? LONG_MIN : convert_long_sat(value))
+
+/* Tells the host of the first element whose index is out of range. */
+static inline void report_bad_index(__global int *status, long element) {
+    atomic_min(status, (int)min(element, (long)INT_MAX - 1));
+}
