@@ -1,0 +1,85 @@
+/* Summing gradients over views. */
+#include "autograd/accumulator.h"
+
+static Array *zeros_for(const TapeNode *node, const NDShape *shape) {
+    return array_constant(shape, node->dtype, node->device, 0);
+}
+
+static bool copy_into(const Accumulator *sum, Array *flat, const Layout *layout, Array *value) {
+    OWNED Array *region = value != NULL ? array_view_with_history(flat, layout) : NULL;
+    OWNED Array *written = region != NULL ? sum->arithmetic->copy(value, region) : NULL;
+    return written != NULL;
+}
+
+static bool spread(Accumulator *sum) {
+    if (sum->is_spread) {
+        return true;
+    }
+    OWNED Array *flat = zeros_for(sum->node, &ND_SHAPE(sum->node->storage_count));
+    if (flat == NULL || !copy_into(sum, flat, &sum->covered, sum->value)) {
+        return false;
+    }
+    array_release(sum->value);
+    sum->value = array_retain(flat);
+    sum->covered = flat->layout;
+    sum->is_spread = true;
+    return true;
+}
+
+static bool add_in_place(Accumulator *sum, const Layout *layout, Array *gradient) {
+    OWNED Array *region = spread(sum) ? array_view_with_history(sum->value, layout) : NULL;
+    OWNED Array *written = region != NULL ? sum->arithmetic->add(region, gradient, region) : NULL;
+    return written != NULL;
+}
+
+bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
+    if (sum->value == NULL) {
+        sum->value = array_retain(gradient);
+        sum->covered = *layout;
+        return true;
+    }
+    if (sum->is_spread || !layout_same_order(&sum->covered, layout)) {
+        return add_in_place(sum, layout, gradient);
+    }
+    OWNED Array *alike = sum->arithmetic->reshape(gradient, &sum->covered.shape);
+    Array *total = alike != NULL ? sum->arithmetic->add(sum->value, alike, NULL) : NULL;
+    if (total != NULL) {
+        array_release(sum->value);
+        sum->value = total;
+    }
+    return total != NULL;
+}
+
+/* The elements that the node wrote owe nothing to what they held before. */
+static bool pass_on_rest(Accumulator *sum, Accumulator *previous) {
+    const Layout *region = &sum->node->region;
+    OWNED Array *zeros = zeros_for(sum->node, &region->shape);
+    if (!copy_into(sum, sum->value, region, zeros)) {
+        return false;
+    }
+    bool takes_over = previous->value == NULL;
+    previous->is_spread = previous->is_spread || takes_over;
+    return accumulator_add(previous, &sum->covered, sum->value);
+}
+
+static Array *take_region(Accumulator *sum, Accumulator *previous) {
+    const Layout *region = &sum->node->region;
+    if (!sum->is_spread && layout_same_order(&sum->covered, region)) {
+        return sum->arithmetic->reshape(sum->value, &region->shape);
+    }
+    OWNED Array *view = spread(sum) ? array_view_with_history(sum->value, region) : NULL;
+    if (view == NULL || previous == NULL) {
+        return array_retain(view);
+    }
+    OWNED Array *own = sum->arithmetic->copy(view, NULL);
+    return own != NULL && pass_on_rest(sum, previous) ? array_retain(own) : NULL;
+}
+
+bool accumulator_take(Accumulator *sum, Array **own, Accumulator *previous) {
+    bool is_zero = sum->value == NULL;
+    *own = is_zero ? NULL : take_region(sum, previous);
+    array_release(sum->value);
+    sum->value = NULL;
+    sum->is_spread = false;
+    return is_zero || *own != NULL;
+}

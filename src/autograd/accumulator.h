@@ -1,0 +1,33 @@
+/* The gradient that flows into one node, summed over the edges that read its storage.
+ *
+ * While every contribution covers the same elements, it is kept in their shape. Otherwise it is
+ * spread over a flat array like the storage, which is then updated in place and handed on, so a
+ * loop that fills an array row by row costs linear time backward too. */
+#ifndef AUTOGRAD_ACCUMULATOR_H
+#define AUTOGRAD_ACCUMULATOR_H
+
+#include "autograd/tape.h"
+
+/* The operators that the tape borrows. Each returns a new reference, to `out` if there is one. */
+typedef struct Arithmetic {
+    Array *(*add)(Array *left, Array *right, Array *out);
+    Array *(*copy)(Array *value, Array *out);
+    Array *(*reshape)(Array *value, const NDShape *shape);
+} Arithmetic;
+
+/* Starts zeroed but for the first two fields. */
+typedef struct Accumulator {
+    TapeNode *node;
+    const Arithmetic *arithmetic;
+    Array *value; /* NULL while the gradient is zero */
+    bool is_spread;
+    Layout covered; /* the elements of the storage that `value` is the gradient of */
+} Accumulator;
+
+bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient);
+
+/* Empties the accumulator. `*own` gets the gradient of the node's region, or NULL for zero. The
+ * gradient of the rest of the storage goes to `previous`, if that is not NULL. */
+bool accumulator_take(Accumulator *sum, Array **own, Accumulator *previous);
+
+#endif

@@ -1,0 +1,59 @@
+/* Where histories start: attach_grad and detach. */
+#include "autograd/tape.h"
+#include "base/call.h"
+#include "ndarray/array_handle.h"
+
+static bool attach(Array *array, NDGradReq request) {
+    NDDType dtype = array_dtype(array);
+    if (!dtype_is_float(dtype)) {
+        return FAIL(ND_ERROR_DTYPE, "only floats have gradients, but the array is %s",
+                    nd_dtype_name(dtype));
+    }
+    if ((unsigned)request > ND_GRAD_NULL) {
+        return FAIL(ND_ERROR_ARGUMENT, "%d is not a grad_req", (int)request);
+    }
+    TapeNode *leaf = node_create(NODE_LEAF, 0, 0);
+    if (leaf == NULL) {
+        return false;
+    }
+    node_set_region(leaf, array);
+    leaf->request = request;
+    leaf->gradient = array_constant(array_shape(array), dtype, array_device(array), 0);
+    bool attached = leaf->gradient != NULL && array_restart_history(array);
+    if (attached) {
+        history_set_node(array->history, leaf);
+    }
+    node_release(leaf);
+    return attached;
+}
+
+NDStatus(nd_attach_grad)(NDArray *array, const NDAttachGradOptions *options) {
+    PUBLIC_CALL(options);
+    NDAttachGradOptions chosen = {ND_DEFAULTS(NDAttachGradOptions)};
+    OWNED Array *self = array_from_target_handle(array);
+    bool attached = self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
+                    attach(self, chosen.grad_req);
+    return attached ? ND_OK : call_status();
+}
+
+NDArray *(nd_grad)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    if (self == NULL) {
+        return NULL;
+    }
+    const TapeNode *leaf = tape_leaf_of(self);
+    if (leaf == NULL) {
+        fault_record(ND_ERROR_AUTOGRAD, "this array has no gradient: pass the very array that was "
+                                        "given to nd_attach_grad, not a result or a part of it");
+        return NULL;
+    }
+    /* With a history of its own, so that recording a write to it cannot tie the leaf in a cycle. */
+    return array_into_handle(array_view(leaf->gradient, &leaf->gradient->layout));
+}
+
+NDArray *(nd_detach)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    return self != NULL ? array_into_handle(array_view(self, &self->layout)) : NULL;
+}

@@ -1,0 +1,79 @@
+/* The life of a tape node. */
+#include "autograd/tape.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+
+TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
+    static uint64_t next_sequence;
+    TapeNode *node = allocate(sizeof *node + (size_t)edge_count * sizeof(Edge) + parameters_size);
+    if (node != NULL) {
+        *node = (TapeNode){.references = 1, .sequence = ++next_sequence, .kind = kind};
+        node->site = call_site();
+    }
+    return node;
+}
+
+void node_set_region(TapeNode *node, const Array *array) {
+    node->region = array->layout;
+    node->storage_count = array->storage->count;
+    node->dtype = array_dtype(array);
+    node->device = array_device(array);
+}
+
+TapeNode *node_retain(TapeNode *node) {
+    if (node != NULL) {
+        node->references++;
+    }
+    return node;
+}
+
+static void drop_reference(TapeNode *node, TapeNode **dead) {
+    if (node != NULL && --node->references == 0) {
+        node->next_dead = *dead;
+        *dead = node;
+    }
+}
+
+/* Saved values and gradients have no history, so releasing them reaches no other node. */
+static void drop_contents(TapeNode *node, TapeNode **dead) {
+    for (int item = 0; item < node->edge_count; item++) {
+        drop_reference(node->edges[item].node, dead);
+        array_release(node->edges[item].saved);
+    }
+    drop_reference(node->previous, dead);
+    array_release(node->saved_output);
+    node->edge_count = 0;
+    node->previous = NULL;
+    node->saved_output = NULL;
+}
+
+static void free_dead(TapeNode *dead) {
+    while (dead != NULL) {
+        TapeNode *node = dead;
+        dead = node->next_dead;
+        drop_contents(node, &dead);
+        array_release(node->gradient);
+        free(node);
+    }
+}
+
+void node_release(TapeNode *node) {
+    TapeNode *dead = NULL;
+    drop_reference(node, &dead);
+    free_dead(dead);
+}
+
+void node_empty(TapeNode *node) {
+    TapeNode *dead = NULL;
+    node->released = true;
+    drop_contents(node, &dead);
+    free_dead(dead);
+}
+
+void history_set_node(History *history, TapeNode *node) {
+    TapeNode *former = history->node;
+    history->node = node_retain(node);
+    history->release_node = node_release;
+    node_release(former);
+}

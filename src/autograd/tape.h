@@ -1,0 +1,111 @@
+/* The tape: a graph of nodes, each of which describes one value of one storage. It knows no
+ * operator. Everything here needs the library lock.
+ *
+ * Views are never recorded. An edge says which elements of a node's storage were read, and a node
+ * says which it wrote; the rest of the storage is as its `previous` node left it. */
+#ifndef AUTOGRAD_TAPE_H
+#define AUTOGRAD_TAPE_H
+
+#include "ndarray/array.h"
+#include <ndarray/autograd.h>
+
+typedef struct Edge {
+    TapeNode *node; /* NULL when this input needs no gradient */
+    Layout layout;
+    NDDType dtype;
+    Device *device;
+    Array *saved; /* the input's value, if some gradient needs it */
+} Edge;
+
+/* The gradient of one input, in that input's shape, dtype and context. */
+typedef Array *(*GradientFunction)(const TapeNode *node, int input, Array *gradient);
+
+typedef enum NodeKind {
+    NODE_LEAF,
+    NODE_OPERATION, /* with no gradient function, its inputs' gradients are zero */
+    NODE_CONSTANT,  /* an unrecorded write to a part of the storage */
+} NodeKind;
+
+struct TapeNode {
+    size_t references;
+    uint64_t sequence; /* greater than that of every node that this one refers to */
+    uint64_t visit;
+    TapeNode *next_dead;
+    NodeKind kind;
+    bool released;
+    Site site;
+
+    Layout region;
+    int64_t storage_count;
+    NDDType dtype;
+    Device *device;
+    TapeNode *previous;
+
+    /* A leaf. */
+    NDGradReq request;
+    Array *gradient;
+    uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
+
+    /* An operation. */
+    GradientFunction differentiate;
+    const void *rule;
+    const void *parameters;
+    bool saves_output;
+    Array *saved_output;
+    int edge_count;
+    Edge edges[];
+};
+
+/* What a gradient needs: bit i for input i, and this bit for the output. */
+enum {
+    SAVES_OUTPUT = 1 << 7,
+    MOST_SAVED_INPUTS = 5
+};
+
+/* A set of inputs has a bit for each of the first few. */
+static inline bool input_set_has(unsigned set, int input) {
+    return input < MOST_SAVED_INPUTS && (set >> input & 1U) != 0;
+}
+
+/* An operation, as the operator layer describes it. */
+typedef struct TapeEntry {
+    GradientFunction differentiate;
+    const void *rule;
+    const void *parameters; /* copied */
+    size_t parameters_size;
+    Array *const *inputs;
+    int input_count;
+    unsigned constant_inputs; /* these get no gradient */
+    const uint8_t *saves;     /* for each of the first MOST_SAVED_INPUTS inputs' gradients */
+} TapeEntry;
+
+/* Borrowed: the node that a gradient of this array would flow to, or NULL. */
+TapeNode *tape_node_of(const Array *array);
+
+/* Borrowed: the array's leaf, if the array is exactly that leaf. */
+TapeNode *tape_leaf_of(const Array *array);
+
+/* Fails if the thread is recording and the target belongs to a leaf. */
+bool tape_check_write(const Array *target);
+
+/* Call before the operation runs, while the inputs still have their values. `*node` is NULL if
+ * there is nothing to record; otherwise the caller releases it. */
+bool tape_begin(const TapeEntry *entry, TapeNode **node);
+
+/* Call after any write to `target`, with tape_begin's node or NULL. */
+bool tape_note_write(Array *target, TapeNode *node);
+
+TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size);
+void node_set_region(TapeNode *node, const Array *array);
+TapeNode *node_retain(TapeNode *node);
+
+/* Never recurses, however long the tape. NULL is ignored. */
+void node_release(TapeNode *node);
+
+/* Frees what an operation holds, and marks it as released. */
+void node_empty(TapeNode *node);
+
+/* Retains the node, which may be NULL. */
+void history_set_node(History *history, TapeNode *node);
+
+#endif

@@ -1,0 +1,190 @@
+/* Creating and releasing arrays, storages, histories and holds. */
+#include "ndarray/array.h"
+
+#include "base/memory.h"
+
+Storage *storage_create(int64_t count, NDDType dtype, Device *device) {
+    Storage *storage = allocate(sizeof *storage);
+    if (storage != NULL) {
+        *storage = (Storage){.references = 1, .device = device, .dtype = dtype, .count = count};
+    }
+    return storage;
+}
+
+/* This recurses through ingredients, but no deeper than a recipe is long. */
+void storage_drop_recipe(Storage *storage) {
+    if (storage->recipe.kind == RECIPE_NONE) {
+        return;
+    }
+    storage->recipe.kind = RECIPE_NONE;
+    for (int item = 0; item < MOST_ARGUMENTS; item++) {
+        array_release(storage->recipe.ingredients[item].held);
+    }
+}
+
+void storage_release(Storage *storage) {
+    if (storage == NULL || --storage->references > 0) {
+        return;
+    }
+    storage_drop_recipe(storage);
+    pool_give_back(storage->buffer);
+    free(storage);
+}
+
+static void link_hold(Array *held) {
+    Storage *storage = held->storage;
+    Range range = layout_range(&held->layout);
+    if (storage->holds != NULL) {
+        storage->holds->previous_hold = held;
+        range.first = min_int64(range.first, storage->held_range.first);
+        range.end = max_int64(range.end, storage->held_range.end);
+    }
+    held->previous_hold = NULL;
+    held->next_hold = storage->holds;
+    storage->holds = held;
+    storage->held_range = range;
+    storage->tape_holds += held->holder == HELD_BY_TAPE;
+}
+
+static void unlink_hold(Array *held) {
+    Storage *storage = held->storage;
+    *(held->previous_hold != NULL ? &held->previous_hold->next_hold : &storage->holds) =
+        held->next_hold;
+    if (held->next_hold != NULL) {
+        held->next_hold->previous_hold = held->previous_hold;
+    }
+    storage->tape_holds -= held->holder == HELD_BY_TAPE;
+}
+
+void hold_move(Array *held, Storage *storage, const Layout *layout) {
+    Storage *former = held->storage;
+    unlink_hold(held);
+    held->layout = *layout;
+    held->storage = storage;
+    storage->references++;
+    link_hold(held);
+    storage_release(former);
+}
+
+static void release_history(History *history, Storage *storage) {
+    if (history == NULL || --history->references > 0) {
+        return;
+    }
+    *(history->previous != NULL ? &history->previous->next : &storage->histories) = history->next;
+    if (history->next != NULL) {
+        history->next->previous = history->previous;
+    }
+    if (history->node != NULL) {
+        history->release_node(history->node);
+    }
+    free(history);
+}
+
+bool array_restart_history(Array *array) {
+    History *history = allocate(sizeof *history);
+    if (history == NULL) {
+        return false;
+    }
+    Storage *storage = array->storage;
+    release_history(array->history, storage);
+    *history = (History){.references = 1, .next = storage->histories};
+    if (history->next != NULL) {
+        history->next->previous = history;
+    }
+    storage->histories = history;
+    array->history = history;
+    return true;
+}
+
+History *array_history(Array *array) {
+    return array->history != NULL || array_restart_history(array) ? array->history : NULL;
+}
+
+Array *array_retain(Array *array) {
+    if (array != NULL) {
+        array->references++;
+    }
+    return array;
+}
+
+void array_release(Array *array) {
+    if (array == NULL || --array->references > 0) {
+        return;
+    }
+    if (array->holder != HELD_BY_NOBODY) {
+        unlink_hold(array);
+    }
+    release_history(array->history, array->storage);
+    storage_release(array->storage);
+    free(array);
+}
+
+static Array *view_of_storage(Storage *storage, const Layout *layout) {
+    Array *view = allocate(sizeof *view);
+    if (view != NULL) {
+        *view = (Array){.references = 1, .storage = storage, .layout = *layout};
+        storage->references++;
+    }
+    return view;
+}
+
+Array *array_view(const Array *array, const Layout *layout) {
+    return view_of_storage(array->storage, layout);
+}
+
+Array *array_view_with_history(Array *array, const Layout *layout) {
+    History *history = array_history(array);
+    Array *view = history != NULL ? array_view(array, layout) : NULL;
+    if (view != NULL) {
+        view->history = history;
+        history->references++;
+    }
+    return view;
+}
+
+Array *array_hold(const Array *array, Holder holder) {
+    Array *held = array_view(array, &array->layout);
+    if (held != NULL) {
+        held->holder = holder;
+        link_hold(held);
+    }
+    return held;
+}
+
+Array *array_create(const NDShape *shape, NDDType dtype, Device *device) {
+    if (!shape_check(shape) || !device_check_array(device, shape, dtype)) {
+        return NULL;
+    }
+    Storage *storage = storage_create(shape_size(shape), dtype, device);
+    if (storage == NULL) {
+        return NULL;
+    }
+    Layout layout = layout_dense(shape);
+    Array *array = view_of_storage(storage, &layout);
+    storage_release(storage);
+    return array;
+}
+
+Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, double value) {
+    Array *array = array_create(shape, dtype, device);
+    if (array != NULL) {
+        Recipe *recipe = &array->storage->recipe;
+        recipe->kind = RECIPE_CONSTANT;
+        recipe->shape = *shape;
+        recipe->ingredients[0] = (Ingredient){NULL, dtype, scalar_from_double(dtype, value)};
+    }
+    return array;
+}
+
+Array *array_source(Array *array) {
+    const Recipe *recipe = &array->storage->recipe;
+    bool is_whole_alias = recipe->kind == RECIPE_ALIAS &&
+                          shape_equal(array_shape(array), &recipe->shape) &&
+                          layout_is_dense(&array->layout);
+    return is_whole_alias ? recipe->ingredients[0].held : array;
+}
+
+bool arrays_overlap(const Array *left, const Array *right) {
+    return left->storage == right->storage &&
+           ranges_overlap(layout_range(&left->layout), layout_range(&right->layout));
+}

@@ -1,0 +1,147 @@
+/* Arrays and their storage. Everything here needs the library lock. A function that returns an
+ * array gives a new reference, unless it says "borrowed".
+ *
+ * An array is a strided view of a storage. A storage's contents are a buffer or, until someone
+ * needs them, a recipe. A *held* array keeps its value: before a write would change it, it is moved
+ * to a storage of its own (see write.h). */
+#ifndef NDARRAY_ARRAY_H
+#define NDARRAY_ARRAY_H
+
+#include "device/device.h"
+
+typedef struct Array Array;
+typedef struct Storage Storage;
+typedef struct TapeNode TapeNode;
+
+/* An argument of a recipe: a held array, or else a constant. */
+typedef struct Ingredient {
+    Array *held;
+    NDDType dtype;
+    Scalar constant;
+} Ingredient;
+
+typedef enum RecipeKind {
+    RECIPE_NONE,
+    RECIPE_CONSTANT, /* ingredient 0 throughout */
+    RECIPE_ALIAS,    /* the value of ingredient 0, which has the recipe's shape */
+    RECIPE_INSTRUCTION,
+} RecipeKind;
+
+/* Upper bounds on a recipe together with those that it would absorb. */
+typedef struct RecipeSize {
+    int length;
+    int leaves;
+    int64_t kept_elements;
+} RecipeSize;
+
+typedef struct Recipe {
+    RecipeKind kind;
+    Opcode opcode;
+    NDDType dtype; /* of the instruction; its arguments and result are converted as needed */
+    bool was_absorbed;
+    RecipeSize size;
+    NDShape shape;
+    Ingredient ingredients[MOST_ARGUMENTS];
+} Recipe;
+
+/* What the tape knows of a storage's value. Views share one; detach and attach_grad start another.
+ */
+typedef struct History {
+    size_t references;
+    struct History *previous; /* in the storage's list */
+    struct History *next;
+    TapeNode *node;
+    void (*release_node)(TapeNode *node);
+} History;
+
+typedef enum Holder {
+    HELD_BY_NOBODY,
+    HELD_BY_RECIPE,
+    HELD_BY_TAPE
+} Holder;
+
+struct Storage {
+    size_t references;
+    Device *device;
+    NDDType dtype;
+    int64_t count;
+    uint64_t version; /* counts writes */
+    Buffer *buffer;
+    History *histories;
+    Array *holds;
+    Range held_range; /* covers every hold, so that most writes need not look at them */
+    size_t tape_holds;
+    Recipe recipe;
+};
+
+struct Array {
+    size_t references;
+    Storage *storage;
+    History *history; /* made when first needed */
+    Holder holder;
+    Array *previous_hold;
+    Array *next_hold;
+    Layout layout;
+};
+
+static inline NDDType array_dtype(const Array *array) {
+    return array->storage->dtype;
+}
+
+static inline Device *array_device(const Array *array) {
+    return array->storage->device;
+}
+
+static inline const NDShape *array_shape(const Array *array) {
+    return &array->layout.shape;
+}
+
+static inline int64_t array_size(const Array *array) {
+    return shape_size(&array->layout.shape);
+}
+
+/* Both ignore NULL. */
+Array *array_retain(Array *array);
+void array_release(Array *array);
+
+static inline void array_release_at(Array *const *array) {
+    array_release(*array);
+}
+
+/* Marks a local variable whose reference is released at the closing brace. */
+#define OWNED __attribute__((cleanup(array_release_at)))
+
+/* Dense, with no contents yet: the caller writes every element before anyone reads one. */
+Array *array_create(const NDShape *shape, NDDType dtype, Device *device);
+
+/* The number must suit the dtype. It takes no memory until a kernel needs it spelled out. */
+Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, double value);
+
+/* The same storage through another layout, with no history. */
+Array *array_view(const Array *array, const Layout *layout);
+
+/* The same, sharing the array's history, as users' views do. */
+Array *array_view_with_history(Array *array, const Layout *layout);
+
+/* Borrowed. */
+History *array_history(Array *array);
+
+/* Gives the array a new, empty history, which its earlier views do not share. */
+bool array_restart_history(Array *array);
+
+/* A view that keeps the value that the array has now. */
+Array *array_hold(const Array *array, Holder holder);
+
+/* Borrowed: what a whole alias stands for, and otherwise the array itself. */
+Array *array_source(Array *array);
+
+/* Whether the ranges that the two span in one storage meet. */
+bool arrays_overlap(const Array *left, const Array *right);
+
+/* For write.c and recipe.c. */
+Storage *storage_create(int64_t count, NDDType dtype, Device *device);
+void storage_release(Storage *storage);
+void storage_drop_recipe(Storage *storage);
+void hold_move(Array *held, Storage *storage, const Layout *layout);
+
+#endif

@@ -1,0 +1,149 @@
+/* Naming devices, the default context, and devices' counters. */
+#include "ndarray/devices.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "cpu/cpu.h"
+#include "opencl/opencl.h"
+#include <ndarray/context.h>
+
+static _Thread_local NDContext thread_default;
+
+static struct {
+    Device **devices;
+    size_t count;
+    size_t capacity;
+} in_use;
+
+Device *device_in_use(size_t position) {
+    return position < in_use.count ? in_use.devices[position] : NULL;
+}
+
+static Device *note_use(Device *device) {
+    for (size_t position = 0; position < in_use.count; position++) {
+        if (in_use.devices[position] == device) {
+            return device;
+        }
+    }
+    if (device == NULL ||
+        !reserve_items(&in_use.devices, &in_use.capacity, in_use.count + 1, sizeof(Device *))) {
+        return NULL;
+    }
+    in_use.devices[in_use.count++] = device;
+    return device;
+}
+
+static Device *find_device(NDContext context) {
+    if (context.type == ND_DEVICE_GPU) {
+        return opencl_device(context.id);
+    }
+    if (context.type == ND_DEVICE_CPU && context.id == 0) {
+        return cpu_device();
+    }
+    if (context.type == ND_DEVICE_CPU) {
+        fault_record(ND_ERROR_CONTEXT, "there is no cpu(%d): all cores belong to cpu(0)",
+                     context.id);
+    } else {
+        fault_from_failed_call(ND_ERROR_CONTEXT, "the context is not valid");
+    }
+    return NULL;
+}
+
+Device *device_for_context(NDContext context) {
+    if (!call_check_process() || !settings_check()) {
+        return NULL;
+    }
+    return note_use(
+        find_device(context.type == ND_DEVICE_DEFAULT ? nd_default_context() : context));
+}
+
+Device *host_device(void) {
+    return device_for_context(nd_cpu(0));
+}
+
+NDContext nd_cpu(int id) {
+    return (NDContext){ND_DEVICE_CPU, id};
+}
+
+NDContext nd_gpu(int id) {
+    return (NDContext){ND_DEVICE_GPU, id};
+}
+
+int nd_num_gpus(void) {
+    PUBLIC_CALL(NULL);
+    return call_check_process() ? opencl_device_count() : 0;
+}
+
+NDContext nd_try_gpu(int id) {
+    PUBLIC_CALL(NULL);
+    bool is_real = id >= 0 && id < nd_num_gpus() && opencl_device(id)->is_real_gpu;
+    return is_real ? nd_gpu(id) : nd_cpu(0);
+}
+
+bool nd_context_equal(NDContext left, NDContext right) {
+    return left.type != ND_DEVICE_INVALID && left.type == right.type && left.id == right.id;
+}
+
+NDContext(nd_parse_context)(const char *text, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    NDContext context = {ND_DEVICE_INVALID, 0};
+    if (text == NULL || !context_from_text(text, &context)) {
+        fault_record(ND_ERROR_CONTEXT, "'%s' is not a context; write cpu:0 or gpu:0",
+                     text != NULL ? text : "NULL");
+    }
+    return context;
+}
+
+const char *(nd_describe_context)(NDContext ctx, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    const Device *device = device_for_context(ctx);
+    return device != NULL ? device->description : NULL;
+}
+
+NDContext nd_default_context(void) {
+    return thread_default.type != ND_DEVICE_DEFAULT ? thread_default : settings()->context;
+}
+
+NDContext nd_context_begin(NDContext ctx) {
+    NDContext previous = thread_default;
+    thread_default = ctx.type != ND_DEVICE_DEFAULT ? ctx : previous;
+    return previous;
+}
+
+void nd_context_end(NDContext previous) {
+    thread_default = previous;
+}
+
+int64_t(nd_counter)(NDContext ctx, NDCounter counter, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    Device *device = device_for_context(ctx);
+    if (device == NULL) {
+        return -1;
+    }
+    const int64_t values[] = {
+        [ND_COUNTER_BYTES_IN_USE] = (int64_t)device->pool.bytes_in_use,
+        [ND_COUNTER_BYTES_CACHED] = (int64_t)device->pool.bytes_cached,
+        [ND_COUNTER_PEAK_BYTES] = (int64_t)device->pool.peak_bytes,
+        [ND_COUNTER_POOL_REQUESTS] = device->pool.requests,
+        [ND_COUNTER_SYSTEM_ALLOCATIONS] = device->pool.system_allocations,
+        [ND_COUNTER_KERNELS] = device->kernels,
+        [ND_COUNTER_KERNEL_BUILDS] = device->kernel_builds,
+        [ND_COUNTER_BYTES_FROM_HOST] = device->bytes_from_host,
+        [ND_COUNTER_BYTES_TO_HOST] = device->bytes_to_host,
+    };
+    if ((size_t)counter >= COUNT_OF(values)) {
+        fault_record(ND_ERROR_ARGUMENT, "%d is not a counter", (int)counter);
+        return -1;
+    }
+    return values[counter];
+}
+
+NDStatus(nd_empty_cache)(NDContext ctx, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    Device *device = device_for_context(ctx);
+    if (device != NULL) {
+        pool_empty(device);
+    }
+    return call_status();
+}

@@ -1,0 +1,14 @@
+/* From contexts to devices. These need the library lock. */
+#ifndef NDARRAY_DEVICES_H
+#define NDARRAY_DEVICES_H
+
+#include "device/device.h"
+
+/* ND_DEVICE_DEFAULT gives the thread's default context. */
+Device *device_for_context(NDContext context);
+Device *host_device(void);
+
+/* The devices that have been asked for so far, in no special order; NULL past the last. */
+Device *device_in_use(size_t position);
+
+#endif

@@ -1,0 +1,152 @@
+/* A list keeps the order, and a tree finds names. */
+#include "ndarray/dict_object.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "ndarray/array_handle.h"
+#include "ndarray/handle.h"
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const DictEntry *)left)->name, ((const DictEntry *)right)->name);
+}
+
+Dict *dict_create(void) {
+    Dict *dict = allocate_zeroed(1, sizeof *dict);
+    if (dict != NULL) {
+        dict->references = 1;
+    }
+    return dict;
+}
+
+void dict_release(Dict *dict) {
+    if (dict == NULL || --dict->references > 0) {
+        return;
+    }
+    for (size_t item = 0; item < dict->count; item++) {
+        tdelete(dict->entries[item], &dict->by_name, compare_names);
+        array_release(dict->entries[item]->array);
+        free(dict->entries[item]);
+    }
+    free(dict->entries);
+    free(dict);
+}
+
+static DictEntry *find_entry(const Dict *dict, const char *name) {
+    DictEntry **found = tfind(&(DictEntry){.name = name}, &dict->by_name, compare_names);
+    return found != NULL ? *found : NULL;
+}
+
+Array *dict_find(const Dict *dict, const char *name) {
+    const DictEntry *entry = find_entry(dict, name);
+    return entry != NULL ? entry->array : NULL;
+}
+
+static DictEntry *add_entry(Dict *dict, const char *name) {
+    size_t bytes = strlen(name) + 1;
+    bool has_room =
+        reserve_items(&dict->entries, &dict->capacity, dict->count + 1, sizeof(DictEntry *));
+    DictEntry *entry = has_room ? allocate(sizeof *entry + bytes) : NULL;
+    if (entry == NULL) {
+        return NULL;
+    }
+    entry->name = memcpy(entry->name_bytes, name, bytes);
+    entry->array = NULL;
+    if (tsearch(entry, &dict->by_name, compare_names) == NULL) {
+        free(entry);
+        fault_record(ND_ERROR_MEMORY, "out of host memory for a dict's entry");
+        return NULL;
+    }
+    dict->entries[dict->count++] = entry;
+    return entry;
+}
+
+bool dict_set(Dict *dict, const char *name, Array *array) {
+    DictEntry *entry = find_entry(dict, name);
+    entry = entry != NULL ? entry : add_entry(dict, name);
+    if (entry == NULL) {
+        return false;
+    }
+    Array *former = entry->array;
+    entry->array = array_retain(array);
+    array_release(former);
+    return true;
+}
+
+static void release_dict(void *dict) {
+    dict_release(dict);
+}
+
+static const HandleType dict_type = {"a dict", release_dict};
+
+Dict *dict_from_handle(NDDict *handle) {
+    Dict *dict = handle_object(handle, &dict_type);
+    if (dict != NULL) {
+        dict->references++;
+    }
+    return dict;
+}
+
+NDDict *dict_into_handle(Dict *dict) {
+    return handle_create(&dict_type, dict);
+}
+
+static bool check_name(const char *name) {
+    return name != NULL || fault_from_failed_call(ND_ERROR_ARGUMENT, "the name is NULL");
+}
+
+NDDict *(nd_dict)(const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    return dict_into_handle(dict_create());
+}
+
+NDStatus(nd_dict_set)(NDDict *dict, const char *name, NDArray *array,
+                      const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    OWNED Array *value = self != NULL ? array_from_handle(array) : NULL;
+    return value != NULL && check_name(name) && dict_set(self, name, value) ? ND_OK : call_status();
+}
+
+NDArray *(nd_dict_get)(NDDict *dict, const char *name, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    if (self == NULL || !check_name(name)) {
+        return NULL;
+    }
+    Array *array = dict_find(self, name);
+    if (array == NULL) {
+        Suggestion suggestion = {.wanted = name};
+        for (size_t item = 0; item < self->count; item++) {
+            suggestion_consider(&suggestion, self->entries[item]->name);
+        }
+        fault_record(ND_ERROR_KEY, "the dict has no '%s'%s", name, suggestion.hint);
+    }
+    return array_into_handle(array_retain(array));
+}
+
+bool(nd_dict_has)(NDDict *dict, const char *name, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    return self != NULL && check_name(name) && dict_find(self, name) != NULL;
+}
+
+int64_t(nd_dict_size)(NDDict *dict, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    return self != NULL ? (int64_t)self->count : -1;
+}
+
+const char *(nd_dict_name)(NDDict *dict, int64_t position, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    if (self != NULL && (uint64_t)position >= self->count) {
+        fault_record(ND_ERROR_INDEX, "position %" PRId64 " is out of range for %zu entries",
+                     position, self->count);
+        return NULL;
+    }
+    return self != NULL ? self->entries[position]->name : NULL;
+}

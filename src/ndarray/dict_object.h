@@ -1,0 +1,42 @@
+/* The ordered dict of arrays. These need the library lock. Entries are never removed. */
+#ifndef NDARRAY_DICT_OBJECT_H
+#define NDARRAY_DICT_OBJECT_H
+
+#include "ndarray/array.h"
+#include <ndarray/dict.h>
+
+typedef struct DictEntry {
+    const char *name;
+    Array *array;
+    char name_bytes[];
+} DictEntry;
+
+typedef struct Dict {
+    size_t references;
+    DictEntry **entries;
+    size_t count;
+    size_t capacity;
+    void *by_name; /* a search tree */
+} Dict;
+
+Dict *dict_create(void);
+
+/* NULL is ignored. */
+void dict_release(Dict *dict);
+
+/* Borrowed; NULL, with no fault, if the name is not there. */
+Array *dict_find(const Dict *dict, const char *name);
+bool dict_set(Dict *dict, const char *name, Array *array);
+
+/* A new reference. */
+Dict *dict_from_handle(NDDict *handle);
+
+/* Takes over the reference. NULL gives NULL. */
+NDDict *dict_into_handle(Dict *dict);
+
+static inline void dict_release_at(Dict *const *dict) {
+    dict_release(*dict);
+}
+#define OWNED_DICT __attribute__((cleanup(dict_release_at)))
+
+#endif

@@ -1,0 +1,239 @@
+/* The table of handles, and the scopes that own them.
+ *
+ * A handle is a slot's number and generation. The handles that a thread's scopes own form one ring
+ * through the table, oldest first, so opening a scope allocates nothing and cannot fail. */
+#include "ndarray/handle.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+#include <ndarray/scope.h>
+
+_Static_assert(sizeof(void *) == 8, "a handle needs a 64-bit pointer");
+
+enum {
+    NO_SLOT = 0
+};
+
+typedef struct Slot {
+    const HandleType *type; /* NULL while the slot is free, or heads a ring */
+    void *object;
+    uint32_t generation;
+    uint32_t ring; /* the head of its ring, or NO_SLOT when the caller owns it */
+    uint32_t previous;
+    uint32_t next;   /* also chains the free slots */
+    int owner_depth; /* the scope that owns it */
+    int ring_depth;  /* the scope among whose handles it stands; deeper after an escape */
+} Slot;
+
+static struct {
+    Slot *slots;
+    size_t count;
+    size_t capacity;
+    size_t live;
+    uint32_t first_free;
+} table;
+
+static _Thread_local int scope_depth;
+static _Thread_local uint32_t ring_head;
+
+static uint32_t take_slot(void) {
+    uint32_t number = table.first_free;
+    if (number != NO_SLOT) {
+        table.first_free = table.slots[number].next;
+        return number;
+    }
+    size_t next = table.count > 0 ? table.count : 1;
+    if (next >= UINT32_MAX) {
+        fault_record(ND_ERROR_MEMORY, "too many handles are alive; open an ND_SCOPE in the loop");
+        return NO_SLOT;
+    }
+    if (!reserve_items(&table.slots, &table.capacity, next + 1, sizeof(Slot))) {
+        return NO_SLOT;
+    }
+    table.slots[next] = (Slot){.generation = 1};
+    table.count = next + 1;
+    return (uint32_t)next;
+}
+
+static void return_slot(uint32_t number) {
+    uint32_t generation = table.slots[number].generation + 1;
+    table.slots[number] = (Slot){.generation = generation + (generation == 0)};
+    table.slots[number].next = table.first_free;
+    table.first_free = number;
+}
+
+static bool open_ring(void) {
+    if (ring_head == NO_SLOT) {
+        ring_head = take_slot();
+        if (ring_head == NO_SLOT) {
+            return false;
+        }
+        table.slots[ring_head].previous = ring_head;
+        table.slots[ring_head].next = ring_head;
+    }
+    return true;
+}
+
+static void join_ring(uint32_t number) {
+    Slot *slot = &table.slots[number];
+    slot->ring = ring_head;
+    slot->owner_depth = scope_depth;
+    slot->ring_depth = scope_depth;
+    slot->next = ring_head;
+    slot->previous = table.slots[ring_head].previous;
+    table.slots[slot->previous].next = number;
+    table.slots[ring_head].previous = number;
+}
+
+static void leave_ring(Slot *slot) {
+    if (slot->ring != NO_SLOT) {
+        table.slots[slot->previous].next = slot->next;
+        table.slots[slot->next].previous = slot->previous;
+        slot->ring = NO_SLOT;
+    }
+}
+
+void *handle_create(const HandleType *type, void *object) {
+    if (object == NULL) {
+        return NULL;
+    }
+    bool usable = call_check_process() && (scope_depth == 0 || open_ring());
+    uint32_t number = usable ? take_slot() : NO_SLOT;
+    if (number == NO_SLOT) {
+        type->release(object);
+        return NULL;
+    }
+    table.slots[number].type = type;
+    table.slots[number].object = object;
+    table.live++;
+    if (scope_depth > 0) {
+        join_ring(number);
+    }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is never dereferenced */
+    return (void *)((uintptr_t)table.slots[number].generation << 32 | number);
+}
+
+static uint32_t slot_number(const void *handle) {
+    return (uint32_t)(uintptr_t)handle;
+}
+
+static uint32_t generation_of(const void *handle) {
+    return (uint32_t)((uintptr_t)handle >> 32);
+}
+
+static Slot *slot_of(const void *handle) {
+    uint32_t number = slot_number(handle);
+    bool exists = !call_in_forked_child() && number != NO_SLOT && number < table.count;
+    return exists ? &table.slots[number] : NULL;
+}
+
+const HandleType *handle_type(const void *handle) {
+    const Slot *slot = slot_of(handle);
+    return slot != NULL && slot->generation == generation_of(handle) ? slot->type : NULL;
+}
+
+static Slot *live_slot(const void *handle, const char *expected) {
+    if (handle_type(handle) != NULL) {
+        return slot_of(handle);
+    }
+    const Slot *slot = slot_of(handle);
+    uint32_t generation = generation_of(handle);
+    if (!call_check_process()) {
+        return NULL;
+    }
+    if (handle == NULL) {
+        fault_from_failed_call(ND_ERROR_HANDLE, "got NULL instead of a handle");
+    } else if (slot != NULL && generation > 0 && generation < slot->generation) {
+        fault_record(ND_ERROR_HANDLE,
+                     "expected %s, but that handle was freed, by nd_free or at the end of its "
+                     "scope (nd_escape and nd_keep let one outlive its scope)",
+                     expected);
+    } else {
+        fault_record(ND_ERROR_HANDLE, "expected %s, but %p is not a handle", expected, handle);
+    }
+    return NULL;
+}
+
+void *handle_object(const void *handle, const HandleType *type) {
+    const Slot *slot = live_slot(handle, type->name);
+    if (slot != NULL && slot->type != type) {
+        fault_record(ND_ERROR_HANDLE, "expected %s, but got %s", type->name, slot->type->name);
+        return NULL;
+    }
+    return slot != NULL ? slot->object : NULL;
+}
+
+size_t handle_live_count(void) {
+    return table.live;
+}
+
+static void free_handle(uint32_t number) {
+    Slot slot = table.slots[number];
+    leave_ring(&table.slots[number]);
+    return_slot(number);
+    table.live--;
+    slot.type->release(slot.object);
+}
+
+int nd_scope_begin(void) {
+    return scope_depth++;
+}
+
+static void free_deeper_than(int depth) {
+    uint32_t number = table.slots[ring_head].previous;
+    while (number != ring_head && table.slots[number].ring_depth > depth) {
+        uint32_t previous = table.slots[number].previous;
+        if (table.slots[number].owner_depth > depth) {
+            free_handle(number);
+        } else {
+            table.slots[number].ring_depth = depth;
+        }
+        number = previous;
+    }
+    if (depth == 0) {
+        return_slot(ring_head);
+        ring_head = NO_SLOT;
+    }
+}
+
+void nd_scope_end(int scope) {
+    if (scope < 0 || scope >= scope_depth) {
+        return;
+    }
+    scope_depth = scope;
+    if (ring_head != NO_SLOT && !call_in_forked_child()) {
+        PUBLIC_CALL(NULL);
+        free_deeper_than(scope);
+    }
+}
+
+void *(nd_escape)(void *handle, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    Slot *slot = live_slot(handle, "a handle");
+    if (slot == NULL) {
+        return NULL;
+    }
+    bool is_ours = slot->ring != NO_SLOT && slot->ring == ring_head;
+    if (is_ours && slot->owner_depth == scope_depth && --slot->owner_depth == 0) {
+        leave_ring(slot);
+    }
+    return handle;
+}
+
+void *(nd_keep)(void *handle, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    Slot *slot = live_slot(handle, "a handle");
+    if (slot == NULL) {
+        return NULL;
+    }
+    leave_ring(slot);
+    return handle;
+}
+
+NDStatus(nd_free)(void *handle, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    if (handle != NULL && !call_in_forked_child() && live_slot(handle, "a handle") != NULL) {
+        free_handle(slot_number(handle));
+    }
+    return call_status();
+}

@@ -1,0 +1,25 @@
+/* Handles: what users hold in place of pointers. These need the library lock. */
+#ifndef NDARRAY_HANDLE_H
+#define NDARRAY_HANDLE_H
+
+#include <stddef.h>
+
+typedef struct HandleType {
+    const char *name; /* with its article: "an array" */
+    void (*release)(void *object);
+} HandleType;
+
+/* Takes over one reference to `object`, even when it fails, and gives the handle to the innermost
+ * scope. A NULL object gives NULL. */
+void *handle_create(const HandleType *type, void *object);
+
+/* The object, borrowed. Fails on a handle that is NULL, freed or of another type. */
+void *handle_object(const void *handle, const HandleType *type);
+
+/* NULL, with no fault, for anything but a live handle. */
+const HandleType *handle_type(const void *handle);
+
+/* For tests of leaks. */
+size_t handle_live_count(void);
+
+#endif

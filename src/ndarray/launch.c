@@ -1,0 +1,92 @@
+/* From arrays to a kernel's operands and its task's accesses. */
+#include "ndarray/launch.h"
+
+#include "ndarray/lifecycle.h"
+#include "ndarray/recipe.h"
+
+static Launch *prepare(Device *device, const Kernel *kernel, Array *const *inputs) {
+    lifecycle_watch_thread();
+    for (int item = 0; item < kernel->input_count; item++) {
+        if (!storage_compute(array_source(inputs[item])->storage)) {
+            return NULL;
+        }
+    }
+    return launch_create(device, kernel);
+}
+
+/* Returns whether any of them may be poisoned by a bad index. */
+static bool resolve_inputs(Launch *launch, Array *const *inputs) {
+    bool suspect = false;
+    for (int item = 0; item < launch->kernel.input_count; item++) {
+        const Array *source = array_source(inputs[item]);
+        Buffer *buffer = source->storage->buffer;
+        launch->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
+        /* Only an empty array is read before it is written. */
+        if (!buffer->fresh) {
+            task_access(launch->task, &buffer->variable, ACCESS_READ);
+            suspect = suspect || buffer->suspect;
+        }
+    }
+    return suspect;
+}
+
+static void commit(Launch *launch, const Request *request) {
+    const Kernel *kernel = &launch->kernel;
+    bool suspect = resolve_inputs(launch, request->inputs) || kernel_checks_indices(kernel);
+    for (int item = 0; item < kernel->output_count; item++) {
+        write_commit(&request->outputs[item], &launch->operands[kernel->input_count + item],
+                     launch->task, suspect && request->guard == NULL);
+    }
+    if (request->guard != NULL) {
+        task_access(launch->task, request->guard, ACCESS_GUARD);
+    }
+    if (request->schedule != NULL) {
+        launch->schedule = *request->schedule;
+        task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
+    }
+    launch_submit(launch);
+}
+
+bool launch_request(const Request *request) {
+    Write *outputs = request->outputs;
+    if (shape_size(&outputs[0].layout.shape) == 0) {
+        outputs[0].storage->version += outputs[0].kind != WRITE_RECIPE;
+        return true;
+    }
+    Device *device = request->device != NULL ? request->device : outputs[0].storage->device;
+    Launch *launch = prepare(device, request->kernel, request->inputs);
+    if (launch == NULL) {
+        return false;
+    }
+    int count = request->kernel->output_count;
+    bool reserved = true;
+    for (int item = 0; item < count && reserved; item++) {
+        reserved = write_reserve(&outputs[item]);
+    }
+    if (reserved) {
+        commit(launch, request);
+    } else {
+        task_discard(launch->task);
+    }
+    for (int item = 0; item < count; item++) {
+        write_end(&outputs[item], reserved);
+    }
+    return reserved;
+}
+
+bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output) {
+    kernel->input_count = input_count;
+    kernel->output_count = 1;
+    Write write = write_to(output, WRITE_VALUES);
+    return launch_request(&(Request){.kernel = kernel, .inputs = inputs, .outputs = &write});
+}
+
+bool launch_and_wait(Kernel *kernel, Array *input) {
+    kernel->input_count = 1;
+    Launch *launch = prepare(array_device(input), kernel, &input);
+    if (launch == NULL) {
+        return false;
+    }
+    resolve_inputs(launch, &input);
+    return launch_run(launch);
+}

@@ -1,0 +1,8 @@
+/* Letting queued work end before the process does. */
+#ifndef NDARRAY_LIFECYCLE_H
+#define NDARRAY_LIFECYCLE_H
+
+/* Call on any thread that is about to queue work. Needs the library lock. */
+void lifecycle_watch_thread(void);
+
+#endif

@@ -1,0 +1,225 @@
+/* Deciding what is deferred, and keeping recipes within bounds. */
+#include "ndarray/recipe.h"
+
+#include "base/settings.h"
+#include "ndarray/fusion.h"
+
+enum {
+    /* Leaves room for the conversions round the last instruction. */
+    LONGEST_RECIPE = PROGRAM_MOST_INSTRUCTIONS - 16,
+    /* OpenCL promises only 1024 bytes of arguments, and each operand brings a stride per axis. */
+    MOST_AXES_FOR_ALL_LEAVES = 4,
+    /* A recipe may keep this many times its own size alive, and this many elements besides. */
+    KEPT_FACTOR = 8,
+    KEPT_ALLOWANCE = 1 << 18,
+};
+
+static bool keeps_too_much(int64_t kept_elements, const NDShape *shape) {
+    return (kept_elements - KEPT_ALLOWANCE) / KEPT_FACTOR > shape_size(shape);
+}
+
+static bool fits_one_program(const RecipeSize *size, const NDShape *shape) {
+    int most_leaves = PROGRAM_MOST_INPUTS / (shape->ndim > MOST_AXES_FOR_ALL_LEAVES ? 2 : 1);
+    return size->length <= LONGEST_RECIPE && size->leaves <= most_leaves;
+}
+
+static bool is_constant(const Array *array) {
+    return array->storage->recipe.kind == RECIPE_CONSTANT;
+}
+
+static RecipeSize operand_size(Array *operand, const NDShape *shape) {
+    const Array *source = array_source(operand);
+    if (fusion_can_absorb(source, shape)) {
+        return source->storage->recipe.size;
+    }
+    return (RecipeSize){1, 1, is_constant(source) ? 0 : source->storage->count};
+}
+
+/* Also finds the operand whose computing would shorten the program most. */
+static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType dtype,
+                          Array **longest) {
+    RecipeSize total = {.length = 1 + program_conversion_length(formula->dtype, dtype)};
+    int longest_length = 0;
+    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+        Array *operand = formula->operands[item];
+        RecipeSize size = operand_size(operand, shape);
+        total.length += fusion_conversion_length(formula, item);
+        if (item > 0 && operand == formula->operands[0] && !is_constant(operand)) {
+            continue;
+        }
+        total.length += size.length;
+        total.leaves += size.leaves;
+        total.kept_elements += size.kept_elements;
+        if (size.length > longest_length) {
+            longest_length = size.length;
+            *longest = operand;
+        }
+    }
+    return total;
+}
+
+/* Computes the operands that cannot be absorbed, then as many more as the bounds demand. */
+static bool prepare_operands(const Formula *formula, const NDShape *shape, NDDType dtype,
+                             RecipeSize *size) {
+    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+        Array *source = array_source(formula->operands[item]);
+        if (!is_constant(source) && !fusion_can_absorb(source, shape) &&
+            !storage_compute(source->storage)) {
+            return false;
+        }
+    }
+    Array *longest = NULL;
+    for (;;) {
+        *size = measure(formula, shape, dtype, &longest);
+        if (fits_one_program(size, shape) || longest == NULL) {
+            return true;
+        }
+        if (!storage_compute(longest->storage)) {
+            return false;
+        }
+    }
+}
+
+static bool take_ingredient(Ingredient *ingredient, Array *operand) {
+    const Array *source = array_source(operand);
+    if (is_constant(source)) {
+        *ingredient = source->storage->recipe.ingredients[0];
+        return true;
+    }
+    *ingredient = (Ingredient){array_hold(source, HELD_BY_RECIPE), array_dtype(source), {0}};
+    return ingredient->held != NULL;
+}
+
+static bool take_ingredients(Recipe *recipe, const Formula *formula) {
+    recipe->kind = RECIPE_INSTRUCTION;
+    recipe->opcode = formula->opcode;
+    recipe->dtype = formula->dtype;
+    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+        if (!take_ingredient(&recipe->ingredients[item], formula->operands[item])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
+    OWNED Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
+    if (result == NULL) {
+        return NULL;
+    }
+    Recipe *recipe = &result->storage->recipe;
+    recipe->shape = *shape;
+    if (!prepare_operands(formula, shape, dtype, &recipe->size) ||
+        !take_ingredients(recipe, formula)) {
+        return NULL;
+    }
+    bool may_wait = settings()->fusion && !keeps_too_much(recipe->size.kept_elements, shape);
+    return may_wait || storage_compute(result->storage) ? array_retain(result) : NULL;
+}
+
+/* An operand that the target overlaps in any way but element for element is held meanwhile, so that
+ * the write preserves it as it would any other held value. */
+static Array *shield(Array *operand, const Array *target) {
+    const Array *source = array_source(operand);
+    bool endangered = arrays_overlap(source, target) && !is_constant(source) &&
+                      !layout_equal(&source->layout, &target->layout);
+    return endangered ? array_hold(source, HELD_BY_RECIPE) : array_retain(operand);
+}
+
+static bool compute_shielded(Array *target, const Formula *formula) {
+    Fusion fusion;
+    fusion_begin(&fusion, array_shape(target));
+    Register arguments[MOST_ARGUMENTS] = {0};
+    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+        arguments[item] = fusion_absorb(&fusion, formula->operands[item]);
+    }
+    Register result = fusion_apply(&fusion, formula->opcode, formula->dtype, arguments);
+    fusion_store(&fusion, write_to(target, WRITE_VALUES), result);
+    return fusion_run(&fusion, NULL, NULL);
+}
+
+bool array_compute_into(Array *target, const Formula *formula) {
+    /* Whatever must be computed is computed now, since that drops recipes which a fusion borrows.
+     */
+    RecipeSize size;
+    bool is_partial = array_size(target) != target->storage->count;
+    if ((is_partial && !storage_compute(target->storage)) ||
+        !prepare_operands(formula, array_shape(target), array_dtype(target), &size)) {
+        return false;
+    }
+    Formula shielded = {formula->opcode, formula->dtype, {NULL}};
+    bool ready = true;
+    for (int item = 0; item < opcode_arity(formula->opcode) && ready; item++) {
+        shielded.operands[item] = shield(formula->operands[item], target);
+        ready = shielded.operands[item] != NULL;
+    }
+    bool computed = ready && compute_shielded(target, &shielded);
+    for (int item = 0; item < MOST_ARGUMENTS; item++) {
+        array_release(shielded.operands[item]);
+    }
+    return computed;
+}
+
+bool storage_compute(Storage *storage) {
+    if (storage->buffer != NULL) {
+        return true;
+    }
+    if (storage->recipe.kind != RECIPE_NONE && storage->count > 0) {
+        return fusion_compute_recipe(storage);
+    }
+    storage->buffer =
+        pool_take(storage->device, (size_t)storage->count * nd_dtype_size(storage->dtype));
+    if (storage->buffer != NULL) {
+        storage_drop_recipe(storage);
+    }
+    return storage->buffer != NULL;
+}
+
+Array *array_alias(Array *source, const Layout *layout) {
+    if (!is_constant(source) && !storage_compute(source->storage)) {
+        return NULL;
+    }
+    OWNED Array *view = array_view(source, layout);
+    OWNED Array *result =
+        view != NULL ? array_create(&layout->shape, array_dtype(source), array_device(source))
+                     : NULL;
+    if (result == NULL) {
+        return NULL;
+    }
+    Recipe *recipe = &result->storage->recipe;
+    recipe->kind = is_constant(source) ? RECIPE_CONSTANT : RECIPE_ALIAS;
+    recipe->shape = layout->shape;
+    if (!take_ingredient(&recipe->ingredients[0], view)) {
+        return NULL;
+    }
+    bool may_wait = is_constant(source) || !keeps_too_much(source->storage->count, &layout->shape);
+    return may_wait || storage_compute(result->storage) ? array_retain(result) : NULL;
+}
+
+Array *array_snapshot(Array *array) {
+    Array *source = array_source(array);
+    return array_alias(source, &source->layout);
+}
+
+Array *array_copy(Array *array, NDDType dtype) {
+    OWNED Array *copy = array_create(array_shape(array), dtype, array_device(array));
+    Formula formula = {OP_COPY, array_dtype(array), {array}};
+    return copy != NULL && array_compute_into(copy, &formula) ? array_retain(copy) : NULL;
+}
+
+Array *array_read_as(Array *array, const NDShape *shape) {
+    const Array *source = array_source(array);
+    Layout layout;
+    if (layout_reshape(&source->layout, shape, &layout)) {
+        return array_view(source, &layout);
+    }
+    OWNED Array *copy = array_copy(array, array_dtype(array));
+    layout = layout_dense(shape);
+    return copy != NULL ? array_view(copy, &layout) : NULL;
+}
+
+Array *array_read_around(Array *array, int axis) {
+    const NDShape *shape = array_shape(array);
+    return array_read_as(array, &ND_SHAPE(shape_product(shape, 0, axis), shape->dims[axis],
+                                          shape_product(shape, axis + 1, shape->ndim)));
+}

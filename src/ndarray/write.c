@@ -1,0 +1,143 @@
+/* Copy-on-write for held values. */
+#include "ndarray/write.h"
+
+#include "ndarray/recipe.h"
+
+Write write_to(const Array *target, WriteKind kind) {
+    return (Write){.storage = target->storage, .layout = target->layout, .kind = kind};
+}
+
+static bool replaces_everything(const Write *write) {
+    return write->kind != WRITE_MAYBE && shape_size(&write->layout.shape) == write->storage->count;
+}
+
+/* Moves one hold to a dense copy of its own. What it repeats by broadcasting is copied once. */
+static bool evict(Array *held) {
+    Layout distinct = held->layout;
+    for (int axis = 0; axis < distinct.shape.ndim; axis++) {
+        distinct.shape.dims[axis] = distinct.strides[axis] == 0 ? 1 : distinct.shape.dims[axis];
+    }
+    OWNED Array *source = array_view(held, &distinct);
+    OWNED Array *copy = source != NULL ? array_copy(source, array_dtype(held)) : NULL;
+    if (copy == NULL) {
+        return false;
+    }
+    Layout layout = layout_broadcast(&copy->layout, array_shape(held));
+    hold_move(held, copy->storage, &layout);
+    return true;
+}
+
+static bool evict_holds_within(Storage *storage, Range written) {
+    if (storage->holds == NULL || !ranges_overlap(written, storage->held_range)) {
+        return true;
+    }
+    Range remaining = {INT64_MAX, INT64_MIN};
+    Array *next = NULL;
+    for (Array *held = storage->holds; held != NULL; held = next) {
+        next = held->next_hold;
+        Range range = layout_range(&held->layout);
+        if (!ranges_overlap(range, written)) {
+            remaining.first = min_int64(remaining.first, range.first);
+            remaining.end = max_int64(remaining.end, range.end);
+        } else if (!evict(held)) {
+            return false;
+        }
+    }
+    storage->held_range = remaining;
+    return true;
+}
+
+static bool reserve_heir(Write *write) {
+    const Storage *storage = write->storage;
+    if (write->kind == WRITE_RECIPE || storage->holds == NULL) {
+        return true;
+    }
+    write->heir = storage_create(storage->count, storage->dtype, storage->device);
+    return write->heir != NULL;
+}
+
+bool write_reserve(Write *write) {
+    Storage *storage = write->storage;
+    if (!replaces_everything(write)) {
+        return storage_compute(storage) &&
+               evict_holds_within(storage, layout_range(&write->layout));
+    }
+    if (!reserve_heir(write)) {
+        return false;
+    }
+    if (write->heir != NULL || storage->buffer == NULL) {
+        write->fresh =
+            pool_take(storage->device, (size_t)storage->count * nd_dtype_size(storage->dtype));
+        return write->fresh != NULL;
+    }
+    return true;
+}
+
+static void bequeath(Storage *storage, Storage *heir) {
+    heir->buffer = storage->buffer;
+    heir->recipe = storage->recipe;
+    storage->buffer = NULL;
+    storage->recipe.kind = RECIPE_NONE;
+    while (storage->holds != NULL) {
+        hold_move(storage->holds, heir, &storage->holds->layout);
+    }
+}
+
+static void switch_buffer(Write *write) {
+    Storage *storage = write->storage;
+    if (write->heir != NULL) {
+        bequeath(storage, write->heir);
+    }
+    if (write->fresh != NULL) {
+        storage->buffer = write->fresh;
+    }
+    storage->version += write->kind != WRITE_RECIPE;
+}
+
+void write_commit(Write *write, Operand *operand, Task *task, bool suspect) {
+    switch_buffer(write);
+    Buffer *buffer = write->storage->buffer;
+    bool overwrites = buffer->fresh || replaces_everything(write);
+    task_access(task, &buffer->variable, overwrites ? ACCESS_OVERWRITE : ACCESS_UPDATE);
+    buffer->suspect = suspect || (buffer->suspect && !overwrites);
+    buffer->fresh = false;
+    *operand = (Operand){buffer, write->storage->dtype, write->layout};
+}
+
+void write_end(Write *write, bool committed) {
+    if (committed) {
+        storage_drop_recipe(write->storage);
+    } else {
+        pool_give_back(write->fresh);
+    }
+    storage_release(write->heir);
+}
+
+bool write_by_exchange(Array *target, Array *source) {
+    Write write = write_to(target, WRITE_VALUES);
+    if (!reserve_heir(&write)) {
+        return false;
+    }
+    if (write.heir == NULL) {
+        pool_give_back(target->storage->buffer);
+    }
+    write.fresh = source->storage->buffer;
+    source->storage->buffer = NULL;
+    switch_buffer(&write);
+    write_end(&write, true);
+    return true;
+}
+
+bool write_discard(Array *target) {
+    Write write = write_to(target, WRITE_VALUES);
+    if (!replaces_everything(&write)) {
+        return true;
+    }
+    bool reserved = write_reserve(&write);
+    if (reserved) {
+        switch_buffer(&write);
+        target->storage->buffer->fresh = true;
+    }
+    write_end(&write, reserved);
+    return reserved;
+}

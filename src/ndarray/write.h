@@ -1,0 +1,44 @@
+/* Writing to a storage without disturbing the values that are held in it.
+ *
+ * A write that meets no hold is in place. Otherwise a whole overwrite leaves the old contents to
+ * the holds and takes a fresh buffer, and a partial one first copies each hold that it meets.
+ *
+ * The steps are apart so that a launch can do all that may fail before anything that shows. */
+#ifndef NDARRAY_WRITE_H
+#define NDARRAY_WRITE_H
+
+#include "ndarray/array.h"
+
+typedef enum WriteKind {
+    WRITE_VALUES,
+    WRITE_MAYBE,  /* the kernel may be skipped, so the old contents must stay in place */
+    WRITE_RECIPE, /* spells out the storage's recipe; its value does not change */
+} WriteKind;
+
+typedef struct Write {
+    Storage *storage;
+    Layout layout;
+    WriteKind kind;
+    Buffer *fresh;
+    Storage *heir; /* takes the old contents, and the holds */
+} Write;
+
+Write write_to(const Array *target, WriteKind kind);
+
+/* Gets all that the write needs. No array's value changes. */
+bool write_reserve(Write *write);
+
+/* Switches the storage to the buffer that will be written. Inputs must be resolved by now. */
+void write_commit(Write *write, Operand *operand, Task *task, bool suspect);
+
+/* After the task is queued, or after a failure: releases what is no longer needed. */
+void write_end(Write *write, bool committed);
+
+/* Gives `target`, which is whole and dense, the buffer of `source`, which nobody else refers to. */
+bool write_by_exchange(Array *target, Array *source);
+
+/* Announces several partial writes that will replace every element of `target` between them, so
+ * that they act as one whole overwrite would. */
+bool write_discard(Array *target);
+
+#endif
