@@ -1,0 +1,132 @@
+# `make help` lists the targets. Checks beyond `make test` are in checks.mk.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+
+version_part = $(shell sed -n 's/.*define ND_VERSION_$(1) //p' include/ndarray/types.h)
+VERSION := $(call version_part,MAJOR).$(call version_part,MINOR).$(call version_part,PATCH)
+SONAME := libndarray.so.0
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
+# No contraction, so that fusing operators changes no bit; integer overflow wraps, as on devices.
+LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden \
+                 -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
+                 -Wno-missing-field-initializers
+LIBS := -luv -ldnnl -lsleef -lclblast -lOpenCL -lz -lgomp -lm -pthread
+COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
+LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
+
+# The vector loops are built once for each width, and one set is chosen at run time.
+WIDTHS := 128 $(if $(filter x86_64,$(shell uname -m)),256 512)
+WIDTH_FLAGS_256 := -mavx2 -mfma
+WIDTH_FLAGS_512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
+# clang would warn of each loop that it cannot vectorise, such as integer division.
+VECTOR_FLAGS = -O3 $(if $(findstring clang,$(shell $(CC) --version)),-Wno-pass-failed)
+
+SOURCES := $(wildcard src/*/*.c)
+VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
+KERNEL_TEXTS := $(wildcard src/opencl/*.cl) src/device/scalar_math.h src/device/float_math.h
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
+           $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
+DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
+DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
+TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
+
+# With `make -j deps test`, nothing may be compiled before the packages are there.
+GOALS := $(or $(MAKECMDGOALS),all)
+AFTER_DEPS := $(filter deps,$(GOALS))
+
+.PHONY: all deps demo test install uninstall clean help
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(DEMOS) ## build the libraries and the demos
+
+deps: ## install the packages that the build, the tests and the demos need
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/deps.sh build test demo
+
+demo: $(BUILD)/demos/mlp ## train a network on Fashion-MNIST; ARGS='--ctx gpu:0' passes flags
+	$< $(ARGS)
+
+test: $(BUILD)/tests/run ## run the test suite
+	$<
+
+$(BUILD)/src/%.o: src/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LIBRARY_FLAGS)
+
+define vector_rule
+$(BUILD)/src/%.$(1).o: src/%.c | $(AFTER_DEPS)
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(LIBRARY_FLAGS) $$(VECTOR_FLAGS) -DVECTOR_BITS=$(1) $$(WIDTH_FLAGS_$(1))
+endef
+$(foreach bits,$(WIDTHS),$(eval $(call vector_rule,$(bits))))
+
+$(BUILD)/kernel_texts.c: $(KERNEL_TEXTS) scripts/embed.sh
+	@mkdir -p $(@D)
+	scripts/embed.sh $(KERNEL_TEXTS) > $@
+
+$(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
+	$(COMPILE) $(LIBRARY_FLAGS)
+
+# Never unloaded: its workers, and libgomp's, live as long as the process.
+$(BUILD)/libndarray.so.$(VERSION): $(OBJECTS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions $^ $(LIBS) -o $@
+
+$(BUILD)/libndarray.so: $(BUILD)/libndarray.so.$(VERSION)
+	ln -sf $(<F) $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# One object whose internal names are local, so that they cannot clash with a program's own.
+$(BUILD)/libndarray.a: $(OBJECTS)
+	$(LD) -r $^ -o $(BUILD)/libndarray.o
+	$(OBJCOPY) --localize-hidden $(BUILD)/libndarray.o
+	rm -f $@
+	$(AR) rcs $@ $(BUILD)/libndarray.o
+
+$(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(PUBLIC_FLAGS)
+
+$(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
+	$(LINK) $< $(DEMO_OBJECTS) -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+
+$(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
+
+# Tests link the objects themselves, so that they can reach the internal layers too.
+$(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
+	$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+
+install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a ## install under PREFIX (and DESTDIR)
+	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
+	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
+	install -m 644 $(BUILD)/libndarray.a '$(DESTDIR)$(LIBDIR)'
+	install -m 755 $(BUILD)/libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)'
+	ln -sf libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libndarray.so'
+	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
+	    -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
+	    -e 's|@LIBS@|$(LIBS)|' ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
+	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then ldconfig || true; fi
+
+uninstall: ## remove what install put there
+	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h'
+	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/  \1|\2/p' Makefile checks.mk | awk -F'|' '{printf "%-20s %s\n", $$1, $$2}'
+
+include checks.mk
+-include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)

@@ -1,0 +1,74 @@
+#!/bin/sh
+# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [check] [python]
+# On Debian and Ubuntu it installs what is missing. Elsewhere it lists that, and fails.
+set -eu
+
+# Each line: group | Debian's package | what it is | how to find it on another system.
+needs() {
+    cat <<'TABLE'
+build|gcc|a C compiler|program ${CC:-cc}
+build|libc6-dev|the C library's headers|header stdio.h
+build|binutils|ld, ar and objcopy|program objcopy
+build|pkg-config|pkg-config|program pkg-config
+build|libuv1-dev|libuv|header uv.h
+build|libdnnl-dev|oneDNN, built with GNU OpenMP|header dnnl.h
+build|libsleef-dev|SLEEF|header sleef.h
+build|ocl-icd-opencl-dev|the OpenCL headers and ICD loader|header CL/cl.h
+build|libclblast-dev|CLBlast|header clblast_c.h
+build|zlib1g-dev|zlib|header zlib.h
+test|check|Check, the test framework|header check.h
+test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
+demo|dataset-fashion-mnist|Fashion-MNIST (or give its folder: make demo ARGS='--data DIR')|dataset
+check|clang|clang|program clang
+check|clang-format|clang-format|program clang-format
+check|clang-tidy|clang-tidy|program clang-tidy
+check|g++|a C++ compiler|program g++
+check|oclgrind|Oclgrind|program oclgrind
+python|python3-venv|Python 3 with venv|program python3
+TABLE
+}
+
+program() { command -v "$1" >/dev/null 2>&1; }
+header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E -x c - >/dev/null 2>&1; }
+driver() { [ -n "${OCL_ICD_VENDORS:-}" ] || ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1; }
+dataset() { [ -d /usr/share/datasets/fashion-mnist ]; }
+installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
+has_apt() { program apt-get && program dpkg-query; }
+
+packages=""
+descriptions=""
+while IFS='|' read -r group package description probe; do
+    case " $* " in *" $group "*) ;; *) continue ;; esac
+    # Any OpenCL driver will do, so PoCL is not forced on someone who has one.
+    if has_apt && [ "$probe" != driver ]; then
+        installed "$package" && continue
+    elif eval "$probe"; then
+        continue
+    fi
+    packages="$packages $package"
+    descriptions="$descriptions
+  $description"
+done <<END
+$(needs)
+END
+
+if [ -z "$packages" ]; then
+    echo "Everything needed is installed."
+    exit 0
+fi
+if ! has_apt; then
+    echo "Please install these with your system's package manager:$descriptions" >&2
+    exit 1
+fi
+
+elevate=""
+if [ "$(id -u)" != 0 ]; then
+    if ! program sudo; then
+        echo "As root, please run: apt-get install$packages" >&2
+        exit 1
+    fi
+    elevate=sudo
+fi
+echo "Installing${elevate:+ through sudo}:$packages"
+$elevate apt-get update -qq
+$elevate env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages

@@ -1,0 +1,115 @@
+/* The order is write, fsync, rename, fsync of the folder: only then is a power cut safe too. */
+#include "io/output.h"
+
+#include "base/call.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uv.h>
+
+enum {
+    LONG_WRITE = 1 << 16,
+    MOST_ATTEMPTS = 100
+};
+
+static bool fail_system(const char *action) {
+    return FAIL(ND_ERROR_FILE, "cannot %s: %s", action, uv_strerror(uv_translate_sys_error(errno)));
+}
+
+/* The name is short, since the target's own may already be as long as a name can be. */
+static int create_temporary(Output *output) {
+    static unsigned serial;
+    char *scratch = copy_string(output->target);
+    const char *folder = scratch != NULL ? dirname(scratch) : NULL;
+    int descriptor = -1;
+    for (int attempt = 0; folder != NULL && attempt < MOST_ATTEMPTS; attempt++) {
+        Text name = {0};
+        text_append(&name, "%s/.ndarray-%ld-%u.tmp", folder, (long)getpid(), serial++);
+        descriptor =
+            name.failed ? -1 : open(name.characters, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0) {
+            output->temporary = name.characters;
+            break;
+        }
+        bool is_taken = errno == EEXIST;
+        if (!is_taken || attempt == MOST_ATTEMPTS - 1) {
+            fail_system("create a file in its folder");
+            folder = NULL;
+        }
+        free(name.characters);
+    }
+    free(scratch);
+    return descriptor;
+}
+
+bool output_open(Output *output, const char *path) {
+    *output = (Output){.target = realpath(path, NULL)};
+    struct stat facts;
+    bool exists = output->target != NULL && stat(output->target, &facts) == 0;
+    if (exists && !S_ISREG(facts.st_mode)) {
+        return FAIL(ND_ERROR_FILE, "it is not a regular file");
+    }
+    if (exists && access(output->target, W_OK) != 0) {
+        return fail_system("replace it");
+    }
+    output->target = output->target != NULL ? output->target : copy_string(path);
+    int descriptor = output->target != NULL ? create_temporary(output) : -1;
+    if (descriptor < 0) {
+        return false;
+    }
+    if (exists) {
+        /* A file system without modes is no reason to lose the data. */
+        fchmod(descriptor, facts.st_mode & 07777);
+    }
+    output->stream = fdopen(descriptor, "wb");
+    if (output->stream == NULL) {
+        fail_system("write");
+        close(descriptor);
+    }
+    return output->stream != NULL;
+}
+
+bool output_write(Output *output, const void *bytes, size_t size) {
+    if (size >= LONG_WRITE) {
+        call_unlock();
+    }
+    bool written = fwrite(bytes, 1, size, output->stream) == size || fail_system("write");
+    if (size >= LONG_WRITE) {
+        call_relock();
+    }
+    return written;
+}
+
+/* The new file is already in place, so a folder that cannot be synced is no failure. */
+static void sync_folder(char *path) {
+    int descriptor = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+bool output_close(Output *output, bool complete) {
+    call_unlock();
+    if (output->stream != NULL) {
+        complete =
+            complete && ((fflush(output->stream) == 0 && fsync(fileno(output->stream)) == 0) ||
+                         fail_system("write"));
+        complete = (fclose(output->stream) == 0 || fail_system("write")) && complete;
+    }
+    complete =
+        complete && (rename(output->temporary, output->target) == 0 || fail_system("replace it"));
+    if (complete) {
+        sync_folder(output->temporary);
+    } else if (output->temporary != NULL) {
+        unlink(output->temporary);
+    }
+    call_relock();
+    free(output->temporary);
+    free(output->target);
+    return complete;
+}

@@ -1,0 +1,23 @@
+/* Replacing a file atomically: the data goes to a new file beside it, which is then renamed over
+ * it. Faults do not name the file; the caller adds that. Slow steps release the library lock. */
+#ifndef IO_OUTPUT_H
+#define IO_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct Output {
+    FILE *stream;
+    char *target; /* with symbolic links followed */
+    char *temporary;
+} Output;
+
+/* Call output_close whether or not it succeeds. */
+bool output_open(Output *output, const char *path);
+bool output_write(Output *output, const void *bytes, size_t size);
+
+/* Puts the new file in place if `complete`, and otherwise removes it. Returns whether it is there.
+ */
+bool output_close(Output *output, bool complete);
+
+#endif

@@ -1,0 +1,82 @@
+/* Element-wise operators of two arrays. In a gradient, a and b are the inputs, y the output, and g
+ * the output's gradient. */
+#include "ops/elementwise.h"
+
+/* SMOOTH(name, opcode, dtypes, aliases, help, needs for a, gradient of a, the same two for b)
+ * FLAT(name, opcode, dtypes, aliases, help), whose gradients are zero */
+/* clang-format off */
+#define BINARY_OPERATORS(SMOOTH, FLAT)                                                             \
+    SMOOTH(add, ADD, ANY, "broadcast_add broadcast_plus elemwise_add", "a + b.", 0, g, 0, g)       \
+    SMOOTH(subtract, SUBTRACT, NUMBERS, "broadcast_sub broadcast_minus elemwise_sub", "a - b.",    \
+           0, g, 0, nd_negative(g))                                                                \
+    SMOOTH(multiply, MULTIPLY, ANY, "broadcast_mul elemwise_mul", "a * b.",                        \
+           SAVES_SECOND, nd_multiply(g, b), SAVES_FIRST, nd_multiply(g, a))                        \
+    SMOOTH(divide, DIVIDE, NUMBERS, "broadcast_div elemwise_div true_divide",                      \
+           "a / b. Integers truncate, and give 0 where b is 0.",                                   \
+           SAVES_SECOND, nd_divide(g, b),                                                          \
+           SAVES_SECOND | SAVES_OUTPUT, nd_negative(nd_multiply(g, nd_divide(y, b))))              \
+    SMOOTH(power, POWER, NUMBERS, "broadcast_power", "a to the power b.",                          \
+           SAVES_BOTH, nd_multiply(g, slope_by_base(a, b)),                                        \
+           SAVES_FIRST | SAVES_OUTPUT, nd_multiply(g, slope_by_exponent(a, y)))                    \
+    SMOOTH(maximum, MAXIMUM, ANY, "broadcast_maximum", "The greater of the two; NaN if either is.",\
+           SAVES_BOTH, if_chosen(step, nd_greater_equal(a, b), nd_greater(a, b)),                  \
+           SAVES_BOTH, if_chosen(step, nd_greater_equal(b, a), nd_greater(b, a)))                  \
+    SMOOTH(minimum, MINIMUM, ANY, "broadcast_minimum", "The lesser of the two; NaN if either is.", \
+           SAVES_BOTH, if_chosen(step, nd_lesser_equal(a, b), nd_lesser(a, b)),                    \
+           SAVES_BOTH, if_chosen(step, nd_lesser_equal(b, a), nd_lesser(b, a)))                    \
+    FLAT(equal, EQUAL, ANY, "broadcast_equal", "1 where a == b, and 0 elsewhere.")                 \
+    FLAT(not_equal, NOT_EQUAL, ANY, "broadcast_not_equal", "1 where a != b, and 0 elsewhere.")     \
+    FLAT(greater, GREATER, ANY, "broadcast_greater", "1 where a > b, and 0 elsewhere.")            \
+    FLAT(greater_equal, GREATER_EQUAL, ANY, "broadcast_greater_equal",                             \
+         "1 where a >= b, and 0 elsewhere.")                                                       \
+    FLAT(lesser, LESSER, ANY, "broadcast_lesser", "1 where a < b, and 0 elsewhere.")               \
+    FLAT(lesser_equal, LESSER_EQUAL, ANY, "broadcast_lesser_equal",                                \
+         "1 where a <= b, and 0 elsewhere.")
+/* clang-format on */
+
+/* b * a^(b - 1), except that a^0 is flat even at a = 0, where the formula gives 0 * inf. */
+static NDArray *slope_by_base(NDArray *a, NDArray *b) {
+    NDArray *is_flat = nd_multiply(nd_equal(a, nd_scalar(0)), nd_equal(b, nd_scalar(0)));
+    return nd_multiply(b, nd_power(a, nd_add(nd_subtract(b, nd_scalar(1)), is_flat)));
+}
+
+/* y * log(a), except that 0^b is flat in b. */
+static NDArray *slope_by_exponent(NDArray *a, NDArray *y) {
+    return nd_multiply(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
+}
+
+/* As in MXNet, a tie goes to the first input, unless that is only a number. */
+static NDArray *if_chosen(const Backward *step, NDArray *with_ties, NDArray *without_ties) {
+    bool first_is_number = step->edges[0].node == NULL && input_shape(step, 0)->ndim == 0;
+    NDArray *chosen = step->input == 0 || first_is_number ? with_ties : without_ties;
+    return nd_where(chosen, step->gradient, nd_scalar(0));
+}
+
+#define DEFINE_OPERATOR(name, opcode, dtypes, aliases, help, ...)                                  \
+    const Operator name##_operator = {{#name, "nd_" #name, aliases, "lhs rhs", help},              \
+                                      .accepts = ACCEPTS_##dtypes,                                 \
+                                      .infer = elementwise_infer,                                  \
+                                      ELEMENTWISE(OP_##opcode),                                    \
+                                      __VA_ARGS__};                                                \
+    NDArray *(nd_##name)(NDArray * a, NDArray * b, const NDOptions *options) {                     \
+        return operator_call(&name##_operator, ND_LIST(a, b), options, NULL);                      \
+    }
+
+#define DEFINE_SMOOTH(name, opcode, dtypes, aliases, help, a_needs, of_a, b_needs, of_b)           \
+    static NDArray *name##_gradient(const Backward *step) {                                        \
+        __attribute__((unused)) NDArray *g = step->gradient;                                       \
+        __attribute__((unused)) NDArray *a = step->inputs[0];                                      \
+        __attribute__((unused)) NDArray *b = step->inputs[1];                                      \
+        __attribute__((unused)) NDArray *y = step->output;                                         \
+        if (step->input == 0) {                                                                    \
+            return of_a;                                                                           \
+        }                                                                                          \
+        return of_b;                                                                               \
+    }                                                                                              \
+    DEFINE_OPERATOR(name, opcode, dtypes, aliases, help, .gradient = name##_gradient,              \
+                    .saves = {a_needs, b_needs})
+#define DEFINE_FLAT(...) DEFINE_OPERATOR(__VA_ARGS__, .gradient = NULL)
+
+BINARY_OPERATORS(DEFINE_SMOOTH, DEFINE_FLAT)
+
+const Operator *const binary_operators[] = {BINARY_OPERATORS(LIST_OPERATOR, LIST_OPERATOR) NULL};

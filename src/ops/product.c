@@ -1,0 +1,210 @@
+/* Matrix products: dot, and the dense layer. */
+#include "ndarray/launch.h"
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
+#include "ops/families.h"
+
+/* How one side of a product is read as a matrix. */
+typedef struct Factor {
+    NDShape stored; /* two axes, in the array's own order */
+    bool transposed;
+} Factor;
+
+/* The axes before `split` become the rows, and the rest the columns. */
+static Factor factor_of(const NDShape *shape, int split, bool transposed) {
+    return (Factor){
+        ND_SHAPE(shape_product(shape, 0, split), shape_product(shape, split, shape->ndim)),
+        transposed};
+}
+
+static int64_t rows_of(const Factor *factor) {
+    return factor->stored.dims[factor->transposed];
+}
+
+static int64_t columns_of(const Factor *factor) {
+    return factor->stored.dims[!factor->transposed];
+}
+
+/* Copied only if BLAS cannot walk it, or if its dtype has 16 bits. */
+static Array *read_factor(Array *array, const Factor *factor) {
+    OWNED Array *stored = array_read_as(array, &factor->stored);
+    if (stored == NULL) {
+        return NULL;
+    }
+    Layout layout =
+        layout_permute(&stored->layout, (int[]){factor->transposed, !factor->transposed});
+    OWNED Array *matrix = array_view(stored, &layout);
+    NDDType wide = dtype_widened(array_dtype(array));
+    MatrixForm form;
+    bool is_usable = wide == array_dtype(array) && matrix_form(&layout, &form);
+    return matrix == NULL || is_usable ? array_retain(matrix) : array_copy(matrix, wide);
+}
+
+static bool add_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
+    OWNED Array *a = read_factor(call->inputs[0], &factors[0]);
+    OWNED Array *b = a != NULL ? read_factor(call->inputs[1], &factors[1]) : NULL;
+    if (b == NULL || (addend != NULL && !array_assign(target, addend))) {
+        return false;
+    }
+    Array *const inputs[] = {a, b, target};
+    return launch_kernel(&(Kernel){.kind = KERNEL_GEMM}, inputs, addend != NULL ? 3 : 2, target);
+}
+
+/* target = the first input times the second, plus the addend if there is one. */
+static bool write_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
+    NDDType wide = dtype_widened(array_dtype(target));
+    if (columns_of(&factors[0]) == 0) {
+        OWNED Array *zero = array_constant(&ND_SHAPE_0D, wide, array_device(target), 0);
+        return zero != NULL && array_assign(target, addend != NULL ? addend : zero);
+    }
+    Layout layout = layout_dense(&ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1])));
+    layout.offset = target->layout.offset;
+    OWNED Array *matrix = array_view(target, &layout);
+    if (matrix == NULL || wide == array_dtype(target)) {
+        return matrix != NULL && add_product(matrix, call, factors, addend);
+    }
+    OWNED Array *sums = array_create(&layout.shape, wide, array_device(target));
+    return sums != NULL && add_product(sums, call, factors, addend) && array_assign(matrix, sums);
+}
+
+static NDArray *product_gradient(const Backward *step, const Factor *factors) {
+    NDShape result = ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1]));
+    NDArray *g = reshape_exactly(step->gradient, &result);
+    if (step->input == 2) {
+        return nd_sum(g, .axis = 0);
+    }
+    const Factor *other_factor = &factors[1 - step->input];
+    NDArray *other = reshape_exactly(step->inputs[1 - step->input], &other_factor->stored);
+    /* Each case is arranged to come out in the input's own order, with no transposed copy. */
+    bool own = factors[step->input].transposed;
+    bool flip = own == other_factor->transposed;
+    bool g_goes_first = own == (step->input == 1);
+    NDArray *gradient = g_goes_first ? nd_dot(g, other, .transpose_a = own, .transpose_b = flip)
+                                     : nd_dot(other, g, .transpose_a = flip, .transpose_b = own);
+    return reshape_exactly(gradient, input_shape(step, step->input));
+}
+
+static void dot_factors(const NDDotOptions *options, const NDShape *a, const NDShape *b,
+                        Factor *factors) {
+    factors[0] = factor_of(a, options->transpose_a ? 1 : a->ndim - 1, options->transpose_a);
+    factors[1] = factor_of(b, options->transpose_b ? b->ndim - 1 : 1, options->transpose_b);
+}
+
+static bool dot_infer(const Call *call, Signature *result) {
+    const NDDotOptions *options = call->parameters;
+    const NDShape *a = array_shape(call->inputs[0]);
+    const NDShape *b = array_shape(call->inputs[1]);
+    int a_axis = options->transpose_a ? 0 : a->ndim - 1;
+    int b_axis = options->transpose_b ? b->ndim - 1 : 0;
+    if (a->ndim == 0 || b->ndim == 0 || a->dims[a_axis] != b->dims[b_axis]) {
+        return FAIL(ND_ERROR_SHAPE, "the %s axis of %s does not match the %s axis of %s",
+                    options->transpose_a ? "first" : "last", SHAPE_TEXT(a),
+                    options->transpose_b ? "last" : "first", SHAPE_TEXT(b));
+    }
+    result->shape = shape_without_axis(a, a_axis);
+    for (int axis = 0; axis < b->ndim; axis++) {
+        if (axis != b_axis && !shape_append(&result->shape, b->dims[axis])) {
+            return false;
+        }
+    }
+    return result->shape.ndim > 0 || shape_append(&result->shape, 1);
+}
+
+static bool dot_write(const Call *call, Array *target) {
+    Factor factors[2];
+    dot_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
+                factors);
+    return write_product(target, call, factors, NULL);
+}
+
+static NDArray *dot_gradient(const Backward *step) {
+    Factor factors[2];
+    dot_factors(step->parameters, input_shape(step, 0), input_shape(step, 1), factors);
+    return product_gradient(step, factors);
+}
+
+OPTIONS_SCHEMA(dot_schema, NDDotOptions,
+               KEYWORD("transpose_a", BOOL, NDDotOptions, transpose_a, "False",
+                       "Contract the first axis of lhs instead."),
+               KEYWORD("transpose_b", BOOL, NDDotOptions, transpose_b, "False",
+                       "Contract the last axis of rhs instead."));
+
+static const Operator dot_operator = {
+    {"dot", "nd_dot", "", "lhs rhs", "Contracts the last axis of lhs with the first axis of rhs."},
+    &dot_schema,
+    .accepts = ACCEPTS_FLOATS,
+    .infer = dot_infer,
+    .write = dot_write,
+    .gradient = dot_gradient,
+    .saves = {SAVES_SECOND, SAVES_FIRST},
+};
+
+NDArray *(nd_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
+    return operator_call(&dot_operator, ND_LIST(a, b), options, NULL);
+}
+
+static int batch_axes(const NDFullyConnectedOptions *options, const NDShape *data) {
+    return options->flatten ? 1 : data->ndim - 1;
+}
+
+static void dense_factors(const void *options, const NDShape *data, const NDShape *weight,
+                          Factor *factors) {
+    factors[0] = factor_of(data, batch_axes(options, data), false);
+    factors[1] = factor_of(weight, 1, true);
+}
+
+static bool dense_infer(const Call *call, Signature *result) {
+    const NDShape *data = array_shape(call->inputs[0]);
+    const NDShape *weight = array_shape(call->inputs[1]);
+    int batch = batch_axes(call->parameters, data);
+    if (data->ndim == 0 || weight->ndim != 2 ||
+        shape_product(data, batch, data->ndim) != weight->dims[1]) {
+        return FAIL(ND_ERROR_SHAPE,
+                    "data of shape %s does not fit a weight of shape %s: they must be "
+                    "(batch, inputs) and (outputs, inputs)",
+                    SHAPE_TEXT(data), SHAPE_TEXT(weight));
+    }
+    if (call->input_count > 2 &&
+        !shape_equal(array_shape(call->inputs[2]), &ND_SHAPE(weight->dims[0]))) {
+        return FAIL(ND_ERROR_SHAPE, "a bias of shape %s does not fit a weight of shape %s",
+                    SHAPE_TEXT(array_shape(call->inputs[2])), SHAPE_TEXT(weight));
+    }
+    result->shape.ndim = batch;
+    return shape_append(&result->shape, weight->dims[0]);
+}
+
+static bool dense_write(const Call *call, Array *target) {
+    Factor factors[2];
+    dense_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
+                  factors);
+    return write_product(target, call, factors, call->input_count > 2 ? call->inputs[2] : NULL);
+}
+
+static NDArray *dense_gradient(const Backward *step) {
+    Factor factors[2];
+    dense_factors(step->parameters, input_shape(step, 0), input_shape(step, 1), factors);
+    return product_gradient(step, factors);
+}
+
+OPTIONS_SCHEMA(dense_schema, NDFullyConnectedOptions,
+               KEYWORD("bias", ARRAY, NDFullyConnectedOptions, bias, "None", "Shape (outputs,)."),
+               KEYWORD("flatten", BOOL, NDFullyConnectedOptions, flatten, "True",
+                       "Take every axis but the first as input, not only the last."));
+
+static const Operator dense_operator = {
+    {"fully_connected", "nd_fully_connected", "", "data weight",
+     "A dense layer: data times the transpose of weight, plus the bias."},
+    &dense_schema,
+    .accepts = ACCEPTS_FLOATS,
+    .infer = dense_infer,
+    .write = dense_write,
+    .gradient = dense_gradient,
+    .saves = {SAVES_SECOND, SAVES_FIRST},
+};
+
+NDArray *(nd_fully_connected)(NDArray *data, NDArray *weight,
+                              const NDFullyConnectedOptions *options) {
+    return operator_call(&dense_operator, ND_LIST(data, weight), options, NULL);
+}
+
+const Operator *const product_operators[] = {&dot_operator, &dense_operator, NULL};

@@ -1,0 +1,231 @@
+/* Reductions. */
+#include "ndarray/launch.h"
+#include "ops/families.h"
+#include <inttypes.h>
+
+typedef enum Reduction {
+    SUM,
+    MEAN,
+    MAX,
+    MIN,
+    NORM,
+    ARGMAX,
+    ARGMIN
+} Reduction;
+
+/* What the three options structs have in common. */
+typedef struct Choice {
+    int axis;
+    NDAxes axes;
+    bool keepdims;
+    bool exclude;
+} Choice;
+
+static Choice choice_of(const Operator *op, const void *parameters) {
+    if (op->variant == NORM) {
+        const NDNormOptions *options = parameters;
+        return (Choice){options->axis, options->axes, options->keepdims, false};
+    }
+    if (op->variant == ARGMAX || op->variant == ARGMIN) {
+        const NDArgmaxOptions *options = parameters;
+        return (Choice){options->axis, {0}, options->keepdims, false};
+    }
+    const NDReduceOptions *options = parameters;
+    return (Choice){options->axis, options->axes, options->keepdims, options->exclude};
+}
+
+typedef struct Axes {
+    AxisSet reduced;
+    NDShape with_ones; /* the result's shape if reduced axes are kept */
+    NDShape result;
+    int64_t length;
+} Axes;
+
+static bool resolve_choice(Choice choice, int ndim, AxisSet *reduced) {
+    if (choice.axis != ND_NO_AXIS && choice.axes.count != 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "give axis or axes, not both");
+    }
+    NDAxes listed = choice.axis != ND_NO_AXIS ? ND_AXES(choice.axis) : choice.axes;
+    if (!axes_resolve(&listed, ndim, reduced)) {
+        return false;
+    }
+    *reduced = listed.count == 0 || choice.exclude ? ~*reduced : *reduced;
+    return true;
+}
+
+static bool find_axes(const Operator *op, const void *parameters, const NDShape *shape,
+                      Axes *axes) {
+    Choice choice = choice_of(op, parameters);
+    *axes = (Axes){.with_ones = *shape, .length = 1};
+    if (!resolve_choice(choice, shape->ndim, &axes->reduced)) {
+        return false;
+    }
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        if (axis_set_has(axes->reduced, axis)) {
+            axes->length *= shape->dims[axis];
+            axes->with_ones.dims[axis] = 1;
+        } else {
+            axes->result.dims[axes->result.ndim++] = shape->dims[axis];
+        }
+    }
+    if (choice.keepdims) {
+        axes->result = axes->with_ones;
+    } else if (axes->result.ndim == 0) {
+        axes->result = ND_SHAPE(1);
+    }
+    return true;
+}
+
+static bool choose_position_dtype(const Call *call, int64_t length, Signature *result) {
+    const NDArgmaxOptions *options = call->parameters;
+    if (nd_dtype_size(result->dtype) == 2 || result->dtype == ND_BOOL) {
+        result->dtype = ND_FLOAT32;
+    }
+    if (!signature_place(call, options->dtype, result->device->context, result)) {
+        return false;
+    }
+    return length - 1 <= dtype_exact_limit(result->dtype) ||
+           FAIL(ND_ERROR_DTYPE,
+                "%s cannot hold positions up to %" PRId64 "; pass .dtype = ND_INT64",
+                nd_dtype_name(result->dtype), length - 1);
+}
+
+static bool reduce_infer(const Call *call, Signature *result) {
+    Axes axes;
+    const NDShape *shape = array_shape(call->inputs[0]);
+    if (!find_axes(call->op, call->parameters, shape, &axes)) {
+        return false;
+    }
+    result->shape = axes.result;
+    Reduction reduction = (Reduction)call->op->variant;
+    if (reduction == NORM) {
+        int order = ((const NDNormOptions *)call->parameters)->ord;
+        return order == 1 || order == 2 || FAIL(ND_ERROR_ARGUMENT, "ord is %d, not 1 or 2", order);
+    }
+    if (axes.length == 0 && reduction != SUM && reduction != MEAN) {
+        return FAIL(ND_ERROR_SHAPE, "shape %s has no elements along the reduced axes",
+                    SHAPE_TEXT(shape));
+    }
+    return (reduction != ARGMAX && reduction != ARGMIN) ||
+           choose_position_dtype(call, axes.length, result);
+}
+
+static bool reduce_write(const Call *call, Array *target) {
+    static const ReduceKernel kernels[] = {
+        [SUM] = {FOLD_SUM, REDUCE_VALUE, 0},         [MEAN] = {FOLD_SUM, REDUCE_MEAN, 0},
+        [MAX] = {FOLD_MAX, REDUCE_VALUE, 0},         [MIN] = {FOLD_MIN, REDUCE_VALUE, 0},
+        [NORM] = {FOLD_SUM_SQUARES, REDUCE_ROOT, 0}, [ARGMAX] = {FOLD_MAX, REDUCE_POSITION, 0},
+        [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},
+    };
+    Kernel kernel = {.kind = KERNEL_REDUCE, .reduce = kernels[call->op->variant]};
+    if (call->op->variant == NORM && ((const NDNormOptions *)call->parameters)->ord == 1) {
+        kernel.reduce = (ReduceKernel){FOLD_SUM_ABS, REDUCE_VALUE, 0};
+    }
+    Axes axes;
+    find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
+    kernel.reduce.axes = axes.reduced;
+    return launch_kernel(&kernel, call->inputs, 1, target);
+}
+
+static Axes axes_of(const Backward *step) {
+    Axes axes;
+    find_axes(step->op, step->parameters, input_shape(step, 0), &axes);
+    return axes;
+}
+
+/* Something of the result's shape, made to broadcast against the input. */
+static NDArray *lined_up(const Backward *step, NDArray *reduced) {
+    Axes axes = axes_of(step);
+    return reshape_exactly(reduced, &axes.with_ones);
+}
+
+static NDArray *sum_gradient(const Backward *step) {
+    return broadcast_exactly(lined_up(step, step->gradient), input_shape(step, 0));
+}
+
+/* In at least float32, since a 16-bit float cannot hold a long axis's length. */
+static NDArray *mean_gradient(const Backward *step) {
+    NDDType dtype = step->edges[0].dtype;
+    NDArray *wide = nd_cast(step->gradient, dtype_widened(dtype));
+    NDArray *share = nd_cast(nd_divide(wide, nd_scalar((double)axes_of(step).length)), dtype);
+    return broadcast_exactly(lined_up(step, share), input_shape(step, 0));
+}
+
+/* As in MXNet, every element that ties for the extreme gets the whole gradient. */
+static NDArray *extreme_gradient(const Backward *step) {
+    NDArray *is_extreme = nd_equal(step->inputs[0], lined_up(step, step->output));
+    return nd_where(is_extreme, lined_up(step, step->gradient), nd_scalar(0));
+}
+
+static NDArray *norm_gradient(const Backward *step) {
+    NDArray *gradient = lined_up(step, step->gradient);
+    if (((const NDNormOptions *)step->parameters)->ord == 1) {
+        return nd_multiply(gradient, nd_sign(step->inputs[0]));
+    }
+    /* Where the norm is 0 so is every element, and dividing by 1 gives the gradient 0. */
+    NDArray *norm = nd_where(step->output, step->output, nd_scalar(1));
+    return nd_multiply(gradient, nd_divide(step->inputs[0], lined_up(step, norm)));
+}
+
+NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
+    NDShape from = nd_shape(array);
+    if (from.ndim < 0 || shape_equal(&from, shape)) {
+        return array;
+    }
+    NDAxes axes = {0};
+    for (int axis = 0; axis < from.ndim; axis++) {
+        int own_axis = axis - (from.ndim - shape->ndim);
+        if (from.dims[axis] != (own_axis >= 0 ? shape->dims[own_axis] : 1)) {
+            axes.axes[axes.count++] = axis;
+        }
+    }
+    return reshape_exactly(axes.count > 0 ? nd_sum(array, .axes = axes) : array, shape);
+}
+
+#define AXES_KEYWORD(Options)                                                                      \
+    KEYWORD("axis", AXES, Options, axes, "None", "The axes to reduce; by default all.")
+#define KEEPDIMS_KEYWORD(Options)                                                                  \
+    KEYWORD("keepdims", BOOL, Options, keepdims, "False", "Keep reduced axes, with extent 1.")
+
+OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, AXES_KEYWORD(NDReduceOptions),
+               KEEPDIMS_KEYWORD(NDReduceOptions),
+               KEYWORD("exclude", BOOL, NDReduceOptions, exclude, "False",
+                       "Reduce the axes that are not listed."));
+OPTIONS_SCHEMA(norm_schema, NDNormOptions, KEYWORD("ord", INT, NDNormOptions, ord, "2", "1 or 2."),
+               AXES_KEYWORD(NDNormOptions), KEEPDIMS_KEYWORD(NDNormOptions));
+OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
+               KEYWORD("axis", INT, NDArgmaxOptions, axis, "None",
+                       "The axis to search; by default the flattened array."),
+               KEEPDIMS_KEYWORD(NDArgmaxOptions),
+               KEYWORD("dtype", DTYPE, NDArgmaxOptions, dtype, "None", "The result's dtype."));
+
+#define REDUCTION(name, reduction, Options, own_schema, help, ...)                                 \
+    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
+                                             &(own_schema),                                        \
+                                             .variant = (reduction),                               \
+                                             .infer = reduce_infer,                                \
+                                             .write = reduce_write,                                \
+                                             __VA_ARGS__};                                         \
+    NDArray *(nd_##name)(NDArray * data, const Options *options) {                                 \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+
+REDUCTION(sum, SUM, NDReduceOptions, reduce_schema, "The sum.", .accepts = ACCEPTS_NUMBERS,
+          .gradient = sum_gradient)
+REDUCTION(mean, MEAN, NDReduceOptions, reduce_schema, "The mean. Integers truncate.",
+          .accepts = ACCEPTS_NUMBERS, .gradient = mean_gradient)
+REDUCTION(max, MAX, NDReduceOptions, reduce_schema, "The greatest element; NaN if there is one.",
+          .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
+REDUCTION(min, MIN, NDReduceOptions, reduce_schema, "The least element; NaN if there is one.",
+          .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
+REDUCTION(norm, NORM, NDNormOptions, norm_schema, "The L2 or L1 norm.", .accepts = ACCEPTS_FLOATS,
+          .gradient = norm_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
+REDUCTION(argmax, ARGMAX, NDArgmaxOptions, argmax_schema,
+          "The position of the first greatest element, or of the first NaN.", .gradient = NULL)
+REDUCTION(argmin, ARGMIN, NDArgmaxOptions, argmax_schema,
+          "The position of the first least element, or of the first NaN.", .gradient = NULL)
+
+const Operator *const reduce_operators[] = {
+    &sum_operator,  &mean_operator,   &max_operator,    &min_operator,
+    &norm_operator, &argmax_operator, &argmin_operator, NULL,
+};

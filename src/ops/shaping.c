@@ -1,0 +1,195 @@
+/* Operators that rearrange elements into a value of their own. */
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
+#include "ndarray/write.h"
+#include "ops/families.h"
+
+static bool transpose_order(const NDAxes *axes, int ndim, int *order) {
+    AxisSet listed = 0;
+    if (!axes_resolve(axes, ndim, &listed)) {
+        return false;
+    }
+    if (axes->count != 0 && axes->count != ndim) {
+        return FAIL(ND_ERROR_SHAPE, "axes lists %d of the array's %d axes", axes->count, ndim);
+    }
+    for (int axis = 0; axis < ndim; axis++) {
+        order[axis] = axes->count == 0 ? ndim - 1 - axis : (axes->axes[axis] + ndim) % ndim;
+    }
+    return true;
+}
+
+static bool transpose_infer(const Call *call, Signature *result) {
+    int order[ND_MAX_AXES];
+    const NDTransposeOptions *options = call->parameters;
+    if (!transpose_order(&options->axes, result->shape.ndim, order)) {
+        return false;
+    }
+    result->shape = layout_permute(&call->inputs[0]->layout, order).shape;
+    return true;
+}
+
+static Array *transpose_produce(const Call *call, const Signature *result) {
+    int order[ND_MAX_AXES];
+    transpose_order(&((const NDTransposeOptions *)call->parameters)->axes, result->shape.ndim,
+                    order);
+    Array *source = array_source(call->inputs[0]);
+    Layout layout = layout_permute(&source->layout, order);
+    return array_alias(source, &layout);
+}
+
+static NDArray *transpose_gradient(const Backward *step) {
+    int order[ND_MAX_AXES] = {0};
+    NDAxes inverse = {.count = input_shape(step, 0)->ndim};
+    transpose_order(&((const NDTransposeOptions *)step->parameters)->axes, inverse.count, order);
+    for (int axis = 0; axis < inverse.count; axis++) {
+        inverse.axes[order[axis]] = axis;
+    }
+    return nd_transpose(step->gradient, .axes = inverse);
+}
+
+OPTIONS_SCHEMA(transpose_schema, NDTransposeOptions,
+               KEYWORD("axes", AXES, NDTransposeOptions, axes, "()",
+                       "The new order; by default the axes are reversed."));
+
+static const Operator transpose_operator = {
+    {"transpose", "nd_transpose", "", "data", "Permutes the axes."},
+    &transpose_schema,
+    .infer = transpose_infer,
+    .produce = transpose_produce,
+    .gradient = transpose_gradient,
+};
+
+NDArray *(nd_transpose)(NDArray *data, const NDTransposeOptions *options) {
+    return operator_call(&transpose_operator, ND_LIST(data), options, NULL);
+}
+
+typedef struct Broadcast {
+    NDOptions options;
+    NDShape shape;
+    bool exact; /* 0 is an extent, not MXNet's code for "as it is" */
+} Broadcast;
+
+static bool broadcast_infer(const Call *call, Signature *result) {
+    const Broadcast *broadcast = call->parameters;
+    const NDShape *from = array_shape(call->inputs[0]);
+    result->shape = broadcast->shape;
+    if (!shape_check(&result->shape)) {
+        return false;
+    }
+    int added = result->shape.ndim - from->ndim;
+    for (int axis = 0; axis < from->ndim && added >= 0 && !broadcast->exact; axis++) {
+        int64_t *extent = &result->shape.dims[added + axis];
+        *extent = *extent == 0 ? from->dims[axis] : *extent;
+    }
+    return shape_broadcasts_to(from, &result->shape) ||
+           FAIL(ND_ERROR_SHAPE, "shape %s does not broadcast to %s", SHAPE_TEXT(from),
+                SHAPE_TEXT(&broadcast->shape));
+}
+
+static Array *broadcast_produce(const Call *call, const Signature *result) {
+    Array *source = array_source(call->inputs[0]);
+    Layout layout = layout_broadcast(&source->layout, &result->shape);
+    return array_alias(source, &layout);
+}
+
+static NDArray *broadcast_gradient(const Backward *step) {
+    return sum_to_shape(step->gradient, input_shape(step, 0));
+}
+
+SCHEMA(broadcast_schema, NDOptions, Broadcast, (.options = {ND_DEFAULTS(NDOptions)}),
+       KEYWORD("shape", SHAPE, Broadcast, shape, REQUIRED, "The extents; 0 keeps the input's."));
+
+static const Operator broadcast_operator = {
+    {"broadcast_to", "nd_broadcast_to", "", "data",
+     "Repeats the array along new leading axes and along axes of extent 1."},
+    &broadcast_schema,
+    .infer = broadcast_infer,
+    .produce = broadcast_produce,
+    .gradient = broadcast_gradient,
+};
+
+NDArray *(nd_broadcast_to)(NDArray *data, NDShape shape, const NDOptions *options) {
+    return operator_call(&broadcast_operator, ND_LIST(data), options, &(Broadcast){.shape = shape});
+}
+
+NDArray *broadcast_exactly(NDArray *array, const NDShape *shape) {
+    return operator_call(&broadcast_operator, ND_LIST(array), NULL,
+                         &(Broadcast){.shape = *shape, .exact = true});
+}
+
+typedef struct Concat {
+    NDOptions options;
+    int axis;
+} Concat;
+
+static int concat_axis(const void *parameters, const NDShape *shape) {
+    return (((const Concat *)parameters)->axis + shape->ndim) % shape->ndim;
+}
+
+static bool concat_infer(const Call *call, Signature *result) {
+    int axis = 0;
+    if (call->input_count == 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "needs at least one array");
+    }
+    if (!axis_resolve(((const Concat *)call->parameters)->axis, result->shape.ndim, &axis)) {
+        return false;
+    }
+    for (int item = 1; item < call->input_count; item++) {
+        const NDShape *shape = array_shape(call->inputs[item]);
+        NDShape expected = result->shape;
+        expected.dims[axis] = shape->dims[axis];
+        if (!shape_equal(shape, &expected)) {
+            return FAIL(ND_ERROR_SHAPE, "shapes %s and %s cannot be joined along axis %d",
+                        SHAPE_TEXT(array_shape(call->inputs[0])), SHAPE_TEXT(shape), axis);
+        }
+        result->shape.dims[axis] += shape->dims[axis];
+        if (!shape_check(&result->shape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool concat_write(const Call *call, Array *target) {
+    int axis = concat_axis(call->parameters, array_shape(target));
+    int64_t start = 0;
+    bool written = write_discard(target);
+    for (int item = 0; item < call->input_count && written; item++) {
+        int64_t extent = array_shape(call->inputs[item])->dims[axis];
+        Layout layout = layout_slice(&target->layout, axis, start, extent);
+        OWNED Array *part = array_view(target, &layout);
+        written = part != NULL && array_assign(part, call->inputs[item]);
+        start += extent;
+    }
+    return written;
+}
+
+static NDArray *concat_gradient(const Backward *step) {
+    int axis = concat_axis(step->parameters, input_shape(step, 0));
+    int64_t start = 0;
+    for (int item = 0; item < step->input; item++) {
+        start += input_shape(step, item)->dims[axis];
+    }
+    OWNED Array *gradient = array_from_handle(step->gradient);
+    Layout part =
+        layout_slice(&gradient->layout, axis, start, input_shape(step, step->input)->dims[axis]);
+    return array_into_handle(array_view_with_history(gradient, &part));
+}
+
+SCHEMA(concat_schema, NDOptions, Concat, (.options = {ND_DEFAULTS(NDOptions)}, .axis = 1),
+       KEYWORD("dim", INT, Concat, axis, "1", "The axis to join along."));
+
+static const Operator concat_operator = {
+    {"concat", "nd_concat", "Concat", "arrays...", "Joins arrays along an existing axis."},
+    &concat_schema,
+    .infer = concat_infer,
+    .write = concat_write,
+    .gradient = concat_gradient,
+};
+
+NDArray *(nd_concat)(NDList arrays, int axis, const NDOptions *options) {
+    return operator_call(&concat_operator, arrays, options, &(Concat){.axis = axis});
+}
+
+const Operator *const shaping_operators[] = {&transpose_operator, &broadcast_operator,
+                                             &concat_operator, NULL};

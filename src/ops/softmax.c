@@ -1,0 +1,147 @@
+/* Softmax, its logarithm, and cross-entropy. */
+#include "ndarray/launch.h"
+#include "ndarray/recipe.h"
+#include "ops/families.h"
+#include <math.h>
+
+static int positive_axis(int axis, const NDShape *shape) {
+    return axis < 0 ? axis + shape->ndim : axis;
+}
+
+/* The kernel sees every operand as (outer, classes or 1, inner). */
+static bool launch_softmax(const Call *call, int axis, SoftmaxKernel softmax, Array *target) {
+    OWNED Array *scores =
+        array_read_around(call->inputs[0], positive_axis(axis, array_shape(call->inputs[0])));
+    if (scores == NULL) {
+        return false;
+    }
+    NDShape shape = *array_shape(scores);
+    bool has_labels = call->input_count > 1;
+    shape.dims[1] = has_labels ? 1 : shape.dims[1];
+    OWNED Array *labels = has_labels ? array_read_as(call->inputs[1], &shape) : NULL;
+    Layout layout = layout_dense(&shape);
+    layout.offset = target->layout.offset;
+    OWNED Array *output = array_view(target, &layout);
+    return output != NULL && (labels != NULL || !has_labels) &&
+           launch_kernel(&(Kernel){.kind = KERNEL_SOFTMAX, .softmax = softmax},
+                         (Array *[]){scores, labels}, call->input_count, output);
+}
+
+static bool softmax_infer(const Call *call, Signature *result) {
+    const NDSoftmaxOptions *options = call->parameters;
+    int axis = 0;
+    if (!(options->temperature > 0) || isinf(options->temperature)) {
+        return FAIL(ND_ERROR_ARGUMENT, "the temperature must be positive, not %g",
+                    options->temperature);
+    }
+    return axis_resolve(options->axis, result->shape.ndim, &axis);
+}
+
+static bool softmax_write(const Call *call, Array *target) {
+    const NDSoftmaxOptions *options = call->parameters;
+    SoftmaxKernel softmax = {(SoftmaxResult)call->op->variant, 1 / options->temperature};
+    return launch_softmax(call, options->axis, softmax, target);
+}
+
+static NDArray *softmax_gradient(const Backward *step) {
+    const NDSoftmaxOptions *options = step->parameters;
+    NDArray *g = step->gradient;
+    NDArray *y = step->output;
+    NDArray *gradient = NULL;
+    if (step->op->variant == SOFTMAX_PROBABILITIES) {
+        NDArray *expected = nd_sum(nd_multiply(g, y), .axis = options->axis, .keepdims = true);
+        gradient = nd_multiply(y, nd_subtract(g, expected));
+    } else {
+        NDArray *total = nd_sum(g, .axis = options->axis, .keepdims = true);
+        gradient = nd_subtract(g, nd_multiply(nd_exp(y), total));
+    }
+    return options->temperature == 1 ? gradient
+                                     : nd_divide(gradient, nd_scalar(options->temperature));
+}
+
+OPTIONS_SCHEMA(softmax_schema, NDSoftmaxOptions,
+               KEYWORD("axis", INT, NDSoftmaxOptions, axis, "-1", "The axis that sums to 1."),
+               KEYWORD("temperature", DOUBLE, NDSoftmaxOptions, temperature, "1",
+                       "Divides the input."));
+
+#define SOFTMAX(name, result, help)                                                                \
+    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
+                                             &softmax_schema,                                      \
+                                             .accepts = ACCEPTS_FLOATS,                            \
+                                             .variant = (result),                                  \
+                                             .infer = softmax_infer,                               \
+                                             .write = softmax_write,                               \
+                                             .gradient = softmax_gradient,                         \
+                                             .saves = {SAVES_OUTPUT}};                             \
+    NDArray *(nd_##name)(NDArray * data, const NDSoftmaxOptions *options) {                        \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+
+SOFTMAX(softmax, SOFTMAX_PROBABILITIES, "exp(x) / sum(exp(x)) along an axis.")
+SOFTMAX(log_softmax, SOFTMAX_LOGARITHMS, "The logarithm of the softmax, without underflow.")
+
+static bool cross_entropy_infer(const Call *call, Signature *result) {
+    const NDShape *scores = array_shape(call->inputs[0]);
+    const NDShape *labels = array_shape(call->inputs[1]);
+    int axis = 0;
+    if (!axis_resolve(((const NDCrossEntropyOptions *)call->parameters)->axis, scores->ndim,
+                      &axis)) {
+        return false;
+    }
+    NDShape expected = shape_without_axis(scores, axis);
+    bool is_single = expected.ndim == 0 && shape_equal(labels, &ND_SHAPE(1));
+    if (!is_single && !shape_equal(labels, &expected)) {
+        return FAIL(ND_ERROR_SHAPE, "scores of shape %s need labels of shape %s, not %s",
+                    SHAPE_TEXT(scores), SHAPE_TEXT(&expected), SHAPE_TEXT(labels));
+    }
+    result->shape = *labels;
+    return true;
+}
+
+static bool cross_entropy_write(const Call *call, Array *target) {
+    const NDCrossEntropyOptions *options = call->parameters;
+    return launch_softmax(call, options->axis, (SoftmaxKernel){SOFTMAX_CROSS_ENTROPY, 1}, target);
+}
+
+/* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. */
+static NDArray *cross_entropy_gradient(const Backward *step) {
+    const NDShape *shape = input_shape(step, 0);
+    const Edge *scores = &step->edges[0];
+    int axis = positive_axis(((const NDCrossEntropyOptions *)step->parameters)->axis, shape);
+    NDShape per_label = *shape;
+    NDShape per_class = *shape;
+    for (int other = 0; other < shape->ndim; other++) {
+        (other == axis ? &per_label : &per_class)->dims[other] = 1;
+    }
+    NDArray *classes =
+        nd_arange(0, (double)shape->dims[axis], .dtype = ND_INT32, .ctx = scores->device->context);
+    NDArray *labels = broadcast_exactly(reshape_exactly(step->inputs[1], &per_label), shape);
+    NDArray *is_label = nd_equal(nd_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
+    NDArray *error =
+        nd_subtract(nd_softmax(step->inputs[0], .axis = axis), nd_cast(is_label, scores->dtype));
+    return nd_multiply(error, reshape_exactly(step->gradient, &per_label));
+}
+
+OPTIONS_SCHEMA(cross_entropy_schema, NDCrossEntropyOptions,
+               KEYWORD("axis", INT, NDCrossEntropyOptions, axis, "-1", "The axis of the classes."));
+
+static const Operator cross_entropy_operator = {
+    {"cross_entropy", "nd_cross_entropy", "", "scores labels",
+     "-log_softmax(scores)[label], for each label. A label out of range fails the result."},
+    &cross_entropy_schema,
+    .accepts = ACCEPTS_FLOATS,
+    .traits = MAY_FAIL,
+    .index_inputs = SECOND_INPUT,
+    .infer = cross_entropy_infer,
+    .write = cross_entropy_write,
+    .gradient = cross_entropy_gradient,
+    .saves = {SAVES_BOTH},
+};
+
+NDArray *(nd_cross_entropy)(NDArray *scores, NDArray *labels,
+                            const NDCrossEntropyOptions *options) {
+    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), options, NULL);
+}
+
+const Operator *const softmax_operators[] = {&softmax_operator, &log_softmax_operator,
+                                             &cross_entropy_operator, NULL};
