@@ -6,6 +6,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
+LDCONFIG ?= ldconfig
 
 version_part = $(shell sed -n 's/.*define ND_VERSION_$(1) //p' include/ndarray/types.h)
 VERSION := $(call version_part,MAJOR).$(call version_part,MINOR).$(call version_part,PATCH)
@@ -35,6 +36,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
+BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
 
@@ -42,11 +44,13 @@ TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST
 GOALS := $(or $(MAKECMDGOALS),all)
 AFTER_DEPS := $(filter deps,$(GOALS))
 
-.PHONY: all deps demo test install uninstall clean help
+.PHONY: all benchmarks deps demo test install uninstall clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(DEMOS) ## build the libraries and the demos
+
+benchmarks: $(BENCHMARKS)
 
 deps: ## install the packages that the build, the tests and the demos need
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/deps.sh build test demo
@@ -97,6 +101,10 @@ $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $< $(DEMO_OBJECTS) -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 
+$(BENCHMARKS): $(BUILD)/%: %.c $(BUILD)/libndarray.so
+	@mkdir -p $(@D)
+	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+
 $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
@@ -116,7 +124,7 @@ install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a ## install under PREFIX (a
 	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
 	    -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
 	    -e 's|@LIBS@|$(LIBS)|' ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
-	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then ldconfig || true; fi
+	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then $(LDCONFIG) || true; fi
 
 uninstall: ## remove what install put there
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h'

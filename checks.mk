@@ -1,0 +1,83 @@
+# Checks beyond `make test`. `make check` runs them all, as CI does.
+
+# The acceptance programs (api/) and the files that MXNet wrote (params/) are kept outside.
+REFERENCE ?= ../shared
+DATA ?= /usr/share/datasets/fashion-mnist
+VENV ?= $(BUILD)/venv
+OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
+
+C_FILES := $(shell find include src demos bench tests -name '*.[ch]' -o -name '*.cl')
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
+STAGE := $(abspath $(BUILD))/stage
+CHECKS := lint warnings test-install test-api test-docs test-demo test-printing \
+          test-address test-thread test-oclgrind
+
+.PHONY: check check-deps format bench stage $(CHECKS)
+
+check: ## run every check that `make test` leaves out
+	@set -e; for goal in $(CHECKS); do echo "== make $$goal"; $(MAKE) -s $$goal; done
+
+check-deps: ## install the packages that those checks need
+	@scripts/deps.sh build test demo check python
+
+$(VENV)/%.ok: tests/python/%.txt
+	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+format: $(VENV)/linters.ok ## format all C, OpenCL and Python
+	clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format --quiet
+
+lint: $(TIDY_STAMPS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy and the layer rule
+	clang-format --dry-run -Werror $(C_FILES)
+	scripts/check_layers.sh
+	$(VENV)/bin/ruff format --check --quiet
+	$(VENV)/bin/ruff check --quiet
+	$(VENV)/bin/mypy
+
+$(BUILD)/tidy/%.ok: % .clang-tidy tests/.clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+warnings: ## build the source with gcc and with clang, under -Werror
+	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc EXTRA_FLAGS=-Werror all benchmarks
+	$(MAKE) CC=clang BUILD=$(BUILD)/clang EXTRA_FLAGS=-Werror all benchmarks
+
+stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a
+	rm -rf $(STAGE)
+	$(MAKE) install PREFIX=$(STAGE) LDCONFIG=true
+
+test-install: stage ## check the installed headers, libraries and ndarray.pc
+	tests/scripts/install.sh $(STAGE)
+
+test-api: stage ## run the acceptance programs, and load MXNet's own files, from REFERENCE
+	tests/scripts/api.sh $(STAGE) $(REFERENCE) $(DATA)
+
+test-docs: stage ## compile and run the C in the manual
+	tests/scripts/docs.sh $(STAGE) README.md docs/*.md
+
+test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accuracy and flags
+	tests/scripts/demo.sh $(BUILD)/demos $(DATA)
+
+test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
+	$(VENV)/bin/python tests/python/printing.py $<
+
+SANITIZED = $(MAKE) BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
+
+test-address: ## run the suite under AddressSanitizer and UndefinedBehaviorSanitizer
+	ASAN_OPTIONS=allocator_may_return_null=1 \
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
+	$(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+
+test-thread: ## run the suite under ThreadSanitizer
+	TSAN_OPTIONS='halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
+	$(call SANITIZED,thread,-fsanitize=thread)
+
+test-oclgrind: $(BUILD)/tests/run ## run the conformance suite under Oclgrind's race and bounds checks
+	tests/scripts/oclgrind.sh $(OCLGRIND_ICD) $<
+
+bench: $(DEMOS) benchmarks $(VENV)/bench.ok ## time the demo and single operators against PyTorch
+	$(VENV)/bin/python bench/mlp_epoch.py $(BUILD)/demos/mlp --data $(DATA) $(ARGS)
+	$(VENV)/bin/python bench/kernels.py $(BUILD)/bench/kernels $(ARGS)

@@ -44,7 +44,8 @@
     })
 #endif
 
-#define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__}
+/* Without the second literal, gcc blames braces left out here on an enclosing initialiser. */
+#define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + (int){0}
 #define ND_DETAIL_SPLIT_0(f, T, ...) (f)(&(T){ND_DEFAULTS(T)})
 #define ND_DETAIL_SPLIT_1(f, T, a, ...) (f)(a, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))

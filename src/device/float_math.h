@@ -6,3 +6,12 @@ static inline T NAMED(logistic)(T x) {
     T decay = exp(-fabs(x));
     return (x >= 0 ? 1 : decay) / (1 + decay);
 }
+
+/* Some drivers stop one step short of 1, which would leave a saturated unit with a gradient. */
+static inline T NAMED(saturating_tanh)(T x) {
+#ifdef __OPENCL_VERSION__
+    return fabs(x) > 20 ? sign(x) : tanh(x);
+#else
+    return tanh(x);
+#endif
+}

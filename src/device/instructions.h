@@ -24,7 +24,7 @@
     FLOAT(RECIPROCAL, 1, 1 / a)                                                                    \
     FLOAT(SQRT, 1, sqrt(a))                                                                        \
     FLOAT(EXP, 1, exp(a))                                                                          \
-    FLOAT(TANH, 1, tanh(a))                                                                        \
+    FLOAT(TANH, 1, NAMED(saturating_tanh)(a))                                                      \
     FLOAT(SIGMOID, 1, NAMED(logistic)(a))                                                          \
     LIBRARY(LOG, 1, log, u10)                                                                      \
     LIBRARY(SIN, 1, sin, u10)                                                                      \

@@ -1,0 +1,230 @@
+/* Reads a case's text, and makes its inputs and keywords. */
+#include "conformance/conformance.h"
+
+#include <stdio.h>
+
+typedef struct Domain {
+    const char *name;
+    double low;
+    double high;
+} Domain;
+
+/* For integer dtypes, a domain's values are stretched by 3 and truncated, but never to 0 unless the
+ * domain has it inside. */
+static const Domain domains[] = {
+    {"", -2, 2},           {"positive", 0.5, 2}, {"unit", -0.9, 0.9},
+    {"above_one", 1.1, 3}, {"small", 0, 1.2},
+};
+
+double rounded(NDDType dtype, double value) {
+    if (dtype == ND_BOOL) {
+        return value != 0;
+    }
+    if (dtype == ND_INT8 || dtype == ND_UINT8) {
+        return dtype == ND_INT8 ? (double)(int8_t)(int64_t)value : (double)(uint8_t)(int64_t)value;
+    }
+    return scalar_to_double(dtype, scalar_from_double(dtype, value));
+}
+
+static double sample(const char *domain_name, NDDType dtype, Random *random) {
+    const Domain *domain = domains;
+    while (strcmp(domain->name, domain_name) != 0) {
+        domain++;
+        REQUIRE(domain < domains + COUNT_OF(domains), "no domain '%s'", domain_name);
+    }
+    double value = domain->low + (domain->high - domain->low) * random_unit(random);
+    if (dtype_is_float(dtype)) {
+        /* Exact in float32 too, so that both widths are checked at the same point. */
+        return rounded(dtype, (float)value);
+    }
+    value = trunc(3 * value);
+    return dtype == ND_BOOL ? value > 1 : rounded(dtype, dtype == ND_UINT8 ? fabs(value) : value);
+}
+
+/* "2x3:index4" holds whole numbers below 4, as int32; "index4f" as float32. */
+static void make_input(Tensor *tensor, char *word, NDDType dtype, Random *random) {
+    char *rest = word;
+    *tensor = (Tensor){.dtype = dtype};
+    if (strncmp(word, "0d", 2) == 0) {
+        rest += 2;
+    }
+    while (*rest != '\0' && *rest != ':') {
+        tensor->shape.dims[tensor->shape.ndim++] = strtol(rest + (*rest == 'x'), &rest, 10);
+    }
+    rest += *rest == ':';
+    REQUIRE(shape_size(&tensor->shape) <= MOST_ELEMENTS, "%s is too large", word);
+    tensor->is_index = strncmp(rest, "index", 5) == 0;
+    int bound = tensor->is_index ? (int)strtol(rest + 5, &rest, 10) : 0;
+    if (tensor->is_index) {
+        tensor->dtype = *rest == 'f' ? ND_FLOAT32 : ND_INT32;
+    }
+    EACH_ELEMENT(item, tensor) {
+        tensor->values[item] =
+            tensor->is_index ? random_below(random, bound) : sample(rest, dtype, random);
+    }
+}
+
+static int64_t slice_part(char **text) {
+    char *start = *text + (**text == ':');
+    int64_t value = strtol(start, text, 10);
+    return *text == start ? ND_NONE : value;
+}
+
+static NDIndex parse_index(char *text) {
+    if (strcmp(text, "...") == 0 || strcmp(text, "None") == 0) {
+        return *text == '.' ? ND_ELLIPSIS : ND_NEW_AXIS;
+    }
+    if (strchr(text, ':') == NULL) {
+        return ND_AT(strtol(text, NULL, 10));
+    }
+    int64_t start = *text == ':' ? ND_NONE : slice_part(&text);
+    int64_t stop = slice_part(&text);
+    return ND_SLICE(start, stop, slice_part(&text));
+}
+
+static void parse_list(Problem *problem, NDKeyword *made, char *text) {
+    int64_t *integers = problem->integers[problem->keyword_count];
+    size_t count = 0;
+    for (char *state = NULL, *item = strtok_r(text, "(,)", &state); item != NULL;
+         item = strtok_r(NULL, "(,)", &state), count++) {
+        if (made->type == ND_VALUE_INDICES) {
+            problem->indices[count] = parse_index(item);
+        } else if (made->type == ND_VALUE_NUMBERS) {
+            problem->numbers[count] = strtod(item, NULL);
+        } else {
+            integers[count] = strcmp(item, "None") == 0 ? ND_NONE : strtol(item, NULL, 10);
+        }
+    }
+    if (made->type == ND_VALUE_INDICES) {
+        made->value.indices = (NDIndices){count, problem->indices};
+    } else if (made->type == ND_VALUE_NUMBERS) {
+        made->value.numbers = (NDValues){count, problem->numbers};
+    } else {
+        made->value.integers = (NDIntegers){count, integers};
+    }
+}
+
+static NDValueType type_of_keyword(const char *op, const char *name) {
+    const NDParameterInfo *info = NULL;
+    for (int position = 0; info == NULL || strcmp(info->name, name) != 0; position++) {
+        info = nd_operator_parameter(nd_operator_find(op), position);
+        REQUIRE(info != NULL, "%s has no keyword '%s'", op, name);
+    }
+    return info->type;
+}
+
+static void parse_keyword(Problem *problem, char *name) {
+    char *text = strchr(name, '=');
+    *text++ = '\0';
+    NDKeyword *made = &problem->keywords[problem->keyword_count];
+    *made = (NDKeyword){name, type_of_keyword(problem->source->op, name), {0}};
+    switch (made->type) {
+    case ND_VALUE_BOOL:
+        made->value.boolean = strcmp(text, "True") == 0;
+        break;
+    case ND_VALUE_ARRAY: /* holds the input's position until the call */
+        problem->positional_count--;
+        made->value.integer = strtol(text + 1, NULL, 10);
+        break;
+    case ND_VALUE_INTEGER:
+        made->value.integer = strtol(text, NULL, 10);
+        break;
+    case ND_VALUE_NUMBER:
+        made->value.number = strtod(text, NULL);
+        break;
+    case ND_VALUE_STRING:
+        made->value.string = text;
+        break;
+    case ND_VALUE_DTYPE:
+        REQUIRE(dtype_from_name(text, &made->value.dtype), "no dtype %s", text);
+        break;
+    case ND_VALUE_CONTEXT:
+        made->value.ctx = strcmp(text, "here") == 0 ? nd_default_context() : nd_parse_context(text);
+        break;
+    default:
+        parse_list(problem, made, text);
+    }
+    problem->keyword_count++;
+}
+
+Problem *problem_create(const Case *source, NDDType dtype) {
+    Problem *problem = calloc(1, sizeof *problem);
+    REQUIRE(problem != NULL, "out of memory");
+    problem->source = source;
+    Random random = {strlen(source->inputs) * 131 + strlen(source->keywords)};
+    bool needs_dtype = *source->inputs == '\0' && strstr(source->keywords, "dtype=") == NULL;
+    snprintf(problem->text, sizeof problem->text, "%s %s%s%s", source->inputs, source->keywords,
+             needs_dtype ? " dtype=" : "", needs_dtype ? nd_dtype_name(dtype) : "");
+    for (char *state = NULL, *word = strtok_r(problem->text, " ", &state); word != NULL;
+         word = strtok_r(NULL, " ", &state)) {
+        if (strchr(word, '=') != NULL) {
+            parse_keyword(problem, word);
+        } else {
+            make_input(&problem->inputs[problem->input_count++], word, dtype, &random);
+            problem->positional_count++;
+        }
+    }
+    return problem;
+}
+
+void problem_solve(const Problem *problem, Tensor *result) {
+    result->shape = ND_SHAPE_0D;
+    result->dtype = ND_FLOAT32;
+    for (int item = problem->input_count - 1; item >= 0; item--) {
+        if (!problem->inputs[item].is_index || item == problem->input_count - 1) {
+            result->shape = problem->inputs[item].shape;
+            result->dtype = problem->inputs[item].dtype;
+        }
+    }
+    const NDKeyword *dtype = keyword(problem, "dtype");
+    result->dtype = dtype != NULL ? dtype->value.dtype : result->dtype;
+    problem->source->reference(problem, result);
+}
+
+NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray *out) {
+    NDKeyword keywords[MOST_CASE_KEYWORDS];
+    for (int item = 0; item < problem->keyword_count; item++) {
+        keywords[item] = problem->keywords[item];
+        if (keywords[item].type == ND_VALUE_ARRAY) {
+            keywords[item].value.array = inputs[keywords[item].value.integer];
+        }
+    }
+    NDList positional = {(size_t)problem->positional_count, inputs};
+    NDKeywords named = {(size_t)problem->keyword_count, keywords};
+    nd_random_seed(0);
+    return nd_invoke(problem->source->op, positional, named, .out = out);
+}
+
+const NDKeyword *keyword(const Problem *problem, const char *name) {
+    for (int item = 0; item < problem->keyword_count; item++) {
+        if (strcmp(problem->keywords[item].name, name) == 0) {
+            return &problem->keywords[item];
+        }
+    }
+    return NULL;
+}
+
+double number_or(const Problem *problem, const char *name, double fallback) {
+    const NDKeyword *given = keyword(problem, name);
+    if (given == NULL || given->type == ND_VALUE_NUMBER) {
+        return given == NULL ? fallback : given->value.number;
+    }
+    return given->type == ND_VALUE_BOOL ? given->value.boolean : (double)given->value.integer;
+}
+
+int axis_or(const Problem *problem, const char *name, int fallback, int ndim) {
+    int axis = (int)number_or(problem, name, fallback);
+    return axis < 0 ? axis + ndim : axis;
+}
+
+NDShape integers_of(const Problem *problem, const char *name) {
+    const NDKeyword *given = keyword(problem, name);
+    if (given != NULL && given->type == ND_VALUE_INTEGER) {
+        return ND_SHAPE(given->value.integer);
+    }
+    NDShape list = {given != NULL ? (int)given->value.integers.count : 0, {0}};
+    for (int item = 0; item < list.ndim; item++) {
+        list.dims[item] = given->value.integers.values[item];
+    }
+    return list;
+}

@@ -1,0 +1,159 @@
+/* References for reductions, and for the softmax family. */
+#include "conformance/conformance.h"
+
+/* Each reduction is a function of one output's terms, in row-major order. */
+typedef double (*Summary)(const Problem *problem, const double *terms, int64_t count);
+
+static bool is_reduced(const Problem *problem, int axis) {
+    NDShape listed = integers_of(problem, "axis");
+    bool is_listed = false;
+    for (int item = 0; item < listed.ndim; item++) {
+        is_listed = is_listed || (listed.dims[item] - axis) % problem->inputs[0].shape.ndim == 0;
+    }
+    return listed.ndim == 0 || is_listed != (number_or(problem, "exclude", false) != 0);
+}
+
+static void reduce(const Problem *problem, Tensor *result, Summary summarise) {
+    const Tensor *input = &problem->inputs[0];
+    NDShape kept = input->shape;
+    NDShape terms_shape = input->shape;
+    NDShape squeezed = {0};
+    for (int axis = 0; axis < kept.ndim; axis++) {
+        (is_reduced(problem, axis) ? &kept : &terms_shape)->dims[axis] = 1;
+        if (!is_reduced(problem, axis)) {
+            shape_append(&squeezed, kept.dims[axis]);
+        }
+    }
+    result->shape = kept;
+    EACH_ELEMENT(item, result) {
+        static double terms[MOST_ELEMENTS];
+        for (int64_t term = 0; term < shape_size(&terms_shape); term++) {
+            NDShape at = coordinates_of(&kept, item);
+            NDShape within = coordinates_of(&terms_shape, term);
+            for (int axis = 0; axis < kept.ndim; axis++) {
+                at.dims[axis] += within.dims[axis];
+            }
+            terms[term] = value_at(input, &at);
+        }
+        result->values[item] = summarise(problem, terms, shape_size(&terms_shape));
+    }
+    if (number_or(problem, "keepdims", false) == 0) {
+        result->shape = squeezed.ndim > 0 ? squeezed : ND_SHAPE(1);
+    }
+}
+
+static double sum_of(const Problem *problem, const double *terms, int64_t count) {
+    double total = 0;
+    for (int64_t item = 0; item < count; item++) {
+        total += terms[item];
+    }
+    return strcmp(problem->source->op, "mean") == 0 ? total / (double)count : total;
+}
+
+static double norm_of(const Problem *problem, const double *terms, int64_t count) {
+    double order = number_or(problem, "ord", 2);
+    double total = 0;
+    for (int64_t item = 0; item < count; item++) {
+        total += pow(fabs(terms[item]), order);
+    }
+    return pow(total, 1 / order);
+}
+
+static double extreme_of(const Problem *problem, const double *terms, int64_t count) {
+    double sign = strstr(problem->source->op, "max") != NULL ? 1 : -1;
+    int64_t best = 0;
+    for (int64_t item = 1; item < count; item++) {
+        best = sign * terms[item] > sign * terms[best] ? item : best;
+    }
+    return strncmp(problem->source->op, "arg", 3) == 0 ? (double)best : terms[best];
+}
+
+static void sum(const Problem *problem, Tensor *result) {
+    reduce(problem, result, sum_of);
+}
+
+static void norm(const Problem *problem, Tensor *result) {
+    reduce(problem, result, norm_of);
+}
+
+static void extreme(const Problem *problem, Tensor *result) {
+    reduce(problem, result, extreme_of);
+}
+
+static void position(const Problem *problem, Tensor *result) {
+    bool is_narrow = nd_dtype_size(result->dtype) == 2 || result->dtype == ND_BOOL;
+    result->dtype = is_narrow ? ND_FLOAT32 : result->dtype;
+    extreme(problem, result);
+}
+
+static double log_softmax_at(const Problem *problem, NDShape at, int axis) {
+    const Tensor *input = &problem->inputs[0];
+    double temperature = number_or(problem, "temperature", 1);
+    double own = value_at(input, &at) / temperature;
+    double total = 0;
+    for (at.dims[axis] = 0; at.dims[axis] < input->shape.dims[axis]; at.dims[axis]++) {
+        total += exp(value_at(input, &at) / temperature);
+    }
+    return own - log(total);
+}
+
+static void softmax(const Problem *problem, Tensor *result) {
+    int axis = axis_or(problem, "axis", -1, result->shape.ndim);
+    EACH_ELEMENT(item, result) {
+        double logarithm = log_softmax_at(problem, coordinates_of(&result->shape, item), axis);
+        result->values[item] =
+            strcmp(problem->source->op, "log_softmax") == 0 ? logarithm : exp(logarithm);
+    }
+}
+
+static void cross_entropy(const Problem *problem, Tensor *result) {
+    int axis = axis_or(problem, "axis", -1, result->shape.ndim);
+    NDShape rows = result->shape;
+    rows.dims[axis] = 1;
+    result->shape = problem->inputs[1].shape;
+    EACH_ELEMENT(item, result) {
+        NDShape at = coordinates_of(&rows, item);
+        at.dims[axis] = (int64_t)problem->inputs[1].values[item];
+        result->values[item] = -log_softmax_at(problem, at, axis);
+    }
+}
+
+/* clang-format off */
+#define REDUCTION(op, dtypes, reference)                                                           \
+    {op, dtypes, "3x40", "axis=(1)", reference},                                                   \
+    {op, dtypes, "9x6", "axis=(0) keepdims=True", reference},                                      \
+    {op, dtypes, "2x3x4", "axis=(0,-1)", reference},                                               \
+    {op, dtypes, "2x3x4", "", reference},                                                          \
+    {op, dtypes, "0d", "", reference},                                                             \
+    {op, dtypes, "0x3", "axis=(1)", reference}
+#define POSITION(op)                                                                               \
+    {op, ANY_DTYPE, "3x40", "axis=1", position},                                                   \
+    {op, ANY_DTYPE, "9x6", "axis=0 keepdims=True dtype=int64", position},                          \
+    {op, ANY_DTYPE, "2x3x4", "", position},                                                        \
+    {op, ANY_DTYPE, "0d", "", position},                                                           \
+    {op, ANY_DTYPE, "0x3", "axis=-1", position}
+#define SOFTMAX(op)                                                                                \
+    {op, FLOATS, "3x20", "", softmax},                                                             \
+    {op, FLOATS, "2x5x3", "axis=1 temperature=0.5", softmax},                                      \
+    {op, FLOATS, "2x0", "", softmax}
+/* clang-format on */
+
+const Case reduction_cases[] = {
+    REDUCTION("sum", NUMBERS, sum),
+    {"sum", NUMBERS, "2x3x4", "axis=(1) exclude=True", sum},
+    {"sum", NUMBERS, "0x3", "axis=(0)", sum},
+    REDUCTION("mean", NUMBERS, sum),
+    REDUCTION("max", ANY_DTYPE, extreme),
+    REDUCTION("min", ANY_DTYPE, extreme),
+    REDUCTION("norm", FLOATS, norm),
+    {"norm", FLOATS, "4x5", "ord=1 axis=(1)", norm},
+    POSITION("argmax"),
+    POSITION("argmin"),
+    SOFTMAX("softmax"),
+    SOFTMAX("log_softmax"),
+    {"cross_entropy", FLOATS, "6x10 6:index10", "", cross_entropy},
+    {"cross_entropy", FLOATS, "2x4x3 2x3:index4f", "axis=1", cross_entropy},
+    {"cross_entropy", FLOATS, "5 0d:index5", "", cross_entropy},
+    {"cross_entropy", FLOATS, "0x4 0:index4", "", cross_entropy},
+    {NULL},
+};

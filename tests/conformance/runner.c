@@ -1,0 +1,141 @@
+/* Checks each operator of the registry on each device. An operator without a case fails.
+ *
+ * An operator's first case runs in every dtype. Each OpenCL kernel takes a while to build, so there
+ * it runs in float32 and two others, unless NDARRAY_TEST_ALL_DTYPES is set. */
+#include "conformance/conformance.h"
+
+static Tensor expected;
+
+static int operator_count(void) {
+    int count = 0;
+    while (nd_operator_at(count) != NULL) {
+        count++;
+    }
+    return count;
+}
+
+static void upload_inputs(const Problem *problem, bool strided, NDArray **inputs) {
+    for (int item = 0; item < problem->input_count; item++) {
+        inputs[item] = upload(&problem->inputs[item], strided);
+    }
+}
+
+/* nd_assign has no result of its own, so there `out` is always given. */
+static NDArray *required_out(const Problem *problem) {
+    bool is_required = strcmp(problem->source->op, "assign") == 0;
+    return is_required ? nd_empty(expected.shape, .dtype = expected.dtype) : ND_ABSENT;
+}
+
+static void check_result(const Problem *problem, bool strided) {
+    ND_SCOPE;
+    NDArray *inputs[MOST_CASE_INPUTS];
+    upload_inputs(problem, strided, inputs);
+    NDArray *result = problem_invoke(problem, inputs, required_out(problem));
+    compare(problem, strided ? "strided inputs" : "dense inputs", result, &expected,
+            tolerance_of(expected.dtype));
+    for (int item = 0; item < problem->input_count && !strided; item++) {
+        compare(problem, "an input afterwards", inputs[item], &problem->inputs[item], 0);
+    }
+}
+
+static NDContext result_context(const Problem *problem) {
+    const NDKeyword *ctx = keyword(problem, "ctx");
+    return ctx != NULL ? ctx->value.ctx : nd_default_context();
+}
+
+static NDArray *garbage_like_result(const Problem *problem, bool strided) {
+    ND_CONTEXT(result_context(problem));
+    static Tensor garbage;
+    garbage = expected;
+    EACH_ELEMENT(item, &garbage) {
+        garbage.values[item] = dtype_is_float(garbage.dtype) ? NAN : 1;
+    }
+    return upload(&garbage, strided);
+}
+
+/* With `alias` at or above 0, that input is also the target. */
+static void check_out(const Problem *problem, bool strided, int alias) {
+    ND_SCOPE;
+    NDArray *inputs[MOST_CASE_INPUTS];
+    upload_inputs(problem, strided, inputs);
+    NDArray *out = alias >= 0 ? inputs[alias] : garbage_like_result(problem, strided);
+    REQUIRE(problem_invoke(problem, inputs, out) == out, "%s did not return out",
+            problem->source->op);
+    compare(problem, alias >= 0 ? "out is an input" : "out", out, &expected,
+            tolerance_of(expected.dtype));
+}
+
+static void check_every_way(const Problem *problem) {
+    check_result(problem, true);
+    check_out(problem, false, -1);
+    check_out(problem, true, -1);
+    for (int item = 0; item < problem->input_count; item++) {
+        const Tensor *input = &problem->inputs[item];
+        if (shape_equal(&input->shape, &expected.shape) && input->dtype == expected.dtype &&
+            nd_context_equal(result_context(problem), nd_default_context())) {
+            check_out(problem, false, item);
+        }
+    }
+}
+
+static void check_refusal(const Problem *problem) {
+    ND_SCOPE;
+    NDArray *inputs[MOST_CASE_INPUTS];
+    upload_inputs(problem, false, inputs);
+    CHECK_ERROR(problem_invoke(problem, inputs, ND_ABSENT) == NULL, ND_ERROR_DTYPE, "works on");
+}
+
+static bool is_sampled(NDDType dtype) {
+    bool is_quick = nd_default_context().type == ND_DEVICE_CPU;
+    return is_quick || getenv("NDARRAY_TEST_ALL_DTYPES") != NULL || dtype == ND_FLOAT32 ||
+           (int)dtype % 4 == test_repeat() % 4;
+}
+
+static void check_dtype(const Case *source, NDDType dtype) {
+    Problem *problem = problem_create(source, dtype);
+    bool is_accepted = source->dtypes == FLOATS ? dtype_is_float(dtype)
+                                                : source->dtypes == ANY_DTYPE || dtype != ND_BOOL;
+    if (!is_accepted) {
+        check_refusal(problem);
+    } else if (is_sampled(dtype)) {
+        problem_solve(problem, &expected);
+        if (device_has(dtype) && device_has(expected.dtype)) {
+            check_result(problem, false);
+        }
+        if (dtype == ND_FLOAT32 && device_has(expected.dtype)) {
+            check_every_way(problem);
+        }
+    }
+    free(problem);
+}
+
+static int check_cases_of(const char *op, const Case *cases, int found) {
+    for (const Case *source = cases; source->op != NULL; source++) {
+        REQUIRE(nd_operator_find(source->op) != NULL, "a case names no operator: %s", source->op);
+        if (strcmp(source->op, op) != 0) {
+            continue;
+        }
+        NDDType last = found++ == 0 ? ND_BOOL : ND_FLOAT32;
+        for (NDDType dtype = ND_FLOAT32; dtype <= last; dtype++) {
+            check_dtype(source, dtype);
+        }
+        check_gradients(source);
+    }
+    return found;
+}
+
+REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count()) {
+    const NDOperatorInfo *info = nd_operator_at(test_repeat());
+    const char *only = getenv("NDARRAY_TEST_OPERATOR");
+    if (only != NULL && strcmp(only, info->name) != 0) {
+        return;
+    }
+    const Case *const lists[] = {elementwise_cases, creation_cases, shaping_cases, reduction_cases,
+                                 product_cases};
+    int found = 0;
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        found = check_cases_of(info->name, lists[list], found);
+    }
+    REQUIRE(found > 0, "%s has no conformance case", info->name);
+    REQUIRE(*info->help != '\0', "%s has no help", info->name);
+}

@@ -1,0 +1,180 @@
+/* Saving and loading. */
+#include "support.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* Format 1, byte for byte: "w" is float32 [[1, -2]], and "n" is a 0-d int8 7. Never edit this: it
+ * stands for the files that users already have. */
+static const char format_1[] = "\x12\x01\0\0\0\0\0\0"
+                               "\0\0\0\0\0\0\0\0"
+                               "\x02\0\0\0\0\0\0\0"
+                               "\xc9\xfa\x93\xf9"
+                               "\0\0\0\0"
+                               "\x02\0\0\0"
+                               "\x01\0\0\0\0\0\0\0"
+                               "\x02\0\0\0\0\0\0\0"
+                               "\x01\0\0\0"
+                               "\0\0\0\0"
+                               "\0\0\0\0"
+                               "\0\0\x80\x3f"
+                               "\0\0\0\xc0"
+                               "\xca\xfa\x93\xf9"
+                               "\0\0\0\0"
+                               "\0\0\0\0"
+                               "\x01\0\0\0"
+                               "\0\0\0\0"
+                               "\x05\0\0\0"
+                               "\x07"
+                               "\x02\0\0\0\0\0\0\0"
+                               "\x01\0\0\0\0\0\0\0"
+                               "w"
+                               "\x01\0\0\0\0\0\0\0"
+                               "n";
+
+/* Two by two 16-bit integers: 1, -2, 3, 256. */
+static const char idx[] = "\0\0\x0b\x02"
+                          "\0\0\0\x02"
+                          "\0\0\0\x02"
+                          "\0\x01\xff\xfe\0\x03\x01\0";
+
+/* zlib's mode "wT" writes the bytes as they are, and "w" compresses them. */
+static const char *file_with(const char *bytes, size_t size, const char *mode) {
+    const char *path = scratch_path("given");
+    gzFile file = gzopen(path, mode);
+    REQUIRE(gzwrite(file, bytes, (unsigned)size) == (int)size && gzclose(file) == Z_OK,
+            "cannot write %s", path);
+    return path;
+}
+
+static size_t read_file(const char *path, char *bytes, size_t capacity) {
+    FILE *file = fopen(path, "rb");
+    REQUIRE(file != NULL, "cannot open %s", path);
+    size_t size = fread(bytes, 1, capacity, file);
+    fclose(file);
+    return size;
+}
+
+TEST(format_1_loads_and_is_what_a_save_writes, EACH_DEVICE) {
+    NDDict *arrays = nd_load(file_with(format_1, sizeof format_1 - 1, "wT"));
+    CHECK_SHAPE(nd_dict_get(arrays, "w"), 1, 2);
+    CHECK_VALUES(nd_dict_get(arrays, "w"), 1, -2);
+    CHECK_VALUES(nd_dict_get(arrays, "n"), 7);
+    ck_assert(nd_context_equal(nd_context(nd_dict_get(arrays, "n")), nd_default_context()));
+    nd_save(scratch_path("again.params"), arrays);
+    char bytes[256];
+    ck_assert_uint_eq(read_file(scratch_path("again.params"), bytes, sizeof bytes),
+                      sizeof format_1 - 1);
+    ck_assert_mem_eq(bytes, format_1, sizeof format_1 - 1);
+}
+
+TEST(every_dtype_views_and_empty_arrays_come_back, ON_HOST) {
+    NDDict *arrays = nd_dict();
+    for (NDDType dtype = ND_FLOAT32; dtype <= ND_BOOL; dtype++) {
+        nd_dict_set(arrays, nd_dtype_name(dtype),
+                    nd_index(nd_cast(VECTOR(1, 1, 0), dtype), ND_SLICE(2, ND_NONE, -2)));
+    }
+    nd_dict_set(arrays, "größe", nd_zeros(ND_SHAPE(3, 0)));
+    nd_save(scratch_path("all.params"), arrays);
+    NDDict *loaded = nd_load(scratch_path("all.params"));
+    for (NDDType dtype = ND_FLOAT32; dtype <= ND_BOOL; dtype++) {
+        NDArray *array = nd_dict_get(loaded, nd_dict_name(loaded, dtype - 1));
+        ck_assert_int_eq(nd_dtype(array), dtype);
+        CHECK_VALUES(array, 0, 1);
+    }
+    CHECK_SHAPE(nd_dict_get(loaded, "größe"), 3, 0);
+    CHECK_ERROR(nd_load_array(scratch_path("all.params")) == NULL, ND_ERROR_FORMAT,
+                "holds 10 arrays");
+}
+
+TEST(idx_loads_plain_or_gzipped, ON_HOST) {
+    CHECK_VALUES(nd_load_array(file_with(idx, sizeof idx - 1, "wT")), 1, -2, 3, 256);
+    CHECK_SHAPE(nd_load_array(file_with(idx, sizeof idx - 1, "w")), 2, 2);
+}
+
+static void check_every_cut(const char *bytes, size_t size) {
+    for (size_t length = 0; length < size; length++) {
+        const char *path = file_with(bytes, length, "wT");
+        CHECK_ERROR(nd_load(path) == NULL, ND_ERROR_FORMAT, path);
+    }
+    CHECK_ERROR(nd_load(file_with(bytes, size + 1, "wT")) == NULL, ND_ERROR_FORMAT, "more data");
+}
+
+TEST(a_file_cut_off_anywhere_or_too_long_is_an_error_that_names_it, ON_HOST) {
+    check_every_cut(format_1, sizeof format_1 - 1);
+    check_every_cut(idx, sizeof idx - 1);
+    char zipped[256];
+    size_t size = read_file(file_with(idx, sizeof idx - 1, "w"), zipped, sizeof zipped);
+    for (size_t length = 2; length < size; length++) {
+        CHECK_ERROR(nd_load(file_with(zipped, length, "wT")) == NULL, ND_ERROR_FORMAT, "given");
+    }
+}
+
+TEST(no_damaged_byte_crashes_the_reader_or_makes_it_allocate_much, ON_HOST) {
+    int refused = 0;
+    for (size_t item = 0; item < 3 * (sizeof format_1 - 1); item++) {
+        ND_SCOPE;
+        char bytes[sizeof format_1];
+        memcpy(bytes, format_1, sizeof bytes);
+        bytes[item / 3] = "\x01\x7f\xff"[item % 3];
+        if (nd_load(file_with(bytes, sizeof bytes - 1, "wT")) == NULL) {
+            CHECK_ERROR(true, ND_ERROR_FORMAT, "given");
+            refused++;
+        }
+    }
+    ck_assert_int_gt(refused, 200);
+    ck_assert_int_le(counter(ND_COUNTER_PEAK_BYTES), 4096);
+}
+
+TEST(paths_that_cannot_work_are_explained, ON_HOST) {
+    CHECK_ERROR(nd_load(scratch_path("missing")) == NULL, ND_ERROR_FILE, "no such file");
+    CHECK_ERROR(nd_load(scratch_path("")) == NULL, ND_ERROR_FILE, "directory");
+    CHECK_ERROR(nd_load(file_with("PK\3\4", 4, "wT")) == NULL, ND_ERROR_FORMAT, "zip archive");
+    CHECK_ERROR(nd_save(scratch_path("no/folder"), nd_dict()) != ND_OK, ND_ERROR_FILE,
+                "was not saved");
+    CHECK_ERROR(nd_save(scratch_path("a.npy"), nd_dict()) != ND_OK, ND_ERROR_FORMAT, ".params");
+}
+
+static NDDict *dict_of(NDArray *array) {
+    NDDict *arrays = nd_dict();
+    nd_dict_set(arrays, "only", array);
+    return arrays;
+}
+
+static int count_files(void) {
+    DIR *folder = opendir(scratch_path(""));
+    REQUIRE(folder != NULL, "the scratch folder is gone");
+    int count = -2;
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    return count;
+}
+
+TEST(a_failed_save_leaves_the_old_file_whole_and_no_other, ON_HOST) {
+    nd_save(scratch_path("model"), dict_of(VECTOR(1)));
+    CHECK_ERROR(nd_save(scratch_path("model"), dict_of(poisoned_array())) != ND_OK, ND_ERROR_INDEX,
+                "label 7");
+
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, RLIM_INFINITY});
+    NDDict *large = dict_of(nd_ones(ND_SHAPE(1 << 20)));
+    CHECK_ERROR(nd_save(scratch_path("model"), large) != ND_OK, ND_ERROR_FILE, "file too large");
+    CHECK_VALUES(nd_load_array(scratch_path("model")), 1);
+    ck_assert_int_eq(count_files(), 1);
+}
+
+TEST(a_save_keeps_the_files_mode_and_follows_a_link, ON_HOST) {
+    nd_save(scratch_path("model"), dict_of(VECTOR(1)));
+    ck_assert(chmod(scratch_path("model"), 0640) == 0 &&
+              symlink("model", scratch_path("latest")) == 0);
+    nd_save(scratch_path("latest"), dict_of(VECTOR(2)));
+    CHECK_VALUES(nd_load_array(scratch_path("model")), 2);
+    struct stat facts;
+    ck_assert(stat(scratch_path("model"), &facts) == 0 && (facts.st_mode & 0777) == 0640);
+}

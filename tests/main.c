@@ -1,0 +1,173 @@
+/* Collects the tests into a suite for each folder and a case for each file, and runs them.
+ * CK_RUN_SUITE=ndarray or CK_RUN_CASE=views picks some, and NDARRAY_TEST_JOBS says how many run at
+ * once (by default, one for each core). */
+#include "support.h"
+
+#include "base/memory.h"
+#include "ndarray/handle.h"
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <uv.h>
+
+enum {
+    MOST_TESTS = 512,
+    SECONDS_PER_TEST = 300
+};
+
+typedef struct Entry {
+    const char *file;
+    const TTest *test;
+    Where where;
+    int repeats;
+} Entry;
+
+static Entry entries[MOST_TESTS];
+static int entry_count;
+static int opencl_devices;
+static int current_repeat;
+
+void register_test(const char *file, const TTest *test, Where where, int repeats) {
+    if (entry_count == MOST_TESTS) {
+        abort();
+    }
+    entries[entry_count++] = (Entry){file, test, where, repeats};
+}
+
+int test_repeat(void) {
+    return current_repeat;
+}
+
+static int settings_of(Where where) {
+    const int counts[] = {1, 1, opencl_devices > 0, 1 + opencl_devices, 2 * (1 + opencl_devices)};
+    return counts[where];
+}
+
+static void check_nothing_is_left(NDContext ctx) {
+    nd_wait_all();
+    REQUIRE(handle_live_count() == 0, "%zu handles were left", handle_live_count());
+    int64_t bytes = nd_counter(ctx, ND_COUNTER_BYTES_IN_USE);
+    REQUIRE(bytes <= 0, "%lld bytes are still in use", (long long)bytes);
+}
+
+void run_test_body(TestBody body, Where where, int repeats, int iteration) {
+    if (where == BARE) {
+        support_begin();
+        body();
+        return;
+    }
+    int setting = iteration / repeats;
+    int device = where == ON_OPENCL ? 1 : setting % (1 + opencl_devices);
+    current_repeat = iteration % repeats;
+    if (setting > opencl_devices) {
+        setenv("NDARRAY_ENGINE", "sync", 1);
+    }
+    NDContext ctx = device == 0 ? nd_cpu(0) : nd_gpu(device - 1);
+    support_begin();
+    {
+        ND_SCOPE;
+        ND_CONTEXT(ctx);
+        body();
+    }
+    support_end();
+    check_nothing_is_left(nd_cpu(0));
+    check_nothing_is_left(ctx);
+}
+
+/* In a child, since a driver that was opened here would not survive the fork of each test. */
+static void exit_with_device_count(void *unused) {
+    (void)unused;
+    _exit(nd_num_gpus());
+}
+
+/* "tests/ndarray/views.c" has the parts "ndarray" and "views". Check keeps the pointer. */
+static const char *path_part(const char *file, int part) {
+    static char names[MOST_TESTS][2][32];
+    static int used;
+    sscanf(file, "tests/%31[^/]/%31[^.]", names[used][0], names[used][1]);
+    return names[used++][part];
+}
+
+typedef struct Tally {
+    int run;
+    int failed;
+} Tally;
+
+/* Every `jobs`-th run of a test, from the `job`-th on. */
+static SRunner *collect_share(int job, int jobs) {
+    SRunner *runner = srunner_create(NULL);
+    Suite *suite = NULL;
+    TCase *group = NULL;
+    int turn = 0;
+    for (int item = 0; item < entry_count; item++) {
+        const Entry *entry = &entries[item];
+        const char *previous = item > 0 ? entries[item - 1].file : "";
+        size_t folder_length = (size_t)(strrchr(entry->file, '/') - entry->file);
+        if (strncmp(entry->file, previous, folder_length) != 0) {
+            suite = suite_create(path_part(entry->file, 0));
+            srunner_add_suite(runner, suite);
+        }
+        if (strcmp(entry->file, previous) != 0) {
+            group = tcase_create(path_part(entry->file, 1));
+            tcase_set_timeout(group, SECONDS_PER_TEST);
+            suite_add_tcase(suite, group);
+        }
+        for (int run = 0; run < settings_of(entry->where) * entry->repeats; run++) {
+            if (turn++ % jobs == job) {
+                tcase_add_loop_test(group, entry->test, run, run + 1);
+            }
+        }
+    }
+    return runner;
+}
+
+static Tally run_share(int job, int jobs) {
+    SRunner *runner = collect_share(job, jobs);
+    srunner_run_all(runner, CK_SILENT);
+    Tally tally = {srunner_ntests_run(runner), srunner_ntests_failed(runner)};
+    if (tally.failed > 0) {
+        srunner_print(runner, CK_NORMAL);
+    }
+    srunner_free(runner);
+    return tally;
+}
+
+/* A job that dies without a word counts as one failed test. */
+static Tally run_jobs(int jobs) {
+    int channel[2];
+    if (pipe(channel) != 0) {
+        return (Tally){1, 1};
+    }
+    for (int job = 0; job < jobs; job++) {
+        if (fork() == 0) {
+            Tally share = run_share(job, jobs);
+            exit(write(channel[1], &share, sizeof share) != sizeof share);
+        }
+    }
+    close(channel[1]);
+    Tally total = {0};
+    for (int job = 0; job < jobs; job++) {
+        Tally share = {0};
+        share = read(channel[0], &share, sizeof share) == sizeof share ? share : (Tally){1, 1};
+        total.run += share.run;
+        total.failed += share.failed;
+        wait(NULL);
+    }
+    return total;
+}
+
+int main(void) {
+    opencl_devices = run_in_child(exit_with_device_count, NULL);
+    if (opencl_devices >= 128) {
+        fprintf(stderr, "The OpenCL driver crashed while its devices were counted.\n");
+        return 1;
+    }
+    const char *wanted = getenv("NDARRAY_TEST_JOBS");
+    int jobs = wanted != NULL ? (int)strtol(wanted, NULL, 10) : (int)uv_available_parallelism();
+    Tally total = run_jobs(jobs > 0 ? jobs : 1);
+    if (opencl_devices == 0) {
+        printf("No OpenCL driver was found, so nothing was tested on gpu(0).\n");
+    }
+    printf("%d passed, %d failed\n", total.run - total.failed, total.failed);
+    return total.failed == 0 && total.run > 0 ? 0 : 1;
+}

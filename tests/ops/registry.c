@@ -1,0 +1,64 @@
+/* Listing operators, and calling them by name. */
+#include "support.h"
+
+#include "base/memory.h"
+
+#define KEYWORDS(...)                                                                              \
+    ((NDKeywords){COUNT_OF(((NDKeyword[]){__VA_ARGS__})), (NDKeyword[]){__VA_ARGS__}})
+#define NO_KEYWORDS ((NDKeywords){0, NULL})
+#define INTEGER(name, number)                                                                      \
+    {                                                                                              \
+        name, ND_VALUE_INTEGER, {                                                                  \
+            .integer = (number)                                                                    \
+        }                                                                                          \
+    }
+#define STRING(name, text)                                                                         \
+    {                                                                                              \
+        name, ND_VALUE_STRING, {                                                                   \
+            .string = (text)                                                                       \
+        }                                                                                          \
+    }
+
+TEST(each_name_and_alias_leads_to_one_operator_with_help, ON_HOST) {
+    for (int position = 0; nd_operator_at(position) != NULL; position++) {
+        const NDOperatorInfo *info = nd_operator_at(position);
+        char names[256];
+        snprintf(names, sizeof names, "%s %s", info->name, info->aliases);
+        for (char *state = NULL, *name = strtok_r(names, " ", &state); name != NULL;
+             name = strtok_r(NULL, " ", &state)) {
+            REQUIRE(nd_operator_find(name) == info, "'%s' names two operators", name);
+        }
+        for (int item = 0; nd_operator_parameter(info, item) != NULL; item++) {
+            REQUIRE(*nd_operator_parameter(info, item)->help != '\0', "a keyword of %s has no help",
+                    info->name);
+        }
+    }
+    ck_assert_ptr_null(nd_operator_find("broadcast"));
+}
+
+TEST(calls_by_name_have_mxnets_defaults_and_loose_types, ON_HOST) {
+    NDArray *matrix = nd_ones(ND_SHAPE(2, 3));
+    CHECK_SHAPE(nd_invoke("concat", ND_LIST(matrix, matrix), NO_KEYWORDS), 2, 6);
+    CHECK_SHAPE(
+        nd_invoke("sum", ND_LIST(matrix), KEYWORDS(INTEGER("axis", 0), INTEGER("keepdims", 1))), 1,
+        3);
+    ck_assert(nd_dtype(nd_invoke("Cast", ND_LIST(matrix), KEYWORDS(STRING("dtype", "int8")))) ==
+              ND_INT8);
+    CHECK_VALUES(nd_mean(nd_invoke("broadcast_add", ND_LIST(matrix, nd_scalar(2)), NO_KEYWORDS)),
+                 3);
+}
+
+TEST(mistakes_in_calls_by_name_are_explained, ON_HOST) {
+    NDList one = ND_LIST(VECTOR(1));
+    CHECK_ERROR(nd_invoke("sigmiod", one, NO_KEYWORDS) == NULL, ND_ERROR_KEY,
+                "did you mean 'sigmoid'?");
+    CHECK_ERROR(nd_invoke("add", one, NO_KEYWORDS) == NULL, ND_ERROR_ARGUMENT, "takes 2 arrays");
+    CHECK_ERROR(nd_invoke("cast", one, NO_KEYWORDS) == NULL, ND_ERROR_ARGUMENT,
+                "'dtype' is required");
+    CHECK_ERROR(nd_invoke("sum", one, KEYWORDS(INTEGER("keepdim", 1))) == NULL, ND_ERROR_KEY,
+                "'keepdims'?");
+    CHECK_ERROR(nd_invoke("sum", one, KEYWORDS(STRING("axis", "0"))) == NULL, ND_ERROR_ARGUMENT,
+                "an integer");
+    CHECK_ERROR(nd_invoke("sum", one, KEYWORDS(INTEGER("axis", 0), INTEGER("axis", 0))) == NULL,
+                ND_ERROR_ARGUMENT, "twice");
+}
