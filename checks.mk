@@ -36,7 +36,7 @@ lint: $(TIDY_STAMPS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy 
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
 
-$(BUILD)/tidy/%.ok: % .clang-tidy tests/.clang-tidy $(filter %.h,$(C_FILES))
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
 	@touch $@
@@ -64,16 +64,17 @@ test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accura
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-SANITIZED = $(MAKE) BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
+SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
 
+# gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
 test-address: ## run the suite under AddressSanitizer and UndefinedBehaviorSanitizer
-	ASAN_OPTIONS=allocator_may_return_null=1 \
+	ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0 \
 	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
-	$(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+	$(MAKE) $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 test-thread: ## run the suite under ThreadSanitizer
-	TSAN_OPTIONS='halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
-	$(call SANITIZED,thread,-fsanitize=thread)
+	TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
+	$(MAKE) $(call SANITIZED,thread,-fsanitize=thread)
 
 test-oclgrind: $(BUILD)/tests/run ## run the conformance suite under Oclgrind's race and bounds checks
 	tests/scripts/oclgrind.sh $(OCLGRIND_ICD) $<

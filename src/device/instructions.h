@@ -35,8 +35,8 @@
     BOTH(DIVIDE, 2, a / b, b == 0 ? 0 : b == -1 ? (T)(0 - (U)a) : a / b)                           \
     LIBRARY(POWER, 2, pow, u10)                                                                    \
     INTEGER(INTEGER_POWER, 2, integer_power(a, b))                                                 \
-    BOTH(MAXIMUM, 2, (a >= b) | (a != a) ? a : b, a >= b ? a : b)                                  \
-    BOTH(MINIMUM, 2, (a <= b) | (a != a) ? a : b, a <= b ? a : b)                                  \
+    BOTH(MAXIMUM, 2, ((a >= b) | (a != a)) ? a : b, a >= b ? a : b)                                \
+    BOTH(MINIMUM, 2, ((a <= b) | (a != a)) ? a : b, a <= b ? a : b)                                \
     BOTH(EQUAL, 2, a == b, a == b)                                                                 \
     BOTH(NOT_EQUAL, 2, a != b, a != b)                                                             \
     BOTH(GREATER, 2, a > b, a > b)                                                                 \

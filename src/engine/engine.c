@@ -116,10 +116,11 @@ static void execute(Task *task) {
     accesses_release(task, make_ready);
     task->done = true;
     flight_remove(task);
-    if (!task->awaited) {
-        failure_release(task->failure);
-        free(task);
-    }
+}
+
+static void retire(Task *task) {
+    failure_release(task->failure);
+    free(task);
 }
 
 static void await_work(Lane *lane) {
@@ -145,6 +146,9 @@ static void work(void *argument) {
         Task *task = lane->first_ready;
         lane->first_ready = task->next_ready;
         execute(task);
+        if (!task->awaited) {
+            retire(task);
+        }
     }
 }
 
@@ -213,6 +217,7 @@ void engine_push(Task *task, Cost cost) {
     task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
     if (task->runs_on_caller) {
         execute_when_ready(task);
+        retire(task);
     } else if (task->blockers == 0) {
         make_ready(task);
     }

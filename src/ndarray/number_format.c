@@ -55,9 +55,10 @@ static int digits_that_identify(NDDType dtype, double number) {
     return digits;
 }
 
+/* Every digit before the point is a true one, though fewer might identify the number. */
 static Decimal shortest_decimal(NDDType dtype, double number, bool scientific) {
-    int digits = digits_that_identify(dtype, number);
     int exponent = scientific ? 0 : decimal_with(number, DIGITS_OF_A_DOUBLE).exponent;
+    int64_t digits = max_int64(digits_that_identify(dtype, number), exponent + 1);
     return decimal_with(number, (int)min_int64(digits, exponent + 1 + PRECISION));
 }
 

@@ -111,8 +111,11 @@ static bool discover(void) {
     }
     count = count < MOST_PLATFORMS ? count : MOST_PLATFORMS;
     bool complete = true;
-    for (cl_uint item = 0; item < 2 * count && complete; item++) {
-        complete = add_platform(platforms[item % count], item < count);
+    for (cl_uint item = 0; item < count && complete; item++) {
+        complete = add_platform(platforms[item], true);
+    }
+    for (cl_uint item = 0; item < count && complete; item++) {
+        complete = add_platform(platforms[item], false);
     }
     while (!complete && driver_count > 0) {
         free(drivers[--driver_count]);

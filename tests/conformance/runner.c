@@ -130,10 +130,10 @@ REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count())
     if (only != NULL && strcmp(only, info->name) != 0) {
         return;
     }
-    const Case *const lists[] = {elementwise_cases, creation_cases, shaping_cases, reduction_cases,
-                                 product_cases};
+    const Case *const lists[] = {elementwise_cases, creation_cases, shaping_cases,
+                                 reduction_cases,   product_cases,  NULL};
     int found = 0;
-    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+    for (size_t list = 0; lists[list] != NULL; list++) {
         found = check_cases_of(info->name, lists[list], found);
     }
     REQUIRE(found > 0, "%s has no conformance case", info->name);

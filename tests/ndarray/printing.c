@@ -20,6 +20,7 @@ TEST(floats_are_aligned_on_the_point_with_the_fewest_digits, EACH_DEVICE) {
     CHECK_TEXT(nd_array(ND_VALUES(1, -2.5, 30, 0.1), ND_SHAPE(2, 2)), "[[ 1.  -2.5]\n [30.   0.1]]",
                "2x2");
     CHECK_TEXT(VECTOR(1.0 / 3, NAN, -INFINITY), "[0.33333334        nan       -inf]", "3");
+    CHECK_TEXT(nd_cast(VECTOR(31296), ND_FLOAT16), "[31296.]", "1");
     CHECK_TEXT(VECTOR(1e-5, 1500), "[1.0e-05 1.5e+03]", "2");
 }
 

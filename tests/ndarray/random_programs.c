@@ -175,7 +175,7 @@ static void check_seed(uint64_t seed, bool on_opencl) {
         runs[setting] = (Run){seed, on_opencl, setting};
         REQUIRE(run_in_child(run_program, &runs[setting]) == 0, "seed %lu failed in setting %d",
                 seed, setting);
-        ck_assert_int_gt(runs[setting].count, STORES * SIDE * SIDE);
+        ck_assert(runs[setting].count > STORES * SIDE * SIDE);
         ck_assert_mem_eq(runs[setting].readings, runs[0].readings, sizeof runs[0].readings);
     }
     munmap(runs, 4 * sizeof *runs);

@@ -5,7 +5,7 @@ mlp=$1/mlp
 
 for context in cpu:0 gpu:0; do
     expect "$mlp" --ctx $context --data "$2"
-    expect_output "^${context%:0}\\(0\\): "
+    expect_output "^training on ${context%:0}\\(0\\): "
     expect_output '^epoch 10/10 +loss [0-9.]+ +[0-9]+ images/s'
     result=$(tail -n 1 "$work/output")
     echo "$context: $result"

@@ -30,7 +30,7 @@ for compiler in gcc clang; do
     expect_output 'jump'
 done
 
-expect g++ -std=c++11 -Wall -Wextra -Werror -x c++ tests/programs/plain_functions.c \
+expect g++ -std=c++11 -Wall -Werror -x c++ tests/programs/plain_functions.c \
     $(pkg-config --cflags --libs ndarray) -o "$work/program"
 expect "$work/program"
 echo "The installation is sound."

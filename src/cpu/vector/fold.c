@@ -12,8 +12,8 @@ enum {
 #define MAGNITUDE(x) ((x) < 0 ? -(x) : (x))
 #define SQUARED(x) ((x) * (x))
 #define PLUS(total, x) ((total) + (x))
-#define LARGER(total, x) (((x) > (total)) | ((x) != (x)) ? (x) : (total))
-#define SMALLER(total, x) (((x) < (total)) | ((x) != (x)) ? (x) : (total))
+#define LARGER(total, x) ((((x) > (total)) | ((x) != (x))) ? (x) : (total))
+#define SMALLER(total, x) ((((x) < (total)) | ((x) != (x))) ? (x) : (total))
 
 #define FOLD_LOOPS(name, T, Wide, field, term, combine)                                            \
     static void fold_##name##_##T(Scalar *total, const void *tile, int count) {                    \
