@@ -4,7 +4,7 @@
 . tests/scripts/common.sh
 export OCL_ICD_VENDORS="$1" OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_NUM_THREADS=1
 # Its optimiser makes instructions that its interpreter does not know.
-export OCLGRIND_BUILD_OPTIONS=-cl-opt-disable
+export OCLGRIND_BUILD_OPTIONS='-cl-opt-disable -w'
 
 # A planted race and a stray write prove that reports would be seen.
 expect cc tests/programs/planted_faults.c -lOpenCL -o "$work/planted"
