@@ -31,7 +31,7 @@ VECTOR_FLAGS = -O3 $(if $(findstring clang,$(shell $(CC) --version)),-Wno-pass-f
 
 SOURCES := $(wildcard src/*/*.c)
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
-KERNEL_TEXTS := $(wildcard src/opencl/*.cl) src/device/scalar_math.h src/device/float_math.h
+KERNEL_TEXTS := $(wildcard src/opencl/*.cl) $(wildcard src/device/*_math.h)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))

@@ -11,6 +11,7 @@
 #ifndef NDARRAY_H
 #define NDARRAY_H
 
+#include <ndarray/activations.h>
 #include <ndarray/autograd.h>
 #include <ndarray/context.h>
 #include <ndarray/creation.h>
@@ -18,10 +19,13 @@
 #include <ndarray/elementwise.h>
 #include <ndarray/error.h>
 #include <ndarray/files.h>
+#include <ndarray/functions.h>
+#include <ndarray/gathering.h>
 #include <ndarray/layers.h>
 #include <ndarray/linalg.h>
 #include <ndarray/loader.h>
 #include <ndarray/optimizer.h>
+#include <ndarray/ordering.h>
 #include <ndarray/random.h>
 #include <ndarray/reading.h>
 #include <ndarray/reduce.h>

@@ -3,6 +3,7 @@
 #define NDARRAY_AUTOGRAD_H
 
 #include <ndarray/types.h>
+#include <stdio.h>
 
 /* A thread's two switches. Both are off at first. */
 typedef struct NDMode {
@@ -55,6 +56,10 @@ ND_API NDArray *nd_grad(NDArray *array, const NDCallOptions *options);
 ND_API NDArray *nd_detach(NDArray *array, const NDCallOptions *options);
 #define nd_detach(...) ND_DETAIL_CALL(1, nd_detach, NDCallOptions, __VA_ARGS__)
 
+/* A copy that stays on the tape, but passes no gradient back. */
+ND_API NDArray *nd_stop_gradient(NDArray *data, const NDOptions *options);
+#define nd_stop_gradient(...) ND_DETAIL_CALL(1, nd_stop_gradient, NDOptions, __VA_ARGS__)
+
 typedef struct NDBackwardOptions {
     size_t size;
     const char *where;
@@ -67,5 +72,67 @@ typedef struct NDBackwardOptions {
 /* Gives every leaf that `head` depends on its gradient, then releases the tape behind `head`. */
 ND_API NDStatus nd_backward(NDArray *head, const NDBackwardOptions *options);
 #define nd_backward(...) ND_DETAIL_CALL(1, nd_backward, NDBackwardOptions, __VA_ARGS__)
+
+typedef struct NDHeadsOptions {
+    size_t size;
+    const char *where;
+    NDList head_grads; /* empty, or one for each head; ND_ABSENT stands for all ones */
+    bool retain_graph;
+    bool train_mode;
+} NDHeadsOptions;
+#define ND_DETAIL_DEFAULTS_NDHeadsOptions .train_mode = true,
+
+/* nd_backward for the sum of several heads. */
+ND_API NDStatus nd_autograd_backward(NDList heads, const NDHeadsOptions *options);
+#define nd_autograd_backward(...)                                                                  \
+    ND_DETAIL_CALL(1, nd_autograd_backward, NDHeadsOptions, __VA_ARGS__)
+
+typedef struct NDGradOptions {
+    size_t size;
+    const char *where;
+    NDList head_grads; /* empty, or one for each head; ND_ABSENT stands for all ones */
+    bool retain_graph;
+    bool train_mode;
+    bool create_graph; /* record the gradients, so that they have gradients too; retains the tape */
+    bool allow_unused; /* a variable that no head depends on gets zeros, not an error */
+} NDGradOptions;
+#define ND_DETAIL_DEFAULTS_NDGradOptions .train_mode = true,
+
+/* Fills `grads` with a new array for each variable, which may be a leaf, a recorded result or a
+ * view of either. No leaf's own gradient changes. On failure they are all NULL. */
+ND_API NDStatus nd_autograd_grad(NDList heads, NDList variables, NDArray **grads,
+                                 const NDGradOptions *options);
+#define nd_autograd_grad(...) ND_DETAIL_CALL(3, nd_autograd_grad, NDGradOptions, __VA_ARGS__)
+
+/* The same for one head and one variable. */
+ND_API NDArray *nd_gradient(NDArray *head, NDArray *variable, const NDGradOptions *options);
+#define nd_gradient(...) ND_DETAIL_CALL(2, nd_gradient, NDGradOptions, __VA_ARGS__)
+
+/* Whether this thread checks for anomalies: the innermost guard, else NDARRAY_ANOMALIES=1. */
+ND_API bool nd_is_detecting_anomalies(void);
+
+/* Sets that switch, and returns what to give to nd_anomalies_end to restore it. */
+ND_API bool nd_anomalies_begin(bool detect);
+ND_API void nd_anomalies_end(bool previous);
+
+static inline void nd_detail_anomalies_end(const bool *previous) {
+    nd_anomalies_end(*previous);
+}
+
+/* Until the closing brace, an operator or a gradient that makes the first NaN or infinity fails
+ * with ND_ERROR_NUMERIC and the line of its call. Each call then waits; `out` has been written. */
+#define ND_DETECT_ANOMALIES ND_DETAIL_GUARD(bool, nd_anomalies_begin(true), nd_detail_anomalies_end)
+
+typedef struct NDPrintTapeOptions {
+    size_t size;
+    const char *where;
+    FILE *stream;  /* NULL: standard output */
+    bool graphviz; /* in Graphviz's dot language */
+} NDPrintTapeOptions;
+#define ND_DETAIL_DEFAULTS_NDPrintTapeOptions
+
+/* Prints what backward would replay, oldest first: each operator, its inputs, shape and line. */
+ND_API NDStatus nd_print_tape(NDArray *head, const NDPrintTapeOptions *options);
+#define nd_print_tape(...) ND_DETAIL_CALL(1, nd_print_tape, NDPrintTapeOptions, __VA_ARGS__)
 
 #endif

@@ -68,4 +68,46 @@ typedef struct NDArangeOptions {
 ND_API NDArray *nd_arange(double start, double stop, const NDArangeOptions *options);
 #define nd_arange(...) ND_DETAIL_CALL(2, nd_arange, NDArangeOptions, __VA_ARGS__)
 
+typedef struct NDLinspaceOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDDType dtype;
+    NDContext ctx;
+    bool endpoint; /* whether stop is the last value */
+} NDLinspaceOptions;
+#define ND_DETAIL_DEFAULTS_NDLinspaceOptions .out = ND_ABSENT, .endpoint = true,
+
+/* num evenly spaced values. Integers truncate. */
+ND_API NDArray *nd_linspace(double start, double stop, int64_t num,
+                            const NDLinspaceOptions *options);
+#define nd_linspace(...) ND_DETAIL_CALL(3, nd_linspace, NDLinspaceOptions, __VA_ARGS__)
+
+typedef struct NDEyeOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDDType dtype;
+    NDContext ctx;
+    int64_t columns; /* 0: as many as there are rows */
+    int64_t k;       /* which diagonal: above the main one if positive */
+} NDEyeOptions;
+#define ND_DETAIL_DEFAULTS_NDEyeOptions .out = ND_ABSENT,
+
+/* Ones on a diagonal, and zeros elsewhere. */
+ND_API NDArray *nd_eye(int64_t rows, const NDEyeOptions *options);
+#define nd_eye(...) ND_DETAIL_CALL(1, nd_eye, NDEyeOptions, __VA_ARGS__)
+
+/* Each element is its own index along the axis. */
+ND_API NDArray *nd_iota(NDShape shape, int axis, const NDCreateOptions *options);
+#define nd_iota(...) ND_DETAIL_CALL(2, nd_iota, NDCreateOptions, __VA_ARGS__)
+
+/* data's extents, as int64 on its context. */
+ND_API NDArray *nd_shape_array(NDArray *data, const NDOptions *options);
+#define nd_shape_array(...) ND_DETAIL_CALL(1, nd_shape_array, NDOptions, __VA_ARGS__)
+
+/* data's number of elements, as int64 of shape (1,). */
+ND_API NDArray *nd_size_array(NDArray *data, const NDOptions *options);
+#define nd_size_array(...) ND_DETAIL_CALL(1, nd_size_array, NDOptions, __VA_ARGS__)
+
 #endif

@@ -26,8 +26,11 @@ typedef struct NDSoftmaxOptions {
     NDArray *out;
     int axis;
     double temperature; /* divides the input */
+    NDArray *length;    /* data's shape without the axis; each row is 0 from its length on */
+    NDDType dtype;      /* the result's; left out, the input's */
 } NDSoftmaxOptions;
-#define ND_DETAIL_DEFAULTS_NDSoftmaxOptions .out = ND_ABSENT, .axis = -1, .temperature = 1,
+#define ND_DETAIL_DEFAULTS_NDSoftmaxOptions                                                        \
+    .out = ND_ABSENT, .axis = -1, .temperature = 1, .length = ND_ABSENT,
 
 /* exp(x) / sum(exp(x)) along an axis, without overflow. A row that is all -inf gives NaN. */
 ND_API NDArray *nd_softmax(NDArray *data, const NDSoftmaxOptions *options);
@@ -36,6 +39,10 @@ ND_API NDArray *nd_softmax(NDArray *data, const NDSoftmaxOptions *options);
 /* The logarithm of the softmax, without underflow. */
 ND_API NDArray *nd_log_softmax(NDArray *data, const NDSoftmaxOptions *options);
 #define nd_log_softmax(...) ND_DETAIL_CALL(1, nd_log_softmax, NDSoftmaxOptions, __VA_ARGS__)
+
+/* The softmax of -data. */
+ND_API NDArray *nd_softmin(NDArray *data, const NDSoftmaxOptions *options);
+#define nd_softmin(...) ND_DETAIL_CALL(1, nd_softmin, NDSoftmaxOptions, __VA_ARGS__)
 
 typedef struct NDCrossEntropyOptions {
     size_t size;

@@ -2,7 +2,7 @@
 #ifndef NDARRAY_READING_H
 #define NDARRAY_READING_H
 
-#include <ndarray/types.h>
+#include <ndarray/error.h>
 #include <stdio.h>
 
 /* The extents; ndim is -1 on failure. Like the next three, it never waits. */
@@ -29,6 +29,20 @@ ND_API NDStatus nd_wait(NDArray *array, const NDCallOptions *options);
  * Element-wise results that nobody has read are not queued work: use nd_wait to time those. */
 ND_API NDStatus nd_wait_all(const NDCallOptions *options);
 #define nd_wait_all(...) ND_DETAIL_CALL(0, nd_wait_all, NDCallOptions, __VA_ARGS__)
+
+/* Whether the values exist, or their kernel has failed. It starts them being computed, and never
+ * waits. An OpenCL device must be asked, so the first answer there may be a needless false. */
+ND_API bool nd_is_ready(NDArray *array, const NDCallOptions *options);
+#define nd_is_ready(...) ND_DETAIL_CALL(1, nd_is_ready, NDCallOptions, __VA_ARGS__)
+
+/* `error` is NULL if the values exist. It lasts until the callback returns. */
+typedef void (*NDReadyCallback)(const NDError *error, void *user_data);
+
+/* Calls back once, when the values that the array has now are ready. Callbacks run one at a time on
+ * a thread of their own, and may use the library. nd_wait_all waits for them too. */
+ND_API NDStatus nd_on_ready(NDArray *array, NDReadyCallback callback, void *user_data,
+                            const NDCallOptions *options);
+#define nd_on_ready(...) ND_DETAIL_CALL(3, nd_on_ready, NDCallOptions, __VA_ARGS__)
 
 /* Waits, then copies the elements in row-major order and in the array's own dtype. `capacity` is
  * the size of `destination` in bytes. */

@@ -2,6 +2,8 @@
 #ifndef NDARRAY_REGISTRY_H
 #define NDARRAY_REGISTRY_H
 
+#include <ndarray/dict.h>
+#include <ndarray/random.h>
 #include <ndarray/views.h>
 
 typedef enum NDValueType {
@@ -15,12 +17,8 @@ typedef enum NDValueType {
     ND_VALUE_CONTEXT = 8,
     ND_VALUE_ARRAY = 9,
     ND_VALUE_INDICES = 10,
+    ND_VALUE_KEY = 11,
 } NDValueType;
-
-typedef struct NDIntegers {
-    size_t count;
-    const int64_t *values;
-} NDIntegers;
 
 typedef struct NDIndices {
     size_t count;
@@ -43,6 +41,7 @@ typedef struct NDKeyword {
         NDContext ctx;
         NDArray *array;
         NDIndices indices;
+        NDRandomKey key;
     } value;
 } NDKeyword;
 
@@ -55,6 +54,11 @@ typedef struct NDKeywords {
 ND_API NDArray *nd_invoke(const char *name, NDList inputs, NDKeywords keywords,
                           const NDOptions *options);
 #define nd_invoke(...) ND_DETAIL_CALL(3, nd_invoke, NDOptions, __VA_ARGS__)
+
+/* The same for any number of results, which are named "0", "1" and so on. */
+ND_API NDDict *nd_invoke_all(const char *name, NDList inputs, NDKeywords keywords,
+                             const NDOutsOptions *options);
+#define nd_invoke_all(...) ND_DETAIL_CALL(3, nd_invoke_all, NDOutsOptions, __VA_ARGS__)
 
 /* The two structs below belong to the library and last as long as the process. They may grow, so
  * use them only through the pointers that these functions give. */
@@ -71,6 +75,7 @@ typedef struct NDParameterInfo {
     NDValueType type;
     const char *default_text; /* as Python would write it; NULL if the keyword is required */
     const char *help;
+    const char *choices; /* the strings that it accepts, separated by spaces; or NULL */
 } NDParameterInfo;
 
 /* The operator at a position, or NULL past the last. */

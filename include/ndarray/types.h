@@ -32,9 +32,11 @@ typedef enum NDStatus {
     ND_ERROR_MEMORY = 8,
     ND_ERROR_DEVICE = 9, /* a driver or a kernel library failed */
     ND_ERROR_AUTOGRAD = 10,
-    ND_ERROR_FILE = 11,   /* the system could not read or write a file */
-    ND_ERROR_FORMAT = 12, /* a file's content is damaged or of another format */
-    ND_ERROR_STATE = 13,  /* the process cannot use the library: a bad setting, or a fork */
+    ND_ERROR_FILE = 11,    /* the system could not read or write a file */
+    ND_ERROR_FORMAT = 12,  /* a file's content is damaged or of another format */
+    ND_ERROR_STATE = 13,   /* the process cannot use the library: a bad setting, or a fork */
+    ND_ERROR_NUMERIC = 14, /* a NaN or an infinity arose under ND_DETECT_ANOMALIES */
+    ND_ERROR_FROZEN = 15,  /* a write to an array that nd_freeze made read-only */
 } NDStatus;
 
 typedef enum NDDType {
@@ -87,6 +89,14 @@ typedef struct NDValues {
 } NDValues;
 #define ND_VALUES(...) ((NDValues){ND_DETAIL_COUNT(double, __VA_ARGS__), (double[]){__VA_ARGS__}})
 
+/* A list of integers, borrowed for the length of a call. */
+typedef struct NDIntegers {
+    size_t count;
+    const int64_t *values;
+} NDIntegers;
+#define ND_INTEGERS(...)                                                                           \
+    ((NDIntegers){ND_DETAIL_COUNT(int64_t, __VA_ARGS__), (int64_t[]){__VA_ARGS__}})
+
 /* A list of arrays, borrowed for the length of a call. */
 typedef struct NDList {
     size_t count;
@@ -124,5 +134,15 @@ typedef struct NDOptions {
     NDArray *out;
 } NDOptions;
 #define ND_DETAIL_DEFAULTS_NDOptions .out = ND_ABSENT,
+
+/* The options of an operator with several results start with these fields. `outs` is empty, or is
+ * a target for each result. `out` serves only where there turns out to be one. */
+typedef struct NDOutsOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDList outs;
+} NDOutsOptions;
+#define ND_DETAIL_DEFAULTS_NDOutsOptions .out = ND_ABSENT,
 
 #endif

@@ -10,6 +10,8 @@ typedef enum NDIndexKind {
     ND_INDEX_SLICE = 2,
     ND_INDEX_NEW_AXIS = 3,
     ND_INDEX_ELLIPSIS = 4,
+    ND_INDEX_ARRAY = 5,
+    ND_INDEX_MASK = 6,
 } NDIndexKind;
 
 /* One item between Python's square brackets. Make it with the macros below. */
@@ -18,7 +20,7 @@ typedef struct NDIndex {
     int64_t start;
     int64_t stop;
     int64_t step;
-    NDArray *array; /* NULL for the kinds above */
+    NDArray *array; /* NULL but for the last two kinds */
 } NDIndex;
 
 /* A slice's bound that is left open: ND_RANGE(2, ND_NONE) is 2: in Python. */
@@ -31,6 +33,12 @@ typedef struct NDIndex {
 #define ND_NEW_AXIS ((NDIndex){ND_INDEX_NEW_AXIS, 0, 0, 0, NULL})
 #define ND_ELLIPSIS ((NDIndex){ND_INDEX_ELLIPSIS, 0, 0, 0, NULL})
 
+/* An array of positions along one axis. One of dtype bool is a mask, as in NumPy. */
+#define ND_TAKE(positions) ((NDIndex){ND_INDEX_ARRAY, 0, 0, 0, (positions)})
+
+/* The elements where an array of any dtype is not 0, along as many axes as it has. */
+#define ND_MASK(mask) ((NDIndex){ND_INDEX_MASK, 0, 0, 0, (mask)})
+
 #define ND_MAX_INDICES 16
 
 typedef struct NDIndexOptions {
@@ -41,7 +49,8 @@ typedef struct NDIndexOptions {
 } NDIndexOptions;
 #define ND_DETAIL_DEFAULTS_NDIndexOptions .out = ND_ABSENT,
 
-/* A view: nd_index(x, ND_AT(1), ND_RANGE(0, 2)) is x[1, 0:2]. One element has shape (1,). */
+/* A view: nd_index(x, ND_AT(1), ND_RANGE(0, 2)) is x[1, 0:2]. One element has shape (1,).
+ * With ND_TAKE or ND_MASK it is a copy, by NumPy's rules. A mask is waited for, to count it. */
 ND_API NDArray *nd_index(NDArray *data, const NDIndexOptions *options);
 #define nd_index(...) ND_DETAIL_CALL(1, nd_index, NDIndexOptions, __VA_ARGS__)
 
@@ -63,6 +72,24 @@ ND_API NDArray *nd_reshape(NDArray *data, NDShape shape, const NDReshapeOptions 
 ND_API NDStatus nd_assign(NDArray *target, NDArray *value, const NDCallOptions *options);
 #define nd_assign(...) ND_DETAIL_CALL(2, nd_assign, NDCallOptions, __VA_ARGS__)
 
+typedef struct NDIndexUpdateOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    bool accumulate; /* add the value, once for each time that an element is chosen */
+    NDIndex indices[ND_MAX_INDICES]; /* filled in order; write keywords after them */
+} NDIndexUpdateOptions;
+#define ND_DETAIL_DEFAULTS_NDIndexUpdateOptions .out = ND_ABSENT, .accumulate = false,
+
+/* target[indices] = value, for indices of every kind: nd_assign_at(x, nd_scalar(0), ND_MASK(m)).
+ * Where an element is chosen twice, the last value wins. */
+ND_API NDStatus nd_assign_at(NDArray *target, NDArray *value, const NDIndexUpdateOptions *options);
+#define nd_assign_at(...) ND_DETAIL_CALL(2, nd_assign_at, NDIndexUpdateOptions, __VA_ARGS__)
+
+/* The same on a copy of data. */
+ND_API NDArray *nd_index_update(NDArray *data, NDArray *value, const NDIndexUpdateOptions *options);
+#define nd_index_update(...) ND_DETAIL_CALL(2, nd_index_update, NDIndexUpdateOptions, __VA_ARGS__)
+
 /* A copy: a later write to either array leaves the other alone. */
 ND_API NDArray *nd_identity(NDArray *data, const NDOptions *options);
 #define nd_identity(...) ND_DETAIL_CALL(1, nd_identity, NDOptions, __VA_ARGS__)
@@ -78,5 +105,13 @@ ND_API NDArray *nd_copyto(NDArray *data, NDContext ctx, const NDOptions *options
 /* A view of data if it is already on that context, otherwise a copy there. */
 ND_API NDArray *nd_as_in_context(NDArray *data, NDContext ctx, const NDOptions *options);
 #define nd_as_in_context(...) ND_DETAIL_CALL(2, nd_as_in_context, NDOptions, __VA_ARGS__)
+
+/* Makes every later write to this memory an error, through any view. Copies are not frozen. */
+ND_API NDStatus nd_freeze(NDArray *array, const NDCallOptions *options);
+#define nd_freeze(...) ND_DETAIL_CALL(1, nd_freeze, NDCallOptions, __VA_ARGS__)
+
+/* Whether nd_freeze was called on the array or on one that shares its memory. */
+ND_API bool nd_is_frozen(NDArray *array, const NDCallOptions *options);
+#define nd_is_frozen(...) ND_DETAIL_CALL(1, nd_is_frozen, NDCallOptions, __VA_ARGS__)
 
 #endif

@@ -1,6 +1,8 @@
 /* Summing gradients over views. */
 #include "autograd/accumulator.h"
 
+#include "base/memory.h"
+
 static Array *zeros_for(const TapeNode *node, const NDShape *shape) {
     return array_constant(shape, node->dtype, node->device, 0);
 }
@@ -78,8 +80,43 @@ static Array *take_region(Accumulator *sum, Accumulator *previous) {
 bool accumulator_take(Accumulator *sum, Array **own, Accumulator *previous) {
     bool is_zero = sum->value == NULL;
     *own = is_zero ? NULL : take_region(sum, previous);
+    accumulator_clear(sum);
+    return is_zero || *own != NULL;
+}
+
+bool accumulator_add_result(Accumulator *sum, size_t slot, Array *gradient) {
+    if (sum->results == NULL) {
+        sum->results = allocate_zeroed((size_t)sum->node->result_count, sizeof(Array *));
+    }
+    if (sum->results == NULL) {
+        return false;
+    }
+    OWNED Array *earlier = sum->results[slot];
+    sum->results[slot] =
+        earlier != NULL ? sum->arithmetic->add(earlier, gradient, NULL) : array_retain(gradient);
+    return sum->results[slot] != NULL;
+}
+
+Array *accumulator_copy(Accumulator *sum, const Layout *layout) {
+    if (sum->value == NULL) {
+        return zeros_for(sum->node, &layout->shape);
+    }
+    OWNED Array *part = NULL;
+    if (!sum->is_spread && layout_same_order(&sum->covered, layout)) {
+        part = sum->arithmetic->reshape(sum->value, &layout->shape);
+    } else if (spread(sum)) {
+        part = array_view_with_history(sum->value, layout);
+    }
+    return part != NULL ? sum->arithmetic->copy(part, NULL) : NULL;
+}
+
+void accumulator_clear(Accumulator *sum) {
+    for (int slot = 0; sum->results != NULL && slot < sum->node->result_count; slot++) {
+        array_release(sum->results[slot]);
+    }
+    free(sum->results);
     array_release(sum->value);
+    sum->results = NULL;
     sum->value = NULL;
     sum->is_spread = false;
-    return is_zero || *own != NULL;
 }

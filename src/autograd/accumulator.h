@@ -21,10 +21,22 @@ typedef struct Accumulator {
     const Arithmetic *arithmetic;
     Array *value; /* NULL while the gradient is zero */
     bool is_spread;
-    Layout covered; /* the elements of the storage that `value` is the gradient of */
+    Layout covered;  /* the elements of the storage that `value` is the gradient of */
+    Array **results; /* in place of those, for a node with several results: each one's gradient */
+    bool is_wanted;  /* some variable's gradient flows through the node, or ends there */
+    bool is_variable;
 } Accumulator;
 
 bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient);
+
+/* For a node with several results. */
+bool accumulator_add_result(Accumulator *sum, size_t slot, Array *gradient);
+
+/* A copy of the gradient of these elements, which stays in the accumulator. */
+Array *accumulator_copy(Accumulator *sum, const Layout *layout);
+
+/* Frees what it holds, but for the node. */
+void accumulator_clear(Accumulator *sum);
 
 /* Empties the accumulator. `*own` gets the gradient of the node's region, or NULL for zero. The
  * gradient of the rest of the storage goes to `previous`, if that is not NULL. */

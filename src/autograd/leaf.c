@@ -3,7 +3,7 @@
 #include "base/call.h"
 #include "ndarray/array_handle.h"
 
-static bool attach(Array *array, NDGradReq request) {
+bool tape_attach(Array *array, NDGradReq request) {
     NDDType dtype = array_dtype(array);
     if (!dtype_is_float(dtype)) {
         return FAIL(ND_ERROR_DTYPE, "only floats have gradients, but the array is %s",
@@ -32,7 +32,7 @@ NDStatus(nd_attach_grad)(NDArray *array, const NDAttachGradOptions *options) {
     NDAttachGradOptions chosen = {ND_DEFAULTS(NDAttachGradOptions)};
     OWNED Array *self = array_from_target_handle(array);
     bool attached = self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
-                    attach(self, chosen.grad_req);
+                    tape_attach(self, chosen.grad_req);
     return attached ? ND_OK : call_status();
 }
 

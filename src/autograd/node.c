@@ -14,6 +14,11 @@ TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
     return node;
 }
 
+uint64_t node_new_mark(void) {
+    static uint64_t last_mark;
+    return ++last_mark;
+}
+
 void node_set_region(TapeNode *node, const Array *array) {
     node->region = array->layout;
     node->storage_count = array->storage->count;
@@ -43,6 +48,10 @@ static void drop_contents(TapeNode *node, TapeNode **dead) {
     }
     drop_reference(node->previous, dead);
     array_release(node->saved_output);
+    if (node->keeper != NULL && --node->keeper->references == 0) {
+        node->keeper->destroy(node->keeper);
+    }
+    node->keeper = NULL;
     node->edge_count = 0;
     node->previous = NULL;
     node->saved_output = NULL;

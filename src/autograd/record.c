@@ -1,5 +1,5 @@
 /* Adding operations and writes to the tape. */
-#include "autograd/tape.h"
+#include "autograd/replay.h"
 
 #include <string.h>
 
@@ -16,12 +16,23 @@ TapeNode *tape_node_of(const Array *array) {
     return is_leaf(node) && node->request == ND_GRAD_NULL ? NULL : node;
 }
 
+bool tape_check_history(const Array *array, const char *what) {
+    return tape_node_of(array) != NULL ||
+           FAIL(ND_ERROR_AUTOGRAD,
+                "%s has no recorded history: compute it under ND_RECORD, from an "
+                "array that was given to nd_attach_grad",
+                what);
+}
+
 TapeNode *tape_leaf_of(const Array *array) {
     TapeNode *node = current_node(array);
     return is_leaf(node) && layout_equal(&node->region, &array->layout) ? node : NULL;
 }
 
 bool tape_check_write(const Array *target) {
+    if (!array_check_writable(target)) {
+        return false;
+    }
     return !nd_is_recording() || !is_leaf(current_node(target)) ||
            FAIL(ND_ERROR_AUTOGRAD, "cannot write to an array with an attached gradient while "
                                    "recording; do it under ND_PAUSE");
@@ -58,6 +69,7 @@ static TapeNode *create_operation(const TapeEntry *entry, unsigned saves) {
     if (node == NULL) {
         return NULL;
     }
+    node->name = entry->name;
     node->differentiate = entry->differentiate;
     node->rule = entry->rule;
     node->parameters =
@@ -151,4 +163,51 @@ bool tape_note_write(Array *target, TapeNode *node) {
                 noted;
     }
     return noted;
+}
+
+Edge tape_edge_to(const Array *array) {
+    return (Edge){node_retain(tape_node_of(array)), array->layout, array_dtype(array),
+                  array_device(array), NULL};
+}
+
+/* A node with one edge, as the whole history of an array that had none. */
+static TapeNode *start_history(Array *array, NodeKind kind, const Edge *edge) {
+    History *history = array_history(array);
+    TapeNode *node = history != NULL ? node_create(kind, 1, 0) : NULL;
+    if (node != NULL) {
+        node_set_region(node, array);
+        node->edges[node->edge_count++] =
+            (Edge){node_retain(edge->node), edge->layout, edge->dtype, edge->device, NULL};
+        history_set_node(history, node);
+        node_release(node);
+    }
+    return node;
+}
+
+bool tape_add_result(TapeNode *operation, size_t slot, Array *result) {
+    TapeNode *node = start_history(result, NODE_RESULT, &(Edge){.node = operation});
+    if (node != NULL) {
+        node->name = "result";
+        node->slot = slot;
+    }
+    return node != NULL;
+}
+
+static bool pass_gradient_on(TapeNode *node, const Flow *flow) {
+    (void)node;
+    return !flow_wants(flow, 0) || flow_give(flow, 0, flow->gradients[0]);
+}
+
+Array *tape_revive(const Array *saved, const Edge *edge) {
+    OWNED Array *view = array_view(saved, &saved->layout);
+    if (view == NULL || !nd_is_recording() || edge->node == NULL) {
+        return array_retain(view);
+    }
+    TapeNode *node = start_history(view, NODE_OPERATION, edge);
+    if (node == NULL) {
+        return NULL;
+    }
+    node->name = "saved";
+    node->differentiate = pass_gradient_on;
+    return array_retain(view);
 }

@@ -15,58 +15,47 @@ static bool check_not_released(const TapeNode *node) {
                 node->site.function, where != NULL ? " at " : "", where != NULL ? where : "");
 }
 
-static bool visit(Replay *replay, TapeNode *node, uint64_t mark) {
-    if (node == NULL || node->visit == mark) {
+/* `oldest` is the sequence below which no node can lead to a wish. */
+typedef struct Search {
+    Replay *replay;
+    uint64_t mark;
+    uint64_t oldest;
+} Search;
+
+static bool visit(const Search *search, TapeNode *node) {
+    Replay *replay = search->replay;
+    if (node == NULL || node->visit == search->mark) {
         return true;
     }
+    /* Even an old node is checked, since it also stands for newer results computed from it. */
     if (!check_not_released(node) ||
         !reserve_items(&replay->sums, &replay->capacity, replay->count + 1, sizeof(Accumulator))) {
         return false;
     }
-    node->visit = mark;
+    node->visit = search->mark;
     replay->sums[replay->count++] =
         (Accumulator){.node = node_retain(node), .arithmetic = replay->arithmetic};
     return true;
 }
 
-static bool visit_sources(Replay *replay, const TapeNode *node, uint64_t mark) {
+static bool visit_sources(const Search *search, const TapeNode *node) {
+    if (node->sequence <= search->oldest) {
+        return true;
+    }
     for (int item = 0; item < node->edge_count; item++) {
         TapeNode *source = node->edges[item].node;
-        bool is_unneeded = source != NULL && source->released && node->differentiate == NULL;
-        if (!is_unneeded && !visit(replay, source, mark)) {
+        bool is_unneeded = source != NULL && source->released && node_is_flat(node);
+        if (!is_unneeded && !visit(search, source)) {
             return false;
         }
     }
-    return visit(replay, node->previous, mark);
+    return visit(search, node->previous);
 }
 
 static int newest_first(const void *left, const void *right) {
     uint64_t left_sequence = ((const Accumulator *)left)->node->sequence;
     uint64_t right_sequence = ((const Accumulator *)right)->node->sequence;
     return (left_sequence < right_sequence) - (left_sequence > right_sequence);
-}
-
-bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
-    static uint64_t last_mark;
-    uint64_t mark = ++last_mark;
-    for (size_t item = 0; item < head_count; item++) {
-        TapeNode *node = tape_node_of(heads[item]);
-        if (node == NULL) {
-            return FAIL(ND_ERROR_AUTOGRAD,
-                        "the array has no recorded history: compute it under ND_RECORD, from an "
-                        "array that was given to nd_attach_grad");
-        }
-        if (!visit(replay, node, mark)) {
-            return false;
-        }
-    }
-    for (size_t item = 0; item < replay->count; item++) {
-        if (!visit_sources(replay, replay->sums[item].node, mark)) {
-            return false;
-        }
-    }
-    qsort(replay->sums, replay->count, sizeof(Accumulator), newest_first);
-    return true;
 }
 
 static Accumulator *sum_of(const Replay *replay, TapeNode *node) {
@@ -77,38 +66,138 @@ static Accumulator *sum_of(const Replay *replay, TapeNode *node) {
     return bsearch(&key, replay->sums, replay->count, sizeof(Accumulator), newest_first);
 }
 
-bool replay_seed(Replay *replay, const Array *head, Array *gradient) {
-    return accumulator_add(sum_of(replay, tape_node_of(head)), &head->layout, gradient);
+static Accumulator *wanted_sum_of(const Replay *replay, TapeNode *node) {
+    Accumulator *sum = sum_of(replay, node);
+    return sum != NULL && sum->is_wanted ? sum : NULL;
 }
 
-static bool propagate_node(Replay *replay, Accumulator *sum) {
-    const TapeNode *node = sum->node;
-    OWNED Array *gradient = NULL;
-    /* Another thread may have run backward over this node while we waited for something. */
-    if (!check_not_released(node) ||
-        !accumulator_take(sum, &gradient, sum_of(replay, node->previous))) {
-        return false;
-    }
-    if (gradient == NULL || node->differentiate == NULL) {
-        return true;
-    }
+static bool feeds_a_wanted_node(const Replay *replay, const TapeNode *node) {
     for (int item = 0; item < node->edge_count; item++) {
-        const Edge *edge = &node->edges[item];
-        if (edge->node == NULL) {
-            continue;
+        if (wanted_sum_of(replay, node->edges[item].node) != NULL) {
+            return true;
         }
-        OWNED Array *share = node->differentiate(node, item, gradient);
-        if (share == NULL || !accumulator_add(sum_of(replay, edge->node), &edge->layout, share)) {
+    }
+    return wanted_sum_of(replay, node->previous) != NULL;
+}
+
+static void mark_wanted(Replay *replay) {
+    for (size_t item = 0; item < replay->wish_count; item++) {
+        Accumulator *sum = sum_of(replay, replay->wishes[item].node);
+        if (sum != NULL) {
+            sum->is_variable = true;
+        }
+    }
+    for (size_t item = replay->count; item-- > 0;) {
+        Accumulator *sum = &replay->sums[item];
+        sum->is_wanted =
+            replay->wish_count == 0 || sum->is_variable || feeds_a_wanted_node(replay, sum->node);
+    }
+}
+
+static uint64_t oldest_wish(const Replay *replay) {
+    uint64_t oldest = replay->wish_count > 0 ? UINT64_MAX : 0;
+    for (size_t item = 0; item < replay->wish_count; item++) {
+        uint64_t sequence = replay->wishes[item].node->sequence;
+        oldest = sequence < oldest ? sequence : oldest;
+    }
+    return oldest;
+}
+
+static bool check_gradients_are_writable(const Replay *replay) {
+    for (size_t item = 0; item < replay->count && replay->wish_count == 0; item++) {
+        const TapeNode *node = replay->sums[item].node;
+        if (node->kind == NODE_LEAF && !array_check_writable(node->gradient)) {
+            fault_prefix("a leaf's gradient: ");
             return false;
         }
     }
     return true;
 }
 
+bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
+    const Search search = {replay, node_new_mark(), oldest_wish(replay)};
+    for (size_t item = 0; item < head_count; item++) {
+        if (!visit(&search, tape_node_of(heads[item]))) {
+            return false;
+        }
+    }
+    for (size_t item = 0; item < replay->count; item++) {
+        if (!visit_sources(&search, replay->sums[item].node)) {
+            return false;
+        }
+    }
+    if (replay->count > 0) {
+        qsort(replay->sums, replay->count, sizeof(Accumulator), newest_first);
+    }
+    mark_wanted(replay);
+    return check_gradients_are_writable(replay);
+}
+
+bool replay_reaches(const Replay *replay, TapeNode *node) {
+    return replay->count > 0 && sum_of(replay, node) != NULL;
+}
+
+bool replay_seed(Replay *replay, const Array *head, Array *gradient) {
+    Accumulator *sum = wanted_sum_of(replay, tape_node_of(head));
+    return sum == NULL || accumulator_add(sum, &head->layout, gradient);
+}
+
+bool flow_wants(const Flow *flow, int input) {
+    return input < flow->node->edge_count &&
+           wanted_sum_of(flow->replay, flow->node->edges[input].node) != NULL;
+}
+
+bool flow_give(const Flow *flow, int input, Array *share) {
+    const Edge *edge = &flow->node->edges[input];
+    return check_not_released(flow->node) &&
+           accumulator_add(sum_of(flow->replay, edge->node), &edge->layout, share);
+}
+
+static bool grant_wishes(const Replay *replay, Accumulator *sum) {
+    for (size_t item = 0; item < replay->wish_count; item++) {
+        Wish *wish = &replay->wishes[item];
+        if (wish->node == sum->node) {
+            wish->gradient = accumulator_copy(sum, &wish->layout);
+            if (wish->gradient == NULL) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool propagate_node(const Replay *replay, Accumulator *sum) {
+    TapeNode *node = sum->node;
+    /* Another thread may have run backward over this node while we waited for something. */
+    if (!check_not_released(node)) {
+        return false;
+    }
+    if (node->result_count > 0) {
+        bool propagated =
+            sum->results == NULL || node->differentiate(node, &(Flow){replay, node, sum->results});
+        accumulator_clear(sum);
+        return propagated;
+    }
+    OWNED Array *gradient = NULL;
+    if (!accumulator_take(sum, &gradient, wanted_sum_of(replay, node->previous))) {
+        return false;
+    }
+    if (gradient != NULL && node->kind == NODE_RESULT) {
+        Accumulator *operation = wanted_sum_of(replay, node->edges[0].node);
+        return operation == NULL || accumulator_add_result(operation, node->slot, gradient);
+    }
+    return gradient == NULL || node->differentiate == NULL ||
+           node->differentiate(node, &(Flow){replay, node, &gradient});
+}
+
 bool replay_propagate(Replay *replay, bool retain) {
     for (size_t item = 0; item < replay->count; item++) {
         Accumulator *sum = &replay->sums[item];
-        if (sum->node->kind == NODE_LEAF) {
+        if (sum->is_variable && !grant_wishes(replay, sum)) {
+            return false;
+        }
+        bool is_end = sum->is_variable && !feeds_a_wanted_node(replay, sum->node);
+        if (sum->node->kind == NODE_LEAF || !sum->is_wanted || is_end) {
             continue;
         }
         if (!propagate_node(replay, sum)) {
@@ -149,7 +238,7 @@ bool replay_deliver(Replay *replay) {
 
 void replay_end(Replay *replay) {
     for (size_t item = 0; item < replay->count; item++) {
-        array_release(replay->sums[item].value);
+        accumulator_clear(&replay->sums[item]);
         node_release(replay->sums[item].node);
     }
     free(replay->sums);

@@ -4,16 +4,41 @@
 
 #include "autograd/accumulator.h"
 
-/* Start with {arithmetic}, and finish with replay_end whatever happens. */
+/* An array whose gradient is asked for. Its node is the one that it had when the replay began. */
+typedef struct Wish {
+    TapeNode *node;
+    Layout layout;
+    Array *gradient; /* the answer; it stays NULL if no head depends on the array */
+} Wish;
+
+/* Set the first three fields, and finish with replay_end whatever happens. With no wishes,
+ * gradients go to every leaf; otherwise only the nodes between the heads and the wishes are
+ * replayed. */
 typedef struct Replay {
     const Arithmetic *arithmetic;
+    Wish *wishes;
+    size_t wish_count;
     Accumulator *sums; /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
 } Replay;
 
+struct Flow {
+    const Replay *replay;
+    const TapeNode *node;
+    Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
+};
+
+/* A gradient function gives each input that is wanted its share, in that input's shape, dtype and
+ * context, or nothing for zero. */
+bool flow_wants(const Flow *flow, int input);
+bool flow_give(const Flow *flow, int input, Array *share);
+
 /* Finds the nodes behind the heads. It changes nothing, and fails if any was released. */
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count);
+
+/* Whether some head depends on the node. */
+bool replay_reaches(const Replay *replay, TapeNode *node);
 
 /* Adds to a head's gradient. */
 bool replay_seed(Replay *replay, const Array *head, Array *gradient);

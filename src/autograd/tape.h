@@ -17,13 +17,21 @@ typedef struct Edge {
     Array *saved; /* the input's value, if some gradient needs it */
 } Edge;
 
-/* The gradient of one input, in that input's shape, dtype and context. */
-typedef Array *(*GradientFunction)(const TapeNode *node, int input, Array *gradient);
+/* One node's turn in backward: see replay.h. */
+typedef struct Flow Flow;
+typedef bool (*GradientFunction)(TapeNode *node, const Flow *flow);
+
+/* Something that can bring back the saved values of the nodes that refer to it. */
+typedef struct Keeper {
+    size_t references;
+    void (*destroy)(struct Keeper *keeper);
+} Keeper;
 
 typedef enum NodeKind {
     NODE_LEAF,
     NODE_OPERATION, /* with no gradient function, its inputs' gradients are zero */
     NODE_CONSTANT,  /* an unrecorded write to a part of the storage */
+    NODE_RESULT,    /* one of several results; its one edge leads to their operation */
 } NodeKind;
 
 struct TapeNode {
@@ -47,9 +55,14 @@ struct TapeNode {
     uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
 
     /* An operation. */
+    const char *name;
     GradientFunction differentiate;
     const void *rule;
     const void *parameters;
+    int result_count; /* if not 0, the node has no region, and its results have nodes of their own
+                       */
+    size_t slot;      /* a result's number, or the node's number in its keeper */
+    Keeper *keeper;
     bool saves_output;
     Array *saved_output;
     int edge_count;
@@ -69,6 +82,7 @@ static inline bool input_set_has(unsigned set, int input) {
 
 /* An operation, as the operator layer describes it. */
 typedef struct TapeEntry {
+    const char *name;
     GradientFunction differentiate;
     const void *rule;
     const void *parameters; /* copied */
@@ -82,10 +96,13 @@ typedef struct TapeEntry {
 /* Borrowed: the node that a gradient of this array would flow to, or NULL. */
 TapeNode *tape_node_of(const Array *array);
 
+/* Fails if it has none. `what` names the array in the message. */
+bool tape_check_history(const Array *array, const char *what);
+
 /* Borrowed: the array's leaf, if the array is exactly that leaf. */
 TapeNode *tape_leaf_of(const Array *array);
 
-/* Fails if the thread is recording and the target belongs to a leaf. */
+/* Fails if the target is frozen, or if the thread is recording and the target belongs to a leaf. */
 bool tape_check_write(const Array *target);
 
 /* Call before the operation runs, while the inputs still have their values. `*node` is NULL if
@@ -95,12 +112,34 @@ bool tape_begin(const TapeEntry *entry, TapeNode **node);
 /* Call after any write to `target`, with tape_begin's node or NULL. */
 bool tape_note_write(Array *target, TapeNode *node);
 
+/* An edge that reads the array as it is now. It saves nothing yet. */
+Edge tape_edge_to(const Array *array);
+
+/* Gives an array that has no history the node of one of an operation's several results. */
+bool tape_add_result(TapeNode *operation, size_t slot, Array *result);
+
+/* A view of a saved value. While recording, its history leads back along the edge, whose own
+ * `saved` is ignored, so that a gradient which uses the value can be differentiated in turn. */
+Array *tape_revive(const Array *saved, const Edge *edge);
+
+/* Makes the array a new leaf. */
+bool tape_attach(Array *array, NDGradReq request);
+
 TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size);
+
+/* A value for `visit` that no node has yet. */
+uint64_t node_new_mark(void);
+
 void node_set_region(TapeNode *node, const Array *array);
 TapeNode *node_retain(TapeNode *node);
 
 /* Never recurses, however long the tape. NULL is ignored. */
 void node_release(TapeNode *node);
+
+/* Whether no gradient flows through the node. */
+static inline bool node_is_flat(const TapeNode *node) {
+    return node->kind == NODE_OPERATION && node->differentiate == NULL;
+}
 
 /* Frees what an operation holds, and marks it as released. */
 void node_empty(TapeNode *node);

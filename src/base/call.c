@@ -59,6 +59,23 @@ void call_leave(const int *frame) {
     }
 }
 
+bool call_is_outermost(void) {
+    return depth == 1;
+}
+
+Suspension call_suspend(void) {
+    Suspension suspension = {depth, outermost};
+    depth = 0;
+    call_unlock();
+    return suspension;
+}
+
+void call_resume(Suspension suspension) {
+    call_relock();
+    depth = suspension.depth;
+    outermost = suspension.site;
+}
+
 NDStatus call_status(void) {
     return fault_current()->status;
 }
@@ -92,7 +109,8 @@ bool call_read_options(void *settings, size_t size, const void *given) {
                     "the program was built with a newer header",
                     given_size, nd_version(), size);
     }
-    memcpy(settings, given, given_size);
+    memcpy((char *)settings + sizeof(size_t), (const char *)given + sizeof(size_t),
+           given_size - sizeof(size_t));
     return true;
 }
 

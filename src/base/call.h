@@ -29,8 +29,21 @@ bool call_in_forked_child(void);
 void call_unlock(void);
 void call_relock(void);
 
+/* Whether the innermost frame is the one that the user made. */
+bool call_is_outermost(void);
+
+/* Steps out of the call round a user's callback, so that the callback's own calls are outermost:
+ * they name their own lines and publish their own errors. No fault may be pending. */
+typedef struct Suspension {
+    int depth;
+    Site site;
+} Suspension;
+
+Suspension call_suspend(void);
+void call_resume(Suspension suspension);
+
 /* Lays the caller's options (or NULL) over `settings`, which holds the defaults. A struct from an
- * older header is shorter, and leaves the newer defaults in place. */
+ * older header is shorter, and leaves the newer defaults, and the size, in place. */
 bool call_read_options(void *settings, size_t size, const void *given);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static _Thread_local NDError last_error;
-static _Thread_local char last_message[FAULT_MESSAGE_SIZE + 64];
+static _Thread_local char last_message[ERROR_MESSAGE_SIZE];
 static _Thread_local bool inside_handler;
 
 static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,7 +29,8 @@ const char *nd_status_name(NDStatus status) {
         NAME(ND_ERROR_DTYPE),  NAME(ND_ERROR_CONTEXT),  NAME(ND_ERROR_HANDLE),
         NAME(ND_ERROR_INDEX),  NAME(ND_ERROR_KEY),      NAME(ND_ERROR_MEMORY),
         NAME(ND_ERROR_DEVICE), NAME(ND_ERROR_AUTOGRAD), NAME(ND_ERROR_FILE),
-        NAME(ND_ERROR_FORMAT), NAME(ND_ERROR_STATE),
+        NAME(ND_ERROR_FORMAT), NAME(ND_ERROR_STATE),    NAME(ND_ERROR_NUMERIC),
+        NAME(ND_ERROR_FROZEN),
     };
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
@@ -68,15 +69,19 @@ static void call_handler(void) {
     }
 }
 
+NDError error_from_fault(const Fault *fault, Site call, char message[ERROR_MESSAGE_SIZE]) {
+    Site site = fault->site.function != NULL ? fault->site : call;
+    snprintf(message, ERROR_MESSAGE_SIZE, "%s: %s", site.function, fault->message);
+    return (NDError){fault->status, message, site.where != NULL ? site.where : ""};
+}
+
 void error_publish(Site call) {
     const Fault *fault = fault_current();
     if (fault->quiet) {
         fault_clear();
         return;
     }
-    Site site = fault->site.function != NULL ? fault->site : call;
-    snprintf(last_message, sizeof last_message, "%s: %s", site.function, fault->message);
-    last_error = (NDError){fault->status, last_message, site.where != NULL ? site.where : ""};
+    last_error = error_from_fault(fault, call, last_message);
     fault_clear();
     call_handler();
 }

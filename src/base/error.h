@@ -3,6 +3,13 @@
 #define BASE_ERROR_H
 
 #include "base/fault.h"
+#include <ndarray/error.h>
+
+/* A fault as users see it. The error points into `message`. */
+enum {
+    ERROR_MESSAGE_SIZE = FAULT_MESSAGE_SIZE + 64
+};
+NDError error_from_fault(const Fault *fault, Site call, char message[ERROR_MESSAGE_SIZE]);
 
 /* Makes this thread's fault its last error, clears the fault, and calls the handler. */
 void error_publish(Site call);

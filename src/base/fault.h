@@ -42,4 +42,7 @@ static inline bool fault_false(void) {
 /* Records a fault and evaluates to false, in a way that static analysis can see. */
 #define FAIL(...) (fault_record(__VA_ARGS__), fault_false())
 
+/* The same, evaluating to NULL. */
+#define REFUSE(...) (fault_record(__VA_ARGS__), NULL)
+
 #endif

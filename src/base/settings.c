@@ -57,6 +57,11 @@ static bool read_fusion(const char *text) {
     return values.fusion || strcmp(text, "0") == 0;
 }
 
+static bool read_anomalies(const char *text) {
+    values.anomalies = strcmp(text, "1") == 0;
+    return values.anomalies || strcmp(text, "0") == 0;
+}
+
 static bool read_threads(const char *text) {
     const char *end = read_number(text, &values.threads);
     return end != NULL && *end == '\0' && values.threads >= 1 && values.threads <= MOST_THREADS;
@@ -79,6 +84,7 @@ static void read_environment(void) {
     read_variable("NDARRAY_CONTEXT", read_context, "like cpu:0 or gpu:0");
     read_variable("NDARRAY_ENGINE", read_engine, "async or sync");
     read_variable("NDARRAY_FUSION", read_fusion, "1 or 0");
+    read_variable("NDARRAY_ANOMALIES", read_anomalies, "1 or 0");
     read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
     read_variable("NDARRAY_VECTOR_BITS", read_vector_bits, "128, 256 or 512");
 }

@@ -8,6 +8,7 @@ typedef struct Settings {
     NDContext context; /* NDARRAY_CONTEXT */
     bool synchronous;  /* NDARRAY_ENGINE */
     bool fusion;       /* NDARRAY_FUSION */
+    bool anomalies;    /* NDARRAY_ANOMALIES */
     int threads;       /* NDARRAY_NUM_THREADS; 0 leaves the choice to OpenMP */
     int vector_bits;   /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */
 } Settings;

@@ -146,3 +146,41 @@ bool axes_resolve(const NDAxes *axes, int ndim, AxisSet *set) {
     }
     return true;
 }
+
+bool shape_extend(NDShape *shape, const NDShape *other, int first, int end) {
+    bool fits = true;
+    for (int axis = first; axis < end && fits; axis++) {
+        fits = shape_append(shape, other->dims[axis]);
+    }
+    return fits;
+}
+
+bool shape_splice(const NDShape *shape, int first, int end, const NDShape *middle,
+                  NDShape *result) {
+    NDShape joined = {0};
+    bool fits = shape_extend(&joined, shape, 0, first) &&
+                shape_extend(&joined, middle, 0, middle->ndim) &&
+                shape_extend(&joined, shape, end, shape->ndim) && shape_check(&joined);
+    *result = joined;
+    return fits;
+}
+
+NDShape shape_around(const NDShape *shape, int axis) {
+    return ND_SHAPE(shape_product(shape, 0, axis), shape->dims[axis],
+                    shape_product(shape, axis + 1, shape->ndim));
+}
+
+NDShape shape_without_surplus_axes(const NDShape *shape, int ndim) {
+    NDShape result = *shape;
+    while (result.ndim > ndim && result.dims[0] == 1) {
+        result = shape_without_axis(&result, 0);
+    }
+    return result;
+}
+
+bool axes_choose(int axis, const NDAxes *axes, int ndim, AxisSet *set) {
+    if (axis != ND_NO_AXIS && axes->count != 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "give axis or axes, not both");
+    }
+    return axes_resolve(axis != ND_NO_AXIS ? &ND_AXES(axis) : axes, ndim, set);
+}

@@ -29,6 +29,19 @@ bool shape_equal(const NDShape *left, const NDShape *right);
 bool shape_append(NDShape *shape, int64_t extent);
 NDShape shape_without_axis(const NDShape *shape, int axis);
 
+/* Appends the extents of `other` from axis `first` up to but not including `end`. */
+bool shape_extend(NDShape *shape, const NDShape *other, int first, int end);
+
+/* The shape with its axes from `first` up to `end` replaced by those of `middle`. */
+bool shape_splice(const NDShape *shape, int first, int end, const NDShape *middle, NDShape *result);
+
+/* For assignment: drops leading axes of extent 1 until there are no more than `ndim`, as NumPy
+ * does. */
+NDShape shape_without_surplus_axes(const NDShape *shape, int ndim);
+
+/* (all axes before this one, this one, all after) */
+NDShape shape_around(const NDShape *shape, int axis);
+
 /* NumPy's rule. `result` may be one of the inputs. */
 bool shape_broadcast(const NDShape *left, const NDShape *right, NDShape *result);
 
@@ -47,6 +60,9 @@ static inline bool axis_set_has(AxisSet set, int axis) {
 
 /* Fails on an axis that is out of range or listed twice. */
 bool axes_resolve(const NDAxes *axes, int ndim, AxisSet *set);
+
+/* The same for the pair of options `axis` and `axes`, of which at most one may be given. */
+bool axes_choose(int axis, const NDAxes *axes, int ndim, AxisSet *set);
 
 static inline int64_t min_int64(int64_t left, int64_t right) {
     return left < right ? left : right;

@@ -45,7 +45,9 @@ static bool run(Device *device, const Kernel *kernel) {
         [KERNEL_PROGRAM] = cpu_run_program, [KERNEL_REDUCE] = cpu_run_reduce,
         [KERNEL_GEMM] = cpu_run_gemm,       [KERNEL_SOFTMAX] = cpu_run_softmax,
         [KERNEL_GATHER] = cpu_run_gather,   [KERNEL_TRANSFER] = run_transfer,
-        [KERNEL_FINISH] = run_finish,
+        [KERNEL_FINISH] = run_finish,       [KERNEL_RESOLVE] = cpu_run_resolve,
+        [KERNEL_SCATTER] = cpu_run_scatter, [KERNEL_SCAN] = cpu_run_scan,
+        [KERNEL_SORT] = cpu_run_sort,
     };
     (void)device;
     return kernels[kernel->kind](kernel);

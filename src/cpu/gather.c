@@ -1,8 +1,8 @@
 /* Gathering along the middle axis. Elements move as bytes, whatever their dtype. */
 #include "cpu/kernels.h"
 
-#include "cpu/indices.h"
 #include "cpu/parallel.h"
+#include "cpu/walk.h"
 #include "device/pool.h"
 #include <string.h>
 
@@ -30,16 +30,14 @@ static void gather_runs(const void *argument, int64_t first_run, int64_t end_run
     const char *source = job->kernel->operands[0].buffer->memory;
     int64_t size = (int64_t)nd_dtype_size(output->dtype);
     int64_t runs_per_outer = output->layout.shape.dims[1] * job->runs_per_index_row;
-    char *target = (char *)output->buffer->memory + output->layout.offset * size;
+    char *target = operand_elements(output);
     Tile tile;
     for (int64_t first = first_run; first < end_run; first += TILE) {
         int count = (int)min_int64(TILE, end_run - first);
-        const int64_t *indices = walk_load_indices(&job->indices, first, count, &tile);
+        const int64_t *indices = walk_load(&job->indices, first, count, &tile);
         for (int64_t run = first; run < first + count; run++) {
-            int64_t index =
-                index_resolve(indices[run - first], data->shape.dims[1], job->kernel->gather.mode);
             int64_t position = data->offset + run / runs_per_outer * data->strides[0] +
-                               index * data->strides[1] +
+                               indices[run - first] * data->strides[1] +
                                run % job->runs_per_index_row * data->strides[2];
             copy_element(target + run * job->run * size, source + position * size, job->run * size);
         }
@@ -47,9 +45,6 @@ static void gather_runs(const void *argument, int64_t first_run, int64_t end_run
 }
 
 bool cpu_run_gather(const Kernel *kernel) {
-    if (!indices_check(kernel, kernel->gather.mode)) {
-        return false;
-    }
     const Operand *indices = &kernel->operands[1];
     int64_t inner = indices->layout.shape.dims[2];
     bool whole_rows = indices->layout.strides[2] == 0 && kernel->operands[0].layout.strides[2] == 1;

@@ -1,35 +1,64 @@
-/* Checking indices before a kernel uses them, so that its threads cannot fail. */
+/* Turning indices of any dtype into positions. */
 #include "cpu/indices.h"
 
-/* An index that is broadcast along an axis needs checking only once. */
-static Layout without_repeats(const Layout *layout) {
-    Layout distinct = *layout;
-    for (int axis = 0; axis < distinct.shape.ndim; axis++) {
-        if (distinct.strides[axis] == 0) {
-            distinct.shape.dims[axis] = min_int64(distinct.shape.dims[axis], 1);
-        }
-    }
-    return layout_simplified(&distinct);
+#include "cpu/kernels.h"
+#include "cpu/parallel.h"
+#include "cpu/walk.h"
+
+static Walk walk_whole(const Operand *operand) {
+    Layout layout = layout_simplified(&operand->layout);
+    return walk_over(operand, &layout);
 }
 
-bool indices_check(const Kernel *kernel, IndexMode mode) {
-    if (mode == INDEX_CLIP || mode == INDEX_WRAP) {
+bool indices_check(const Kernel *kernel) {
+    IndexCheck check = kernel_index_check(kernel);
+    if (check.indices == NULL) {
         return true;
     }
-    int64_t extent = kernel->operands[0].layout.shape.dims[1];
-    int64_t lowest = mode == INDEX_PYTHON ? -extent : 0;
-    Layout distinct = without_repeats(&kernel->operands[1].layout);
-    Walk walk = walk_over(&kernel->operands[1], &distinct);
-    int64_t total = shape_size(&distinct.shape);
+    Walk walk = walk_whole(check.indices);
+    int64_t total = shape_size(&walk.layout.shape);
     Tile tile;
     for (int64_t first = 0; first < total; first += TILE) {
         int count = (int)min_int64(TILE, total - first);
         const int64_t *indices = walk_load_indices(&walk, first, count, &tile);
         for (int item = 0; item < count; item++) {
-            if (indices[item] < lowest || indices[item] >= extent) {
+            if (indices[item] < check.lowest || indices[item] >= check.extent) {
                 return kernel_fail_index(kernel, walk_number(&walk, first + item));
             }
         }
     }
+    return true;
+}
+
+static int64_t position_of(int64_t index, ResolveKernel resolve) {
+    if (index >= 0 && index < resolve.extent) {
+        return index;
+    }
+    if (resolve.mode == INDEX_CLIP) {
+        return index < 0 ? 0 : resolve.extent - 1;
+    }
+    return (index % resolve.extent + resolve.extent) % resolve.extent;
+}
+
+static void resolve_range(const void *job, int64_t start, int64_t end) {
+    const Kernel *kernel = job;
+    Walk walk = walk_whole(&kernel->operands[0]);
+    int64_t *positions = operand_elements(kernel_output(kernel));
+    Tile tile;
+    for (int64_t first = start; first < end; first += TILE) {
+        int count = (int)min_int64(TILE, end - first);
+        const int64_t *indices = walk_load_indices(&walk, first, count, &tile);
+        for (int item = 0; item < count; item++) {
+            positions[first + item] = position_of(indices[item], kernel->resolve);
+        }
+    }
+}
+
+bool cpu_run_resolve(const Kernel *kernel) {
+    if (!indices_check(kernel)) {
+        return false;
+    }
+    int64_t count = shape_size(&kernel_output(kernel)->layout.shape);
+    parallel_for(count, count, resolve_range, kernel);
     return true;
 }

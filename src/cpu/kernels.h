@@ -9,6 +9,10 @@ bool cpu_run_program(const Kernel *kernel);
 bool cpu_run_reduce(const Kernel *kernel);
 bool cpu_run_gemm(const Kernel *kernel);
 bool cpu_run_softmax(const Kernel *kernel);
+bool cpu_run_resolve(const Kernel *kernel);
 bool cpu_run_gather(const Kernel *kernel);
+bool cpu_run_scatter(const Kernel *kernel);
+bool cpu_run_scan(const Kernel *kernel);
+bool cpu_run_sort(const Kernel *kernel);
 
 #endif

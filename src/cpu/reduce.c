@@ -40,10 +40,10 @@ static Scalar identity(const Job *job) {
     Fold fold = job->reduce.fold;
     if (job->wide == COMPUTE_DOUBLE) {
         double bound = fold == FOLD_MAX ? -INFINITY : INFINITY;
-        return (Scalar){.as_double = is_extreme(fold) ? bound : 0};
+        return (Scalar){.as_double = is_extreme(fold) ? bound : fold == FOLD_PRODUCT};
     }
     int64_t bound = fold == FOLD_MAX ? INT64_MIN : INT64_MAX;
-    return (Scalar){.as_long = is_extreme(fold) ? bound : 0};
+    return (Scalar){.as_long = is_extreme(fold) ? bound : fold == FOLD_PRODUCT};
 }
 
 /* Strictly, so that the first of equal extremes, and the first NaN, stays. */

@@ -4,6 +4,7 @@
 
 #include "cpu/indices.h"
 #include "cpu/parallel.h"
+#include "cpu/walk.h"
 #include <math.h>
 
 typedef struct Row {
@@ -98,7 +99,7 @@ static void run_rows(const void *job, int64_t first_row, int64_t end_row) {
 bool cpu_run_softmax(const Kernel *kernel) {
     const int64_t *dims = kernel->operands[0].layout.shape.dims;
     int64_t rows = dims[0] * dims[2];
-    if (kernel->softmax.result == SOFTMAX_CROSS_ENTROPY && !indices_check(kernel, INDEX_RAISE)) {
+    if (kernel->softmax.result == SOFTMAX_CROSS_ENTROPY && !indices_check(kernel)) {
         return false;
     }
     parallel_for(rows, rows * dims[1] * 2, run_rows, kernel);

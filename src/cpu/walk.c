@@ -4,6 +4,11 @@
 #include "device/pool.h"
 #include <math.h>
 
+void *operand_elements(const Operand *operand) {
+    int64_t size = (int64_t)nd_dtype_size(operand->dtype);
+    return (char *)operand->buffer->memory + operand->layout.offset * size;
+}
+
 Walk walk_over(const Operand *operand, const Layout *layout) {
     return (Walk){
         .memory = operand->buffer->memory,

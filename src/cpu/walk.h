@@ -12,6 +12,9 @@ typedef struct Walk {
     Layout layout; /* at least one axis */
 } Walk;
 
+/* The address of the operand's first element. */
+void *operand_elements(const Operand *operand);
+
 Walk walk_over(const Operand *operand, const Layout *layout);
 
 /* The row of an (outer, length, inner) operand with this number, counted over outer and inner. */

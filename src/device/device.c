@@ -32,12 +32,16 @@ static bool run_launch(void *payload) {
         int64_t *runs = schedule->counter->memory;
         schedule->apply(schedule, ++*runs, &launch->kernel.program);
     }
-    return launch->device->backend->run(launch->device, &launch->kernel);
+    bool succeeded = launch->device->backend->run(launch->device, &launch->kernel);
+    if (launch->awaited_writes > 0) {
+        launch->operands[0].buffer->writes_finished = launch->awaited_writes;
+    }
+    return succeeded;
 }
 
 static bool ends_in_wait(const Kernel *kernel) {
     bool reads_back = kernel->kind == KERNEL_TRANSFER && kernel->transfer.host != NULL;
-    return reads_back || kernel->kind == KERNEL_FINISH;
+    return reads_back || (kernel->kind == KERNEL_FINISH && !kernel->finish.in_background);
 }
 
 Launch *launch_create(Device *device, const Kernel *kernel) {
@@ -53,6 +57,7 @@ Launch *launch_create(Device *device, const Kernel *kernel) {
     launch->task = task;
     launch->device = device;
     launch->schedule.counter = NULL;
+    launch->awaited_writes = 0;
     launch->kernel = *kernel;
     launch->kernel.operands = launch->operands;
     return launch;
@@ -80,10 +85,10 @@ static Cost estimate_cost(const Launch *launch) {
         bytes += (size_t)size * nd_dtype_size(kernel->operands[item].dtype);
         largest = max_int64(largest, size);
     }
-    double work = (double)largest;
+    double work = kernel->kind == KERNEL_FINISH ? 0 : (double)largest;
     if (kernel->kind == KERNEL_GEMM) {
         work = (double)shape_size(&kernel_output(kernel)->layout.shape) *
-               (double)kernel->operands[0].layout.shape.dims[1];
+               (double)kernel->operands[0].layout.shape.dims[2];
     }
     return (Cost){bytes, launch->device->is_host && work <= TINY_WORK};
 }

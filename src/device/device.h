@@ -59,6 +59,7 @@ typedef struct Launch {
     Task *task;
     Device *device;
     Schedule schedule;
+    uint64_t awaited_writes; /* if not 0, this many writes of operand 0 are finished when this is */
     Kernel kernel;
     Operand operands[];
 } Launch;

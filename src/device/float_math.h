@@ -15,3 +15,9 @@ static inline T NAMED(saturating_tanh)(T x) {
     return tanh(x);
 #endif
 }
+
+/* As in Python, the remainder has the divisor's sign. As in MXNet, a divisor of 0 gives 0. */
+static inline T NAMED(modulo)(T x, T divisor) {
+    T rest = divisor == 0 ? 0 : fmod(x, divisor);
+    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}

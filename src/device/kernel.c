@@ -6,11 +6,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-bool kernel_checks_indices(const Kernel *kernel) {
-    if (kernel->kind == KERNEL_GATHER) {
-        return kernel->gather.mode == INDEX_RAISE || kernel->gather.mode == INDEX_PYTHON;
+IndexCheck kernel_index_check(const Kernel *kernel) {
+    if (kernel->kind == KERNEL_SOFTMAX && kernel->softmax.result == SOFTMAX_CROSS_ENTROPY) {
+        return (IndexCheck){&kernel->operands[1], 0, kernel->operands[0].layout.shape.dims[1]};
     }
-    return kernel->kind == KERNEL_SOFTMAX && kernel->softmax.result == SOFTMAX_CROSS_ENTROPY;
+    const ResolveKernel *resolve = &kernel->resolve;
+    if (kernel->kind != KERNEL_RESOLVE || resolve->mode == INDEX_CLIP ||
+        resolve->mode == INDEX_WRAP) {
+        return (IndexCheck){NULL, 0, 0};
+    }
+    int64_t lowest = resolve->mode == INDEX_PYTHON ? -resolve->extent : 0;
+    return (IndexCheck){&kernel->operands[0], lowest, resolve->extent};
 }
 
 static int64_t innermost_step(const Layout *layout) {
@@ -34,6 +40,9 @@ bool matrix_form(const Layout *layout, MatrixForm *form) {
     int row_axis = layout->shape.ndim - 2;
     int64_t rows = layout->shape.dims[row_axis];
     int64_t columns = layout->shape.dims[row_axis + 1];
+    if (row_axis > 0 && layout->shape.dims[0] > 1 && layout->strides[0] < 0) {
+        return false;
+    }
     /* An axis of extent 1 has whichever stride suits. */
     int64_t row_stride = layout->strides[row_axis];
     int64_t column_stride = layout->strides[row_axis + 1];
@@ -66,10 +75,13 @@ TransferPlan transfer_plan(const Kernel *kernel) {
 }
 
 bool kernel_fail_index(const Kernel *kernel, double index) {
-    int64_t extent = kernel->operands[0].layout.shape.dims[1];
+    int64_t extent = kernel_index_check(kernel).extent;
     if (kernel->kind == KERNEL_SOFTMAX) {
         return FAIL(ND_ERROR_INDEX, "label %.15g is out of range for %" PRId64 " classes", index,
                     extent);
+    }
+    if (kernel->resolve.complaint != NULL) {
+        return FAIL(ND_ERROR_ARGUMENT, "%s", kernel->resolve.complaint);
     }
     return FAIL(ND_ERROR_INDEX, "index %.15g is out of range for an axis of extent %" PRId64, index,
                 extent);

@@ -1,7 +1,8 @@
 /* The primitives that every back end implements, as plain descriptions.
  *
- * Inputs may have any strides. Outputs are never empty, are dense unless the kernel is a program,
- * and share no memory with an input, except that a program may update elements in place. */
+ * Inputs may have any strides. Outputs are never empty, are dense unless the kernel is a program or
+ * a scatter, and share no memory with an input, except that a program may update elements in place.
+ */
 #ifndef DEVICE_KERNEL_H
 #define DEVICE_KERNEL_H
 
@@ -19,11 +20,19 @@ typedef struct Operand {
 typedef enum KernelKind {
     KERNEL_PROGRAM,
     KERNEL_REDUCE,
-    /* (m, k) times (k, n), in float32 or float64, with k > 0. Each input passes matrix_form. When
-     * the output itself is a third input, the product is added to it. */
+    /* (batch, m, k) times (batch, k, n), in float32 or float64, with k > 0. Each input passes
+     * matrix_form. When the output itself is a third input, the product is added to it. */
     KERNEL_GEMM,
+    KERNEL_RESOLVE,
+
+    /* These see each operand as (outer, length, inner), and work along the middle axis. Positions
+     * are int64, and in range. */
     KERNEL_SOFTMAX,
-    KERNEL_GATHER,
+    KERNEL_GATHER,  /* output[o, k, i] = data[o, positions[o, k, i], i] */
+    KERNEL_SCATTER, /* output[o, positions[o, k, i], i] = values[o, k, i], in order of k */
+    KERNEL_SCAN,    /* running sums */
+    KERNEL_SORT,    /* the positions of a stable sort, in which NaN is greatest */
+
     KERNEL_TRANSFER,
     KERNEL_FINISH, /* no output; ends when the device has really done all earlier work */
     KERNEL_LIMIT
@@ -33,6 +42,7 @@ typedef enum Fold {
     FOLD_SUM,
     FOLD_SUM_ABS,
     FOLD_SUM_SQUARES,
+    FOLD_PRODUCT,
     FOLD_MAX, /* NaN beats every number, here and below */
     FOLD_MIN,
     FOLD_LIMIT
@@ -58,7 +68,6 @@ typedef enum SoftmaxResult {
     SOFTMAX_CROSS_ENTROPY, /* labels (outer, 1, inner) are a second input; fails on a bad one */
 } SoftmaxResult;
 
-/* Along the middle axis of (outer, classes, inner). */
 typedef struct SoftmaxKernel {
     SoftmaxResult result;
     double scale; /* multiplies the input; positive */
@@ -71,17 +80,31 @@ typedef enum IndexMode {
     INDEX_PYTHON, /* a negative index counts from the end; fails outside [-extent, extent) */
 } IndexMode;
 
-/* output[o, k, i] = data[o, indices[o, k, i], i], where the indices may be of any dtype and have
- * the output's shape. */
-typedef struct GatherKernel {
+/* Turns indices of any dtype and shape into positions. Only a mode that fails may have extent 0. */
+typedef struct ResolveKernel {
     IndexMode mode;
-} GatherKernel;
+    int64_t extent;
+    const char *complaint; /* optional and lasting: the message of a failure */
+} ResolveKernel;
+
+/* The inputs are the values, then the positions. Other elements of the output stay as they are. */
+typedef struct ScatterKernel {
+    bool adds;
+} ScatterKernel;
+
+typedef struct SortKernel {
+    bool descends;
+} SortKernel;
 
 /* One dense run between the device and the host. The host's side is an operand, or else `host`. */
 typedef struct TransferKernel {
     bool to_device;
     void *host;
 } TransferKernel;
+
+typedef struct FinishKernel {
+    bool in_background; /* its caller does not wait */
+} FinishKernel;
 
 typedef struct Kernel {
     KernelKind kind;
@@ -92,8 +115,11 @@ typedef struct Kernel {
         Program program;
         ReduceKernel reduce;
         SoftmaxKernel softmax;
-        GatherKernel gather;
+        ResolveKernel resolve;
+        ScatterKernel scatter;
+        SortKernel sort;
         TransferKernel transfer;
+        FinishKernel finish;
     };
 } Kernel;
 
@@ -101,8 +127,14 @@ static inline const Operand *kernel_output(const Kernel *kernel) {
     return &kernel->operands[kernel->input_count];
 }
 
-/* Whether bad values in its inputs can make the kernel fail. */
-bool kernel_checks_indices(const Kernel *kernel);
+/* The operand whose values make the kernel fail unless they are in [lowest, extent). */
+typedef struct IndexCheck {
+    const Operand *indices; /* NULL if the kernel cannot fail so */
+    int64_t lowest;
+    int64_t extent;
+} IndexCheck;
+
+IndexCheck kernel_index_check(const Kernel *kernel);
 
 /* A reduction's input, split into the axes that stay and those that go. */
 typedef struct ReducePlan {

@@ -6,6 +6,7 @@
 #define DEVICE_POOL_H
 
 #include "engine/engine.h"
+#include <stdatomic.h>
 
 typedef struct Device Device;
 
@@ -16,6 +17,11 @@ typedef struct Buffer {
     Variable variable;
     bool fresh;   /* not written since it left the pool, so any poison is a former owner's */
     bool suspect; /* its contents stem from a kernel that checks indices, and so may be poisoned */
+    /* Counts of writes: those queued, those that the device was asked about, and those that it is
+     * known to have really finished. */
+    uint64_t writes;
+    uint64_t writes_asked_about;
+    atomic_uint_fast64_t writes_finished;
     struct Buffer *older;
     struct Buffer *newer;
 } Buffer;

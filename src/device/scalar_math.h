@@ -1,4 +1,4 @@
-/* Integer helpers of the instructions. This text is compiled both as C and as OpenCL C. */
+/* Helpers of the instructions. This text is compiled both as C and as OpenCL C. */
 #ifndef DEVICE_SCALAR_MATH_H
 #define DEVICE_SCALAR_MATH_H
 
@@ -18,6 +18,16 @@ static inline int64_t integer_power(int64_t base, int64_t exponent) {
     }
     return (int64_t)result;
 }
+
+/* With the divisor's sign; 0 for a divisor of 0. A divisor of -1 could overflow. */
+static inline int64_t integer_modulo(int64_t value, int64_t divisor) {
+    int64_t rest = divisor == 0 || divisor == -1 ? 0 : value % divisor;
+    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
+#define REAL(literal) NAMED(LITERAL)(literal)
+#define LITERAL_float(literal) literal##F
+#define LITERAL_double(literal) literal
 
 typedef struct ThreefryState {
     uint32_t high;
@@ -64,5 +74,18 @@ static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
     uint64_t draw = count > 32 ? words : words ^ (words << 32);
     return (int64_t)(draw >> (64 - count));
 }
+
+/* Two draws, from the two halves of a split key, as one number of twice the width, modulo the span.
+ * The products wrap just as jax.random.randint's do. */
+#define RANDOM_BELOW(bits)                                                                         \
+    static inline int64_t random_below_##bits(int64_t key, int64_t counter, int64_t given_span) {  \
+        uint##bits##_t span = (uint##bits##_t)given_span;                                          \
+        uint##bits##_t high = random_bits((int64_t)threefry(key, 0), counter, bits);               \
+        uint##bits##_t low = random_bits((int64_t)threefry(key, 1), counter, bits);                \
+        uint##bits##_t half_word = ((uint##bits##_t)1 << (bits) / 2) % span;                       \
+        return (int64_t)((high % span * (half_word * half_word % span) + low % span) % span);      \
+    }
+RANDOM_BELOW(32)
+RANDOM_BELOW(64)
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "engine/task.h"
-#include <signal.h>
+#include "engine/thread.h"
 
 enum {
     MOST_TASKS = 512,
@@ -113,6 +113,9 @@ static void execute(Task *task) {
         }
         poison_spread(task);
     }
+    if (task->on_end != NULL) {
+        task->on_end(task->hook_argument, task->failure != NULL ? &task->failure->fault : NULL);
+    }
     accesses_release(task, make_ready);
     task->done = true;
     flight_remove(task);
@@ -152,25 +155,10 @@ static void work(void *argument) {
     }
 }
 
-/* The worker, and the threads that it starts, leave the program's signals to its own threads. */
-static int create_thread(Lane *lane) {
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    const int raised_by_faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
-    for (size_t item = 0; item < COUNT_OF(raised_by_faults); item++) {
-        sigdelset(&blocked, raised_by_faults[item]);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    int status = uv_thread_create(&lane->thread, work, lane);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return status;
-}
-
 static bool start_worker(Lane *lane) {
     uv_once(&once, initialise);
     uv_cond_init(&lane->wake);
-    int status = create_thread(lane);
+    int status = thread_start(&lane->thread, work, lane);
     if (status != 0) {
         uv_cond_destroy(&lane->wake);
         return FAIL(ND_ERROR_MEMORY, "cannot start a worker thread: %s", uv_strerror(status));
@@ -196,6 +184,11 @@ Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_ac
 
 void *task_payload(Task *task) {
     return task->payload;
+}
+
+void task_on_end(Task *task, TaskHook hook, void *argument) {
+    task->on_end = hook;
+    task->hook_argument = argument;
 }
 
 void task_discard(Task *task) {
@@ -271,6 +264,17 @@ void engine_drain(void) {
     }
     flight.drainers--;
     uv_mutex_unlock(&lock);
+}
+
+/* Anything that waits stands behind a write, or is one. */
+VariableState engine_state_of(const Variable *variable) {
+    engine_lock();
+    VariableState state = variable->poison != NULL ? VARIABLE_POISONED : VARIABLE_WRITTEN;
+    if (variable->has_writer || variable->first_waiting != NULL) {
+        state = VARIABLE_PENDING;
+    }
+    uv_mutex_unlock(&lock);
+    return state;
 }
 
 static bool take_failure_locked(Failure **slot) {

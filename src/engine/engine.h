@@ -50,6 +50,11 @@ Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_ac
 void *task_payload(Task *task);
 void task_access(Task *task, Variable *variable, AccessMode mode);
 
+/* Called as the task ends, whether it ran or was skipped, with its failure or NULL. The engine's
+ * lock is held, so the hook must be brief, and call nothing of the engine. */
+typedef void (*TaskHook)(void *argument, const Fault *failure);
+void task_on_end(Task *task, TaskHook hook, void *argument);
+
 /* Frees a task that was never pushed. */
 void task_discard(Task *task);
 
@@ -70,6 +75,14 @@ void engine_drain(void);
 
 /* Fails with the first failure since the last call, and forgets it. */
 bool engine_take_unreported(void);
+
+typedef enum VariableState {
+    VARIABLE_PENDING, /* a write that was pushed has not ended */
+    VARIABLE_WRITTEN,
+    VARIABLE_POISONED,
+} VariableState;
+
+VariableState engine_state_of(const Variable *variable);
 
 /* Without waiting, fails with the variable's poison, and cures it. */
 bool engine_take_poison(Variable *variable);

@@ -19,6 +19,8 @@ struct Failure {
 
 struct Task {
     TaskFunction run;
+    TaskHook on_end;
+    void *hook_argument;
     Lane *lane;
     Site site;
     size_t bytes;

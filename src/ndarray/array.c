@@ -3,10 +3,17 @@
 
 #include "base/memory.h"
 
+static uint64_t next_serial;
+
+uint64_t storage_next_serial(void) {
+    return next_serial;
+}
+
 Storage *storage_create(int64_t count, NDDType dtype, Device *device) {
     Storage *storage = allocate(sizeof *storage);
     if (storage != NULL) {
         *storage = (Storage){.references = 1, .device = device, .dtype = dtype, .count = count};
+        storage->serial = next_serial++;
     }
     return storage;
 }
@@ -187,4 +194,10 @@ Array *array_source(Array *array) {
 bool arrays_overlap(const Array *left, const Array *right) {
     return left->storage == right->storage &&
            ranges_overlap(layout_range(&left->layout), layout_range(&right->layout));
+}
+
+bool array_check_writable(const Array *array) {
+    return !array->storage->is_frozen ||
+           FAIL(ND_ERROR_FROZEN,
+                "cannot write to a frozen array; nd_identity gives a copy that is not");
 }

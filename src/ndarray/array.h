@@ -65,7 +65,9 @@ struct Storage {
     Device *device;
     NDDType dtype;
     int64_t count;
+    uint64_t serial;  /* greater than that of every older storage */
     uint64_t version; /* counts writes */
+    bool is_frozen;
     Buffer *buffer;
     History *histories;
     Array *holds;
@@ -79,6 +81,7 @@ struct Array {
     Storage *storage;
     History *history; /* made when first needed */
     Holder holder;
+    bool is_gathered; /* a copy made by indexing, which its owner may mistake for a view */
     Array *previous_hold;
     Array *next_hold;
     Layout layout;
@@ -137,6 +140,12 @@ Array *array_source(Array *array);
 
 /* Whether the ranges that the two span in one storage meet. */
 bool arrays_overlap(const Array *left, const Array *right);
+
+/* Fails if the array is frozen. */
+bool array_check_writable(const Array *array);
+
+/* The serial that the next storage will get. */
+uint64_t storage_next_serial(void);
 
 /* For write.c and recipe.c. */
 Storage *storage_create(int64_t count, NDDType dtype, Device *device);

@@ -32,7 +32,8 @@ static bool resolve_inputs(Launch *launch, Array *const *inputs) {
 
 static void commit(Launch *launch, const Request *request) {
     const Kernel *kernel = &launch->kernel;
-    bool suspect = resolve_inputs(launch, request->inputs) || kernel_checks_indices(kernel);
+    bool suspect = resolve_inputs(launch, request->inputs);
+    suspect = suspect || kernel_index_check(kernel).indices != NULL;
     for (int item = 0; item < kernel->output_count; item++) {
         write_commit(&request->outputs[item], &launch->operands[kernel->input_count + item],
                      launch->task, suspect && request->guard == NULL);
@@ -81,12 +82,18 @@ bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array 
     return launch_request(&(Request){.kernel = kernel, .inputs = inputs, .outputs = &write});
 }
 
-bool launch_and_wait(Kernel *kernel, Array *input) {
+Launch *launch_observer(Kernel *kernel, Array *input) {
     kernel->input_count = 1;
     Launch *launch = prepare(array_device(input), kernel, &input);
-    if (launch == NULL) {
-        return false;
+    if (launch != NULL) {
+        resolve_inputs(launch, &input);
+        const Buffer *buffer = launch->operands[0].buffer;
+        launch->awaited_writes = buffer->fresh ? 0 : buffer->writes;
     }
-    resolve_inputs(launch, &input);
-    return launch_run(launch);
+    return launch;
+}
+
+bool launch_and_wait(Kernel *kernel, Array *input) {
+    Launch *launch = launch_observer(kernel, input);
+    return launch != NULL && launch_run(launch);
 }

@@ -19,7 +19,10 @@ bool launch_request(const Request *request);
 /* The usual case: one output, whose elements are all written. */
 bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output);
 
-/* For a kernel with one input and no output: runs it and waits, as engine_run does. */
+/* For a kernel with one input and no output, which ends only when that input really exists. */
+Launch *launch_observer(Kernel *kernel, Array *input);
+
+/* Runs such a kernel and waits, as engine_run does. */
 bool launch_and_wait(Kernel *kernel, Array *input);
 
 #endif

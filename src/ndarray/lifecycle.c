@@ -8,6 +8,7 @@
 
 #include "base/call.h"
 #include "ndarray/devices.h"
+#include "ndarray/readiness.h"
 #include <ndarray/reading.h>
 #include <stdlib.h>
 
@@ -39,6 +40,7 @@ NDStatus(nd_wait_all)(const NDCallOptions *options) {
     PUBLIC_CALL(options);
     finish_all_work();
     if (!call_in_forked_child()) {
+        readiness_await_callbacks();
         engine_take_unreported();
     }
     return call_status();

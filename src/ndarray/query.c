@@ -4,6 +4,7 @@
 #include "ndarray/transfer.h"
 #include <math.h>
 #include <ndarray/reading.h>
+#include <ndarray/views.h>
 
 NDShape(nd_shape)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
@@ -27,6 +28,21 @@ NDContext(nd_context)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED Array *self = array_from_handle(array);
     return self != NULL ? array_device(self)->context : (NDContext){ND_DEVICE_INVALID, 0};
+}
+
+NDStatus(nd_freeze)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_target_handle(array);
+    if (self != NULL) {
+        self->storage->is_frozen = true;
+    }
+    return call_status();
+}
+
+bool(nd_is_frozen)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    return self != NULL && self->storage->is_frozen;
 }
 
 NDStatus(nd_wait)(NDArray *array, const NDCallOptions *options) {

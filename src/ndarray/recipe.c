@@ -219,7 +219,6 @@ Array *array_read_as(Array *array, const NDShape *shape) {
 }
 
 Array *array_read_around(Array *array, int axis) {
-    const NDShape *shape = array_shape(array);
-    return array_read_as(array, &ND_SHAPE(shape_product(shape, 0, axis), shape->dims[axis],
-                                          shape_product(shape, axis + 1, shape->ndim)));
+    NDShape shape = shape_around(array_shape(array), axis);
+    return array_read_as(array, &shape);
 }

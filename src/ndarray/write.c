@@ -101,6 +101,7 @@ void write_commit(Write *write, Operand *operand, Task *task, bool suspect) {
     task_access(task, &buffer->variable, overwrites ? ACCESS_OVERWRITE : ACCESS_UPDATE);
     buffer->suspect = suspect || (buffer->suspect && !overwrites);
     buffer->fresh = false;
+    buffer->writes++;
     *operand = (Operand){buffer, write->storage->dtype, write->layout};
 }
 

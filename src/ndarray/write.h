@@ -11,7 +11,7 @@
 
 typedef enum WriteKind {
     WRITE_VALUES,
-    WRITE_MAYBE,  /* the kernel may be skipped, so the old contents must stay in place */
+    WRITE_MAYBE,  /* the kernel may leave elements alone, so the old contents must stay in place */
     WRITE_RECIPE, /* spells out the storage's recipe; its value does not change */
 } WriteKind;
 

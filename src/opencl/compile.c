@@ -165,6 +165,12 @@ void pass_operand(Invocation *invocation, const Operand *operand) {
     pass_layout(invocation, &operand->layout);
 }
 
+void pass_all_operands(Invocation *invocation, const Kernel *kernel) {
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        pass_operand(invocation, &kernel->operands[item]);
+    }
+}
+
 /* The local size is always given and never varies: PoCL compiles again for each new one. */
 bool invocation_launch(Invocation *invocation, int64_t groups) {
     Driver *driver = invocation->driver;
@@ -177,6 +183,14 @@ bool invocation_launch(Invocation *invocation, int64_t groups) {
                                                &global_size, &local_size, 0, NULL, NULL),
                         "launching a kernel") &&
            driver_pace(driver);
+}
+
+bool invocation_launch_items(Invocation *invocation, int64_t items) {
+    return invocation_launch(invocation, divide_up(items, invocation->group_size));
+}
+
+bool rows_interleave(const Layout *layout) {
+    return layout->shape.dims[2] > 1 && llabs(layout->strides[2]) < llabs(layout->strides[1]);
 }
 
 static int power_of_two_covering(int64_t count, int limit) {

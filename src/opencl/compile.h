@@ -12,7 +12,12 @@ extern const char source_float_math[];
 extern const char source_groups[];
 extern const char source_reduce[];
 extern const char source_softmax[];
+extern const char source_special_math[];
+extern const char source_indices[];
 extern const char source_gather[];
+extern const char source_scatter[];
+extern const char source_scan[];
+extern const char source_sort[];
 
 /* Writes a program, whose kernel is called `run`, from its key alone. Keys hold dtypes and
  * structure, never shapes or scalars, and have no padding. */
@@ -44,15 +49,22 @@ void pass_layout(Invocation *invocation, const Layout *layout);
 
 /* The buffer, then the layout. */
 void pass_operand(Invocation *invocation, const Operand *operand);
+void pass_all_operands(Invocation *invocation, const Kernel *kernel);
 
 /* Enqueues whole work-groups. The arguments may then be set again for another launch. */
 bool invocation_launch(Invocation *invocation, int64_t groups);
+
+/* The same, with enough groups for this many work-items. */
+bool invocation_launch_items(Invocation *invocation, int64_t items);
 
 /* How a work-group is shared out: `lanes` work-items to each of `width` outputs. See groups.cl. */
 typedef struct GroupShape {
     int lanes;
     int width;
 } GroupShape;
+
+/* Whether, in (outer, length, inner), neighbouring rows are nearer in memory than a row's terms. */
+bool rows_interleave(const Layout *layout);
 
 GroupShape group_shape(const Invocation *invocation, int64_t outputs, int64_t length,
                        bool by_columns);

@@ -110,15 +110,16 @@ static bool read_bytes(Driver *driver, cl_mem memory, size_t offset, size_t byte
 
 bool driver_check_indices(Driver *driver, const Kernel *kernel) {
     cl_int bad_element = all_indices_good;
-    if (!read_bytes(driver, driver->status, 0, sizeof bad_element, &bad_element)) {
+    const Operand *indices = kernel_index_check(kernel).indices;
+    if (indices != NULL &&
+        !read_bytes(driver, driver->status, 0, sizeof bad_element, &bad_element)) {
         return false;
     }
-    if (bad_element == all_indices_good) {
+    if (indices == NULL || bad_element == all_indices_good) {
         return true;
     }
     cl_int status = clEnqueueWriteBuffer(driver->queue, driver->status, CL_TRUE, 0,
                                          sizeof all_indices_good, &all_indices_good, 0, NULL, NULL);
-    const Operand *indices = &kernel->operands[1];
     size_t size = nd_dtype_size(indices->dtype);
     size_t position = (size_t)layout_position(&indices->layout, bad_element);
     Scalar stored = {0};

@@ -40,7 +40,7 @@ bool driver_reserve_scratch(Driver *driver, size_t bytes);
 /* Call after each command. It bounds the work that the driver has accepted but not finished. */
 bool driver_pace(Driver *driver);
 
-/* Waits for a kernel that checks the indices in its operand 1, and fails if one was bad. */
+/* If the kernel checks indices, waits for it, and fails if one was bad. */
 bool driver_check_indices(Driver *driver, const Kernel *kernel);
 
 /* The lane's idle hook: hands queued commands to the device. */
@@ -50,7 +50,16 @@ bool opencl_run_program(Driver *driver, const Kernel *kernel);
 bool opencl_run_reduce(Driver *driver, const Kernel *kernel);
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel);
 bool opencl_run_softmax(Driver *driver, const Kernel *kernel);
+bool opencl_run_resolve(Driver *driver, const Kernel *kernel);
 bool opencl_run_gather(Driver *driver, const Kernel *kernel);
+bool opencl_run_scatter(Driver *driver, const Kernel *kernel);
+bool opencl_run_scan(Driver *driver, const Kernel *kernel);
+bool opencl_run_sort(Driver *driver, const Kernel *kernel);
 void opencl_forget_gemm_kernels(void);
+
+/* Sorts as KERNEL_SORT does, using a position's worth of scratch memory for each key, from its
+ * start. */
+bool opencl_sort_into(Driver *driver, const Operand *keys, bool descends, cl_mem target,
+                      int64_t offset);
 
 #endif

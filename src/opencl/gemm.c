@@ -13,12 +13,14 @@ typedef struct Side {
     cl_mem memory;
     size_t offset;
     size_t leading;
+    size_t batch_stride;
 } Side;
 
 typedef struct Product {
     Side a;
     Side b;
     Side c;
+    size_t batch;
     size_t rows;
     size_t depth;
     size_t columns;
@@ -30,7 +32,8 @@ static Side side_of(const Operand *operand) {
     MatrixForm form;
     matrix_form(&operand->layout, &form);
     return (Side){form.transposed ? CLBlastTransposeYes : CLBlastTransposeNo,
-                  operand->buffer->memory, (size_t)operand->layout.offset, (size_t)form.leading};
+                  operand->buffer->memory, (size_t)operand->layout.offset, (size_t)form.leading,
+                  (size_t)operand->layout.strides[0]};
 }
 
 static bool check(const Driver *driver, CLBlastStatusCode status) {
@@ -59,20 +62,34 @@ static bool multiply(Driver *driver, const Product *p) {
 #undef GEMM
 }
 
+static bool multiply_batch(Driver *driver, const Product *p) {
+#define GEMM(function)                                                                             \
+    function(CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth, \
+             1, p->a.memory, p->a.offset, p->a.leading, p->a.batch_stride, p->b.memory,            \
+             p->b.offset, p->b.leading, p->b.batch_stride, p->accumulate ? 1 : 0, p->c.memory,     \
+             p->c.offset, p->c.leading, p->c.batch_stride, p->batch, &driver->queue, NULL)
+    return check(driver, p->is_double ? GEMM(CLBlastDgemmStridedBatched)
+                                      : GEMM(CLBlastSgemmStridedBatched));
+#undef GEMM
+}
+
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
     const Operand *operands = kernel->operands;
     Product product = {
         .a = side_of(&operands[0]),
         .b = side_of(&operands[1]),
         .c = side_of(kernel_output(kernel)),
-        .rows = (size_t)operands[0].layout.shape.dims[0],
-        .depth = (size_t)operands[0].layout.shape.dims[1],
-        .columns = (size_t)operands[1].layout.shape.dims[1],
+        .batch = (size_t)operands[0].layout.shape.dims[0],
+        .rows = (size_t)operands[0].layout.shape.dims[1],
+        .depth = (size_t)operands[0].layout.shape.dims[2],
+        .columns = (size_t)operands[1].layout.shape.dims[2],
         .is_double = operands[0].dtype == ND_FLOAT64,
         .accumulate = kernel->input_count > 2,
     };
     pthread_mutex_lock(&clblast_lock);
-    bool queued = reserve_scratch(driver, &product) && multiply(driver, &product);
+    bool queued = product.batch > 1
+                      ? multiply_batch(driver, &product)
+                      : reserve_scratch(driver, &product) && multiply(driver, &product);
     pthread_mutex_unlock(&clblast_lock);
     return queued && driver_pace(driver);
 }

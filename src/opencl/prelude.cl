@@ -88,6 +88,30 @@ static inline long row_start(const Layout *layout, long row) {
            row % layout->dims[2] * layout->strides[2];
 }
 
+/* A work-item's coordinates in (outer, length, inner). Past the last element, `outer` is too large.
+ */
+typedef struct Cell {
+    long outer;
+    long middle;
+    long inner;
+} Cell;
+
+static inline Cell find_cell(const Layout *layout) {
+    long element = get_global_id(0);
+    long row = element / layout->dims[2];
+    Cell cell;
+    cell.outer = row / layout->dims[1];
+    cell.middle = row - cell.outer * layout->dims[1];
+    cell.inner = element - row * layout->dims[2];
+    return cell;
+}
+
+/* The position of another element of the cell's row. */
+static inline long cell_position(const Layout *layout, Cell cell, long middle) {
+    return layout->offset + cell.outer * layout->strides[0] + middle * layout->strides[1] +
+           cell.inner * layout->strides[2];
+}
+
 /* An index of any dtype, truncated. NaN becomes one that is out of range. */
 #define AS_INDEX(value) ((value) != (value) ? LONG_MIN : convert_long_sat(value))
 

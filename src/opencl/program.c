@@ -35,14 +35,16 @@ static const char *compute_name(NDDType dtype) {
 
 static void write_helpers(Text *source, const Key *key) {
     bool uses_double = false;
+    const char *special = ""; /* left out where it can be, since it is long */
     for (int item = 0; item < key->length; item++) {
+        special = key->instructions[item].opcode >= OP_ERFINV ? source_special_math : special;
         uses_double = uses_double || key->instructions[item].dtype == ND_FLOAT64;
     }
     source_begin(source, uses_double);
     text_append(source, "%s#define NAMED(name) JOIN(name##_, T)\n", source_scalar_math);
-    text_append(source, "#define T float\n%s#undef T\n", source_float_math);
+    text_append(source, "#define T float\n%s%s#undef T\n", source_float_math, special);
     if (uses_double) {
-        text_append(source, "#define T double\n%s#undef T\n", source_float_math);
+        text_append(source, "#define T double\n%s%s#undef T\n", source_float_math, special);
     }
     text_append(source, "typedef %s Offset;\ntypedef u%s Count;\n", key->is_large ? "long" : "int",
                 key->is_large ? "long" : "int");
@@ -194,5 +196,5 @@ bool opencl_run_program(Driver *driver, const Kernel *kernel) {
     }
     pass_offset(&invocation, &key, count);
     pass_arguments(&invocation, &key, kernel);
-    return invocation_launch(&invocation, divide_up(count, invocation.group_size));
+    return invocation_launch_items(&invocation, count);
 }

@@ -15,7 +15,8 @@ typedef struct Key {
 } Key;
 
 static void write_source(Text *source, const void *key_bytes) {
-    static const char *const folds[FOLD_LIMIT] = {"SUM", "SUM_ABS", "SUM_SQUARES", "MAX", "MIN"};
+    static const char *const folds[FOLD_LIMIT] = {"SUM",     "SUM_ABS", "SUM_SQUARES",
+                                                  "PRODUCT", "MAX",     "MIN"};
     static const char *const results[] = {"VALUE", "MEAN", "ROOT", "POSITION"};
     const Key *key = key_bytes;
     source_begin(source, key->input == ND_FLOAT64 || key->output == ND_FLOAT64);

@@ -55,6 +55,13 @@ static inline Partial combine(Partial left, Partial right) {
 #endif
     return beats(right.value, left.value) ? right : left;
 }
+#elif defined(FOLD_PRODUCT)
+#define IDENTITY 1
+
+static inline Partial combine(Partial left, Partial right) {
+    left.value *= right.value;
+    return left;
+}
 #else
 #define IDENTITY 0
 

@@ -1,8 +1,6 @@
 /* Launches softmax.cl. */
 #include "opencl/compile.h"
 
-#include <stdlib.h>
-
 typedef struct Key {
     uint8_t result;
     uint8_t input;
@@ -31,8 +29,7 @@ bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
     }
     const Layout *layout = &input->layout;
     int64_t rows = layout->shape.dims[0] * layout->shape.dims[2];
-    bool by_columns =
-        layout->shape.dims[2] > 1 && llabs(layout->strides[2]) < llabs(layout->strides[1]);
+    bool by_columns = rows_interleave(layout);
     GroupShape group = group_shape(&invocation, rows, layout->shape.dims[1], by_columns);
     NDDType real = dtype_widened(input->dtype);
     Scalar scale = scalar_from_double(real, kernel->softmax.scale);
@@ -45,5 +42,5 @@ bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
     pass_long(&invocation, group.lanes);
     pass_long(&invocation, by_columns);
     return invocation_launch(&invocation, divide_up(rows, group.width)) &&
-           (!has_labels || driver_check_indices(driver, kernel));
+           driver_check_indices(driver, kernel);
 }

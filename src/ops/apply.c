@@ -1,7 +1,8 @@
 /* Checking, recording and running one call. Every check comes before anything changes. */
 #include "ndarray/devices.h"
 #include "ndarray/transfer.h"
-#include "ops/families.h"
+#include "ops/checkpoint.h"
+#include "ops/compose.h"
 
 static const Schema plain = {sizeof(NDOptions), sizeof(NDOptions),
                              &(const NDOptions){ND_DEFAULTS(NDOptions)},
@@ -22,7 +23,8 @@ static bool check_accepted(const Operator *op, NDDType dtype) {
 
 static bool check_inputs_agree(const Call *call, Signature *result) {
     const Array *model = NULL;
-    for (int item = 0; item < call->input_count; item++) {
+    int count = (call->op->traits & MIXES_INPUTS) != 0 ? 1 : call->input_count;
+    for (int item = 0; item < count; item++) {
         const Array *input = call->inputs[item];
         const Device *device = array_device(call->inputs[0]);
         if (array_device(input) != device) {
@@ -57,7 +59,7 @@ bool signature_place(const Call *call, NDDType dtype, NDContext ctx, Signature *
            check_accepted(call->op, result->dtype);
 }
 
-static bool check_out(const Array *out, const Signature *result) {
+bool operator_check_out(const Array *out, const Signature *result) {
     if (!shape_equal(array_shape(out), &result->shape)) {
         return FAIL(ND_ERROR_SHAPE, "the result has shape %s, but out has %s",
                     SHAPE_TEXT(&result->shape), SHAPE_TEXT(array_shape(out)));
@@ -73,14 +75,21 @@ static bool check_out(const Array *out, const Signature *result) {
     return tape_check_write(out);
 }
 
+/* A composite leaves `out` to the operator that writes it. */
 static bool check_call(const Call *call, Signature *result) {
     *result = (Signature){.dtype = ND_FLOAT32};
     return check_inputs_agree(call, result) &&
            (call->op->infer == NULL || call->op->infer(call, result)) &&
-           shape_check(&result->shape) && (call->out == NULL || check_out(call->out, result));
+           shape_check(&result->shape) &&
+           (call->out == NULL || operator_is_composite(call->op) ||
+            operator_check_out(call->out, result));
 }
 
 static Array *run_into_new(const Call *call, const Signature *result) {
+    if (call->op->compose != NULL) {
+        ND_DETAIL_MODE(false, nd_is_training());
+        return compose_run(call);
+    }
     if (call->op->produce != NULL) {
         return call->op->produce(call, result);
     }
@@ -125,6 +134,7 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
         saves[item] = op->saves[item] | ((op->traits & MAY_FAIL) != 0 ? SAVES_OUTPUT : 0);
     }
     TapeEntry entry = {
+        .name = op->info.name,
         .differentiate = op->gradient != NULL ? operator_differentiate : NULL,
         .rule = op,
         .parameters = call->parameters,
@@ -138,7 +148,8 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
 }
 
 static Array *apply_composite(const Call *call, const Signature *result) {
-    OWNED Array *value = call->op->produce(call, result);
+    OWNED Array *value =
+        call->op->compose != NULL ? compose_run(call) : call->op->produce(call, result);
     if (value == NULL || call->out == NULL || value == call->out) {
         return array_retain(value);
     }
@@ -150,14 +161,14 @@ Array *operator_apply(const Call *call) {
     if (!check_call(call, &signature)) {
         return NULL;
     }
-    if ((call->op->traits & COMPOSITE) != 0) {
+    if (operator_is_composite(call->op)) {
         return apply_composite(call, &signature);
     }
     TapeNode *node = NULL;
     if (!begin_recording(call, &signature, &node)) {
         return NULL;
     }
-    OWNED Array *result = run(call, &signature);
+    OWNED Array *result = checkpoint_note(call, node) ? run(call, &signature) : NULL;
     bool noted = result != NULL && tape_note_write(result, node);
     node_release(node);
     return noted ? array_retain(result) : NULL;

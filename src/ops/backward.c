@@ -1,31 +1,6 @@
-/* Joins the operators to the tape: their gradient functions, and nd_backward. */
+/* The public ways to run the tape backward. */
 #include "autograd/replay.h"
-#include "ndarray/recipe.h"
 #include "ops/families.h"
-
-/* A fresh view, so that nothing a gradient function does can attach itself to the held array. */
-static NDArray *saved_handle(const Array *saved) {
-    return saved != NULL ? array_into_handle(array_view(saved, &saved->layout)) : NULL;
-}
-
-Array *operator_differentiate(const TapeNode *node, int input, Array *gradient) {
-    ND_SCOPE;
-    const Operator *op = node->rule;
-    Backward step = {op,    node->parameters, input, node->edges, node->edge_count, NULL, NULL,
-                     {NULL}};
-    step.gradient = array_into_handle(array_retain(gradient));
-    step.output = saved_handle(node->saved_output);
-    for (int item = 0; item < node->edge_count && item < MOST_SAVED_INPUTS; item++) {
-        step.inputs[item] = saved_handle(node->edges[item].saved);
-    }
-    if ((op->traits & MAY_FAIL) != 0) {
-        step.gradient = depend_on(step.gradient, step.output);
-    }
-    if (call_status() != ND_OK) {
-        return NULL;
-    }
-    return array_from_handle(sum_to_shape(op->gradient(&step), input_shape(&step, input)));
-}
 
 static Array *add_arrays(Array *left, Array *right, Array *out) {
     return operator_apply_to(&add_operator, left, right, out);
@@ -37,18 +12,18 @@ static Array *copy_array(Array *value, Array *out) {
 
 static const Arithmetic arithmetic = {add_arrays, copy_array, reshape_array};
 
-static bool check_seed(const Array *head, const Array *seed) {
-    if (!shape_equal(array_shape(head), array_shape(seed))) {
-        return FAIL(ND_ERROR_SHAPE, "the head has shape %s, but its gradient has %s",
-                    SHAPE_TEXT(array_shape(head)), SHAPE_TEXT(array_shape(seed)));
+bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what) {
+    if (!shape_equal(&of->layout.shape, array_shape(gradient))) {
+        return FAIL(ND_ERROR_SHAPE, "%s has shape %s, but its gradient has %s", what,
+                    SHAPE_TEXT(&of->layout.shape), SHAPE_TEXT(array_shape(gradient)));
     }
-    if (array_dtype(head) != array_dtype(seed)) {
-        return FAIL(ND_ERROR_DTYPE, "the head is %s, but its gradient is %s",
-                    nd_dtype_name(array_dtype(head)), nd_dtype_name(array_dtype(seed)));
+    if (of->dtype != array_dtype(gradient)) {
+        return FAIL(ND_ERROR_DTYPE, "%s is %s, but its gradient is %s", what,
+                    nd_dtype_name(of->dtype), nd_dtype_name(array_dtype(gradient)));
     }
-    return array_device(head) == array_device(seed) ||
-           FAIL(ND_ERROR_CONTEXT, "the head is on %s, but its gradient is on %s",
-                array_device(head)->name, array_device(seed)->name);
+    return of->device == array_device(gradient) ||
+           FAIL(ND_ERROR_CONTEXT, "%s is on %s, but its gradient is on %s", what, of->device->name,
+                array_device(gradient)->name);
 }
 
 static Array *seed_for(const Array *head, NDArray *given) {
@@ -58,27 +33,135 @@ static Array *seed_for(const Array *head, NDArray *given) {
     }
     /* A copy, since the seed may be one of the gradients that this backward overwrites. */
     OWNED Array *seed = array_from_handle(given);
-    return seed != NULL && check_seed(head, seed) ? copy_array(seed, NULL) : NULL;
+    Edge form = {NULL, head->layout, array_dtype(head), array_device(head)};
+    return seed != NULL && gradient_check_signature(seed, &form, "the head")
+               ? copy_array(seed, NULL)
+               : NULL;
 }
 
-static bool run_backward(Replay *replay, Array *head, const NDBackwardOptions *options) {
-    if (!replay_collect(replay, &head, 1)) {
-        return false;
+static bool resolve_tracked(NDList list, const char *what, Results *arrays) {
+    bool resolved =
+        list_check(list) &&
+        (list.count > 0 || FAIL(ND_ERROR_ARGUMENT, "the list is empty, where %s is needed", what));
+    for (size_t item = 0; item < list.count && resolved; item++) {
+        resolved = results_add(arrays, array_from_handle(list.arrays[item])) &&
+                   tape_check_history(arrays->items[item], what);
     }
-    ND_DETAIL_MODE(false, options->train_mode);
-    OWNED Array *seed = seed_for(head, options->out_grad);
-    return seed != NULL && replay_seed(replay, head, seed) &&
-           replay_propagate(replay, options->retain_graph) && replay_deliver(replay);
+    return resolved;
+}
+
+static bool seed_heads(Replay *replay, const Results *heads, NDList seeds) {
+    bool seeded =
+        list_check(seeds) && (seeds.count == 0 || seeds.count == heads->count ||
+                              FAIL(ND_ERROR_ARGUMENT, "there are %zu heads but %zu head gradients",
+                                   heads->count, seeds.count));
+    for (size_t item = 0; item < heads->count && seeded; item++) {
+        OWNED Array *seed =
+            seed_for(heads->items[item], seeds.count > 0 ? seeds.arrays[item] : ND_ABSENT);
+        seeded = seed != NULL && replay_seed(replay, heads->items[item], seed);
+    }
+    return seeded;
+}
+
+static bool check_wishes(const Replay *replay, bool allows_unused) {
+    for (size_t item = 0; item < replay->wish_count && !allows_unused; item++) {
+        if (!replay_reaches(replay, replay->wishes[item].node)) {
+            return FAIL(ND_ERROR_AUTOGRAD,
+                        "no head depends on variable %zu; .allow_unused = true gives zeros for it",
+                        item);
+        }
+    }
+    return true;
+}
+
+static bool run_replay(Replay *replay, NDList head_list, const NDGradOptions *options) {
+    ND_DETAIL_MODE(options->create_graph, options->train_mode);
+    Results heads = {0};
+    bool replayed = resolve_tracked(head_list, "a head", &heads) &&
+                    replay_collect(replay, heads.items, heads.count) &&
+                    check_wishes(replay, options->allow_unused) &&
+                    seed_heads(replay, &heads, options->head_grads) &&
+                    replay_propagate(replay, options->retain_graph || options->create_graph) &&
+                    (replay->wish_count > 0 || replay_deliver(replay));
+    replay_end(replay);
+    results_clear(&heads);
+    return replayed;
+}
+
+static void backward_to_leaves(NDList heads, NDList seeds, bool retain_graph, bool train_mode) {
+    NDGradOptions options = {
+        .head_grads = seeds, .retain_graph = retain_graph, .train_mode = train_mode};
+    run_replay(&(Replay){.arithmetic = &arithmetic}, heads, &options);
 }
 
 NDStatus(nd_backward)(NDArray *head, const NDBackwardOptions *options) {
     PUBLIC_CALL(options);
     NDBackwardOptions chosen = {ND_DEFAULTS(NDBackwardOptions)};
-    OWNED Array *self = array_from_handle(head);
-    if (self != NULL && call_read_options(&chosen, sizeof chosen, options)) {
-        Replay replay = {.arithmetic = &arithmetic};
-        run_backward(&replay, self, &chosen);
-        replay_end(&replay);
+    if (call_read_options(&chosen, sizeof chosen, options)) {
+        backward_to_leaves(ND_LIST(head), ND_LIST(chosen.out_grad), chosen.retain_graph,
+                           chosen.train_mode);
     }
     return call_status();
+}
+
+NDStatus(nd_autograd_backward)(NDList heads, const NDHeadsOptions *options) {
+    PUBLIC_CALL(options);
+    NDHeadsOptions chosen = {ND_DEFAULTS(NDHeadsOptions)};
+    if (call_read_options(&chosen, sizeof chosen, options)) {
+        backward_to_leaves(heads, chosen.head_grads, chosen.retain_graph, chosen.train_mode);
+    }
+    return call_status();
+}
+
+/* A recorded gradient is tied to its variable, so that the next order is 0 where it is constant. */
+static Array *answer_for(const Wish *wish, Array *variable, bool creates_graph) {
+    OWNED Array *gradient = wish->gradient != NULL
+                                ? array_retain(wish->gradient)
+                                : array_constant(array_shape(variable), array_dtype(variable),
+                                                 array_device(variable), 0);
+    ND_DETAIL_MODE(creates_graph, nd_is_training());
+    return gradient != NULL && creates_graph ? tie_to_tape(gradient, variable)
+                                             : array_retain(gradient);
+}
+
+static bool find_gradients(NDList heads, const Results *variables, const NDGradOptions *options,
+                           Results *gradients) {
+    Wish *wishes = allocate_zeroed(variables->count, sizeof *wishes);
+    if (wishes == NULL) {
+        return false;
+    }
+    for (size_t item = 0; item < variables->count; item++) {
+        wishes[item] = (Wish){node_retain(tape_node_of(variables->items[item])),
+                              variables->items[item]->layout};
+    }
+    bool found = run_replay(&(Replay){&arithmetic, wishes, variables->count}, heads, options);
+    for (size_t item = 0; item < variables->count; item++) {
+        found = found && results_add(gradients, answer_for(&wishes[item], variables->items[item],
+                                                           options->create_graph));
+        array_release(wishes[item].gradient);
+        node_release(wishes[item].node);
+    }
+    free(wishes);
+    return found;
+}
+
+NDStatus(nd_autograd_grad)(NDList heads, NDList variables, NDArray **grads,
+                           const NDGradOptions *options) {
+    PUBLIC_CALL(options);
+    NDGradOptions chosen = {ND_DEFAULTS(NDGradOptions)};
+    Results resolved = {0};
+    Results gradients = {0};
+    if (call_read_options(&chosen, sizeof chosen, options) && results_check_room(grads) &&
+        resolve_tracked(variables, "a variable", &resolved)) {
+        find_gradients(heads, &resolved, &chosen, &gradients);
+    }
+    results_clear(&resolved);
+    return results_hand_over(&gradients, grads, list_check(variables) ? variables.count : 0);
+}
+
+NDArray *(nd_gradient)(NDArray *head, NDArray *variable, const NDGradOptions *options) {
+    PUBLIC_CALL(options);
+    NDArray *gradient = NULL;
+    (nd_autograd_grad)(ND_LIST(head), ND_LIST(variable), &gradient, options);
+    return gradient;
 }

@@ -24,6 +24,16 @@
     SMOOTH(minimum, MINIMUM, ANY, "broadcast_minimum", "The lesser of the two; NaN if either is.", \
            SAVES_BOTH, if_chosen(step, nd_lesser_equal(a, b), nd_lesser(a, b)),                    \
            SAVES_BOTH, if_chosen(step, nd_lesser_equal(b, a), nd_lesser(b, a)))                    \
+    SMOOTH(modulo, MODULO, NUMBERS, "broadcast_mod",                                               \
+           "The remainder, with b's sign as in Python; 0 where b is 0.",                           \
+           0, g, SAVES_BOTH, nd_negative(nd_multiply(g, nd_floor(nd_divide(a, b)))))               \
+    SMOOTH(hypot, HYPOT, FLOATS, "broadcast_hypot", "sqrt(a * a + b * b), without overflow.",      \
+           SAVES_FIRST | SAVES_OUTPUT, nd_multiply(g, share_of_length(a, y)),                      \
+           SAVES_SECOND | SAVES_OUTPUT, nd_multiply(g, share_of_length(b, y)))                     \
+    FLAT(logical_and, AND, ANY, "broadcast_logical_and", "1 where neither is 0, and 0 elsewhere.") \
+    FLAT(logical_or, OR, ANY, "broadcast_logical_or", "1 where either is not 0, and 0 elsewhere.") \
+    FLAT(logical_xor, XOR, ANY, "broadcast_logical_xor",                                           \
+         "1 where exactly one is not 0, and 0 elsewhere.")                                         \
     FLAT(equal, EQUAL, ANY, "broadcast_equal", "1 where a == b, and 0 elsewhere.")                 \
     FLAT(not_equal, NOT_EQUAL, ANY, "broadcast_not_equal", "1 where a != b, and 0 elsewhere.")     \
     FLAT(greater, GREATER, ANY, "broadcast_greater", "1 where a > b, and 0 elsewhere.")            \
@@ -43,6 +53,11 @@ static NDArray *slope_by_base(NDArray *a, NDArray *b) {
 /* y * log(a), except that 0^b is flat in b. */
 static NDArray *slope_by_exponent(NDArray *a, NDArray *y) {
     return nd_multiply(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
+}
+
+/* Where the length is 0 so is the side, and dividing by 1 gives the gradient 0. */
+static NDArray *share_of_length(NDArray *side, NDArray *length) {
+    return nd_divide(side, choose(length, length, nd_scalar(1)));
 }
 
 /* As in MXNet, a tie goes to the first input, unless that is only a number. */
@@ -79,4 +94,20 @@ static NDArray *if_chosen(const Backward *step, NDArray *with_ties, NDArray *wit
 
 BINARY_OPERATORS(DEFINE_SMOOTH, DEFINE_FLAT)
 
-const Operator *const binary_operators[] = {BINARY_OPERATORS(LIST_OPERATOR, LIST_OPERATOR) NULL};
+static NDArray *add_n_compose(const Composition *self) {
+    NDArray *total = self->inputs[0];
+    for (int item = 1; item < self->input_count; item++) {
+        total = nd_add(total, self->inputs[item]);
+    }
+    return total;
+}
+
+COMPOSED_OPERATOR(add_n, "ElementWiseSum", "arrays...", "The sum of one or more arrays.",
+                  .traits = WIDENS);
+
+NDArray *(nd_add_n)(NDList arrays, const NDOptions *options) {
+    return operator_call(&add_n_operator, arrays, options, NULL);
+}
+
+const Operator *const binary_operators[] = {
+    BINARY_OPERATORS(LIST_OPERATOR, LIST_OPERATOR) & add_n_operator, NULL};

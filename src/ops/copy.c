@@ -41,6 +41,30 @@ NDArray *(nd_identity)(NDArray *data, const NDOptions *options) {
     return operator_call(&identity_operator, ND_LIST(data), options, NULL);
 }
 
+static const Operator stop_gradient_operator = {
+    {"stop_gradient", "nd_stop_gradient", "BlockGrad", "data",
+     "A copy that passes no gradient back."},
+    .traits = WRITES_ANYWHERE,
+    .produce = identity_produce,
+    .write = copy_write,
+};
+
+NDArray *(nd_stop_gradient)(NDArray *data, const NDOptions *options) {
+    return operator_call(&stop_gradient_operator, ND_LIST(data), options, NULL);
+}
+
+static NDArray *tie_gradient(const Backward *step) {
+    return step->input == 0 ? step->gradient : ND_ABSENT;
+}
+
+Array *tie_to_tape(Array *value, Array *anchor) {
+    static const Operator tie_operator = {{"tie", "", "", "value anchor", ""},
+                                          .traits = MIXES_INPUTS,
+                                          .produce = identity_produce,
+                                          .gradient = tie_gradient};
+    return operator_apply_to(&tie_operator, value, anchor, NULL);
+}
+
 typedef struct Cast {
     NDOptions options;
     NDDType dtype;
@@ -114,21 +138,12 @@ NDArray *(nd_as_in_context)(NDArray *data, NDContext ctx, const NDOptions *optio
     return operator_call(&as_in_context_operator, ND_LIST(data), options, &(Move){.ctx = ctx});
 }
 
-/* Leading axes of extent 1 that the target does not have are dropped, as in NumPy. */
-static NDShape without_surplus_axes(const Array *value, const Array *target) {
-    NDShape shape = *array_shape(value);
-    while (shape.ndim > array_shape(target)->ndim && shape.dims[0] == 1) {
-        shape = shape_without_axis(&shape, 0);
-    }
-    return shape;
-}
-
 static bool assign_infer(const Call *call, Signature *result) {
     if (call->out == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "needs out, the array to assign to");
     }
     *result = (Signature){*array_shape(call->out), array_dtype(call->out), array_device(call->out)};
-    NDShape shape = without_surplus_axes(call->inputs[0], call->out);
+    NDShape shape = shape_without_surplus_axes(array_shape(call->inputs[0]), result->shape.ndim);
     return shape_broadcasts_to(&shape, &result->shape) ||
            FAIL(ND_ERROR_SHAPE, "cannot assign a value of shape %s to a target of shape %s",
                 SHAPE_TEXT(array_shape(call->inputs[0])), SHAPE_TEXT(&result->shape));
@@ -136,7 +151,7 @@ static bool assign_infer(const Call *call, Signature *result) {
 
 static bool assign_write(const Call *call, Array *target) {
     Array *value = call->inputs[0];
-    NDShape shape = without_surplus_axes(value, target);
+    NDShape shape = shape_without_surplus_axes(array_shape(value), array_shape(target)->ndim);
     OWNED Array *trimmed =
         shape.ndim < array_shape(value)->ndim ? array_read_as(value, &shape) : array_retain(value);
     return trimmed != NULL && array_assign(target, trimmed);
@@ -159,6 +174,11 @@ NDStatus(nd_assign)(NDArray *target, NDArray *value, const NDCallOptions *option
 }
 
 const Operator *const copy_operators[] = {
-    &identity_operator,      &cast_operator,   &copyto_operator,
-    &as_in_context_operator, &assign_operator, NULL,
+    &identity_operator,
+    &cast_operator,
+    &copyto_operator,
+    &as_in_context_operator,
+    &assign_operator,
+    &stop_gradient_operator,
+    NULL,
 };

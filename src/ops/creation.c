@@ -163,7 +163,36 @@ NDArray *(nd_from_host)(const void *source, size_t bytes, NDShape shape,
                          &(Creation){.shape = shape, .source = source, .bytes = bytes});
 }
 
+static Array *extents_produce(const Call *call, const Signature *result) {
+    const NDShape *shape = array_shape(call->inputs[0]);
+    int64_t size = shape_size(shape);
+    Creation creation = {.source = call->op->variant != 0 ? &size : shape->dims,
+                         .bytes = (size_t)result->shape.dims[0] * sizeof size};
+    return host_produce(&(Call){.parameters = &creation, .out = call->out}, result);
+}
+
+static bool extents_infer(const Call *call, Signature *result) {
+    result->shape = ND_SHAPE(call->op->variant != 0 ? 1 : result->shape.ndim);
+    result->dtype = ND_INT64;
+    return true;
+}
+
+#define EXTENTS_OPERATOR(name, is_size, help)                                                      \
+    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
+                                             .variant = (is_size),                                 \
+                                             .infer = extents_infer,                               \
+                                             .produce = extents_produce};                          \
+    NDArray *(nd_##name)(NDArray * data, const NDOptions *options) {                               \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+
+EXTENTS_OPERATOR(shape_array, false, "The input's extents, as int64.")
+EXTENTS_OPERATOR(size_array, true, "The input's number of elements, as int64.")
+
 const Operator *const creation_operators[] = {
-    &array_operator, &empty_operator,      &zeros_operator,     &ones_operator,
-    &full_operator,  &zeros_like_operator, &ones_like_operator, NULL,
+    &array_operator,      &empty_operator,
+    &zeros_operator,      &ones_operator,
+    &full_operator,       &zeros_like_operator,
+    &ones_like_operator,  &shape_array_operator,
+    &size_array_operator, NULL,
 };

@@ -2,7 +2,7 @@
 #ifndef OPS_ELEMENTWISE_H
 #define OPS_ELEMENTWISE_H
 
-#include "ops/families.h"
+#include "ops/compose.h"
 
 /* Broadcasts all of the inputs together. */
 bool elementwise_infer(const Call *call, Signature *result);
@@ -12,7 +12,5 @@ bool elementwise_write(const Call *call, Array *target);
 #define ELEMENTWISE(opcode)                                                                        \
     .variant = (opcode), .traits = WRITES_ANYWHERE, .produce = elementwise_produce,                \
     .write = elementwise_write
-
-#define LIST_OPERATOR(name, ...) &name##_operator,
 
 #endif

@@ -10,19 +10,37 @@
     KEYWORD("ctx", CONTEXT, Struct, options.ctx, "None", "Where the result lives."),               \
         KEYWORD("dtype", DTYPE, Struct, options.dtype, "None", "The element type.")
 
+#define LIST_OPERATOR(name, ...) &name##_operator,
+
+/* For an operator whose one parameter is an axis. */
+typedef struct AxisParameters {
+    NDOptions options;
+    int axis;
+} AxisParameters;
+
 /* Each list ends with NULL. */
 extern const Operator *const creation_operators[];
 extern const Operator *const range_operators[];
-extern const Operator *const random_operators[];
+extern const Operator *const sampler_operators[];
+extern const Operator *const choice_operators[];
 extern const Operator *const index_operators[];
 extern const Operator *const reshape_operators[];
-extern const Operator *const copy_operators[];
 extern const Operator *const shaping_operators[];
+extern const Operator *const axes_operators[];
+extern const Operator *const slicing_operators[];
+extern const Operator *const repeating_operators[];
+extern const Operator *const joining_operators[];
+extern const Operator *const copy_operators[];
 extern const Operator *const unary_operators[];
 extern const Operator *const binary_operators[];
 extern const Operator *const selection_operators[];
+extern const Operator *const activation_operators[];
 extern const Operator *const reduce_operators[];
+extern const Operator *const statistics_operators[];
+extern const Operator *const ordering_operators[];
+extern const Operator *const gathering_operators[];
 extern const Operator *const product_operators[];
+extern const Operator *const matmul_operators[];
 extern const Operator *const softmax_operators[];
 
 extern const Operator add_operator;
@@ -40,7 +58,31 @@ NDArray *sum_to_shape(NDArray *array, const NDShape *shape);
 /* `value`, but poisoned whenever `witness`, of the same dtype and shape, is. */
 NDArray *depend_on(NDArray *value, NDArray *witness);
 
+/* A copy of `value` whose history also leads to `anchor`, though no gradient flows that way. */
+Array *tie_to_tape(Array *value, Array *anchor);
+
+/* Fails unless the gradient has the shape, dtype and context of what the edge reads. */
+bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what);
+
+/* The place that the seeded stream has reached. */
+typedef struct RandomStream {
+    uint64_t seed;
+    uint64_t draws;
+} RandomStream;
+
+RandomStream random_save(void);
+void random_restore(RandomStream saved);
+
 /* A key that no other draw from the seeded stream has had. */
 uint64_t random_next_key(void);
+
+/* The key if it was given, and otherwise the stream's next. */
+uint64_t random_key_or_next(NDRandomKey key);
+
+/* Whole numbers of this many random bits, as int64. */
+NDArray *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx);
+
+#define KEY_KEYWORD(Struct, member)                                                                \
+    KEYWORD("key", KEY, Struct, member, "None", "An explicit key, in place of the seeded stream.")
 
 #endif

@@ -1,5 +1,6 @@
-/* Basic indexing, which gives views. */
-#include "ops/families.h"
+/* Indexing. A key without arrays gives a view. */
+#include "ops/index.h"
+
 #include <inttypes.h>
 
 typedef struct Indexing {
@@ -61,10 +62,18 @@ static bool keep_axes(Indexing *indexing, int count) {
     return kept;
 }
 
-static int count_kind(const NDIndex *indices, NDIndexKind kind) {
+int key_length(const NDIndex *key) {
+    int length = 0;
+    while (length < ND_MAX_INDICES && key[length].kind != ND_INDEX_END) {
+        length++;
+    }
+    return length;
+}
+
+int key_count_kind(const NDIndex *key, NDIndexKind kind) {
     int count = 0;
-    for (int item = 0; item < ND_MAX_INDICES && indices[item].kind != ND_INDEX_END; item++) {
-        count += indices[item].kind == kind;
+    for (int item = key_length(key) - 1; item >= 0; item--) {
+        count += key[item].kind == kind;
     }
     return count;
 }
@@ -85,19 +94,19 @@ static bool take_index(Indexing *indexing, const NDIndex *index, int spare_axes)
     }
 }
 
-static bool index_layout(const Layout *source, const NDIndex *indices, Layout *result) {
-    int positions = count_kind(indices, ND_INDEX_AT);
-    int used_axes = positions + count_kind(indices, ND_INDEX_SLICE);
+bool index_layout(const Layout *source, const NDIndex *key, Layout *result) {
+    int positions = key_count_kind(key, ND_INDEX_AT);
+    int used_axes = positions + key_count_kind(key, ND_INDEX_SLICE);
     if (used_axes > source->shape.ndim) {
         return FAIL(ND_ERROR_INDEX, "%d indices are too many for shape %s", used_axes,
                     SHAPE_TEXT(&source->shape));
     }
-    if (count_kind(indices, ND_INDEX_ELLIPSIS) > 1) {
+    if (key_count_kind(key, ND_INDEX_ELLIPSIS) > 1) {
         return FAIL(ND_ERROR_INDEX, "there may be only one ellipsis");
     }
     Indexing indexing = {source, 0, {.offset = source->offset}};
-    for (int item = 0; item < ND_MAX_INDICES && indices[item].kind != ND_INDEX_END; item++) {
-        if (!take_index(&indexing, &indices[item], source->shape.ndim - used_axes)) {
+    for (int item = 0; item < key_length(key); item++) {
+        if (!take_index(&indexing, &key[item], source->shape.ndim - used_axes)) {
             return false;
         }
     }
@@ -109,39 +118,111 @@ static bool index_layout(const Layout *source, const NDIndex *indices, Layout *r
     return complete;
 }
 
-static bool index_infer(const Call *call, Signature *result) {
-    const NDIndexOptions *options = call->parameters;
-    Layout layout;
-    if (!index_layout(&call->inputs[0]->layout, options->indices, &layout)) {
-        return false;
+static Array *gather_copy(Array *data, const NDIndex *key) {
+    ND_SCOPE;
+    Array *copy = array_from_handle(gather_by_key(array_into_handle(array_retain(data)), key));
+    if (copy != NULL) {
+        copy->is_gathered = true;
     }
-    result->shape = layout.shape;
-    return true;
+    return copy;
 }
 
-static Array *index_view(const Call *call, const Signature *result) {
+static Array *index_produce(const Call *call, const Signature *result) {
     (void)result;
-    const NDIndexOptions *options = call->parameters;
+    const NDIndex *key = ((const NDIndexOptions *)call->parameters)->indices;
+    if (key_has_arrays(key)) {
+        return gather_copy(call->inputs[0], key);
+    }
     Layout layout;
-    return index_layout(&call->inputs[0]->layout, options->indices, &layout)
+    return index_layout(&call->inputs[0]->layout, key, &layout)
                ? array_view_with_history(call->inputs[0], &layout)
                : NULL;
 }
 
-OPTIONS_SCHEMA(index_schema, NDIndexOptions,
-               KEYWORD("key", INDICES, NDIndexOptions, indices, "()",
-                       "What Python would put between the brackets."));
+#define KEY_OF(Options)                                                                            \
+    KEYWORD("key", INDICES, Options, indices, "()", "What Python would put between the brackets.")
+
+OPTIONS_SCHEMA(index_schema, NDIndexOptions, KEY_OF(NDIndexOptions));
 
 static const Operator index_operator = {
-    {"index", "nd_index", "", "data", "A view: data[key]. A single element has shape (1,)."},
+    {"index", "nd_index", "", "data",
+     "data[key]: a view, or a copy if the key holds arrays. A single element has shape (1,)."},
     &index_schema,
     .traits = COMPOSITE,
-    .infer = index_infer,
-    .produce = index_view,
+    .produce = index_produce,
 };
 
 NDArray *(nd_index)(NDArray *data, const NDIndexOptions *options) {
     return operator_call(&index_operator, ND_LIST(data), options, NULL);
 }
 
-const Operator *const index_operators[] = {&index_operator, NULL};
+static bool update(NDArray *target, NDArray *value, const NDIndexUpdateOptions *options) {
+    if (key_has_arrays(options->indices)) {
+        return scatter_by_key(target, options->indices, value, options->accumulate);
+    }
+    Layout whole = layout_of(target);
+    Layout layout;
+    NDArray *part =
+        index_layout(&whole, options->indices, &layout) ? view_through(target, &layout) : NULL;
+    return nd_assign(part, options->accumulate ? nd_add(part, value) : value) == ND_OK;
+}
+
+/* A scatter counts as a write to the whole of its target. Unrecorded, that would cut the history of
+ * the elements which it leaves alone, so where there is one, it is recorded with a constant value.
+ */
+static bool update_in_place(const Composition *self) {
+    const TapeNode *node = tape_node_of(self->call->out);
+    bool is_recording = nd_is_recording();
+    ND_DETAIL_MODE(is_recording || (node != NULL && node->kind != NODE_LEAF), nd_is_training());
+    return update(self->out, is_recording ? self->inputs[1] : nd_detach(self->inputs[1]),
+                  self->parameters);
+}
+
+static NDArray *index_update_compose(const Composition *self) {
+    const Array *data = self->call->inputs[0];
+    const Array *out = self->call->out;
+    if (out == data) {
+        return tape_check_write(out) && update_in_place(self) ? self->out : NULL;
+    }
+    NDArray *copy = nd_identity(self->data);
+    return copy != NULL && update(copy, self->inputs[1], self->parameters) ? copy : NULL;
+}
+
+OPTIONS_SCHEMA(update_schema, NDIndexUpdateOptions, KEY_OF(NDIndexUpdateOptions),
+               KEYWORD("accumulate", BOOL, NDIndexUpdateOptions, accumulate, "False",
+                       "Add the value, once for each time that an element is chosen."));
+COMPOSED_OPERATOR(
+    index_update, "", "data value",
+    "A copy in which data[key] = value. Where an element is chosen twice, the last value wins.",
+    .schema = &update_schema);
+
+NDArray *(nd_index_update)(NDArray *data, NDArray *value, const NDIndexUpdateOptions *options) {
+    return operator_call(&index_update_operator, ND_LIST(data, value), options, NULL);
+}
+
+/* Converted before it is moved, since the target's device may lack its dtype. */
+static NDArray *suited_to(NDArray *target, NDArray *value) {
+    double number = 0;
+    if (handle_is_number(value, &number)) {
+        return value;
+    }
+    value = as_dtype(value, nd_dtype(target));
+    return nd_context_equal(nd_context(value), nd_context(target))
+               ? value
+               : nd_copyto(value, nd_context(target));
+}
+
+NDStatus(nd_assign_at)(NDArray *target, NDArray *value, const NDIndexUpdateOptions *options) {
+    PUBLIC_CALL(options);
+    NDIndexUpdateOptions chosen = {ND_DEFAULTS(NDIndexUpdateOptions)};
+    if (call_read_options(&chosen, sizeof chosen, options) &&
+        (chosen.out == ND_ABSENT ||
+         FAIL(ND_ERROR_ARGUMENT, "takes no out; nd_index_update does"))) {
+        ND_SCOPE;
+        chosen.out = target;
+        operator_invoke(&index_update_operator, ND_LIST(target, suited_to(target, value)), &chosen);
+    }
+    return call_status();
+}
+
+const Operator *const index_operators[] = {&index_operator, &index_update_operator, NULL};

@@ -1,11 +1,12 @@
 /* From a public call's handles and options to a call on arrays. */
 #include "ndarray/devices.h"
-#include "ops/operator.h"
+#include "ops/anomaly.h"
+#include "ops/families.h"
+#include "ops/keywords.h"
 #include <math.h>
 #include <string.h>
 
 enum {
-    USUAL_INPUTS = 8,
     MOST_ARRAY_KEYWORDS = 4
 };
 
@@ -32,11 +33,14 @@ static NDArray *handle_at(const Operands *operands, int item) {
 
 static bool list_operands(Operands *operands, const Operator *op, const void *parameters) {
     NDList list = operands->positional;
-    if (list.count > INT32_MAX / 2 || (list.count > 0 && list.arrays == NULL)) {
-        return FAIL(ND_ERROR_ARGUMENT, "the list of %zu arrays is not valid", list.count);
+    if (!list_check(list)) {
+        return false;
     }
     int keyword_count = 0;
     for (const Parameter *keyword = operator_schema(op)->keywords; keyword->info.name; keyword++) {
+        if (keyword->field == FIELD_CHOICE && !keyword_check_choice(keyword, parameters)) {
+            return false;
+        }
         if (keyword->field == FIELD_ARRAY &&
             array_option(parameters, keyword->offset) != ND_ABSENT) {
             operands->keywords[keyword_count++] = array_option(parameters, keyword->offset);
@@ -103,29 +107,127 @@ static void release_operands(Operands *operands) {
     }
 }
 
-NDArray *operator_invoke(const Operator *op, NDList inputs, const void *parameters) {
-    NDArray *out = array_option(parameters, offsetof(NDOptions, out));
+/* Writing to x[positions] would be lost without a word, as that is a copy. Updating it is meant. */
+static bool check_not_gathered(const Operands *operands) {
+    bool is_lost = operands->out != NULL && operands->out->is_gathered && call_is_outermost();
+    for (int item = 0; item < operands->count; item++) {
+        is_lost = is_lost && operands->arrays[item] != operands->out;
+    }
+    return !is_lost ||
+           FAIL(ND_ERROR_ARGUMENT, "the target is a copy, made by indexing with an array; "
+                                   "write to the original with nd_assign_at");
+}
+
+/* An array that is made from nothing may hold an infinity on purpose, as a mask does. */
+static Array *apply_and_watch(const Call *call) {
+    if (!call_is_outermost() || !nd_is_detecting_anomalies()) {
+        return operator_apply(call);
+    }
+    Health inputs =
+        call->input_count > 0 ? anomaly_measure(call->inputs, call->input_count) : HEALTH_INFINITE;
+    OWNED Array *result = call_status() == ND_OK ? operator_apply(call) : NULL;
+    bool is_healthy = result != NULL && anomaly_check_result(result, inputs);
+    for (size_t item = 0; is_healthy && call->results != NULL && item < call->results->count;
+         item++) {
+        is_healthy = anomaly_check_result(call->results->items[item], inputs);
+    }
+    return is_healthy ? array_retain(result) : NULL;
+}
+
+static Array *invoke(const Operator *op, NDList inputs, const void *parameters, Results *earlier) {
     Operands operands = {.positional = inputs};
-    OWNED Array *result = NULL;
-    if (list_operands(&operands, op, parameters) && resolve_operands(&operands, op, out)) {
-        result =
-            operator_apply(&(Call){op, parameters, operands.arrays, operands.count, operands.out});
+    Array *result = NULL;
+    if (list_operands(&operands, op, parameters) &&
+        resolve_operands(&operands, op, array_option(parameters, offsetof(NDOptions, out))) &&
+        check_not_gathered(&operands)) {
+        result = apply_and_watch(
+            &(Call){op, parameters, operands.arrays, operands.count, operands.out, earlier});
     }
     release_operands(&operands);
+    return result;
+}
+
+NDArray *operator_invoke(const Operator *op, NDList inputs, const void *parameters) {
+    NDArray *out = array_option(parameters, offsetof(NDOptions, out));
+    OWNED Array *result = invoke(op, inputs, parameters, NULL);
     if (result == NULL) {
         return NULL;
     }
     return out != ND_ABSENT ? out : array_into_handle(array_retain(result));
 }
 
+static NDList outs_of(const Operator *op, const void *parameters) {
+    NDList outs = {0};
+    if ((op->traits & SEVERAL_RESULTS) != 0) {
+        memcpy(&outs, (const char *)parameters + offsetof(NDOutsOptions, outs), sizeof outs);
+    }
+    return outs;
+}
+
+bool results_write_to(Results *results, NDList outs) {
+    if (outs.count != 0 && outs.count != results->count) {
+        return FAIL(ND_ERROR_ARGUMENT, "there are %zu results, but outs lists %zu arrays",
+                    results->count, outs.count);
+    }
+    Results targets = {0};
+    bool written = list_check(outs);
+    for (size_t item = 0; item < outs.count && written; item++) {
+        const Array *result = results->items[item];
+        Signature signature = {*array_shape(result), array_dtype(result), array_device(result)};
+        written = results_add(&targets, array_from_target_handle(outs.arrays[item])) &&
+                  operator_check_out(targets.items[item], &signature);
+    }
+    for (size_t item = 0; item < outs.count && written; item++) {
+        OWNED Array *value = results->items[item];
+        results->items[item] =
+            operator_apply_to(&identity_operator, value, NULL, targets.items[item]);
+        written = results->items[item] != NULL;
+    }
+    results_clear(&targets);
+    return written;
+}
+
+bool operator_invoke_several(const Operator *op, NDList inputs, const void *parameters,
+                             Results *results) {
+    return results_add(results, invoke(op, inputs, parameters, results)) &&
+           results_write_to(results, outs_of(op, parameters));
+}
+
+/* `parameters` holds the positional parameters, or is `space`, which gets every default. */
+static bool complete_parameters(const Operator *op, const void *options, void *parameters,
+                                const void *space) {
+    const Schema *schema = operator_schema(op);
+    memcpy(parameters, schema->defaults, parameters != space ? schema->options_size : schema->size);
+    return call_read_options(parameters, schema->options_size, options);
+}
+
 NDArray *operator_call(const Operator *op, NDList inputs, const void *options, void *parameters) {
     PUBLIC_CALL_AS(op->info.function, options);
-    const Schema *schema = operator_schema(op);
     ParameterSpace space;
     void *complete = parameters != NULL ? parameters : &space;
-    memcpy(complete, schema->defaults, parameters != NULL ? schema->options_size : schema->size);
-    if (!call_read_options(complete, schema->options_size, options)) {
-        return NULL;
+    return complete_parameters(op, options, complete, &space)
+               ? operator_invoke(op, inputs, complete)
+               : NULL;
+}
+
+NDStatus operator_call_several(const Operator *op, NDList inputs, const void *options,
+                               void *parameters, NDArray **results, size_t count) {
+    PUBLIC_CALL_AS(op->info.function, options);
+    ParameterSpace space;
+    void *complete = parameters != NULL ? parameters : &space;
+    Results arrays = {0};
+    bool invoked = results_check_room(results) &&
+                   complete_parameters(op, options, complete, &space) &&
+                   operator_invoke_several(op, inputs, complete, &arrays);
+    NDArray *out = invoked ? array_option(complete, offsetof(NDOptions, out)) : ND_ABSENT;
+    NDList outs = invoked ? outs_of(op, complete) : NO_INPUTS;
+    outs = out != ND_ABSENT ? (NDList){1, &out} : outs;
+    if (outs.count == 0) {
+        return results_hand_over(&arrays, results, count);
     }
-    return operator_invoke(op, inputs, complete);
+    for (size_t item = 0; item < count; item++) {
+        results[item] = item < outs.count ? outs.arrays[item] : NULL;
+    }
+    results_clear(&arrays);
+    return ND_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "base/settings.h"
 #include "base/text.h"
+#include "ops/compose.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@ static bool fail_type(const Parameter *parameter) {
         [ND_VALUE_CONTEXT] = "a context",
         [ND_VALUE_ARRAY] = "an array",
         [ND_VALUE_INDICES] = "a list of indices",
+        [ND_VALUE_KEY] = "a random key",
     };
     return FAIL(ND_ERROR_ARGUMENT, "'%s' must be %s", parameter->info.name,
                 expected[parameter->info.type]);
@@ -58,6 +60,10 @@ static bool check_list(const char *name, const void *items, size_t count, size_t
            FAIL(ND_ERROR_ARGUMENT, "'%s' must be a list of at most %zu items", name, most);
 }
 
+bool integers_check(const char *name, NDIntegers list, size_t most) {
+    return check_list(name, list.values, list.count, most);
+}
+
 static bool store_integers(const Parameter *parameter, NDIntegers list, void *field) {
     if (!check_list(parameter->info.name, list.values, list.count, ND_MAX_AXES)) {
         return false;
@@ -85,12 +91,38 @@ static bool store_indices(const char *name, NDIndices list, NDIndex *field) {
     return true;
 }
 
-static bool store(const Parameter *parameter, const NDKeyword *keyword, void *field) {
+int word_position(const char *words, const char *word) {
+    size_t length = strlen(word);
+    for (int position = 0; *words != '\0'; position++) {
+        size_t span = strcspn(words, " ");
+        if (span == length && strncmp(words, word, length) == 0) {
+            return position;
+        }
+        words += span + (words[span] == ' ');
+    }
+    return -1;
+}
+
+bool keyword_check_choice(const Parameter *parameter, const void *parameters) {
+    int choice = 0;
+    memcpy(&choice, (const char *)parameters + parameter->offset, sizeof choice);
+    int last = 0;
+    for (const char *cursor = parameter->info.choices; *cursor != '\0'; cursor++) {
+        last += *cursor == ' ';
+    }
+    return (choice >= 0 && choice <= last) || FAIL(ND_ERROR_ARGUMENT, "'%s' must be one of: %s",
+                                                   parameter->info.name, parameter->info.choices);
+}
+
+/* `keyword` has the parameter's own type, and `given` is as the caller spelled it. */
+static bool store(const Parameter *parameter, const NDKeyword *keyword, const NDKeyword *given,
+                  void *field) {
     static const size_t sizes[] = {
         [FIELD_BOOL] = sizeof(bool),       [FIELD_INT64] = sizeof(int64_t),
         [FIELD_DOUBLE] = sizeof(double),   [FIELD_VALUES] = sizeof(NDValues),
         [FIELD_DTYPE] = sizeof(NDDType),   [FIELD_CONTEXT] = sizeof(NDContext),
-        [FIELD_ARRAY] = sizeof(NDArray *),
+        [FIELD_ARRAY] = sizeof(NDArray *), [FIELD_INTEGERS] = sizeof(NDIntegers),
+        [FIELD_KEY] = sizeof(NDRandomKey),
     };
     switch (parameter->field) {
     case FIELD_INT:
@@ -100,6 +132,16 @@ static bool store(const Parameter *parameter, const NDKeyword *keyword, void *fi
         return store_integers(parameter, keyword->value.integers, field);
     case FIELD_INDICES:
         return store_indices(keyword->name, keyword->value.indices, field);
+    case FIELD_SECTIONS:
+        *(Sections *)field = given->type == ND_VALUE_INTEGER
+                                 ? (Sections){true, given->value.integer}
+                                 : (Sections){false, 0, keyword->value.integers};
+        return true;
+    case FIELD_CHOICE:
+        *(int *)field = keyword->value.string != NULL
+                            ? word_position(parameter->info.choices, keyword->value.string)
+                            : -1;
+        return true;
     default:
         memcpy(field, &keyword->value, sizes[parameter->field]);
         return true;
@@ -148,7 +190,8 @@ bool keywords_apply(const Schema *schema, NDKeywords keywords, void *parameters)
         given |= (uint64_t)1 << position;
         NDKeyword value;
         if (!coerce(parameter, &keywords.items[item], &value) ||
-            !store(parameter, &value, (char *)parameters + parameter->offset)) {
+            !store(parameter, &value, &keywords.items[item],
+                   (char *)parameters + parameter->offset)) {
             return false;
         }
     }

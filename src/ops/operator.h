@@ -6,16 +6,19 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/array_handle.h"
+#include "ops/results.h"
 #include <ndarray.h>
 
 typedef struct Operator Operator;
+typedef struct Composition Composition;
 
 typedef struct Call {
     const Operator *op;
     const void *parameters; /* the public options struct, then any positional parameters */
     Array *const *inputs;   /* array keywords that were given come last */
     int input_count;
-    Array *out; /* NULL if there is none */
+    Array *out;       /* NULL if there is none */
+    Results *results; /* takes all results but the last; NULL where only one is expected */
 } Call;
 
 /* A result's description. Before `infer`, it is that of the first input that is not an index. */
@@ -50,7 +53,18 @@ typedef enum Field {
     FIELD_CONTEXT,
     FIELD_ARRAY,
     FIELD_INDICES,
+    FIELD_INTEGERS,
+    FIELD_SECTIONS,
+    FIELD_KEY,
+    FIELD_CHOICE, /* an enumeration that counts from 0 */
 } Field;
+
+/* Either a number of equal parts, or the indices to cut at. */
+typedef struct Sections {
+    bool is_count;
+    int64_t count;
+    NDIntegers indices;
+} Sections;
 
 typedef struct Parameter {
     NDParameterInfo info;
@@ -69,9 +83,16 @@ typedef struct Parameter {
 #define VALUE_OF_CONTEXT ND_VALUE_CONTEXT
 #define VALUE_OF_ARRAY ND_VALUE_ARRAY
 #define VALUE_OF_INDICES ND_VALUE_INDICES
+#define VALUE_OF_INTEGERS ND_VALUE_INTEGERS
+#define VALUE_OF_SECTIONS ND_VALUE_INTEGERS
+#define VALUE_OF_KEY ND_VALUE_KEY
 #define REQUIRED NULL
+#define NO_KEYWORDS                                                                                \
+    { {0}, 0, 0 }
 #define KEYWORD(name, field, Struct, member, default_text, help)                                   \
     { {name, VALUE_OF_##field, default_text, help}, FIELD_##field, offsetof(Struct, member) }
+#define CHOICE_KEYWORD(name, choices, Struct, member, default_text, help)                          \
+    { {name, ND_VALUE_STRING, default_text, help, choices}, FIELD_CHOICE, offsetof(Struct, member) }
 
 /* An operator's parameters: their struct, its defaults, and the keywords that set it by name. */
 typedef struct Schema {
@@ -106,6 +127,12 @@ typedef enum Trait {
     IGNORES_VALUES = 1 << 2,
     /* A kernel may fail on bad values; the gradients then fail too. */
     MAY_FAIL = 1 << 3,
+    /* `compose` gets 16-bit floats as float32, so that its result is rounded only once. */
+    WIDENS = 1 << 4,
+    /* The options start with NDOutsOptions. */
+    SEVERAL_RESULTS = 1 << 5,
+    /* The inputs need not share a dtype or a context. */
+    MIXES_INPUTS = 1 << 6,
 } Trait;
 
 enum {
@@ -113,6 +140,7 @@ enum {
     SECOND_INPUT = 1 << 1,
     SAVES_FIRST = FIRST_INPUT,
     SAVES_SECOND = SECOND_INPUT,
+    THIRD_INPUT = 1 << 2,
     SAVES_THIRD = 1 << 2,
     SAVES_BOTH = SAVES_FIRST | SAVES_SECOND,
 };
@@ -133,12 +161,21 @@ struct Operator {
     Array *(*produce)(const Call *call, const Signature *result);
     bool (*write)(const Call *call, Array *target);
 
-    /* NULL: the gradient is zero. A broadcast input's share is summed to its shape afterwards. */
+    /* In their place: the operator written with others (see compose.h). Without a `gradient` those
+     * record themselves, and it makes its own checks. With one, they run unrecorded. */
+    NDArray *(*compose)(const Composition *self);
+
+    /* NULL, like a share that is ND_ABSENT, means zero. A broadcast input's share is summed to its
+     * shape afterwards. */
     NDArray *(*gradient)(const Backward *step);
     uint8_t saves[MOST_SAVED_INPUTS]; /* what each input's gradient needs */
 };
 
 const Schema *operator_schema(const Operator *op);
+
+static inline bool operator_is_composite(const Operator *op) {
+    return (op->traits & COMPOSITE) != 0 || (op->compose != NULL && op->gradient == NULL);
+}
 
 /* The body of a public operator. `parameters` holds the positional parameters, and gets the
  * options; it may be NULL when there are none but the options. */
@@ -147,7 +184,20 @@ NDArray *operator_call(const Operator *op, NDList inputs, const void *options, v
 /* The same once the parameters are complete, inside a public call. */
 NDArray *operator_invoke(const Operator *op, NDList inputs, const void *parameters);
 
-/* The same for arrays. The result is a new reference, to `out` if there is one. */
+/* Those two for any number of results. The first fills `count` places, with NULL where it must. */
+NDStatus operator_call_several(const Operator *op, NDList inputs, const void *options,
+                               void *parameters, NDArray **results, size_t count);
+bool operator_invoke_several(const Operator *op, NDList inputs, const void *parameters,
+                             Results *results);
+
+/* Checks every target, then writes each result to its own, which takes its place. */
+bool results_write_to(Results *results, NDList outs);
+
+/* Fails unless the result can be written to `out`. */
+bool operator_check_out(const Array *out, const Signature *result);
+
+/* The same as operator_invoke, for arrays. The result is a new reference, to `out` if there is one.
+ */
 Array *operator_apply(const Call *call);
 
 /* For an operator that has no parameters. */
@@ -157,13 +207,14 @@ Array *operator_apply_to(const Operator *op, Array *first, Array *second, Array 
 bool signature_place(const Call *call, NDDType dtype, NDContext ctx, Signature *result);
 
 /* The tape's gradient function for every operator. */
-Array *operator_differentiate(const TapeNode *node, int input, Array *gradient);
+bool operator_differentiate(TapeNode *node, const Flow *flow);
 
 static inline const NDShape *input_shape(const Backward *step, int input) {
     return &step->edges[input].layout.shape;
 }
 
 enum {
+    USUAL_INPUTS = 8, /* more than this many need the heap */
     MOST_PARAMETER_BYTES = 1024
 };
 

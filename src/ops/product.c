@@ -1,4 +1,6 @@
-/* Matrix products: dot, and the dense layer. */
+/* Single matrix products: dot, and the dense layer. */
+#include "ops/product.h"
+
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
@@ -25,46 +27,51 @@ static int64_t columns_of(const Factor *factor) {
     return factor->stored.dims[!factor->transposed];
 }
 
-/* Copied only if BLAS cannot walk it, or if its dtype has 16 bits. */
-static Array *read_factor(Array *array, const Factor *factor) {
-    OWNED Array *stored = array_read_as(array, &factor->stored);
-    if (stored == NULL) {
+Array *product_read_factor(Array *array, const NDShape *stored, bool transposed) {
+    OWNED Array *matrices = array_read_as(array, stored);
+    if (matrices == NULL) {
         return NULL;
     }
-    Layout layout =
-        layout_permute(&stored->layout, (int[]){factor->transposed, !factor->transposed});
-    OWNED Array *matrix = array_view(stored, &layout);
+    Layout layout = layout_permute(&matrices->layout, (int[]){0, 1 + transposed, 2 - transposed});
+    OWNED Array *factor = array_view(matrices, &layout);
     NDDType wide = dtype_widened(array_dtype(array));
     MatrixForm form;
     bool is_usable = wide == array_dtype(array) && matrix_form(&layout, &form);
-    return matrix == NULL || is_usable ? array_retain(matrix) : array_copy(matrix, wide);
+    return factor == NULL || is_usable ? array_retain(factor) : array_copy(factor, wide);
 }
 
-static bool add_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
-    OWNED Array *a = read_factor(call->inputs[0], &factors[0]);
-    OWNED Array *b = a != NULL ? read_factor(call->inputs[1], &factors[1]) : NULL;
-    if (b == NULL || (addend != NULL && !array_assign(target, addend))) {
-        return false;
-    }
+static bool add_product(Array *target, Array *a, Array *b, Array *addend) {
     Array *const inputs[] = {a, b, target};
-    return launch_kernel(&(Kernel){.kind = KERNEL_GEMM}, inputs, addend != NULL ? 3 : 2, target);
+    return (addend == NULL || array_assign(target, addend)) &&
+           launch_kernel(&(Kernel){.kind = KERNEL_GEMM}, inputs, addend != NULL ? 3 : 2, target);
 }
 
-/* target = the first input times the second, plus the addend if there is one. */
-static bool write_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
+bool product_write(Array *target, Array *a, Array *b, Array *addend) {
     NDDType wide = dtype_widened(array_dtype(target));
-    if (columns_of(&factors[0]) == 0) {
+    const int64_t *a_dims = array_shape(a)->dims;
+    if (a_dims[2] == 0) {
         OWNED Array *zero = array_constant(&ND_SHAPE_0D, wide, array_device(target), 0);
         return zero != NULL && array_assign(target, addend != NULL ? addend : zero);
     }
-    Layout layout = layout_dense(&ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1])));
+    Layout layout = layout_dense(&ND_SHAPE(a_dims[0], a_dims[1], array_shape(b)->dims[2]));
     layout.offset = target->layout.offset;
-    OWNED Array *matrix = array_view(target, &layout);
-    if (matrix == NULL || wide == array_dtype(target)) {
-        return matrix != NULL && add_product(matrix, call, factors, addend);
+    OWNED Array *matrices = array_view(target, &layout);
+    if (matrices == NULL || wide == array_dtype(target)) {
+        return matrices != NULL && add_product(matrices, a, b, addend);
     }
     OWNED Array *sums = array_create(&layout.shape, wide, array_device(target));
-    return sums != NULL && add_product(sums, call, factors, addend) && array_assign(matrix, sums);
+    return sums != NULL && add_product(sums, a, b, addend) && array_assign(matrices, sums);
+}
+
+static Array *read_factor(Array *array, const Factor *factor) {
+    const int64_t *dims = factor->stored.dims;
+    return product_read_factor(array, &ND_SHAPE(1, dims[0], dims[1]), factor->transposed);
+}
+
+static bool write_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
+    OWNED Array *a = read_factor(call->inputs[0], &factors[0]);
+    OWNED Array *b = a != NULL ? read_factor(call->inputs[1], &factors[1]) : NULL;
+    return b != NULL && product_write(target, a, b, addend);
 }
 
 static NDArray *product_gradient(const Backward *step, const Factor *factors) {

@@ -1,16 +1,64 @@
 /* Operators whose elements are a function of their position. */
 #include "ndarray/fusion.h"
-#include "ops/families.h"
+#include "ops/compose.h"
 #include <math.h>
+
+/* A program of the element's row-major number, as int64. */
+typedef struct Pattern {
+    Fusion fusion;
+    Program *program;
+    Register position;
+} Pattern;
+
+static void pattern_begin(Pattern *pattern, const Array *target) {
+    fusion_begin(&pattern->fusion, array_shape(target));
+    pattern->program = fusion_program(&pattern->fusion);
+    pattern->position = program_position(pattern->program);
+}
+
+static Register with_integer(Pattern *pattern, Opcode opcode, Register value, int64_t integer) {
+    return APPLY(pattern->program, opcode, value,
+                 program_constant(pattern->program, (Scalar){.as_long = integer}, ND_INT64));
+}
+
+/* start + steps * step */
+static Register stepped(Pattern *pattern, Register steps, double start, double step,
+                        NDDType dtype) {
+    Program *program = pattern->program;
+    Register count = program_convert(program, steps, dtype);
+    Register distance = APPLY(program, OP_MULTIPLY, count, program_number(program, step, dtype));
+    return APPLY(program, OP_ADD, distance, program_number(program, start, dtype));
+}
+
+static bool pattern_end(Pattern *pattern, Array *target, Register value) {
+    fusion_store(&pattern->fusion, write_to(target, WRITE_VALUES), value);
+    return fusion_run(&pattern->fusion, NULL, NULL);
+}
+
+#define PATTERN_OPERATOR(name, dtypes, help)                                                       \
+    static const Operator name##_operator = {                                                      \
+        {#name, "nd_" #name, "", "", help}, &name##_schema,        .accepts = ACCEPTS_##dtypes,    \
+        .traits = WRITES_ANYWHERE,          .infer = name##_infer, .write = name##_write}
 
 typedef struct Arange {
     NDArangeOptions options;
     double start;
     double stop;
+    bool may_omit_stop; /* by name, where `stop` is then NaN */
 } Arange;
 
+static Arange complete_range(const Call *call) {
+    Arange range = *(const Arange *)call->parameters;
+    if (range.may_omit_stop && isnan(range.stop)) {
+        range.stop = range.start;
+        range.start = 0;
+    }
+    return range;
+}
+
 static bool arange_infer(const Call *call, Signature *result) {
-    const Arange *range = call->parameters;
+    const Arange complete = complete_range(call);
+    const Arange *range = &complete;
     double step = range->options.step;
     if (!signature_place(call, range->options.dtype, range->options.ctx, result)) {
         return false;
@@ -32,44 +80,159 @@ static bool arange_infer(const Call *call, Signature *result) {
 }
 
 static bool arange_write(const Call *call, Array *target) {
-    const Arange *range = call->parameters;
+    const Arange complete = complete_range(call);
+    const Arange *range = &complete;
     NDDType dtype =
         dtype_is_float(array_dtype(target)) ? dtype_widened(array_dtype(target)) : ND_INT64;
-    Fusion fusion;
-    fusion_begin(&fusion, array_shape(target));
-    Program *program = fusion_program(&fusion);
-    Register position = program_position(program);
+    Pattern pattern;
+    pattern_begin(&pattern, target);
+    Register steps = pattern.position;
     if (range->options.repeat > 1) {
-        Scalar repeat = {.as_long = range->options.repeat};
-        position = APPLY(program, OP_DIVIDE, position, program_constant(program, repeat, ND_INT64));
+        steps = with_integer(&pattern, OP_DIVIDE, steps, range->options.repeat);
     }
-    Register steps = program_convert(program, position, dtype);
-    Register step = program_number(program, range->options.step, dtype);
-    Register distance = APPLY(program, OP_MULTIPLY, steps, step);
-    Register value = APPLY(program, OP_ADD, program_number(program, range->start, dtype), distance);
-    fusion_store(&fusion, write_to(target, WRITE_VALUES), value);
-    return fusion_run(&fusion, NULL, NULL);
+    return pattern_end(&pattern, target,
+                       stepped(&pattern, steps, range->start, range->options.step, dtype));
 }
 
-SCHEMA(arange_schema, NDArangeOptions, Arange, (.options = {ND_DEFAULTS(NDArangeOptions)}),
+SCHEMA(arange_schema, NDArangeOptions, Arange,
+       (.options = {ND_DEFAULTS(NDArangeOptions)}, .stop = NAN, .may_omit_stop = true),
        KEYWORD("start", DOUBLE, Arange, start, "0", "The first value."),
-       KEYWORD("stop", DOUBLE, Arange, stop, REQUIRED, "The end, which is left out."),
+       KEYWORD("stop", DOUBLE, Arange, stop, "None",
+               "The end, which is left out. Without it, start is the end."),
        KEYWORD("step", DOUBLE, Arange, options.step, "1", "The distance between values."),
        KEYWORD("repeat", INT64, Arange, options.repeat, "1", "How many times each appears."),
        PLACE_KEYWORDS(Arange, options));
-
-static const Operator arange_operator = {
-    {"arange", "nd_arange", "", "", "Evenly spaced values from start up to stop."},
-    &arange_schema,
-    .accepts = ACCEPTS_NUMBERS,
-    .traits = WRITES_ANYWHERE,
-    .infer = arange_infer,
-    .write = arange_write,
-};
+PATTERN_OPERATOR(arange, NUMBERS, "Evenly spaced values from start up to stop.");
 
 NDArray *(nd_arange)(double start, double stop, const NDArangeOptions *options) {
     return operator_call(&arange_operator, NO_INPUTS, options,
                          &(Arange){.start = start, .stop = stop});
 }
 
-const Operator *const range_operators[] = {&arange_operator, NULL};
+typedef struct Linspace {
+    NDLinspaceOptions options;
+    double start;
+    double stop;
+    int64_t count;
+} Linspace;
+
+static bool linspace_infer(const Call *call, Signature *result) {
+    const Linspace *line = call->parameters;
+    result->shape = ND_SHAPE(line->count);
+    if (!isfinite(line->stop - line->start)) {
+        return FAIL(ND_ERROR_ARGUMENT, "cannot space values from %g to %g", line->start,
+                    line->stop);
+    }
+    return signature_place(call, line->options.dtype, line->options.ctx, result) &&
+           dtype_check_number(result->dtype, trunc(line->start)) &&
+           dtype_check_number(result->dtype, trunc(line->stop));
+}
+
+/* The second half counts back from the stop, so that both ends are exact. */
+static bool linspace_write(const Call *call, Array *target) {
+    const Linspace *line = call->parameters;
+    int64_t intervals = max_int64(line->count - line->options.endpoint, 1);
+    double step = (line->stop - line->start) / (double)intervals;
+    NDDType dtype = dtype_widened(array_dtype(target));
+    if (!dtype_is_float(dtype)) {
+        dtype = array_device(target)->has_float64 ? ND_FLOAT64 : ND_FLOAT32;
+    }
+    Pattern pattern;
+    pattern_begin(&pattern, target);
+    Register rising = stepped(&pattern, pattern.position, line->start, step, dtype);
+    Register falling =
+        stepped(&pattern, with_integer(&pattern, OP_SUBTRACT, pattern.position, intervals),
+                line->stop, step, dtype);
+    Register is_late =
+        program_convert(pattern.program,
+                        with_integer(&pattern, OP_GREATER, pattern.position, intervals / 2), dtype);
+    return pattern_end(&pattern, target,
+                       APPLY(pattern.program, OP_WHERE, is_late, falling, rising));
+}
+
+PARAMETERS_SCHEMA(linspace_schema, NDLinspaceOptions, Linspace,
+                  KEYWORD("start", DOUBLE, Linspace, start, REQUIRED, "The first value."),
+                  KEYWORD("stop", DOUBLE, Linspace, stop, REQUIRED, "The end."),
+                  KEYWORD("num", INT64, Linspace, count, REQUIRED, "How many values."),
+                  KEYWORD("endpoint", BOOL, Linspace, options.endpoint, "True",
+                          "Whether the end is the last value."),
+                  PLACE_KEYWORDS(Linspace, options));
+PATTERN_OPERATOR(linspace, NUMBERS, "A given number of evenly spaced values.");
+
+NDArray *(nd_linspace)(double start, double stop, int64_t num, const NDLinspaceOptions *options) {
+    return operator_call(&linspace_operator, NO_INPUTS, options,
+                         &(Linspace){.start = start, .stop = stop, .count = num});
+}
+
+typedef struct Eye {
+    NDEyeOptions options;
+    int64_t rows;
+} Eye;
+
+static bool eye_infer(const Call *call, Signature *result) {
+    const Eye *eye = call->parameters;
+    result->shape =
+        ND_SHAPE(eye->rows, eye->options.columns != 0 ? eye->options.columns : eye->rows);
+    return signature_place(call, eye->options.dtype, eye->options.ctx, result);
+}
+
+static bool eye_write(const Call *call, Array *target) {
+    int64_t columns = array_shape(target)->dims[1];
+    Pattern pattern;
+    pattern_begin(&pattern, target);
+    Register row = with_integer(&pattern, OP_DIVIDE, pattern.position, columns);
+    Register column = with_integer(&pattern, OP_MODULO, pattern.position, columns);
+    Register diagonal = APPLY(pattern.program, OP_SUBTRACT, column, row);
+    return pattern_end(
+        &pattern, target,
+        with_integer(&pattern, OP_EQUAL, diagonal, ((const Eye *)call->parameters)->options.k));
+}
+
+PARAMETERS_SCHEMA(
+    eye_schema, NDEyeOptions, Eye, KEYWORD("N", INT64, Eye, rows, REQUIRED, "The number of rows."),
+    KEYWORD("M", INT64, Eye, options.columns, "0", "The number of columns; 0 means N."),
+    KEYWORD("k", INT64, Eye, options.k, "0", "Which diagonal: above the main one if positive."),
+    PLACE_KEYWORDS(Eye, options));
+PATTERN_OPERATOR(eye, ANY, "Ones on a diagonal, and zeros elsewhere.");
+
+NDArray *(nd_eye)(int64_t rows, const NDEyeOptions *options) {
+    return operator_call(&eye_operator, NO_INPUTS, options, &(Eye){.rows = rows});
+}
+
+typedef struct Iota {
+    NDCreateOptions options;
+    NDShape shape;
+    int axis;
+} Iota;
+
+static bool iota_infer(const Call *call, Signature *result) {
+    const Iota *iota = call->parameters;
+    int axis = 0;
+    result->shape = iota->shape;
+    return shape_check(&result->shape) && axis_resolve(iota->axis, result->shape.ndim, &axis) &&
+           signature_place(call, iota->options.dtype, iota->options.ctx, result) &&
+           check_positions_fit(result->dtype, result->shape.dims[axis]);
+}
+
+static bool iota_write(const Call *call, Array *target) {
+    const NDShape *shape = array_shape(target);
+    NDShape around =
+        shape_around(shape, (((const Iota *)call->parameters)->axis + shape->ndim) % shape->ndim);
+    Pattern pattern;
+    pattern_begin(&pattern, target);
+    Register row = with_integer(&pattern, OP_DIVIDE, pattern.position, around.dims[2]);
+    return pattern_end(&pattern, target, with_integer(&pattern, OP_MODULO, row, around.dims[1]));
+}
+
+PARAMETERS_SCHEMA(iota_schema, NDCreateOptions, Iota,
+                  KEYWORD("shape", SHAPE, Iota, shape, REQUIRED, "The extents."),
+                  KEYWORD("axis", INT, Iota, axis, "0", "The axis to count along."),
+                  PLACE_KEYWORDS(Iota, options));
+PATTERN_OPERATOR(iota, NUMBERS, "Each element is its own index along an axis.");
+
+NDArray *(nd_iota)(NDShape shape, int axis, const NDCreateOptions *options) {
+    return operator_call(&iota_operator, NO_INPUTS, options, &(Iota){.shape = shape, .axis = axis});
+}
+
+const Operator *const range_operators[] = {&arange_operator, &linspace_operator, &eye_operator,
+                                           &iota_operator, NULL};

@@ -1,11 +1,13 @@
-/* Reductions. */
+/* Reductions that are one kernel each. */
+#include "ops/reduce.h"
+
 #include "ndarray/launch.h"
-#include "ops/families.h"
-#include <inttypes.h>
+#include "ops/compose.h"
 
 typedef enum Reduction {
     SUM,
     MEAN,
+    PRODUCT,
     MAX,
     MIN,
     NORM,
@@ -42,14 +44,10 @@ typedef struct Axes {
 } Axes;
 
 static bool resolve_choice(Choice choice, int ndim, AxisSet *reduced) {
-    if (choice.axis != ND_NO_AXIS && choice.axes.count != 0) {
-        return FAIL(ND_ERROR_ARGUMENT, "give axis or axes, not both");
-    }
-    NDAxes listed = choice.axis != ND_NO_AXIS ? ND_AXES(choice.axis) : choice.axes;
-    if (!axes_resolve(&listed, ndim, reduced)) {
+    if (!axes_choose(choice.axis, &choice.axes, ndim, reduced)) {
         return false;
     }
-    *reduced = listed.count == 0 || choice.exclude ? ~*reduced : *reduced;
+    *reduced = *reduced == 0 || choice.exclude ? ~*reduced : *reduced;
     return true;
 }
 
@@ -81,13 +79,8 @@ static bool choose_position_dtype(const Call *call, int64_t length, Signature *r
     if (nd_dtype_size(result->dtype) == 2 || result->dtype == ND_BOOL) {
         result->dtype = ND_FLOAT32;
     }
-    if (!signature_place(call, options->dtype, result->device->context, result)) {
-        return false;
-    }
-    return length - 1 <= dtype_exact_limit(result->dtype) ||
-           FAIL(ND_ERROR_DTYPE,
-                "%s cannot hold positions up to %" PRId64 "; pass .dtype = ND_INT64",
-                nd_dtype_name(result->dtype), length - 1);
+    return signature_place(call, options->dtype, result->device->context, result) &&
+           check_positions_fit(result->dtype, length);
 }
 
 static bool reduce_infer(const Call *call, Signature *result) {
@@ -102,7 +95,7 @@ static bool reduce_infer(const Call *call, Signature *result) {
         int order = ((const NDNormOptions *)call->parameters)->ord;
         return order == 1 || order == 2 || FAIL(ND_ERROR_ARGUMENT, "ord is %d, not 1 or 2", order);
     }
-    if (axes.length == 0 && reduction != SUM && reduction != MEAN) {
+    if (axes.length == 0 && reduction != SUM && reduction != MEAN && reduction != PRODUCT) {
         return FAIL(ND_ERROR_SHAPE, "shape %s has no elements along the reduced axes",
                     SHAPE_TEXT(shape));
     }
@@ -115,7 +108,7 @@ static bool reduce_write(const Call *call, Array *target) {
         [SUM] = {FOLD_SUM, REDUCE_VALUE, 0},         [MEAN] = {FOLD_SUM, REDUCE_MEAN, 0},
         [MAX] = {FOLD_MAX, REDUCE_VALUE, 0},         [MIN] = {FOLD_MIN, REDUCE_VALUE, 0},
         [NORM] = {FOLD_SUM_SQUARES, REDUCE_ROOT, 0}, [ARGMAX] = {FOLD_MAX, REDUCE_POSITION, 0},
-        [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},
+        [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},   [PRODUCT] = {FOLD_PRODUCT, REDUCE_VALUE, 0},
     };
     Kernel kernel = {.kind = KERNEL_REDUCE, .reduce = kernels[call->op->variant]};
     if (call->op->variant == NORM && ((const NDNormOptions *)call->parameters)->ord == 1) {
@@ -151,6 +144,42 @@ static NDArray *mean_gradient(const Backward *step) {
     return broadcast_exactly(lined_up(step, share), input_shape(step, 0));
 }
 
+/* For each element of (rows, length), the product of the others in its row. Pairs are multiplied in
+ * a tree, with no division, so zeros are exact in every order. It recurses as deep as that tree. */
+static NDArray *product_of_others(NDArray *terms, int64_t rows, int64_t length) {
+    if (length <= 1) {
+        return nd_ones_like(terms);
+    }
+    int64_t half = divide_up(length, 2);
+    NDArray *even = nd_pad(terms, ND_INTEGERS(0, 0, 0, length % 2), .constant_value = 1);
+    NDArray *pairs = reshape_exactly(even, &ND_SHAPE(rows, half, 2));
+    NDArray *beyond = product_of_others(nd_prod(pairs, .axis = 2), rows, half);
+    NDArray *others = nd_multiply(view_with_new_axis(beyond, 2), view_reversed(pairs, 2));
+    return view_slice(reshape_exactly(others, &ND_SHAPE(rows, 2 * half)), 1, 0, length);
+}
+
+static NDArray *prod_gradient(const Backward *step) {
+    Axes axes = axes_of(step);
+    int ndim = input_shape(step, 0)->ndim;
+    int order[ND_MAX_AXES] = {0};
+    int inverse[ND_MAX_AXES] = {0};
+    for (int turn = 0, place = 0; turn < 2 * ndim; turn++) {
+        int axis = turn < ndim ? turn : turn - ndim;
+        if (axis_set_has(axes.reduced, axis) == (turn >= ndim)) {
+            order[place] = axis;
+            inverse[axis] = place++;
+        }
+    }
+    NDArray *reduced_last = view_permuted(step->inputs[0], order);
+    NDShape shape = layout_of(reduced_last).shape;
+    int64_t rows = shape_size(&axes.with_ones);
+    NDArray *terms = reshape_exactly(reduced_last, &ND_SHAPE(rows, axes.length));
+    NDArray *others =
+        axes.length == 2 ? view_reversed(terms, 1) : product_of_others(terms, rows, axes.length);
+    return nd_multiply(lined_up(step, step->gradient),
+                       view_permuted(reshape_exactly(others, &shape), inverse));
+}
+
 /* As in MXNet, every element that ties for the extreme gets the whole gradient. */
 static NDArray *extreme_gradient(const Backward *step) {
     NDArray *is_extreme = nd_equal(step->inputs[0], lined_up(step, step->output));
@@ -182,17 +211,12 @@ NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
     return reshape_exactly(axes.count > 0 ? nd_sum(array, .axes = axes) : array, shape);
 }
 
-#define AXES_KEYWORD(Options)                                                                      \
-    KEYWORD("axis", AXES, Options, axes, "None", "The axes to reduce; by default all.")
-#define KEEPDIMS_KEYWORD(Options)                                                                  \
-    KEYWORD("keepdims", BOOL, Options, keepdims, "False", "Keep reduced axes, with extent 1.")
-
-OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, AXES_KEYWORD(NDReduceOptions),
-               KEEPDIMS_KEYWORD(NDReduceOptions),
-               KEYWORD("exclude", BOOL, NDReduceOptions, exclude, "False",
-                       "Reduce the axes that are not listed."));
+OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
 OPTIONS_SCHEMA(norm_schema, NDNormOptions, KEYWORD("ord", INT, NDNormOptions, ord, "2", "1 or 2."),
-               AXES_KEYWORD(NDNormOptions), KEEPDIMS_KEYWORD(NDNormOptions));
+               AXES_KEYWORD(NDNormOptions),
+               KEYWORD("out_dtype", DTYPE, NDNormOptions, out_dtype, "None",
+                       "The input is cast to it first."),
+               KEEPDIMS_KEYWORD(NDNormOptions));
 OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
                KEYWORD("axis", INT, NDArgmaxOptions, axis, "None",
                        "The axis to search; by default the flattened array."),
@@ -214,18 +238,37 @@ REDUCTION(sum, SUM, NDReduceOptions, reduce_schema, "The sum.", .accepts = ACCEP
           .gradient = sum_gradient)
 REDUCTION(mean, MEAN, NDReduceOptions, reduce_schema, "The mean. Integers truncate.",
           .accepts = ACCEPTS_NUMBERS, .gradient = mean_gradient)
+REDUCTION(prod, PRODUCT, NDReduceOptions, reduce_schema, "The product.", .accepts = ACCEPTS_NUMBERS,
+          .gradient = prod_gradient, .saves = {SAVES_FIRST})
 REDUCTION(max, MAX, NDReduceOptions, reduce_schema, "The greatest element; NaN if there is one.",
           .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
 REDUCTION(min, MIN, NDReduceOptions, reduce_schema, "The least element; NaN if there is one.",
           .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
-REDUCTION(norm, NORM, NDNormOptions, norm_schema, "The L2 or L1 norm.", .accepts = ACCEPTS_FLOATS,
-          .gradient = norm_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
 REDUCTION(argmax, ARGMAX, NDArgmaxOptions, argmax_schema,
           "The position of the first greatest element, or of the first NaN.", .gradient = NULL)
 REDUCTION(argmin, ARGMIN, NDArgmaxOptions, argmax_schema,
           "The position of the first least element, or of the first NaN.", .gradient = NULL)
 
+static const Operator plain_norm_operator = {
+    {"norm", "", "", "data", ""}, &norm_schema,
+    .accepts = ACCEPTS_FLOATS,    .variant = NORM,
+    .infer = reduce_infer,        .write = reduce_write,
+    .gradient = norm_gradient,    .saves = {SAVES_FIRST | SAVES_OUTPUT},
+};
+
+static NDArray *norm_compose(const Composition *self) {
+    NDDType dtype = ((const NDNormOptions *)self->parameters)->out_dtype;
+    NDArray *data = dtype != ND_DTYPE_DEFAULT ? as_dtype(self->data, dtype) : self->data;
+    return operator_call(&plain_norm_operator, ND_LIST(data), self->parameters, NULL);
+}
+
+COMPOSED_OPERATOR(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema);
+
+NDArray *(nd_norm)(NDArray *data, const NDNormOptions *options) {
+    return operator_call(&norm_operator, ND_LIST(data), options, NULL);
+}
+
 const Operator *const reduce_operators[] = {
-    &sum_operator,  &mean_operator,   &max_operator,    &min_operator,
+    &sum_operator,  &mean_operator,   &prod_operator,   &max_operator, &min_operator,
     &norm_operator, &argmax_operator, &argmin_operator, NULL,
 };

@@ -1,13 +1,17 @@
 /* The list of every operator, and calls by name. */
 #include "base/text.h"
+#include "ndarray/dict_object.h"
 #include "ops/families.h"
 #include "ops/keywords.h"
 #include <string.h>
 
 static const Operator *const *const families[] = {
-    creation_operators, range_operators,   random_operators,  index_operators,  reshape_operators,
-    copy_operators,     shaping_operators, unary_operators,   binary_operators, selection_operators,
-    reduce_operators,   product_operators, softmax_operators,
+    creation_operators, range_operators,      sampler_operators,   choice_operators,
+    index_operators,    reshape_operators,    shaping_operators,   axes_operators,
+    slicing_operators,  repeating_operators,  joining_operators,   copy_operators,
+    unary_operators,    binary_operators,     selection_operators, activation_operators,
+    reduce_operators,   statistics_operators, ordering_operators,  gathering_operators,
+    product_operators,  matmul_operators,     softmax_operators,
 };
 
 /* Visits operators in order until one is accepted. */
@@ -31,21 +35,9 @@ const NDOperatorInfo *nd_operator_at(int position) {
     return position >= 0 ? (const NDOperatorInfo *)search(count_down, &position) : NULL;
 }
 
-static bool has_word(const char *words, const char *word) {
-    size_t length = strlen(word);
-    while (*words != '\0') {
-        size_t span = strcspn(words, " ");
-        if (span == length && strncmp(words, word, length) == 0) {
-            return true;
-        }
-        words += span + (words[span] == ' ');
-    }
-    return false;
-}
-
 static bool is_called(const Operator *op, void *name) {
     const char *wanted = *(const char **)name;
-    return strcmp(op->info.name, wanted) == 0 || has_word(op->info.aliases, wanted);
+    return strcmp(op->info.name, wanted) == 0 || word_position(op->info.aliases, wanted) >= 0;
 }
 
 const NDOperatorInfo *nd_operator_find(const char *name) {
@@ -90,18 +82,58 @@ static bool check_input_count(const Operator *op, size_t given) {
                 expected == 1 ? "array" : "arrays", names, given);
 }
 
-NDArray *(nd_invoke)(const char *name, NDList inputs, NDKeywords keywords,
-                     const NDOptions *options) {
+static const char *function_for(const char *name, const char *fallback) {
     const NDOperatorInfo *known = nd_operator_find(name);
-    PUBLIC_CALL_AS(known != NULL ? known->function : __func__, options);
+    return known != NULL ? known->function : fallback;
+}
+
+static const Operator *prepare(const char *name, NDList inputs, NDKeywords keywords,
+                               ParameterSpace *parameters) {
     const Operator *op = find_or_fail(name);
     if (op == NULL || !check_input_count(op, inputs.count)) {
         return NULL;
     }
     const Schema *schema = operator_schema(op);
+    memcpy(parameters, schema->defaults, schema->size);
+    return keywords_apply(schema, keywords, parameters) ? op : NULL;
+}
+
+NDArray *(nd_invoke)(const char *name, NDList inputs, NDKeywords keywords,
+                     const NDOptions *options) {
+    PUBLIC_CALL_AS(function_for(name, __func__), options);
     ParameterSpace parameters;
-    memcpy(&parameters, schema->defaults, schema->size);
-    bool complete = call_read_options(&parameters, sizeof(NDOptions), options) &&
-                    keywords_apply(schema, keywords, &parameters);
+    const Operator *op = prepare(name, inputs, keywords, &parameters);
+    bool complete = op != NULL && call_read_options(&parameters, sizeof(NDOptions), options);
     return complete ? operator_invoke(op, inputs, &parameters) : NULL;
+}
+
+static Dict *dict_of(const Results *results) {
+    Dict *dict = dict_create();
+    for (size_t item = 0; item < results->count && dict != NULL; item++) {
+        char name[24];
+        snprintf(name, sizeof name, "%zu", item);
+        if (!dict_set(dict, name, results->items[item])) {
+            dict_release(dict);
+            dict = NULL;
+        }
+    }
+    return dict;
+}
+
+NDDict *(nd_invoke_all)(const char *name, NDList inputs, NDKeywords keywords,
+                        const NDOutsOptions *options) {
+    PUBLIC_CALL_AS(function_for(name, __func__), options);
+    NDOutsOptions chosen = {ND_DEFAULTS(NDOutsOptions)};
+    ParameterSpace parameters;
+    const Operator *op = prepare(name, inputs, keywords, &parameters);
+    if (op == NULL || !call_read_options(&chosen, sizeof chosen, options)) {
+        return NULL;
+    }
+    memcpy(&parameters, &chosen, sizeof(NDOptions));
+    Results results = {0};
+    bool invoked = operator_invoke_several(op, inputs, &parameters, &results) &&
+                   results_write_to(&results, chosen.outs);
+    Dict *dict = invoked ? dict_of(&results) : NULL;
+    results_clear(&results);
+    return dict_into_handle(dict);
 }

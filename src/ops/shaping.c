@@ -1,7 +1,5 @@
-/* Operators that rearrange elements into a value of their own. */
+/* Transposes and broadcasts: values of their own that copy nothing until they must. */
 #include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
-#include "ndarray/write.h"
 #include "ops/families.h"
 
 static bool transpose_order(const NDAxes *axes, int ndim, int *order) {
@@ -117,79 +115,4 @@ NDArray *broadcast_exactly(NDArray *array, const NDShape *shape) {
                          &(Broadcast){.shape = *shape, .exact = true});
 }
 
-typedef struct Concat {
-    NDOptions options;
-    int axis;
-} Concat;
-
-static int concat_axis(const void *parameters, const NDShape *shape) {
-    return (((const Concat *)parameters)->axis + shape->ndim) % shape->ndim;
-}
-
-static bool concat_infer(const Call *call, Signature *result) {
-    int axis = 0;
-    if (call->input_count == 0) {
-        return FAIL(ND_ERROR_ARGUMENT, "needs at least one array");
-    }
-    if (!axis_resolve(((const Concat *)call->parameters)->axis, result->shape.ndim, &axis)) {
-        return false;
-    }
-    for (int item = 1; item < call->input_count; item++) {
-        const NDShape *shape = array_shape(call->inputs[item]);
-        NDShape expected = result->shape;
-        expected.dims[axis] = shape->dims[axis];
-        if (!shape_equal(shape, &expected)) {
-            return FAIL(ND_ERROR_SHAPE, "shapes %s and %s cannot be joined along axis %d",
-                        SHAPE_TEXT(array_shape(call->inputs[0])), SHAPE_TEXT(shape), axis);
-        }
-        result->shape.dims[axis] += shape->dims[axis];
-        if (!shape_check(&result->shape)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool concat_write(const Call *call, Array *target) {
-    int axis = concat_axis(call->parameters, array_shape(target));
-    int64_t start = 0;
-    bool written = write_discard(target);
-    for (int item = 0; item < call->input_count && written; item++) {
-        int64_t extent = array_shape(call->inputs[item])->dims[axis];
-        Layout layout = layout_slice(&target->layout, axis, start, extent);
-        OWNED Array *part = array_view(target, &layout);
-        written = part != NULL && array_assign(part, call->inputs[item]);
-        start += extent;
-    }
-    return written;
-}
-
-static NDArray *concat_gradient(const Backward *step) {
-    int axis = concat_axis(step->parameters, input_shape(step, 0));
-    int64_t start = 0;
-    for (int item = 0; item < step->input; item++) {
-        start += input_shape(step, item)->dims[axis];
-    }
-    OWNED Array *gradient = array_from_handle(step->gradient);
-    Layout part =
-        layout_slice(&gradient->layout, axis, start, input_shape(step, step->input)->dims[axis]);
-    return array_into_handle(array_view_with_history(gradient, &part));
-}
-
-SCHEMA(concat_schema, NDOptions, Concat, (.options = {ND_DEFAULTS(NDOptions)}, .axis = 1),
-       KEYWORD("dim", INT, Concat, axis, "1", "The axis to join along."));
-
-static const Operator concat_operator = {
-    {"concat", "nd_concat", "Concat", "arrays...", "Joins arrays along an existing axis."},
-    &concat_schema,
-    .infer = concat_infer,
-    .write = concat_write,
-    .gradient = concat_gradient,
-};
-
-NDArray *(nd_concat)(NDList arrays, int axis, const NDOptions *options) {
-    return operator_call(&concat_operator, arrays, options, &(Concat){.axis = axis});
-}
-
-const Operator *const shaping_operators[] = {&transpose_operator, &broadcast_operator,
-                                             &concat_operator, NULL};
+const Operator *const shaping_operators[] = {&transpose_operator, &broadcast_operator, NULL};

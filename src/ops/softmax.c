@@ -1,7 +1,7 @@
 /* Softmax, its logarithm, and cross-entropy. */
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
-#include "ops/families.h"
+#include "ops/compose.h"
 #include <math.h>
 
 static int positive_axis(int axis, const NDShape *shape) {
@@ -59,26 +59,84 @@ static NDArray *softmax_gradient(const Backward *step) {
                                      : nd_divide(gradient, nd_scalar(options->temperature));
 }
 
-OPTIONS_SCHEMA(softmax_schema, NDSoftmaxOptions,
-               KEYWORD("axis", INT, NDSoftmaxOptions, axis, "-1", "The axis that sums to 1."),
-               KEYWORD("temperature", DOUBLE, NDSoftmaxOptions, temperature, "1",
-                       "Divides the input."));
+OPTIONS_SCHEMA(plain_schema, NDSoftmaxOptions, NO_KEYWORDS);
 
-#define SOFTMAX(name, result, help)                                                                \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
-                                             &softmax_schema,                                      \
-                                             .accepts = ACCEPTS_FLOATS,                            \
-                                             .variant = (result),                                  \
-                                             .infer = softmax_infer,                               \
-                                             .write = softmax_write,                               \
-                                             .gradient = softmax_gradient,                         \
-                                             .saves = {SAVES_OUTPUT}};                             \
+#define PLAIN_SOFTMAX(name, result)                                                                \
+    [result] = {{name, "", "", "data", ""}, &plain_schema,          .variant = (result),           \
+                .infer = softmax_infer,     .write = softmax_write, .gradient = softmax_gradient,  \
+                .saves = {SAVES_OUTPUT}}
+
+static const Operator plain_operators[] = {PLAIN_SOFTMAX("softmax", SOFTMAX_PROBABILITIES),
+                                           PLAIN_SOFTMAX("log_softmax", SOFTMAX_LOGARITHMS)};
+
+typedef struct Softmax {
+    NDSoftmaxOptions options;
+    bool uses_length; /* MXNet's switch; the length alone is enough here */
+} Softmax;
+
+static NDArray *within_length(const Composition *self, int given_axis) {
+    int axis = 0;
+    if (!axis_resolve(given_axis, self->shape.ndim, &axis)) {
+        return NULL;
+    }
+    NDShape given = nd_shape(self->inputs[1]);
+    NDShape rows = shape_without_axis(&self->shape, axis);
+    NDShape column = self->shape;
+    column.dims[axis] = 1;
+    if (!shape_equal(&given, &rows) && !shape_equal(&given, &column)) {
+        return REFUSE(ND_ERROR_SHAPE, "data of shape %s needs a length of shape %s, not %s",
+                      SHAPE_TEXT(&self->shape), SHAPE_TEXT(&rows), SHAPE_TEXT(&given));
+    }
+    return nd_lesser(counting_along(&self->shape, axis, self->ctx),
+                     reshape_exactly(nd_cast(self->inputs[1], ND_INT64), &column));
+}
+
+static NDArray *normalise(const Composition *self, NDArray *scores, SoftmaxResult result) {
+    const Softmax *softmax = self->parameters;
+    NDSoftmaxOptions options = softmax->options;
+    NDDType dtype = options.dtype != ND_DTYPE_DEFAULT ? options.dtype : self->dtype;
+    bool is_masked = self->input_count > 1;
+    if (softmax->uses_length && !is_masked) {
+        return REFUSE(ND_ERROR_ARGUMENT, "use_length needs a length");
+    }
+    if (!dtype_check(dtype) || !dtype_is_float(dtype)) {
+        return REFUSE(ND_ERROR_DTYPE, "the result must be a float, not %s", nd_dtype_name(dtype));
+    }
+    if (!is_masked && dtype == self->dtype) {
+        return operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
+    }
+    options.out = ND_ABSENT;
+    NDArray *is_inside = is_masked ? within_length(self, options.axis) : NULL;
+    scores = as_dtype(scores, dtype == ND_FLOAT64 ? dtype : dtype_widened(self->dtype));
+    scores = is_masked ? choose(is_inside, scores, nd_scalar(-INFINITY)) : scores;
+    NDArray *y = operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
+    return as_dtype(is_masked ? choose(is_inside, y, nd_scalar(0)) : y, dtype);
+}
+
+PARAMETERS_SCHEMA(softmax_schema, NDSoftmaxOptions, Softmax,
+                  KEYWORD("length", ARRAY, Softmax, options.length, "None",
+                          "The data's shape without the axis. Each row is 0 from its length on."),
+                  KEYWORD("axis", INT, Softmax, options.axis, "-1", "The axis that sums to 1."),
+                  KEYWORD("temperature", DOUBLE, Softmax, options.temperature, "1",
+                          "Divides the input."),
+                  KEYWORD("dtype", DTYPE, Softmax, options.dtype, "None", "The result's dtype."),
+                  KEYWORD("use_length", BOOL, Softmax, uses_length, "False",
+                          "Insist on a length."));
+
+#define SOFTMAX(name, scores, result, help)                                                        \
+    static NDArray *name##_compose(const Composition *self) {                                      \
+        return normalise(self, scores, result);                                                    \
+    }                                                                                              \
+    COMPOSED_OPERATOR(name, "", "data", help, .schema = &softmax_schema,                           \
+                      .accepts = ACCEPTS_FLOATS, .index_inputs = SECOND_INPUT);                    \
     NDArray *(nd_##name)(NDArray * data, const NDSoftmaxOptions *options) {                        \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
-SOFTMAX(softmax, SOFTMAX_PROBABILITIES, "exp(x) / sum(exp(x)) along an axis.")
-SOFTMAX(log_softmax, SOFTMAX_LOGARITHMS, "The logarithm of the softmax, without underflow.")
+SOFTMAX(softmax, self->data, SOFTMAX_PROBABILITIES, "exp(x) / sum(exp(x)) along an axis.")
+SOFTMAX(log_softmax, self->data, SOFTMAX_LOGARITHMS,
+        "The logarithm of the softmax, without underflow.")
+SOFTMAX(softmin, nd_negative(self->data), SOFTMAX_PROBABILITIES, "The softmax of -x.")
 
 static bool cross_entropy_infer(const Call *call, Signature *result) {
     const NDShape *scores = array_shape(call->inputs[0]);
@@ -144,4 +202,4 @@ NDArray *(nd_cross_entropy)(NDArray *scores, NDArray *labels,
 }
 
 const Operator *const softmax_operators[] = {&softmax_operator, &log_softmax_operator,
-                                             &cross_entropy_operator, NULL};
+                                             &softmin_operator, &cross_entropy_operator, NULL};

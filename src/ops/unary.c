@@ -2,6 +2,8 @@
  * output's gradient. */
 #include "ops/elementwise.h"
 
+#include <math.h>
+
 /* SMOOTH(name, opcode, dtypes, help, what the gradient needs, gradient)
  * FLAT(name, opcode, dtypes, help), whose gradient is zero */
 /* clang-format off */
@@ -13,6 +15,13 @@
     SMOOTH(relu, RELU, NUMBERS, "max(x, 0).", SAVES_OUTPUT, nd_where(y, g, nd_scalar(0)))          \
     FLAT(floor, FLOOR, NUMBERS, "Rounds down.")                                                    \
     FLAT(ceil, CEIL, NUMBERS, "Rounds up.")                                                        \
+    FLAT(trunc, TRUNC, NUMBERS, "Rounds toward 0.")                                                \
+    FLAT(round, ROUND, NUMBERS, "Rounds to the nearest whole number; halves go away from 0.")      \
+    FLAT(rint, RINT, NUMBERS, "Rounds to the nearest whole number; halves go down.")               \
+    FLAT(logical_not, NOT, ANY, "1 where x is 0, and 0 elsewhere.")                                \
+    FLAT(isnan, IS_NAN, ANY, "1 where x is NaN, and 0 elsewhere.")                                 \
+    FLAT(isinf, IS_INFINITE, ANY, "1 where x is infinite, and 0 elsewhere.")                       \
+    FLAT(isfinite, IS_FINITE, ANY, "1 where x is neither NaN nor infinite, and 0 elsewhere.")      \
     SMOOTH(reciprocal, RECIPROCAL, FLOATS, "1 / x.", SAVES_OUTPUT,                                 \
            nd_negative(nd_multiply(g, nd_square(y))))                                              \
     SMOOTH(sqrt, SQRT, FLOATS, "The square root.", SAVES_OUTPUT, nd_divide(g, nd_add(y, y)))       \
@@ -21,21 +30,84 @@
     SMOOTH(sin, SIN, FLOATS, "The sine of radians.", SAVES_FIRST, nd_multiply(g, nd_cos(x)))       \
     SMOOTH(cos, COS, FLOATS, "The cosine of radians.", SAVES_FIRST,                                \
            nd_negative(nd_multiply(g, nd_sin(x))))                                                 \
+    SMOOTH(rsqrt, RSQRT, FLOATS, "1 / sqrt(x).", SAVES_FIRST | SAVES_OUTPUT,                       \
+           times(nd_multiply(g, nd_divide(y, x)), -0.5))                                           \
+    SMOOTH(cbrt, CBRT, FLOATS, "The cube root.", SAVES_OUTPUT,                                     \
+           nd_divide(g, times(nd_square(y), 3)))                                                   \
+    SMOOTH(rcbrt, RCBRT, FLOATS, "1 / cbrt(x).", SAVES_FIRST | SAVES_OUTPUT,                       \
+           times(nd_multiply(g, nd_divide(y, x)), -1.0 / 3))                                       \
+    SMOOTH(expm1, EXPM1, FLOATS, "exp(x) - 1, accurate near 0.", SAVES_FIRST,                      \
+           nd_multiply(g, nd_exp(x)))                                                              \
+    SMOOTH(log2, LOG2, FLOATS, "The logarithm to base 2.", SAVES_FIRST,                            \
+           nd_divide(g, times(x, M_LN2)))                                                          \
+    SMOOTH(log10, LOG10, FLOATS, "The logarithm to base 10.", SAVES_FIRST,                         \
+           nd_divide(g, times(x, M_LN10)))                                                         \
+    SMOOTH(log1p, LOG1P, FLOATS, "log(1 + x), accurate near 0.", SAVES_FIRST,                      \
+           nd_divide(g, plus(x, 1)))                                                               \
+    SMOOTH(erf, ERF, FLOATS, "The error function.", SAVES_FIRST, nd_multiply(g, erf_slope(x)))     \
+    SMOOTH(erfc, ERFC, FLOATS, "1 - erf(x), accurate in the tail.", SAVES_FIRST,                   \
+           nd_negative(nd_multiply(g, erf_slope(x))))                                              \
+    SMOOTH(erfinv, ERFINV, FLOATS, "The inverse of the error function.", SAVES_OUTPUT,             \
+           nd_divide(g, erf_slope(y)))                                                             \
+    SMOOTH(gamma, TGAMMA, FLOATS, "The gamma function.", SAVES_FIRST | SAVES_OUTPUT,               \
+           nd_multiply(g, nd_multiply(y, polygamma(x, nd_scalar(0)))))                             \
+    SMOOTH(gammaln, LGAMMA, FLOATS, "The logarithm of the gamma function's magnitude.",            \
+           SAVES_FIRST, nd_multiply(g, polygamma(x, nd_scalar(0))))                                \
+    SMOOTH(tan, TAN, FLOATS, "The tangent of radians.", SAVES_OUTPUT,                              \
+           nd_multiply(g, plus(nd_square(y), 1)))                                                  \
+    SMOOTH(arcsin, ASIN, FLOATS, "The inverse sine.", SAVES_FIRST,                                 \
+           nd_multiply(g, nd_rsqrt(one_minus_square(x))))                                          \
+    SMOOTH(arccos, ACOS, FLOATS, "The inverse cosine.", SAVES_FIRST,                               \
+           nd_negative(nd_multiply(g, nd_rsqrt(one_minus_square(x)))))                             \
+    SMOOTH(arctan, ATAN, FLOATS, "The inverse tangent.", SAVES_FIRST,                              \
+           nd_divide(g, plus(nd_square(x), 1)))                                                    \
+    SMOOTH(sinh, SINH, FLOATS, "The hyperbolic sine.", SAVES_FIRST, nd_multiply(g, nd_cosh(x)))    \
+    SMOOTH(cosh, COSH, FLOATS, "The hyperbolic cosine.", SAVES_FIRST, nd_multiply(g, nd_sinh(x)))  \
+    SMOOTH(arcsinh, ASINH, FLOATS, "The inverse hyperbolic sine.", SAVES_FIRST,                    \
+           nd_divide(g, nd_hypot(x, nd_scalar(1))))                                                \
+    SMOOTH(arccosh, ACOSH, FLOATS, "The inverse hyperbolic cosine.", SAVES_FIRST,                  \
+           nd_multiply(g, nd_rsqrt(nd_multiply(plus(x, -1), plus(x, 1)))))                         \
+    SMOOTH(arctanh, ATANH, FLOATS, "The inverse hyperbolic tangent.", SAVES_FIRST,                 \
+           nd_divide(g, one_minus_square(x)))                                                      \
+    SMOOTH(degrees, DEGREES, FLOATS, "Radians to degrees.", 0, nd_degrees(g))                      \
+    SMOOTH(radians, RADIANS, FLOATS, "Degrees to radians.", 0, nd_radians(g))                      \
     SMOOTH(tanh, TANH, FLOATS, "The hyperbolic tangent.", SAVES_OUTPUT,                            \
            nd_multiply(g, one_minus(nd_square(y))))                                                \
     SMOOTH(sigmoid, SIGMOID, FLOATS, "1 / (1 + exp(-x)).", SAVES_OUTPUT,                           \
            nd_multiply(g, nd_multiply(y, one_minus(y))))
 /* clang-format on */
 
-static NDArray *one_minus(NDArray *x) {
-    return nd_subtract(nd_scalar(1), x);
+/* As a product, which keeps its precision near 1. */
+static NDArray *one_minus_square(NDArray *x) {
+    return nd_multiply(one_minus(x), plus(x, 1));
 }
 
+static NDArray *erf_slope(NDArray *x) {
+    return times(nd_exp(nd_negative(nd_square(x))), M_2_SQRTPI);
+}
+
+static NDArray *polygamma(NDArray *x, NDArray *order);
+
+static NDArray *polygamma_gradient(const Backward *step) {
+    return nd_multiply(step->gradient, polygamma(step->inputs[0], plus(step->inputs[1], 1)));
+}
+
+static NDArray *polygamma(NDArray *x, NDArray *order) {
+    static const Operator polygamma_operator = {{"polygamma", "", "", "x order", ""},
+                                                ELEMENTWISE(OP_POLYGAMMA),
+                                                .gradient = polygamma_gradient,
+                                                .saves = {SAVES_BOTH}};
+    return operator_call(&polygamma_operator, ND_LIST(x, order), NULL, NULL);
+}
+
+#define ALIASES(opcode) ((opcode) == OP_TRUNC ? "fix" : "")
+
 #define DEFINE_OPERATOR(name, opcode, dtypes, help, ...)                                           \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
-                                             .accepts = ACCEPTS_##dtypes,                          \
-                                             ELEMENTWISE(OP_##opcode),                             \
-                                             __VA_ARGS__};                                         \
+    static const Operator name##_operator = {                                                      \
+        {#name, "nd_" #name, ALIASES(OP_##opcode), "data", help},                                  \
+        .accepts = ACCEPTS_##dtypes,                                                               \
+        ELEMENTWISE(OP_##opcode),                                                                  \
+        __VA_ARGS__};                                                                              \
     NDArray *(nd_##name)(NDArray * x, const NDOptions *options) {                                  \
         return operator_call(&name##_operator, ND_LIST(x), options, NULL);                         \
     }

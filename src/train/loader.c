@@ -149,7 +149,7 @@ static bool gather_batch(Column *column, int64_t first, int64_t count) {
     OWNED Array *data = array_read_around(column->data, 0);
     OWNED Array *indices = array_view(column->order, &index_layout);
     OWNED Array *output = column->batch != NULL ? array_view(column->batch, &output_layout) : NULL;
-    Kernel kernel = {.kind = KERNEL_GATHER, .gather = {INDEX_CLIP}};
+    Kernel kernel = {.kind = KERNEL_GATHER};
     return data != NULL && indices != NULL && output != NULL &&
            launch_kernel(&kernel, (Array *[]){data, indices}, 2, output);
 }

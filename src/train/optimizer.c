@@ -105,6 +105,15 @@ static bool prepare_slot(const Optimizer *optimizer, Slot *slot, Array *paramete
     return ready;
 }
 
+static bool check_writable(const DictEntry *entry, const TapeNode *leaf) {
+    bool writable = array_check_writable(entry->array) &&
+                    (leaf->request != ND_GRAD_ADD || array_check_writable(leaf->gradient));
+    if (!writable) {
+        fault_prefix("'%s': ", entry->name);
+    }
+    return writable;
+}
+
 /* Returns how many there are, or -1. Everything that a step allocates for good is allocated here.
  */
 static int find_due_parameters(Optimizer *optimizer) {
@@ -120,7 +129,8 @@ static int find_due_parameters(Optimizer *optimizer) {
         Array *parameter = dict->entries[item]->array;
         const TapeNode *leaf = tape_leaf_of(parameter);
         bool is_due = has_new_gradient(leaf);
-        if (is_due && (!prepare_slot(optimizer, &optimizer->slots[item], parameter) ||
+        if (is_due && (!check_writable(dict->entries[item], leaf) ||
+                       !prepare_slot(optimizer, &optimizer->slots[item], parameter) ||
                        !storage_compute(leaf->gradient->storage))) {
             return -1;
         }

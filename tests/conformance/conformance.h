@@ -1,7 +1,8 @@
 /* The conformance suite: for each operator in the registry, cases with a plain reference.
  *
  * A case's inputs are words such as "2x3" or "2x3:positive" ("0d" has no axes), and its keywords
- * are words such as "axis=(0,2)", "bias=@2" (the third input) or "key=1,::2". */
+ * are words such as "axis=(0,2)", "bias=@2" (the third input) or "key=1,::2,@1".
+ * Of an operator with several results, "#1" checks the second. ">2x3" gives the result's shape. */
 #ifndef TESTS_CONFORMANCE_H
 #define TESTS_CONFORMANCE_H
 
@@ -31,6 +32,8 @@ typedef struct Problem {
     int input_count;
     int positional_count; /* the others are given by keyword */
     Tensor inputs[MOST_CASE_INPUTS];
+    int result;    /* which of several, or -1 */
+    NDShape shape; /* of the result, if the case gives it; otherwise ndim is -1 */
     int keyword_count;
     NDKeyword keywords[MOST_CASE_KEYWORDS];
 
@@ -67,6 +70,13 @@ extern const Case creation_cases[];
 extern const Case shaping_cases[];
 extern const Case reduction_cases[];
 extern const Case product_cases[];
+extern const Case random_cases[];
+extern const Case rearranging_cases[];
+extern const Case indexing_cases[];
+extern const Case ordering_cases[];
+
+/* The reference of a case whose shapes the operator must refuse. */
+void refused(const Problem *problem, Tensor *result);
 
 /* The caller frees it. An operator without inputs gets the dtype as a keyword. */
 Problem *problem_create(const Case *source, NDDType dtype);
@@ -77,6 +87,8 @@ NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray 
 const NDKeyword *keyword(const Problem *problem, const char *name);
 double number_or(const Problem *problem, const char *name, double fallback);
 int axis_or(const Problem *problem, const char *name, int fallback, int ndim);
+bool says(const Problem *problem, const char *name, const char *word);
+bool is_op(const Problem *problem, const char *name);
 NDShape integers_of(const Problem *problem, const char *name);
 
 /* An element's coordinates, in a shape's `dims`. */
@@ -89,6 +101,11 @@ double value_at(const Tensor *tensor, const NDShape *coordinates);
 #define EACH_ELEMENT(item, tensor)                                                                 \
     for (int64_t item = 0; item < shape_size(&(tensor)->shape); item++)
 
+/* Fills the result, whose shape is set, from the first input. `move` turns an element's coordinates
+ * into those of its source, or returns false to leave it at `fill`. */
+typedef bool (*Move)(const Problem *problem, NDShape *at);
+void rearrange(const Problem *problem, Tensor *result, Move move, double fill);
+
 /* As the dtype would store it. */
 double rounded(NDDType dtype, double value);
 
@@ -96,8 +113,10 @@ double rounded(NDDType dtype, double value);
 NDArray *upload(const Tensor *tensor, bool strided);
 void compare(const Problem *problem, const char *what, NDArray *actual, const Tensor *expected,
              double tolerance);
+double inverse_erf(double x); /* by bisection */
 double tolerance_of(NDDType dtype);
 
-void check_gradients(const Case *source);
+/* First and second order in float32, and if asked in float64 too. */
+void check_gradients(const Case *source, bool in_float64);
 
 #endif

@@ -1,8 +1,6 @@
 /* References for the operators that make arrays. */
 #include "conformance/conformance.h"
 
-#include "device/scalar_math.h"
-
 static void fill(const Problem *problem, Tensor *result) {
     if (problem->input_count == 0) {
         result->shape = integers_of(problem, "shape");
@@ -32,17 +30,40 @@ static void arange(const Problem *problem, Tensor *result) {
     }
 }
 
-/* The first draw after seed 0. The runner seeds before each call. */
-static void uniform(const Problem *problem, Tensor *result) {
-    double low = number_or(problem, "low", 0);
-    double high = number_or(problem, "high", 1);
+static void linspace(const Problem *problem, Tensor *result) {
+    double start = number_or(problem, "start", 0);
+    double intervals = fmax(number_or(problem, "num", 0) - number_or(problem, "endpoint", true), 1);
+    result->shape = ND_SHAPE((int64_t)number_or(problem, "num", 0));
+    EACH_ELEMENT(item, result) {
+        result->values[item] =
+            start + (number_or(problem, "stop", 0) - start) * (double)item / intervals;
+    }
+}
+
+static void eye(const Problem *problem, Tensor *result) {
+    double rows = number_or(problem, "N", 0);
+    result->shape = ND_SHAPE((int64_t)rows, (int64_t)number_or(problem, "M", rows));
+    EACH_ELEMENT(item, result) {
+        NDShape at = coordinates_of(&result->shape, item);
+        result->values[item] = (double)(at.dims[1] - at.dims[0]) == number_or(problem, "k", 0);
+    }
+}
+
+static void iota(const Problem *problem, Tensor *result) {
     result->shape = integers_of(problem, "shape");
     EACH_ELEMENT(item, result) {
-        uint64_t words = threefry(threefry(0, 0), (uint64_t)item);
-        double unit = result->dtype == ND_FLOAT64
-                          ? (double)(words >> 12) * 0x1p-52
-                          : (double)((uint32_t)(words ^ words >> 32) >> 9) * 0x1p-23;
-        result->values[item] = low + (high - low) * unit;
+        result->values[item] = (double)coordinates_of(&result->shape, item)
+                                   .dims[axis_or(problem, "axis", 0, result->shape.ndim)];
+    }
+}
+
+static void extents(const Problem *problem, Tensor *result) {
+    const NDShape *shape = &problem->inputs[0].shape;
+    result->dtype = ND_INT64;
+    result->shape = ND_SHAPE(is_op(problem, "size_array") ? 1 : shape->ndim);
+    EACH_ELEMENT(item, result) {
+        result->values[item] =
+            (double)(is_op(problem, "size_array") ? shape_size(shape) : shape->dims[item]);
     }
 }
 
@@ -61,11 +82,25 @@ const Case creation_cases[] = {
     {"zeros_like", ANY_DTYPE, "0d", "dtype=int8", fill},
     {"ones_like", ANY_DTYPE, "2x3", "", fill},
     {"ones_like", ANY_DTYPE, "0x3", "", fill},
+    {"ones_like", ANY_DTYPE, "0d", "", fill},
+    {"zeros_like", ANY_DTYPE, "0x3", "", fill},
     {"arange", NUMBERS, "", "start=3 stop=40 step=2", arange},
     {"arange", NUMBERS, "", "start=1 stop=-1 step=-0.25 repeat=3", arange},
     {"arange", NUMBERS, "", "start=5 stop=2", arange},
-    {"random.uniform", FLOATS, "", "low=-1 high=3 shape=(3,40)", uniform},
-    {"random.uniform", FLOATS, "", "shape=()", uniform},
-    {"random.uniform", FLOATS, "", "shape=(0)", uniform},
+    {"linspace", NUMBERS, "", "start=1 stop=21 num=9", linspace},
+    {"linspace", NUMBERS, "", "start=1 stop=-2 num=7 endpoint=False", linspace},
+    {"linspace", NUMBERS, "", "start=4 stop=9 num=1", linspace},
+    {"linspace", NUMBERS, "", "start=4 stop=9 num=0", linspace},
+    {"eye", ANY_DTYPE, "", "N=3 M=5 k=1", eye},
+    {"eye", ANY_DTYPE, "", "N=3 k=-2", eye},
+    {"eye", ANY_DTYPE, "", "N=0", eye},
+    {"iota", NUMBERS, "", "shape=(2,3,4) axis=-2", iota},
+    {"iota", NUMBERS, "", "shape=(0,2)", iota},
+    {"shape_array", ANY_DTYPE, "2x3", "", extents},
+    {"shape_array", ANY_DTYPE, "0d", "", extents},
+    {"shape_array", ANY_DTYPE, "0x2", "", extents},
+    {"size_array", ANY_DTYPE, "2x3", "", extents},
+    {"size_array", ANY_DTYPE, "0d", "", extents},
+    {"size_array", ANY_DTYPE, "0x2", "", extents},
     {NULL},
 };

@@ -5,41 +5,88 @@ static Tensor head;
 static Tensor result;
 static Tensor expected[MOST_CASE_INPUTS];
 
+/* The second order is the gradient of the first, weighted by a direction for each input. It is
+ * taken for the head too, where even a linear operator has one. */
+static Tensor directions[MOST_CASE_INPUTS];
+static Tensor expected_second[MOST_CASE_INPUTS];
+static Tensor expected_for_head;
+
 /* The number whose gradient backward gives: the result, weighted by the head. */
 static double weighted_result(const Problem *problem) {
     problem_solve(problem, &result);
     double total = 0;
     EACH_ELEMENT(item, &result) {
+        result.values[item] *= !is_op(problem, "stop_gradient");
         total += head.values[item] * result.values[item];
     }
     return total;
 }
 
-static void differentiate(Problem *problem, int input) {
-    const double step = 1e-6;
+static void move_along_directions(Problem *problem, double distance) {
+    for (int input = 0; input < problem->input_count; input++) {
+        EACH_ELEMENT(item, &problem->inputs[input]) {
+            problem->inputs[input].values[item] +=
+                problem->inputs[input].is_index ? 0 : distance * directions[input].values[item];
+        }
+    }
+}
+
+/* Also leaves each element's slope along the directions in expected_for_head. */
+static double directional_slope(const Problem *problem) {
+    const double step = 1e-4;
+    static Problem moved;
+    memcpy(&moved, problem, sizeof moved);
+    move_along_directions(&moved, step);
+    double above = weighted_result(&moved);
+    expected_for_head.shape = result.shape;
+    memcpy(expected_for_head.values, result.values,
+           (size_t)shape_size(&result.shape) * sizeof(double));
+    move_along_directions(&moved, -2 * step);
+    double below = weighted_result(&moved);
+    EACH_ELEMENT(item, &result) {
+        expected_for_head.values[item] =
+            (expected_for_head.values[item] - result.values[item]) / (2 * step);
+    }
+    return (above - below) / (2 * step);
+}
+
+static void differentiate(Problem *problem, int input, double (*function)(const Problem *),
+                          double step, Tensor *slopes) {
     Tensor *tensor = &problem->inputs[input];
-    expected[input].shape = tensor->shape;
+    slopes->shape = tensor->shape;
     EACH_ELEMENT(item, tensor) {
         double centre = tensor->values[item];
         tensor->values[item] = centre + step;
-        double above = weighted_result(problem);
+        double above = function(problem);
         tensor->values[item] = centre - step;
-        double below = weighted_result(problem);
+        double below = function(problem);
         tensor->values[item] = centre;
-        expected[input].values[item] = (above - below) / (2 * step);
+        slopes->values[item] = (above - below) / (2 * step);
     }
+}
+
+static NDArray *record_call(const Problem *problem, NDArray *const *inputs) {
+    ND_RECORD;
+    problem_solve(problem, &result);
+    NDArray *out =
+        is_op(problem, "assign") ? nd_empty(result.shape, .dtype = result.dtype) : ND_ABSENT;
+    head.dtype = result.dtype;
+    return problem_invoke(problem, inputs, out);
+}
+
+static NDArray *upload_head(NDArray *value) {
+    ND_CONTEXT(nd_context(value));
+    return upload(&head, false);
 }
 
 static void run_backward(const Problem *problem, NDArray *const *inputs) {
     ND_SCOPE;
-    ND_RECORD;
-    problem_solve(problem, &result);
-    bool needs_out = strcmp(problem->source->op, "assign") == 0;
-    NDArray *out = needs_out ? nd_empty(result.shape, .dtype = result.dtype) : ND_ABSENT;
-    NDArray *value = problem_invoke(problem, inputs, out);
-    head.dtype = result.dtype;
-    ND_CONTEXT(nd_context(value));
-    nd_backward(value, .out_grad = upload(&head, false));
+    NDArray *value = record_call(problem, inputs);
+    nd_backward(value, .out_grad = upload_head(value));
+}
+
+static double gradient_tolerance(NDDType dtype, double least) {
+    return fmax(least, 10 * fmax(tolerance_of(dtype), tolerance_of(result.dtype)));
 }
 
 /* Under ND_GRAD_ADD, two passes must give twice one. */
@@ -55,7 +102,7 @@ static void check_backward(const Case *source, NDDType dtype, NDGradReq request)
     }
     run_backward(problem, inputs);
     run_backward(problem, inputs);
-    double tolerance = fmax(1e-6, 10 * fmax(tolerance_of(dtype), tolerance_of(result.dtype)));
+    double tolerance = gradient_tolerance(dtype, 1e-6);
     for (int item = 0; item < problem->input_count; item++) {
         if (!problem->inputs[item].is_index) {
             expected[item].dtype = dtype;
@@ -68,30 +115,85 @@ static void check_backward(const Case *source, NDDType dtype, NDGradReq request)
     free(problem);
 }
 
-/* Their results have no history, since they only borrow a shape. */
-static bool ignores_values(const char *op) {
-    return strstr(op, "s_like") != NULL;
+static void check_second_order(const Case *source, NDDType dtype) {
+    ND_SCOPE;
+    Problem *problem = problem_create(source, dtype);
+    NDArray *inputs[MOST_CASE_INPUTS];
+    NDArray *variables[MOST_CASE_INPUTS + 1];
+    NDArray *weights[MOST_CASE_INPUTS];
+    Tensor *wanted[MOST_CASE_INPUTS + 1];
+    size_t count = 0;
+    for (int item = 0; item < problem->input_count; item++) {
+        inputs[item] = upload(&problem->inputs[item], false);
+        if (!problem->inputs[item].is_index) {
+            directions[item].dtype = expected_second[item].dtype = dtype;
+            weights[count] = upload(&directions[item], false);
+            wanted[count] = &expected_second[item];
+            variables[count++] = with_grad(inputs[item]);
+        }
+    }
+    NDArray *value = record_call(problem, inputs);
+    variables[count] = with_grad(upload_head(value));
+    wanted[count] = &expected_for_head;
+    expected_for_head.dtype = head.dtype;
+    NDArray *first[MOST_CASE_INPUTS];
+    NDArray *second[MOST_CASE_INPUTS + 1];
+    nd_autograd_grad(ND_LIST(value), ((NDList){count, variables}), first,
+                     .head_grads = {1, &variables[count]}, .create_graph = true,
+                     .allow_unused = true);
+    nd_autograd_grad(((NDList){count, first}), ((NDList){count + 1, variables}), second,
+                     .head_grads = {count, weights}, .allow_unused = true);
+    for (size_t item = 0; item <= count; item++) {
+        compare(problem, "a second-order gradient", second[item], wanted[item],
+                gradient_tolerance(dtype, 2e-5));
+    }
+    free(problem);
 }
 
-void check_gradients(const Case *source) {
-    Problem *problem = problem_create(source, ND_FLOAT64);
-    problem_solve(problem, &head);
-    Random random = {7};
-    EACH_ELEMENT(item, &head) {
-        head.values[item] = (random_below(&random, 15) - 7) / 4.0;
+/* Their results have no history, since they only borrow a shape, or count. */
+static bool ignores_values(const Problem *problem) {
+    return is_op(problem, "zeros_like") || is_op(problem, "ones_like") ||
+           is_op(problem, "histogram") || is_op(problem, "random.uniform_like") ||
+           is_op(problem, "random.normal_like");
+}
+
+static void fill_with_quarters(Tensor *tensor, Random *random) {
+    EACH_ELEMENT(item, tensor) {
+        tensor->values[item] = (random_below(random, 15) - 7) / 4.0;
     }
+}
+
+/* Returns whether there is any gradient to check. */
+static bool find_expected_gradients(Problem *problem) {
+    Random random = {7};
+    problem_solve(problem, &head);
+    fill_with_quarters(&head, &random);
     bool has_gradient = false;
+    for (int item = 0; item < problem->input_count; item++) {
+        directions[item].shape = problem->inputs[item].shape;
+        fill_with_quarters(&directions[item], &random);
+    }
     for (int item = 0; item < problem->input_count && dtype_is_float(head.dtype); item++) {
-        if (!problem->inputs[item].is_index && !ignores_values(source->op)) {
-            differentiate(problem, item);
+        if (!problem->inputs[item].is_index && !ignores_values(problem)) {
+            differentiate(problem, item, weighted_result, 1e-6, &expected[item]);
+            differentiate(problem, item, directional_slope, 1e-4, &expected_second[item]);
             has_gradient = true;
         }
     }
+    directional_slope(problem);
+    return has_gradient;
+}
+
+void check_gradients(const Case *source, bool in_float64) {
+    Problem *problem = problem_create(source, ND_FLOAT64);
+    bool has_gradient = find_expected_gradients(problem);
     free(problem);
-    if (has_gradient && device_has(ND_FLOAT64)) {
+    if (has_gradient && in_float64 && device_has(ND_FLOAT64)) {
         check_backward(source, ND_FLOAT64, ND_GRAD_WRITE);
+        check_second_order(source, ND_FLOAT64);
     }
     if (has_gradient && (strstr(source->keywords, "float64") == NULL || device_has(ND_FLOAT64))) {
         check_backward(source, ND_FLOAT32, ND_GRAD_ADD);
+        check_second_order(source, ND_FLOAT32);
     }
 }

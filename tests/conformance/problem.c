@@ -13,7 +13,7 @@ typedef struct Domain {
  * domain has it inside. */
 static const Domain domains[] = {
     {"", -2, 2},           {"positive", 0.5, 2}, {"unit", -0.9, 0.9},
-    {"above_one", 1.1, 3}, {"small", 0, 1.2},
+    {"above_one", 1.1, 3}, {"small", 0, 1.2},    {"wide", -4, 4},
 };
 
 double rounded(NDDType dtype, double value) {
@@ -41,26 +41,33 @@ static double sample(const char *domain_name, NDDType dtype, Random *random) {
     return dtype == ND_BOOL ? value > 1 : rounded(dtype, dtype == ND_UINT8 ? fabs(value) : value);
 }
 
-/* "2x3:index4" holds whole numbers below 4, as int32; "index4f" as float32. */
+static NDShape parse_shape(char **text) {
+    NDShape shape = {0};
+    *text += strncmp(*text, "0d", 2) == 0 ? 2 : 0;
+    while (**text != '\0' && **text != ':') {
+        shape.dims[shape.ndim++] = strtol(*text + (**text == 'x'), text, 10);
+    }
+    return shape;
+}
+
+/* "2x3:index4" holds whole numbers below 4, as int32; "index4f" as float32. "2x3:below4" holds
+ * them in the case's own dtype, and has no gradient either. */
 static void make_input(Tensor *tensor, char *word, NDDType dtype, Random *random) {
     char *rest = word;
     *tensor = (Tensor){.dtype = dtype};
-    if (strncmp(word, "0d", 2) == 0) {
-        rest += 2;
-    }
-    while (*rest != '\0' && *rest != ':') {
-        tensor->shape.dims[tensor->shape.ndim++] = strtol(rest + (*rest == 'x'), &rest, 10);
-    }
+    tensor->shape = parse_shape(&rest);
     rest += *rest == ':';
     REQUIRE(shape_size(&tensor->shape) <= MOST_ELEMENTS, "%s is too large", word);
-    tensor->is_index = strncmp(rest, "index", 5) == 0;
+    bool has_own_dtype = strncmp(rest, "index", 5) == 0;
+    tensor->is_index = has_own_dtype || strncmp(rest, "below", 5) == 0;
     int bound = tensor->is_index ? (int)strtol(rest + 5, &rest, 10) : 0;
-    if (tensor->is_index) {
+    if (has_own_dtype) {
         tensor->dtype = *rest == 'f' ? ND_FLOAT32 : ND_INT32;
     }
     EACH_ELEMENT(item, tensor) {
-        tensor->values[item] =
-            tensor->is_index ? random_below(random, bound) : sample(rest, dtype, random);
+        tensor->values[item] = tensor->is_index
+                                   ? rounded(tensor->dtype, random_below(random, bound))
+                                   : sample(rest, dtype, random);
     }
 }
 
@@ -70,7 +77,13 @@ static int64_t slice_part(char **text) {
     return *text == start ? ND_NONE : value;
 }
 
-static NDIndex parse_index(char *text) {
+/* "@1" and "mask@1" hold the input's position until the call. */
+static NDIndex parse_index(Problem *problem, char *text) {
+    if (strchr(text, '@') != NULL) {
+        problem->positional_count--;
+        return (NDIndex){*text == '@' ? ND_INDEX_ARRAY : ND_INDEX_MASK,
+                         strtol(strchr(text, '@') + 1, NULL, 10)};
+    }
     if (strcmp(text, "...") == 0 || strcmp(text, "None") == 0) {
         return *text == '.' ? ND_ELLIPSIS : ND_NEW_AXIS;
     }
@@ -88,7 +101,7 @@ static void parse_list(Problem *problem, NDKeyword *made, char *text) {
     for (char *state = NULL, *item = strtok_r(text, "(,)", &state); item != NULL;
          item = strtok_r(NULL, "(,)", &state), count++) {
         if (made->type == ND_VALUE_INDICES) {
-            problem->indices[count] = parse_index(item);
+            problem->indices[count] = parse_index(problem, item);
         } else if (made->type == ND_VALUE_NUMBERS) {
             problem->numbers[count] = strtod(item, NULL);
         } else {
@@ -118,6 +131,9 @@ static void parse_keyword(Problem *problem, char *name) {
     *text++ = '\0';
     NDKeyword *made = &problem->keywords[problem->keyword_count];
     *made = (NDKeyword){name, type_of_keyword(problem->source->op, name), {0}};
+    if (made->type == ND_VALUE_INTEGERS && *text != '(') {
+        made->type = ND_VALUE_INTEGER;
+    }
     switch (made->type) {
     case ND_VALUE_BOOL:
         made->value.boolean = strcmp(text, "True") == 0;
@@ -127,7 +143,7 @@ static void parse_keyword(Problem *problem, char *name) {
         made->value.integer = strtol(text + 1, NULL, 10);
         break;
     case ND_VALUE_INTEGER:
-        made->value.integer = strtol(text, NULL, 10);
+        made->value.integer = strcmp(text, "None") == 0 ? ND_NO_AXIS : strtol(text, NULL, 10);
         break;
     case ND_VALUE_NUMBER:
         made->value.number = strtod(text, NULL);
@@ -151,13 +167,21 @@ Problem *problem_create(const Case *source, NDDType dtype) {
     Problem *problem = calloc(1, sizeof *problem);
     REQUIRE(problem != NULL, "out of memory");
     problem->source = source;
-    Random random = {strlen(source->inputs) * 131 + strlen(source->keywords)};
+    problem->result = -1;
+    problem->shape.ndim = -1;
+    /* Finite differences fail where a sample falls next to a kink; these seeds avoid that. */
+    Random random = {strlen(source->inputs) * 137 + strlen(source->keywords)};
     bool needs_dtype = *source->inputs == '\0' && strstr(source->keywords, "dtype=") == NULL;
     snprintf(problem->text, sizeof problem->text, "%s %s%s%s", source->inputs, source->keywords,
              needs_dtype ? " dtype=" : "", needs_dtype ? nd_dtype_name(dtype) : "");
     for (char *state = NULL, *word = strtok_r(problem->text, " ", &state); word != NULL;
          word = strtok_r(NULL, " ", &state)) {
-        if (strchr(word, '=') != NULL) {
+        if (*word == '>') {
+            word++;
+            problem->shape = parse_shape(&word);
+        } else if (*word == '#') {
+            problem->result = (int)strtol(word + 1, NULL, 10);
+        } else if (strchr(word, '=') != NULL) {
             parse_keyword(problem, word);
         } else {
             make_input(&problem->inputs[problem->input_count++], word, dtype, &random);
@@ -178,21 +202,55 @@ void problem_solve(const Problem *problem, Tensor *result) {
     }
     const NDKeyword *dtype = keyword(problem, "dtype");
     result->dtype = dtype != NULL ? dtype->value.dtype : result->dtype;
+    result->shape = problem->shape.ndim >= 0 ? problem->shape : result->shape;
     problem->source->reference(problem, result);
+}
+
+void refused(const Problem *problem, Tensor *result) {
+    (void)result;
+    FAIL_TEST("a refusal of %s has no result", problem->source->op);
+}
+
+/* The other results get targets of their own, in the shapes that a first call shows. */
+static NDArray *invoke_for_one_result(const Problem *problem, NDList inputs, NDKeywords keywords,
+                                      NDArray *out) {
+    NDDict *results = nd_invoke_all(problem->source->op, inputs, keywords);
+    NDArray *outs[8] = {NULL};
+    for (int item = 0; results != NULL && item < nd_dict_size(results); item++) {
+        outs[item] = nd_dict_get(results, nd_dict_name(results, item));
+    }
+    if (results == NULL || out == ND_ABSENT) {
+        return outs[problem->result];
+    }
+    outs[problem->result] = out;
+    nd_random_seed(0);
+    return nd_invoke_all(problem->source->op, inputs, keywords,
+                         .outs = {(size_t)nd_dict_size(results), outs}) != NULL
+               ? out
+               : NULL;
 }
 
 NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray *out) {
     NDKeyword keywords[MOST_CASE_KEYWORDS];
+    NDIndex indices[ND_MAX_INDICES];
+    for (int item = 0; item < ND_MAX_INDICES; item++) {
+        indices[item] = problem->indices[item];
+        indices[item].array =
+            indices[item].kind >= ND_INDEX_ARRAY ? inputs[indices[item].start] : NULL;
+    }
     for (int item = 0; item < problem->keyword_count; item++) {
         keywords[item] = problem->keywords[item];
         if (keywords[item].type == ND_VALUE_ARRAY) {
             keywords[item].value.array = inputs[keywords[item].value.integer];
+        } else if (keywords[item].type == ND_VALUE_INDICES) {
+            keywords[item].value.indices.items = indices;
         }
     }
     NDList positional = {(size_t)problem->positional_count, inputs};
     NDKeywords named = {(size_t)problem->keyword_count, keywords};
     nd_random_seed(0);
-    return nd_invoke(problem->source->op, positional, named, .out = out);
+    return problem->result >= 0 ? invoke_for_one_result(problem, positional, named, out)
+                                : nd_invoke(problem->source->op, positional, named, .out = out);
 }
 
 const NDKeyword *keyword(const Problem *problem, const char *name) {
@@ -215,6 +273,15 @@ double number_or(const Problem *problem, const char *name, double fallback) {
 int axis_or(const Problem *problem, const char *name, int fallback, int ndim) {
     int axis = (int)number_or(problem, name, fallback);
     return axis < 0 ? axis + ndim : axis;
+}
+
+bool says(const Problem *problem, const char *name, const char *word) {
+    const NDKeyword *given = keyword(problem, name);
+    return given != NULL && strcmp(given->value.string, word) == 0;
+}
+
+bool is_op(const Problem *problem, const char *name) {
+    return strcmp(problem->source->op, name) == 0;
 }
 
 NDShape integers_of(const Problem *problem, const char *name) {

@@ -5,7 +5,7 @@
 typedef double (*Summary)(const Problem *problem, const double *terms, int64_t count);
 
 static bool is_reduced(const Problem *problem, int axis) {
-    NDShape listed = integers_of(problem, "axis");
+    NDShape listed = integers_of(problem, is_op(problem, "moments") ? "axes" : "axis");
     bool is_listed = false;
     for (int item = 0; item < listed.ndim; item++) {
         is_listed = is_listed || (listed.dims[item] - axis) % problem->inputs[0].shape.ndim == 0;
@@ -47,7 +47,7 @@ static double sum_of(const Problem *problem, const double *terms, int64_t count)
     for (int64_t item = 0; item < count; item++) {
         total += terms[item];
     }
-    return strcmp(problem->source->op, "mean") == 0 ? total / (double)count : total;
+    return is_op(problem, "mean") || is_op(problem, "moments") ? total / (double)count : total;
 }
 
 static double norm_of(const Problem *problem, const double *terms, int64_t count) {
@@ -66,6 +66,61 @@ static double extreme_of(const Problem *problem, const double *terms, int64_t co
         best = sign * terms[item] > sign * terms[best] ? item : best;
     }
     return strncmp(problem->source->op, "arg", 3) == 0 ? (double)best : terms[best];
+}
+
+static double product_of(const Problem *problem, const double *terms, int64_t count) {
+    double product = 1;
+    for (int64_t item = 0; item < count; item++) {
+        product *= is_op(problem, "any") ? terms[item] == 0 : terms[item];
+    }
+    if (is_op(problem, "any") || is_op(problem, "all")) {
+        return (product != 0) == is_op(problem, "all");
+    }
+    return product;
+}
+
+static double logsumexp_of(const Problem *problem, const double *terms, int64_t count) {
+    (void)problem;
+    double total = 0;
+    for (int64_t item = 0; item < count; item++) {
+        total += exp(terms[item]);
+    }
+    return log(total);
+}
+
+/* From the differences of all pairs, which needs no mean. */
+static double spread_of(const Problem *problem, const double *terms, int64_t count) {
+    double total = 0;
+    for (int64_t pair = 0; pair < count * count; pair++) {
+        total += pow(terms[pair / count] - terms[pair % count], 2);
+    }
+    double variance = total / (2 * (double)count) / ((double)count - number_or(problem, "ddof", 0));
+    return is_op(problem, "std") ? sqrt(variance) : variance;
+}
+
+static void product(const Problem *problem, Tensor *result) {
+    reduce(problem, result, product_of);
+}
+
+static void logsumexp(const Problem *problem, Tensor *result) {
+    reduce(problem, result, logsumexp_of);
+}
+
+static void spread(const Problem *problem, Tensor *result) {
+    reduce(problem, result, spread_of);
+}
+
+static void cumsum(const Problem *problem, Tensor *result) {
+    if (keyword(problem, "axis") == NULL) {
+        result->shape = ND_SHAPE(shape_size(&result->shape));
+    }
+    int axis = axis_or(problem, "axis", 0, result->shape.ndim);
+    int64_t step = shape_product(&result->shape, axis + 1, result->shape.ndim);
+    EACH_ELEMENT(item, result) {
+        bool is_first = coordinates_of(&result->shape, item).dims[axis] == 0;
+        result->values[item] =
+            problem->inputs[0].values[item] + (is_first ? 0 : result->values[item - step]);
+    }
 }
 
 static void sum(const Problem *problem, Tensor *result) {
@@ -88,10 +143,19 @@ static void position(const Problem *problem, Tensor *result) {
 
 static double log_softmax_at(const Problem *problem, NDShape at, int axis) {
     const Tensor *input = &problem->inputs[0];
-    double temperature = number_or(problem, "temperature", 1);
+    double temperature =
+        number_or(problem, "temperature", 1) * (is_op(problem, "softmin") ? -1 : 1);
+    int64_t length = input->shape.dims[axis];
+    if (keyword(problem, "length") != NULL) {
+        NDShape row = shape_without_axis(&at, axis);
+        length = (int64_t)value_at(&problem->inputs[1], &row);
+    }
+    if (at.dims[axis] >= length) {
+        return is_op(problem, "log_softmax") ? 0 : -INFINITY;
+    }
     double own = value_at(input, &at) / temperature;
     double total = 0;
-    for (at.dims[axis] = 0; at.dims[axis] < input->shape.dims[axis]; at.dims[axis]++) {
+    for (at.dims[axis] = 0; at.dims[axis] < length; at.dims[axis]++) {
         total += exp(value_at(input, &at) / temperature);
     }
     return own - log(total);
@@ -126,6 +190,12 @@ static void cross_entropy(const Problem *problem, Tensor *result) {
     {op, dtypes, "2x3x4", "", reference},                                                          \
     {op, dtypes, "0d", "", reference},                                                             \
     {op, dtypes, "0x3", "axis=(1)", reference}
+/* Few terms, so that no product overflows. */
+#define PRODUCT(op, dtypes)                                                                        \
+    {op, dtypes, "8x3:small", "axis=(1)", product},                                                \
+    {op, dtypes, "7x2x3", "axis=(0,-1) keepdims=True", product},                                   \
+    {op, dtypes, "0d", "", product},                                                               \
+    {op, dtypes, "0x3", "axis=(0)", product}
 #define POSITION(op)                                                                               \
     {op, ANY_DTYPE, "3x40", "axis=1", position},                                                   \
     {op, ANY_DTYPE, "9x6", "axis=0 keepdims=True dtype=int64", position},                          \
@@ -135,6 +205,9 @@ static void cross_entropy(const Problem *problem, Tensor *result) {
 #define SOFTMAX(op)                                                                                \
     {op, FLOATS, "3x20", "", softmax},                                                             \
     {op, FLOATS, "2x5x3", "axis=1 temperature=0.5", softmax},                                      \
+    {op, FLOATS, "6x4 6:index5", "length=@1", softmax},                                            \
+    {op, FLOATS, "4", "dtype=float64", softmax},                                                   \
+    {op, FLOATS, "0d", "", refused},                                                               \
     {op, FLOATS, "2x0", "", softmax}
 /* clang-format on */
 
@@ -149,6 +222,26 @@ const Case reduction_cases[] = {
     {"norm", FLOATS, "4x5", "ord=1 axis=(1)", norm},
     POSITION("argmax"),
     POSITION("argmin"),
+    REDUCTION("nansum", NUMBERS, sum),
+    PRODUCT("prod", NUMBERS),
+    PRODUCT("nanprod", NUMBERS),
+    PRODUCT("any", ANY_DTYPE),
+    PRODUCT("all", ANY_DTYPE),
+    REDUCTION("logsumexp", FLOATS, logsumexp),
+    REDUCTION("var", FLOATS, spread),
+    {"var", FLOATS, "3x4", "axis=(0) ddof=1", spread},
+    REDUCTION("std", FLOATS, spread),
+    {"std", FLOATS, "3x4", "ddof=1", spread},
+    {"moments", FLOATS, "3x4x2", "axes=(0,2) #1", spread},
+    {"moments", FLOATS, "3x4", "axes=(1) keepdims=True #0", sum},
+    {"moments", FLOATS, "0d", "#0", sum},
+    {"moments", FLOATS, "0x2", "axes=(1) #1", spread},
+    {"cumsum", NUMBERS, "3x20", "axis=-1", cumsum},
+    {"cumsum", NUMBERS, "2x11x3", "axis=1", cumsum},
+    {"cumsum", NUMBERS, "2x3", "dtype=float64", cumsum},
+    {"cumsum", NUMBERS, "0d", "", cumsum},
+    {"cumsum", NUMBERS, "0x3", "axis=0", cumsum},
+    SOFTMAX("softmin"),
     SOFTMAX("softmax"),
     SOFTMAX("log_softmax"),
     {"cross_entropy", FLOATS, "6x10 6:index10", "", cross_entropy},

@@ -78,11 +78,11 @@ static void check_every_way(const Problem *problem) {
     }
 }
 
-static void check_refusal(const Problem *problem) {
+static void check_refusal(const Problem *problem, NDStatus status, const char *words) {
     ND_SCOPE;
     NDArray *inputs[MOST_CASE_INPUTS];
     upload_inputs(problem, false, inputs);
-    CHECK_ERROR(problem_invoke(problem, inputs, ND_ABSENT) == NULL, ND_ERROR_DTYPE, "works on");
+    CHECK_ERROR(problem_invoke(problem, inputs, ND_ABSENT) == NULL, status, words);
 }
 
 static bool is_sampled(NDDType dtype) {
@@ -96,7 +96,9 @@ static void check_dtype(const Case *source, NDDType dtype) {
     bool is_accepted = source->dtypes == FLOATS ? dtype_is_float(dtype)
                                                 : source->dtypes == ANY_DTYPE || dtype != ND_BOOL;
     if (!is_accepted) {
-        check_refusal(problem);
+        check_refusal(problem, ND_ERROR_DTYPE, "works on");
+    } else if (source->reference == refused) {
+        check_refusal(problem, ND_ERROR_SHAPE, "");
     } else if (is_sampled(dtype)) {
         problem_solve(problem, &expected);
         if (device_has(dtype) && device_has(expected.dtype)) {
@@ -109,19 +111,38 @@ static void check_dtype(const Case *source, NDDType dtype) {
     free(problem);
 }
 
-static int check_cases_of(const char *op, const Case *cases, int found) {
+/* What an operator's cases have covered. */
+typedef struct Coverage {
+    int cases;
+    bool has_empty;
+    bool has_no_axes;
+} Coverage;
+
+static void note_coverage(const Case *source, Coverage *coverage) {
+    Problem *problem = problem_create(source, ND_FLOAT32);
+    for (int item = 0; item < problem->input_count; item++) {
+        coverage->has_empty |= shape_size(&problem->inputs[item].shape) == 0;
+        coverage->has_no_axes |= problem->inputs[item].shape.ndim == 0;
+    }
+    coverage->cases++;
+    free(problem);
+}
+
+static void check_cases_of(const char *op, const Case *cases, Coverage *coverage) {
     for (const Case *source = cases; source->op != NULL; source++) {
         REQUIRE(nd_operator_find(source->op) != NULL, "a case names no operator: %s", source->op);
         if (strcmp(source->op, op) != 0) {
             continue;
         }
-        NDDType last = found++ == 0 ? ND_BOOL : ND_FLOAT32;
+        NDDType last = coverage->cases == 0 ? ND_BOOL : ND_FLOAT32;
         for (NDDType dtype = ND_FLOAT32; dtype <= last; dtype++) {
             check_dtype(source, dtype);
         }
-        check_gradients(source);
+        if (source->reference != refused) {
+            check_gradients(source, is_sampled(ND_FLOAT64));
+        }
+        note_coverage(source, coverage);
     }
-    return found;
 }
 
 REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count()) {
@@ -130,12 +151,15 @@ REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count())
     if (only != NULL && strcmp(only, info->name) != 0) {
         return;
     }
-    const Case *const lists[] = {elementwise_cases, creation_cases, shaping_cases,
-                                 reduction_cases,   product_cases,  NULL};
-    int found = 0;
+    const Case *const lists[] = {
+        elementwise_cases, creation_cases,  random_cases,   shaping_cases, rearranging_cases,
+        indexing_cases,    reduction_cases, ordering_cases, product_cases, NULL};
+    Coverage coverage = {0};
     for (size_t list = 0; lists[list] != NULL; list++) {
-        found = check_cases_of(info->name, lists[list], found);
+        check_cases_of(info->name, lists[list], &coverage);
     }
-    REQUIRE(found > 0, "%s has no conformance case", info->name);
+    REQUIRE(coverage.cases > 0, "%s has no conformance case", info->name);
+    REQUIRE(*info->inputs == '\0' || (coverage.has_empty && coverage.has_no_axes),
+            "%s lacks a case with an empty input, or with a 0-d one", info->name);
     REQUIRE(*info->help != '\0', "%s has no help", info->name);
 }

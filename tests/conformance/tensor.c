@@ -65,3 +65,10 @@ void compare(const Problem *problem, const char *what, NDArray *actual, const Te
     check_values(label, 0, actual, (NDValues){(size_t)shape_size(&expected->shape), values},
                  tolerance);
 }
+
+void rearrange(const Problem *problem, Tensor *result, Move move, double fill) {
+    EACH_ELEMENT(item, result) {
+        NDShape at = coordinates_of(&result->shape, item);
+        result->values[item] = move(problem, &at) ? value_at(&problem->inputs[0], &at) : fill;
+    }
+}

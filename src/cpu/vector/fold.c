@@ -12,6 +12,7 @@ enum {
 #define MAGNITUDE(x) ((x) < 0 ? -(x) : (x))
 #define SQUARED(x) ((x) * (x))
 #define PLUS(total, x) ((total) + (x))
+#define TIMES(total, x) ((total) * (x))
 #define LARGER(total, x) ((((x) > (total)) | ((x) != (x))) ? (x) : (total))
 #define SMALLER(total, x) ((((x) < (total)) | ((x) != (x))) ? (x) : (total))
 
@@ -56,6 +57,7 @@ enum {
     ROW(SUM, PLAIN, PLUS)                                                                          \
     ROW(SUM_ABS, MAGNITUDE, PLUS)                                                                  \
     ROW(SUM_SQUARES, SQUARED, PLUS)                                                                \
+    ROW(PRODUCT, PLAIN, TIMES)                                                                     \
     ROW(MAX, PLAIN, LARGER)                                                                        \
     ROW(MIN, PLAIN, SMALLER)
 

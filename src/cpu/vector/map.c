@@ -75,11 +75,13 @@ typedef double Vector_double __attribute__((vector_size(VECTOR_BITS / 8)));
 
 #define T float
 #include "device/float_math.h"
+#include "device/special_math.h"
 INSTRUCTIONS(FLOAT_HALF, FORMULA_LOOP, SKIP, LIBRARY_LOOP)
 #undef T
 
 #define T double
-#include "device/float_math.h" /* NOLINT(readability-duplicate-include): once for each type */
+#include "device/float_math.h"   /* NOLINT(readability-duplicate-include): once for each type */
+#include "device/special_math.h" /* NOLINT(readability-duplicate-include) */
 INSTRUCTIONS(FLOAT_HALF, FORMULA_LOOP, SKIP, LIBRARY_LOOP)
 #undef T
 

@@ -1,0 +1,26 @@
+/* The primitives that move elements by position, for composed operators to build on (see
+ * compose.h). Arrays are (outer, length, inner). Positions are int64 and in range, and may have
+ * extent 1 along the outer and inner axes. */
+#ifndef OPS_POSITIONS_H
+#define OPS_POSITIONS_H
+
+#include "ops/compose.h"
+
+/* Positions from indices of any dtype and shape. */
+NDArray *resolve_indices(NDArray *indices, int64_t extent, IndexMode mode);
+
+/* The same under INDEX_RAISE, with a lasting message for the failure. */
+NDArray *resolve_or_complain(NDArray *indices, int64_t extent, const char *complaint);
+
+NDArray *gather(NDArray *data, NDArray *positions);
+
+/* `base` with the values, which broadcast, put or added at the positions. `out` may be `base`. */
+NDArray *scatter(NDArray *base, NDArray *positions, NDArray *values, bool adds, NDArray *out);
+
+/* The positions of a stable sort. */
+NDArray *sorting_order(NDArray *keys, bool descends);
+
+/* For each value, how many elements of its ascending row are not greater than it. */
+NDArray *count_at_most(NDArray *ascending, NDArray *values);
+
+#endif

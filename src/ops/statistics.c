@@ -1,0 +1,173 @@
+/* Reductions that are formulas of other reductions, and running sums. */
+#include "ndarray/launch.h"
+#include "ops/compose.h"
+#include "ops/reduce.h"
+#include <math.h>
+
+static NDReduceOptions reduction_of(const Composition *self) {
+    NDReduceOptions options = *(const NDReduceOptions *)self->parameters;
+    options.out = ND_ABSENT;
+    return options;
+}
+
+static NDArray *nansum_compose(const Composition *self) {
+    NDReduceOptions options = reduction_of(self);
+    return (nd_sum)(choose(nd_isnan(self->data), nd_scalar(0), self->data), &options);
+}
+
+static NDArray *nanprod_compose(const Composition *self) {
+    NDReduceOptions options = reduction_of(self);
+    return (nd_prod)(choose(nd_isnan(self->data), nd_scalar(1), self->data), &options);
+}
+
+/* Unlike the maximum, this is 0 where there are no elements. */
+static NDArray *greatest_or_zero(NDArray *data, const NDReduceOptions *options) {
+    return nd_size(data) > 0 ? (nd_max)(data, options)
+                             : as_dtype((nd_sum)(nd_cast(data, ND_INT32), options), nd_dtype(data));
+}
+
+static NDArray *any_compose(const Composition *self) {
+    NDReduceOptions options = reduction_of(self);
+    return greatest_or_zero(nd_not_equal(nd_detach(self->data), nd_scalar(0)), &options);
+}
+
+static NDArray *all_compose(const Composition *self) {
+    NDReduceOptions options = reduction_of(self);
+    return nd_logical_not(greatest_or_zero(nd_logical_not(nd_detach(self->data)), &options));
+}
+
+/* The shift is a constant, since the result does not depend on it. An infinite one would give NaN.
+ */
+static NDArray *logsumexp_compose(const Composition *self) {
+    NDReduceOptions options = reduction_of(self);
+    NDReduceOptions kept = options;
+    kept.keepdims = true;
+    NDArray *shift = greatest_or_zero(nd_detach(self->data), &kept);
+    shift = choose(nd_isfinite(shift), shift, nd_scalar(0));
+    NDArray *logarithm = nd_log((nd_sum)(nd_exp(nd_subtract(self->data, shift)), &options));
+    return nd_add(logarithm, nd_reshape_like(shift, logarithm));
+}
+
+#define REDUCTION(name, help, ...)                                                                 \
+    COMPOSED_OPERATOR(name, "", "data", help, .schema = &reduce_schema, __VA_ARGS__);              \
+    NDArray *(nd_##name)(NDArray * data, const NDReduceOptions *options) {                         \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+
+OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
+REDUCTION(nansum, "The sum, taking NaN as 0.", .accepts = ACCEPTS_NUMBERS)
+REDUCTION(nanprod, "The product, taking NaN as 1.", .accepts = ACCEPTS_NUMBERS)
+REDUCTION(any, "1 if any element is not 0, and otherwise 0.", .accepts = ACCEPTS_ANY)
+REDUCTION(all, "1 if no element is 0, and otherwise 0.", .accepts = ACCEPTS_ANY)
+REDUCTION(logsumexp, "log(sum(exp(x))), without overflow.", .accepts = ACCEPTS_FLOATS,
+          .traits = WIDENS)
+
+/* Two passes, since the mean of squares less the squared mean cancels. */
+static NDArray *deviations(NDArray *data, int axis, NDAxes axes) {
+    return nd_subtract(data, nd_mean(data, .axis = axis, .axes = axes, .keepdims = true));
+}
+
+static double degrees_of_freedom(const Composition *self, NDArray *result) {
+    int64_t count = shape_size(&self->shape) / max_int64(nd_size(result), 1);
+    return fmax((double)count - ((const NDVarOptions *)self->parameters)->ddof, 0);
+}
+
+static NDArray *var_compose(const Composition *self) {
+    const NDVarOptions *options = self->parameters;
+    NDArray *squares = nd_square(deviations(self->data, options->axis, options->axes));
+    NDArray *total = nd_sum(squares, .axis = options->axis, .axes = options->axes,
+                            .keepdims = options->keepdims);
+    return nd_divide(total, nd_scalar(degrees_of_freedom(self, total)));
+}
+
+/* Through the norm, whose gradient at 0 is 0. */
+static NDArray *std_compose(const Composition *self) {
+    const NDVarOptions *options = self->parameters;
+    NDArray *centred = deviations(self->data, options->axis, options->axes);
+    NDArray *length = nd_norm(centred, .axis = options->axis, .axes = options->axes,
+                              .keepdims = options->keepdims);
+    return nd_divide(length, nd_scalar(sqrt(degrees_of_freedom(self, length))));
+}
+
+OPTIONS_SCHEMA(var_schema, NDVarOptions, AXES_KEYWORD(NDVarOptions), KEEPDIMS_KEYWORD(NDVarOptions),
+               KEYWORD("ddof", INT, NDVarOptions, ddof, "0",
+                       "The divisor is the count less this."));
+COMPOSED_OPERATOR(var, "", "data", "The variance.", .schema = &var_schema,
+                  .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+COMPOSED_OPERATOR(std, "", "data", "The standard deviation.", .schema = &var_schema,
+                  .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+
+NDArray *(nd_var)(NDArray *data, const NDVarOptions *options) {
+    return operator_call(&var_operator, ND_LIST(data), options, NULL);
+}
+
+NDArray *(nd_std)(NDArray *data, const NDVarOptions *options) {
+    return operator_call(&std_operator, ND_LIST(data), options, NULL);
+}
+
+static NDArray *moments_compose(const Composition *self) {
+    const NDMomentsOptions *options = self->parameters;
+    NDArray *mean =
+        nd_mean(self->data, .axis = options->axis, .axes = options->axes, .keepdims = true);
+    NDArray *variance = nd_mean(nd_square(nd_subtract(self->data, mean)), .axis = options->axis,
+                                .axes = options->axes, .keepdims = options->keepdims);
+    return compose_yield(self, nd_reshape_like(mean, variance)) ? variance : NULL;
+}
+
+OPTIONS_SCHEMA(moments_schema, NDMomentsOptions,
+               KEYWORD("axes", AXES, NDMomentsOptions, axes, "None",
+                       "The axes to reduce; by default all."),
+               KEEPDIMS_KEYWORD(NDMomentsOptions));
+COMPOSED_OPERATOR(moments, "", "data", "The mean, and the variance.", .schema = &moments_schema,
+                  .accepts = ACCEPTS_FLOATS, .traits = WIDENS | SEVERAL_RESULTS);
+
+NDMoments(nd_moments)(NDArray *data, const NDMomentsOptions *options) {
+    NDArray *results[2];
+    operator_call_several(&moments_operator, ND_LIST(data), options, NULL, results, 2);
+    return (NDMoments){results[0], results[1]};
+}
+
+static bool scan_write(const Call *call, Array *target) {
+    return launch_kernel(&(Kernel){.kind = KERNEL_SCAN}, call->inputs, 1, target);
+}
+
+static NDArray *scan_gradient(const Backward *step) {
+    return view_reversed(nd_cumsum(view_reversed(step->gradient, 1), .axis = 1), 1);
+}
+
+/* Along the middle of three axes. */
+static const Operator scan_operator = {
+    {"cumsum", "", "", "data", ""},
+    .accepts = ACCEPTS_NUMBERS,
+    .write = scan_write,
+    .gradient = scan_gradient,
+};
+
+static NDArray *cumsum_compose(const Composition *self) {
+    const NDCumsumOptions *options = self->parameters;
+    Along along;
+    if (!along_axis(self, options->axis, &along)) {
+        return NULL;
+    }
+    NDArray *terms =
+        as_dtype(along.data, options->dtype != ND_DTYPE_DEFAULT ? options->dtype : self->dtype);
+    return reshape_exactly(
+        operator_call(&scan_operator, ND_LIST(reshape_around(terms, along.axis)), NULL, NULL),
+        &along.shape);
+}
+
+OPTIONS_SCHEMA(cumsum_schema, NDCumsumOptions,
+               KEYWORD("axis", INT, NDCumsumOptions, axis, "None",
+                       "The axis to sum along; by default the flattened array."),
+               KEYWORD("dtype", DTYPE, NDCumsumOptions, dtype, "None",
+                       "The input is cast to it first."));
+COMPOSED_OPERATOR(cumsum, "", "a", "Running sums.", .schema = &cumsum_schema);
+
+NDArray *(nd_cumsum)(NDArray *data, const NDCumsumOptions *options) {
+    return operator_call(&cumsum_operator, ND_LIST(data), options, NULL);
+}
+
+const Operator *const statistics_operators[] = {
+    &nansum_operator, &nanprod_operator, &any_operator,     &all_operator,    &logsumexp_operator,
+    &var_operator,    &std_operator,     &moments_operator, &cumsum_operator, NULL,
+};
