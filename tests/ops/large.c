@@ -113,3 +113,73 @@ TEST(a_position_is_never_rounded_by_its_dtype, EACH_DEVICE) {
     CHECK_VALUES(nd_argmax(floats, .axis = 0, .dtype = ND_INT64), 16777217);
     CHECK_ERROR(nd_argmax(floats) == NULL, ND_ERROR_DTYPE, ".dtype = ND_INT64");
 }
+
+static void check_scan_and_sort(NDShape shape) {
+    ND_SCOPE;
+    NDArray *block = small_integers(shape, ND_FLOAT32);
+    double *values = read_doubles(block);
+    double *sums = read_doubles(nd_cumsum(block, .axis = 1));
+    double *order = read_doubles(nd_argsort(block, .axis = 1));
+    int64_t step = shape.dims[2];
+    for (int64_t item = 0; item < shape_size(&shape); item++) {
+        int64_t place = item / step % shape.dims[1];
+        const double *row = values + item - place * step;
+        REQUIRE(sums[item] == values[item] + (place > 0 ? sums[item - step] : 0), "sum %ld of %s",
+                item, SHAPE_TEXT(&shape));
+        double rise =
+            place > 0 ? row[(int64_t)order[item] * step] - row[(int64_t)order[item - step] * step]
+                      : 1;
+        REQUIRE(rise > 0 || (rise == 0 && order[item] > order[item - step]), "rank %ld of %s", item,
+                SHAPE_TEXT(&shape));
+    }
+    free(values);
+    free(sums);
+    free(order);
+}
+
+TEST(scans_and_stable_sorts_are_right_at_every_length, EACH_DEVICE) {
+    const int64_t lengths[] = {31, 33, 64, 65, 2048, 2049, 9000};
+    for (size_t item = 0; item < COUNT_OF(lengths); item++) {
+        check_scan_and_sort(ND_SHAPE(2, lengths[item], 1));
+        check_scan_and_sort(ND_SHAPE(1, lengths[item], 37));
+    }
+    check_scan_and_sort(ND_SHAPE(1, 300001, 1));
+}
+
+TEST(running_sums_and_repeated_indices_stay_accurate, EACH_DEVICE) {
+    CHECK_CLOSE(nd_index(nd_cumsum(nd_full(ND_SHAPE(5000000), 0.1F)), ND_AT(-1)), 5e6 * 0.1F);
+    NDArray *totals = nd_zeros(ND_SHAPE(2));
+    nd_assign_at(totals, nd_scalar(0.1), ND_TAKE(nd_ones(ND_SHAPE(300000), .dtype = ND_INT8)),
+                 .accumulate = true);
+    ck_assert_double_eq_tol(nd_asscalar(nd_max(totals)), 30000, 3);
+    CHECK_CLOSE(nd_var(nd_add(nd_modulo(nd_arange(0, 100000), nd_scalar(2)), nd_scalar(10000))),
+                0.25);
+}
+
+TEST(a_long_batch_of_products_equals_each_one_alone, EACH_DEVICE) {
+    NDArray *a = small_integers(ND_SHAPE(9, 70, 50), ND_FLOAT32);
+    NDArray *b =
+        nd_index(small_integers(ND_SHAPE(9, 60, 50), ND_FLOAT32), ND_SLICE(ND_NONE, ND_NONE, -1));
+    NDArray *out = nd_full(ND_SHAPE(9, 70, 60), NAN);
+    nd_wait(out);
+    nd_batch_dot(a, b, .transpose_b = true, .out = out);
+    for (int item = 0; item < 9; item++) {
+        NDArray *alone =
+            nd_dot(nd_index(a, ND_AT(item)), nd_index(b, ND_AT(item)), .transpose_b = true);
+        ck_assert(nd_allclose(nd_index(out, ND_AT(item)), alone, .rtol = 0));
+    }
+}
+
+/* It takes 2 GiB, so it runs only when NDARRAY_TEST_HUGE is set. */
+REPEATED_TEST(positions_past_2_to_the_31_work, EACH_DEVICE, getenv("NDARRAY_TEST_HUGE") != NULL) {
+    const int64_t past = ((int64_t)1 << 31) + 3;
+    NDArray *bytes = nd_zeros(ND_SHAPE(past + 5), .dtype = ND_UINT8);
+    if (bytes == NULL) {
+        CHECK_ERROR(true, ND_ERROR_MEMORY, "allows at most");
+        return;
+    }
+    nd_assign(nd_index(bytes, ND_AT(past)), nd_scalar(1));
+    NDArray *position = nd_argmax(bytes, .axis = 0, .dtype = ND_INT64);
+    CHECK_VALUES(position, (double)past);
+    CHECK_VALUES(nd_take(bytes, position), 1);
+}
