@@ -9,7 +9,7 @@ OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 C_FILES := $(shell find include src demos bench tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
-CHECKS := lint warnings test-install test-api test-docs test-demo test-printing \
+CHECKS := lint warnings test-install test-api test-docs test-demo test-printing oracle \
           test-address test-thread test-oclgrind
 
 .PHONY: check check-deps format bench stage $(CHECKS)
@@ -23,6 +23,12 @@ check-deps: ## install the packages that those checks need
 $(VENV)/%.ok: tests/python/%.txt
 	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+# MXNet needs an older NumPy than JAX does, so it has an environment of its own.
+$(VENV)-mxnet/ok: tests/python/mxnet.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r $<
 	touch $@
 
 format: $(VENV)/linters.ok ## format all C, OpenCL and Python
@@ -63,6 +69,18 @@ test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accura
 
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
+
+ORACLES := $(foreach peer,mxnet jax,oracle-$(peer)-cpu oracle-$(peer)-gpu)
+.PHONY: $(ORACLES)
+
+oracle: $(ORACLES) ## compare every operator with MXNet 1.9.1, or else with JAX or NumPy
+
+oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV)-mxnet/ok
+	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 \
+	    --names $(REFERENCE)/operators.txt $(ARGS)
+
+oracle-jax-cpu oracle-jax-gpu: oracle-jax-%: $(BUILD)/libndarray.so $(VENV)/peers.ok
+	$(VENV)/bin/python tests/python/against_jax.py $< --ctx $*:0 $(ARGS)
 
 SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
 

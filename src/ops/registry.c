@@ -129,7 +129,9 @@ NDDict *(nd_invoke_all)(const char *name, NDList inputs, NDKeywords keywords,
     if (op == NULL || !call_read_options(&chosen, sizeof chosen, options)) {
         return NULL;
     }
-    memcpy(&parameters, &chosen, sizeof(NDOptions));
+    /* Not `size`, which stays that of the operator's own options. */
+    ((NDOptions *)&parameters)->where = chosen.where;
+    ((NDOptions *)&parameters)->out = chosen.out;
     Results results = {0};
     bool invoked = operator_invoke_several(op, inputs, &parameters, &results) &&
                    results_write_to(&results, chosen.outs);

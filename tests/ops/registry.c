@@ -48,6 +48,12 @@ TEST(calls_by_name_have_mxnets_defaults_and_loose_types, ON_HOST) {
                  3);
 }
 
+TEST(keywords_reach_an_operator_that_hands_its_options_on, ON_HOST) {
+    NDDict *results = nd_invoke_all("nansum", ND_LIST(nd_ones(ND_SHAPE(2, 3))),
+                                    KEYWORDS(INTEGER("axis", 0), INTEGER("keepdims", 1)));
+    CHECK_SHAPE(nd_dict_get(results, "0"), 1, 3);
+}
+
 TEST(mistakes_in_calls_by_name_are_explained, ON_HOST) {
     NDList one = ND_LIST(VECTOR(1));
     CHECK_ERROR(nd_invoke("sigmiod", one, NO_KEYWORDS) == NULL, ND_ERROR_KEY,

@@ -2,38 +2,49 @@
 
 import ctypes as c
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
-DTYPES = [
-    "",
-    "float32",
-    "float64",
-    "float16",
-    "bfloat16",
-    "int8",
-    "uint8",
-    "int32",
-    "int64",
-    "bool",
-]
+DTYPES = "none float32 float64 float16 bfloat16 int8 uint8 int32 int64 bool".split()
 ABSENT = 1
+NONE = -(2**63)
+BOOL, INTEGER, NUMBER, STRING, INTEGERS, NUMBERS, _, _, ARRAY, INDICES, KEY = range(1, 12)
+AT, SLICE, NEW_AXIS, ELLIPSIS, TAKE = range(1, 6)
 Handle = c.c_void_p
 
 
-def struct(**fields):
-    return type("Struct", (c.Structure,), {"_fields_": list(fields.items())})
+def struct(base=c.Structure, /, **fields):
+    return type("Struct", (base,), {"_fields_": list(fields.items())})
+
+
+def options_struct(**fields):
+    return struct(size=c.c_size_t, where=c.c_char_p, **fields)
 
 
 Shape = struct(ndim=c.c_int, dims=c.c_int64 * 8)
 Context = struct(type=c.c_int, id=c.c_int)
+Mode = struct(recording=c.c_bool, training=c.c_bool)
 Error = struct(status=c.c_int, message=c.c_char_p, where=c.c_char_p)
-CreateOptions = struct(size=c.c_size_t, where=c.c_char_p, out=Handle, dtype=c.c_int, ctx=Context)
-PrintOptions = struct(size=c.c_size_t, where=c.c_char_p, stream=c.c_void_p)
+Key = struct(words=c.c_uint32 * 2, is_given=c.c_bool)
+List = struct(count=c.c_size_t, items=c.c_void_p)
+Index = struct(kind=c.c_int, start=c.c_int64, stop=c.c_int64, step=c.c_int64, array=Handle)
+Value = struct(c.Union, integer=c.c_int64, number=c.c_double, text=c.c_char_p, list=List, key=Key)
+Keyword = struct(name=c.c_char_p, type=c.c_int, value=Value)
+OperatorInfo = struct(name=c.c_char_p, function=c.c_char_p, aliases=c.c_char_p)
+CreateOptions = options_struct(out=Handle, dtype=c.c_int, ctx=Context)
+PrintOptions = options_struct(stream=c.c_void_p)
+HeadsOptions = options_struct(head_grads=List, retain_graph=c.c_bool, train_mode=c.c_bool)
 
 
 class LibraryError(Exception):
     pass
+
+
+@dataclass
+class Operator:
+    name: str
+    aliases: list
 
 
 def options(kind, **fields):
@@ -45,6 +56,7 @@ class Library:
         self.dll = c.CDLL(path)
         self.dll.nd_set_error_handler(None, None)
         self.dll.nd_last_error.restype = c.POINTER(Error)
+        self.borrowed = []
 
     def call(self, name, returns, *arguments):
         function = getattr(self.dll, "nd_" + name)
@@ -57,12 +69,30 @@ class Library:
         return Handle(result) if returns is Handle else result
 
     @contextmanager
-    def scope(self):
-        token = self.dll.nd_scope_begin()
+    def guard(self, name, returns, *arguments):
+        previous = self.call(name + "_begin", returns, *arguments)
         try:
             yield
         finally:
-            self.dll.nd_scope_end(token)
+            self.call(name + "_end", None, previous)
+
+    def scope(self):
+        self.borrowed.clear()
+        return self.guard("scope", c.c_int)
+
+    def recording(self, training=True):
+        return self.guard("mode", Mode, c.c_bool(True), c.c_bool(training))
+
+    def context(self, text):
+        return self.guard(
+            "context", Context, self.call("parse_context", Context, text.encode(), None)
+        )
+
+    def operators(self):
+        position = 0
+        while info := self.call("operator_at", c.POINTER(OperatorInfo), position):
+            yield Operator(info[0].name.decode(), info[0].aliases.decode().split())
+            position += 1
 
     def upload(self, array):
         data = array.tobytes()
@@ -86,3 +116,53 @@ class Library:
         self.call("print", c.c_int, handle, options(PrintOptions, stream=stream))
         libc.fclose(stream)
         return text.value.decode()
+
+    def list_of(self, kind, items):
+        """The memory lasts until the next scope begins."""
+        self.borrowed.append((kind * len(items))(*items))
+        return List(len(items), c.addressof(self.borrowed[-1]))
+
+    def index(self, item):
+        if isinstance(item, slice):
+            bounds = [NONE if bound is None else bound for bound in (item.start, item.stop)]
+            return Index(SLICE, *bounds, item.step or 1)
+        if isinstance(item, np.ndarray):
+            return Index(TAKE, array=self.upload(item))
+        if item is None or item is Ellipsis:
+            return Index(NEW_AXIS if item is None else ELLIPSIS)
+        return Index(AT, item)
+
+    def tagged(self, name, value):
+        if isinstance(value, Key):
+            return KEY, Value(key=value)
+        if name == "key":
+            return INDICES, Value(list=self.list_of(Index, [self.index(item) for item in value]))
+        if isinstance(value, Handle):
+            return ARRAY, Value(integer=value.value)
+        if isinstance(value, str):
+            return STRING, Value(text=value.encode())
+        if isinstance(value, float):
+            return NUMBER, Value(number=value)
+        if isinstance(value, int):
+            return INTEGER, Value(integer=value)
+        if any(isinstance(item, float) for item in value):
+            return NUMBERS, Value(list=self.list_of(c.c_double, value))
+        items = [NONE if item is None else item for item in value]
+        return INTEGERS, Value(list=self.list_of(c.c_int64, items))
+
+    def invoke(self, name, *inputs, **keywords):
+        """Gives a list of results. A keyword that is None is left out."""
+        given = [
+            Keyword(key.encode(), *self.tagged(key, value))
+            for key, value in keywords.items()
+            if value is not None
+        ]
+        self.borrowed.append(given)
+        lists = self.list_of(Handle, inputs), self.list_of(Keyword, given)
+        results = self.call("invoke_all", Handle, name.encode(), *lists, None)
+        count = self.call("dict_size", c.c_int64, results, None)
+        return [self.call("dict_get", Handle, results, b"%d" % item, None) for item in range(count)]
+
+    def backward(self, heads, head_grads):
+        chosen = options(HeadsOptions, head_grads=self.list_of(Handle, head_grads))
+        self.call("autograd_backward", c.c_int, self.list_of(Handle, heads), chosen)

@@ -1,0 +1,101 @@
+"""Compares values, shapes, dtypes and gradients with those of MXNet itself."""
+
+import operator
+import os
+import sys
+
+# Its own kernels, which define its semantics: oneDNN's lose NaNs.
+os.environ["MXNET_MKLDNN_ENABLED"] = "0"
+os.environ["MXNET_SAFE_ACCUMULATION"] = "1"
+os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
+
+import mxnet as mx
+import numpy as np
+from oracle import harness
+from oracle.mxnet_cases import CASES, SAMPLERS
+
+
+def call(name, inputs, keywords):
+    """Where MXNet's Python function has arguments of its own, this translates."""
+    if name == "array":
+        return mx.nd.array(np.reshape(keywords.pop("values"), keywords.pop("shape")), **keywords)
+    if name == "empty":
+        return mx.nd.empty(**keywords).zeros_like()
+    if name == "slice_axis":
+        keywords.setdefault("end", None)
+    if keywords.get("act_type") == "rrelu":
+        return mx.nd.LeakyReLU(*inputs, **keywords)[0]
+    if name == "fully_connected":
+        extra = {"num_hidden": len(inputs[1]), "no_bias": "bias" not in keywords}
+        return mx.nd.FullyConnected(*inputs, keywords.pop("bias", None), **keywords, **extra)
+    if name == "random.randn":
+        return mx.nd.random.randn(*keywords.pop("shape"), **keywords)
+    return operator.attrgetter(name)(mx.nd)(*inputs, **keywords)
+
+
+class MXNet:
+    title = f"MXNet {mx.__version__}"
+    # These use float32 constants or functions, even on float64.
+    slack = dict.fromkeys(["degrees", "radians", "erf", "erfinv", "gamma", "gammaln"], 1e-5)
+    slack |= {"LeakyReLU": 1e-6}
+    singular = {"gamma", "gammaln", "arccosh", "power", "broadcast_power", "broadcast_hypot"}
+    singular |= {"prod", "nanprod", "norm"}
+
+    def answer(self, name, problem, variables):
+        def upload(value):
+            return mx.nd.array(value, dtype=value.dtype) if isinstance(value, np.ndarray) else value
+
+        inputs = [upload(array) for array in problem.inputs]
+        keywords = {key: upload(v) for key, v in problem.keywords.items() if v is not None}
+        for item in variables:
+            inputs[item].attach_grad()
+        with mx.autograd.record(train_mode=False):
+            heads = call(name, inputs, keywords)
+        heads = list(heads) if isinstance(heads, (list, tuple)) else [heads]
+        results = [head.asnumpy() for head in heads]
+        if variables:
+            seeds = [upload(seed) for seed in harness.seeds_for(results)]
+            mx.autograd.backward(heads, seeds, train_mode=False)
+        return harness.Answer(results, [inputs[item].grad.asnumpy() for item in variables])
+
+
+def distance(first, second):
+    """Kolmogorov and Smirnov's: the widest gap between the two distribution functions."""
+    points = np.concatenate([first, second])
+    shares = [
+        np.searchsorted(np.sort(side), points, "right") / len(side) for side in (first, second)
+    ]
+    return np.abs(shares[0] - shares[1]).max()
+
+
+def check_samplers(library):
+    mx.random.seed(1)
+    library.call("random_seed", None, 1)
+    for name, (data, keywords) in SAMPLERS.items():
+        inputs = [] if data is None else [data]
+        ours = library.download(library.invoke(name, *map(library.upload, inputs), **keywords)[0])
+        theirs = call(name, [mx.nd.array(array) for array in inputs], dict(keywords)).asnumpy()
+        if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+            yield f"{name}: {harness.difference(ours, theirs, 0)}"
+        # Equal distributions exceed this about once in a million times.
+        elif (gap := distance(ours.ravel(), theirs.ravel())) > 2.7 * (2 / ours.size) ** 0.5:
+            yield f"{name}: the distributions are {gap} apart"
+
+
+def core_names(path):
+    with open(path) as file:
+        return file.read().split("[core]")[1].split("\n", 1)[1].split("[")[0].split()
+
+
+def main():
+    arguments = harness.parse_arguments(__doc__, cpu_trials=60)
+
+    def check_names(_):
+        wanted = core_names(arguments.names) if arguments.names else []
+        return [f"{name} is not compared" for name in wanted if name not in CASES | SAMPLERS]
+
+    return harness.run(arguments, MXNet(), CASES, [check_samplers, check_names])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
