@@ -101,7 +101,7 @@ $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $< $(DEMO_OBJECTS) -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 
-$(BENCHMARKS): $(BUILD)/%: %.c $(BUILD)/libndarray.so
+$(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
 	@mkdir -p $(@D)
 	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 

@@ -6,13 +6,13 @@ DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 
-C_FILES := $(shell find include src demos bench tests -name '*.[ch]' -o -name '*.cl')
+C_FILES := $(shell find include src demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 CHECKS := lint warnings test-install test-api test-docs test-demo test-printing oracle \
           test-address test-thread test-oclgrind
 
-.PHONY: check check-deps format bench stage $(CHECKS)
+.PHONY: check check-deps format reference bench stage $(CHECKS)
 
 check: ## run every check that `make test` leaves out
 	@set -e; for goal in $(CHECKS); do echo "== make $$goal"; $(MAKE) -s $$goal; done
@@ -61,7 +61,11 @@ test-install: stage ## check the installed headers, libraries and ndarray.pc
 test-api: stage ## run the acceptance programs, and load MXNet's own files, from REFERENCE
 	tests/scripts/api.sh $(STAGE) $(REFERENCE) $(DATA)
 
-test-docs: stage ## compile and run the C in the manual
+reference: $(BUILD)/scripts/reference ## generate docs/operators.md from the registry
+	$< > docs/operators.md
+
+test-docs: stage $(BUILD)/scripts/reference ## compile and run the C in the manual
+	tests/scripts/reference.sh $(STAGE) $(BUILD)/scripts/reference
 	tests/scripts/docs.sh $(STAGE) README.md docs/*.md
 
 test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accuracy and flags

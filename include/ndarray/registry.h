@@ -87,4 +87,16 @@ ND_API const NDOperatorInfo *nd_operator_find(const char *name);
 /* An operator's keyword at a position, or NULL past the last. `out` is not listed. */
 ND_API const NDParameterInfo *nd_operator_parameter(const NDOperatorInfo *info, int position);
 
+typedef enum NDLanguage {
+    ND_LANGUAGE_PYTHON = 0,
+    ND_LANGUAGE_C = 1,
+} NDLanguage;
+
+/* Writes an example call of the operator, as snprintf would, and returns its whole length. */
+ND_API int nd_operator_example(const NDOperatorInfo *info, NDLanguage language, char *text,
+                               size_t capacity);
+
+/* The lines that define the variables of those examples. */
+ND_API const char *nd_example_setup(NDLanguage language);
+
 #endif

@@ -83,11 +83,11 @@ static NDArray *compose_with(const Call *call, NDArray **inputs) {
 }
 
 Array *compose_run(const Call *call) {
-    if (call->input_count == 0) {
+    if (call->input_count < 1) {
         return REFUSE(ND_ERROR_ARGUMENT, "needs at least one array");
     }
     ND_SCOPE;
-    NDArray *usual[USUAL_INPUTS];
+    NDArray *usual[USUAL_INPUTS] = {NULL};
     NDArray **inputs = call->input_count > USUAL_INPUTS
                            ? allocate_zeroed((size_t)call->input_count, sizeof(NDArray *))
                            : usual;

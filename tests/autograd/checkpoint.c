@@ -67,7 +67,7 @@ TEST(checkpoints_give_the_same_bits_with_less_memory_and_one_more_call_each, EVE
     Outcome plain = run(false, 0, false);
     Outcome saving = run(true, 0, false);
     check_same(plain, saving);
-    ck_assert_int_eq(saving.calls, 2 * plain.calls);
+    ck_assert_int_eq(saving.calls, 2L * plain.calls);
     ck_assert_int_lt(saving.bytes_on_tape, plain.bytes_on_tape / 3);
 }
 

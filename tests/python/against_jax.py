@@ -46,7 +46,7 @@ FUNCTIONS = {
 
 def jax_answer(name, problem, variables):
     def function(*chosen):
-        given = dict(enumerate(problem.inputs)) | dict(zip(variables, chosen))
+        given = dict(enumerate(problem.inputs)) | dict(zip(variables, chosen, strict=True))
         return jnp.atleast_1d(
             FUNCTIONS[name](*map(jnp.asarray, given.values()), **problem.keywords)
         )
@@ -108,7 +108,7 @@ def key_pairs(library, seed):
     yield library.call("random_fold_in", Key, ours, c.c_uint64(7)), jax.random.fold_in(theirs, 7)
     parts = (Key * 3)()
     library.call("random_split", c.c_int, ours, 3, parts, None)
-    yield from zip(parts, jax.random.split(theirs, 3))
+    yield from zip(parts, jax.random.split(theirs, 3), strict=True)
 
 
 def sample_pairs(library, ours, theirs):

@@ -85,10 +85,10 @@ def difference(ours, theirs, slack, where=True):
 def compare(ours, theirs, slack, compared):
     if len(ours.results) != len(theirs.results):
         return f"{len(ours.results)} results, but the peer has {len(theirs.results)}"
-    for own, other in zip(ours.results, theirs.results):
+    for own, other in zip(ours.results, theirs.results, strict=True):
         if found := difference(own, other, slack):
             return "the result is " + found
-    for own, other, where in zip(ours.gradients, theirs.gradients, compared):
+    for own, other, where in zip(ours.gradients, theirs.gradients, compared, strict=True):
         if found := difference(own, other, slack, where):
             return "a gradient is " + found
     return None
@@ -99,7 +99,7 @@ def compared_elements(peer, name, inputs, gradients):
     return [
         ~np.isnan(array)
         & ((np.abs(gradient.astype("float64")) < 1e300) | (name not in peer.singular))
-        for array, gradient in zip(inputs, gradients)
+        for array, gradient in zip(inputs, gradients, strict=True)
     ]
 
 

@@ -369,7 +369,7 @@ def slice_(draw):
         )
         for extent in data.shape[: draw.integer(1, data.ndim)]
     ]
-    begin, end, step = zip(*slices)
+    begin, end, step = zip(*slices, strict=True)
     return problem(data, begin=begin, end=end, step=step)
 
 
