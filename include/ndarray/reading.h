@@ -54,10 +54,17 @@ ND_API NDStatus nd_to_host(NDArray *array, void *destination, size_t capacity,
 ND_API double nd_asscalar(NDArray *array, const NDCallOptions *options);
 #define nd_asscalar(...) ND_DETAIL_CALL(1, nd_asscalar, NDCallOptions, __VA_ARGS__)
 
+typedef enum NDPrintStyle {
+    ND_PRINT_MXNET = 0, /* the values, then a line with the shape and context */
+    ND_PRINT_STR = 1,   /* NumPy's str(): only the values */
+    ND_PRINT_REPR = 2,  /* NumPy's repr(), which can be pasted into Python */
+} NDPrintStyle;
+
 typedef struct NDPrintOptions {
     size_t size;
     const char *where;
     FILE *stream; /* NULL: standard output */
+    NDPrintStyle style;
 } NDPrintOptions;
 #define ND_DETAIL_DEFAULTS_NDPrintOptions
 

@@ -1,4 +1,4 @@
-/* Lays an array out as NumPy's str() does. Of a large one, only the edges are read. */
+/* Lays an array out as NumPy's str() or repr() does. Of a large one, only the edges are read. */
 #include "base/call.h"
 #include "base/text.h"
 #include "ndarray/array_handle.h"
@@ -19,6 +19,8 @@ enum {
 typedef struct Page {
     Text text;
     size_t line_start;
+    bool is_repr;
+    int margin; /* before the first bracket */
     NumberFormat format;
     NDShape shape; /* of what is shown */
     AxisSet shortened;
@@ -32,14 +34,21 @@ static void new_line(Page *page, int blank_lines, int indent) {
     }
     text_append(&page->text, "\n%.*s", blank_lines, "\n\n\n\n\n\n\n\n");
     page->line_start = page->text.length;
-    text_append(&page->text, "%*s", indent, "");
+    text_append(&page->text, "%*s", page->margin + indent, "");
+}
+
+static void add_comma(Page *page) {
+    text_append(&page->text, "%s", page->is_repr ? "," : "");
 }
 
 /* A line leaves room for every bracket that might close on it. */
 static void add_word(Page *page, const char *word, bool is_first) {
     int depth = page->shape.ndim;
+    if (!is_first) {
+        add_comma(page);
+    }
     size_t end = page->text.length - page->line_start + 1 + strlen(word);
-    if (!is_first && end > (size_t)(LINE_WIDTH - depth)) {
+    if (!is_first && end > (size_t)(LINE_WIDTH - depth - page->is_repr)) {
         new_line(page, 0, depth);
         is_first = true;
     }
@@ -60,10 +69,12 @@ static void add_axis(Page *page, int axis) {
             continue;
         }
         if (follows_gap) {
+            add_comma(page);
             new_line(page, axes_below - 1, axis + 1);
             text_append(&page->text, "...");
         }
         if (item > 0) {
+            add_comma(page);
             new_line(page, axes_below - 1, axis + 1);
         }
         add_axis(page, axis + 1);
@@ -110,7 +121,14 @@ static bool add_values(Page *page, Array *array) {
     NDDType dtype = array_dtype(shown);
     page->shape = *array_shape(shown);
     page->elements = elements;
-    if (page->shape.ndim == 0) {
+    if (page->shape.ndim == 0 && page->is_repr) {
+        page->format = number_format_for(dtype, elements, 1);
+        const Scalar element = element_read(dtype, elements, 0);
+        text_append(&page->text, "%s",
+                    (dtype == ND_BOOL ? number_format_alone(dtype, element)
+                                      : number_format_apply(&page->format, element))
+                        .text);
+    } else if (page->shape.ndim == 0) {
         text_append(&page->text, "%s",
                     number_format_alone(dtype, element_read(dtype, elements, 0)).text);
     } else if (array_size(shown) == 0) {
@@ -129,7 +147,46 @@ static void add_footer(Text *text, const Array *array) {
     for (int axis = 0; axis < shape->ndim; axis++) {
         text_append(text, "%s%" PRId64, axis > 0 ? "x" : "", shape->dims[axis]);
     }
-    text_append(text, " @%s>\n", array_device(array)->name);
+    text_append(text, " @%s>", array_device(array)->name);
+}
+
+/* NumPy leaves out what it would infer from the values. */
+static void close_repr(Page *page, const Array *array) {
+    NDDType dtype = array_dtype(array);
+    bool is_empty = array_size(array) == 0;
+    if (is_empty && array_shape(array)->ndim > 1) {
+        text_append(&page->text, ", shape=%s", SHAPE_TEXT(array_shape(array)));
+    }
+    if (is_empty || (dtype != ND_FLOAT64 && dtype != ND_INT64 && dtype != ND_BOOL)) {
+        char word[32];
+        int length = snprintf(word, sizeof word, "dtype=%s", nd_dtype_name(dtype));
+        add_comma(page);
+        bool fits = page->text.length - page->line_start + (size_t)length + 2 <= LINE_WIDTH;
+        if (!fits) {
+            new_line(page, 0, 0);
+        }
+        text_append(&page->text, "%s%s", fits ? " " : "", word);
+    }
+    text_append(&page->text, ")");
+}
+
+static bool lay_out(Page *page, Array *array, NDPrintStyle style) {
+    if (style < ND_PRINT_MXNET || style > ND_PRINT_REPR) {
+        return FAIL(ND_ERROR_ARGUMENT, "%d is not a style of printing", (int)style);
+    }
+    page->is_repr = style == ND_PRINT_REPR;
+    text_append(&page->text, "%s", page->is_repr ? "array(" : "");
+    page->margin = (int)page->text.length;
+    if (!add_values(page, array)) {
+        return false;
+    }
+    if (style == ND_PRINT_MXNET) {
+        add_footer(&page->text, array);
+    } else if (page->is_repr) {
+        close_repr(page, array);
+    }
+    text_append(&page->text, "\n");
+    return !page->text.failed;
 }
 
 static void emit(const Text *text, FILE *stream) {
@@ -146,11 +203,8 @@ NDStatus(nd_print)(NDArray *array, const NDPrintOptions *options) {
     OWNED Array *self = array_from_handle(array);
     Page page = {0};
     if (self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
-        add_values(&page, self)) {
-        add_footer(&page.text, self);
-        if (!page.text.failed) {
-            emit(&page.text, chosen.stream);
-        }
+        lay_out(&page, self, chosen.style)) {
+        emit(&page.text, chosen.stream);
     }
     free(page.text.characters);
     return call_status();

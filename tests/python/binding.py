@@ -33,7 +33,7 @@ Value = struct(c.Union, integer=c.c_int64, number=c.c_double, text=c.c_char_p, l
 Keyword = struct(name=c.c_char_p, type=c.c_int, value=Value)
 OperatorInfo = struct(name=c.c_char_p, function=c.c_char_p, aliases=c.c_char_p)
 CreateOptions = options_struct(out=Handle, dtype=c.c_int, ctx=Context)
-PrintOptions = options_struct(stream=c.c_void_p)
+PrintOptions = options_struct(stream=c.c_void_p, style=c.c_int)
 HeadsOptions = options_struct(head_grads=List, retain_graph=c.c_bool, train_mode=c.c_bool)
 
 
@@ -83,10 +83,8 @@ class Library:
     def recording(self, training=True):
         return self.guard("mode", Mode, c.c_bool(True), c.c_bool(training))
 
-    def context(self, text):
-        return self.guard(
-            "context", Context, self.call("parse_context", Context, text.encode(), None)
-        )
+    def context(self, ctx):
+        return self.guard("context", Context, ctx)
 
     def operators(self):
         position = 0
@@ -108,12 +106,12 @@ class Library:
         self.call("to_host", c.c_int, handle, address, c.c_size_t(array.nbytes), None)
         return array
 
-    def printed(self, handle):
+    def printed(self, handle, style):
         libc = c.CDLL(None)
         libc.fmemopen.restype = c.c_void_p
         text = c.create_string_buffer(1 << 16)
         stream = c.c_void_p(libc.fmemopen(text, c.c_size_t(len(text)), b"w"))
-        self.call("print", c.c_int, handle, options(PrintOptions, stream=stream))
+        self.call("print", c.c_int, handle, options(PrintOptions, stream=stream, style=style))
         libc.fclose(stream)
         return text.value.decode()
 

@@ -1,4 +1,4 @@
-"""Compares nd_print with NumPy's str() on seeded random arrays. Usage: printing.py LIBRARY"""
+"""Compares nd_print with NumPy's str() and repr() on seeded random arrays. Usage: printing.py LIBRARY"""
 
 import sys
 
@@ -36,16 +36,17 @@ def random_array(random):
 def main():
     library = Library(sys.argv[1])
     random = np.random.default_rng(0)
-    # From 2.3 on, NumPy turns to exponents at a size that depends on the dtype.
-    np.set_printoptions(legacy="2.2")
-    failed, count = 0, 3000
-    for _ in range(count):
+    # Later, NumPy's repr() shows a long array's shape, and exponents depend on the dtype.
+    np.set_printoptions(legacy="2.1")
+    failed, count = 0, 6000
+    for trial in range(count):
         array = random_array(random)
+        style, expected = (1, str(array)) if trial % 2 else (2, repr(array))
         with library.scope():
-            printed = library.printed(library.upload(array)).rsplit("\n<NDArray", 1)[0]
-        if printed != str(array):
+            printed = library.printed(library.upload(array), style)
+        if printed != expected + "\n":
             failed += 1
-            print(f"{array.dtype}: NumPy prints\n{array!s}\nbut we print\n{printed}\n")
+            print(f"{array.dtype}: NumPy prints\n{expected}\nbut we print\n{printed}")
     print(f"{count - failed} passed, {failed} failed")
     return failed != 0
 
