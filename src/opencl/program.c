@@ -1,8 +1,15 @@
-/* Turns an element-wise program into one generated kernel, with a work-item for each element. */
+/* Turns an element-wise program into one generated kernel. */
 #include "opencl/compile.h"
 
 #include <stddef.h>
 #include <string.h>
+
+/* A GPU reaches its memory's speed only with several loads in flight for each work-item. Smaller
+ * arrays need their work-items more, to fill it. */
+enum {
+    GPU_TURNS = 4,
+    FEWEST_ELEMENTS_FOR_TURNS = 1 << 21
+};
 
 /* All that the source depends on. Only the instructions in use count as part of the key. */
 typedef struct Key {
@@ -11,6 +18,7 @@ typedef struct Key {
     uint8_t output_count;
     uint8_t rank;     /* 0 when no operand needs coordinates */
     uint8_t is_large; /* positions need more than 32 bits */
+    uint8_t turns;    /* elements for each work-item */
     uint8_t results[PROGRAM_MOST_OUTPUTS];
     uint8_t is_strided[PROGRAM_MOST_OPERANDS];
     uint8_t dtypes[PROGRAM_MOST_OPERANDS];
@@ -71,9 +79,7 @@ static void write_signature(Text *source, const Key *key) {
 }
 
 static void write_positions(Text *source, const Key *key) {
-    text_append(source, "    Count element = get_global_id(0);\n"
-                        "    if (element >= count) return;\n"
-                        "    Count index0 = element;\n");
+    text_append(source, "    Count index0 = element;\n");
     for (int axis = key->rank - 1; axis > 0; axis--) {
         text_append(source, "    Count index%d = index0 %% extent%d; index0 /= extent%d;\n", axis,
                     axis, axis);
@@ -120,29 +126,59 @@ static void write_instruction(Text *source, const Key *key, Register here) {
     }
 }
 
+static void write_turn_loop(Text *source, const Key *key) {
+    text_append(source,
+                "#pragma unroll\n"
+                "    for (int turn = 0; turn < %d; turn++) {\n"
+                "    Count element = first + turn * (Count)get_local_size(0);\n",
+                key->turns);
+}
+
+/* Every load comes before the first store, which may alias it and so would hold it back. Turns
+ * past the end repeat the work-item's first element, so that no load is behind a branch. */
 static void write_source(Text *source, const void *key_bytes) {
     const Key *key = key_bytes;
     write_helpers(source, key);
     write_signature(source, key);
+    text_append(source,
+                "    Count first = get_group_id(0) * get_local_size(0) * %d + get_local_id(0);\n"
+                "    if (first >= count) return;\n",
+                key->turns);
+    for (int output = 0; output < key->output_count; output++) {
+        text_append(source, "    %s result%d[%d];\n    Offset target%d[%d];\n",
+                    compute_name(key->dtypes[key->input_count + output]), output, key->turns,
+                    output, key->turns);
+    }
+    write_turn_loop(source, key);
+    text_append(source, "    element = element < count ? element : first;\n");
     write_positions(source, key);
     for (Register here = 0; here < key->length; here++) {
         write_instruction(source, key, here);
     }
     for (int output = 0; output < key->output_count; output++) {
-        int operand = key->input_count + output;
-        text_append(source, "    %s_store(memory%d, at%d, r%d);\n",
-                    nd_dtype_name(key->dtypes[operand]), operand, operand, key->results[output]);
+        text_append(source, "    result%d[turn] = r%d;\n    target%d[turn] = at%d;\n", output,
+                    key->results[output], output, key->input_count + output);
     }
-    text_append(source, "}\n");
+    text_append(source, "    }\n");
+    write_turn_loop(source, key);
+    for (int output = 0; output < key->output_count; output++) {
+        int operand = key->input_count + output;
+        text_append(
+            source,
+            "    if (element < count) %s_store(memory%d, target%d[turn], result%d[turn]);\n",
+            nd_dtype_name(key->dtypes[operand]), operand, output, output);
+    }
+    text_append(source, "    }\n}\n");
 }
 
-static Key make_key(const Kernel *kernel, int64_t count) {
+static Key make_key(const Driver *driver, const Kernel *kernel, int64_t count) {
     const Program *program = &kernel->program;
     Key key = {
         .length = (uint8_t)program->length,
         .input_count = (uint8_t)kernel->input_count,
         .output_count = (uint8_t)kernel->output_count,
         .is_large = count > INT32_MAX,
+        .turns = driver->device.is_real_gpu && count >= FEWEST_ELEMENTS_FOR_TURNS ? GPU_TURNS : 1,
     };
     memcpy(key.results, program->results, (size_t)kernel->output_count);
     memcpy(key.instructions, program->instructions, (size_t)program->length * sizeof(Instruction));
@@ -188,7 +224,7 @@ static void pass_arguments(Invocation *invocation, const Key *key, const Kernel 
 
 bool opencl_run_program(Driver *driver, const Kernel *kernel) {
     int64_t count = shape_size(&kernel_output(kernel)->layout.shape);
-    Key key = make_key(kernel, count);
+    Key key = make_key(driver, kernel, count);
     size_t key_size = offsetof(Key, instructions) + key.length * sizeof(Instruction);
     Invocation invocation;
     if (!invocation_begin(&invocation, driver, write_source, &key, key_size)) {
@@ -196,5 +232,5 @@ bool opencl_run_program(Driver *driver, const Kernel *kernel) {
     }
     pass_offset(&invocation, &key, count);
     pass_arguments(&invocation, &key, kernel);
-    return invocation_launch_items(&invocation, count);
+    return invocation_launch_items(&invocation, divide_up(count, key.turns));
 }

@@ -2,6 +2,8 @@
  * output has several parts, they go to scratch memory as the terms of the next pass. No work-item
  * adds more than TERMS_PER_LANE numbers in a row, which keeps long float sums accurate. */
 
+#define LOADS_AT_ONCE 8
+
 #if INPUT_IS_FLOAT
 typedef INPUT(value) Total;
 #define LOWEST (-INFINITY)
@@ -97,7 +99,22 @@ __kernel void run(__global const INPUT(stored) * input, Layout kept, Layout redu
     long start = active ? layout_position(&kept, place.output) : 0;
     long first = part * lanes * TERMS_PER_LANE;
     long end = active ? min(first + lanes * TERMS_PER_LANE, length) : 0;
-    for (long term = first + place.lane; term < end; term += lanes) {
+    long term = first + place.lane;
+    if (source < 0 && reduced.ndim == 1) {
+        /* The usual case needs no division, and keeps several loads in flight. */
+        long origin = start + reduced.offset;
+        for (; term + (LOADS_AT_ONCE - 1) * lanes < end; term += LOADS_AT_ONCE * lanes) {
+            Total values[LOADS_AT_ONCE];
+            for (int turn = 0; turn < LOADS_AT_ONCE; turn++) {
+                values[turn] =
+                    INPUT(load)(input, origin + (term + turn * lanes) * reduced.strides[0]);
+            }
+            for (int turn = 0; turn < LOADS_AT_ONCE; turn++) {
+                total = combine(total, make_partial(values[turn], term + turn * lanes));
+            }
+        }
+    }
+    for (; term < end; term += lanes) {
         if (source < 0) {
             Total value = INPUT(load)(input, start + layout_position(&reduced, term));
             total = combine(total, make_partial(value, term));

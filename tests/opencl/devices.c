@@ -84,3 +84,16 @@ TEST(an_array_may_be_as_large_as_the_devices_limit_but_no_larger, ON_OPENCL) {
     ck_assert_int_le(counter(ND_COUNTER_PEAK_BYTES), 3000000 + 1024);
     CHECK_ERROR(nd_ones(ND_SHAPE(750001)) == NULL, ND_ERROR_MEMORY, "3000004 bytes");
 }
+
+/* An odd count, so that the last work-items have turns with nothing to do. */
+TEST(a_gpus_launch_shape_writes_each_element_once, ON_OPENCL) {
+    default_device()->is_real_gpu = true;
+    const int64_t rows = 2051;
+    const int64_t columns = 1031;
+    NDArray *padded = nd_ones(ND_SHAPE(rows + 1, columns), .dtype = ND_INT32);
+    NDArray *matrix = nd_index(padded, ND_RANGE(0, rows));
+    nd_add(matrix, nd_iota(ND_SHAPE(columns), 0, .dtype = ND_INT32), .out = matrix);
+    NDArray *expected = nd_arange(1, (double)columns + 1, .dtype = ND_INT32);
+    CHECK_VALUES(nd_all(nd_equal(matrix, expected)), 1);
+    CHECK_VALUES(nd_sum(nd_index(padded, ND_AT(rows))), (double)columns);
+}

@@ -5,7 +5,7 @@ import ctypes as c
 from dataclasses import dataclass
 
 import numpy as np
-from binding import Library, LibraryError
+from binding import Context, Library, LibraryError
 
 from oracle.draw import Draw
 
@@ -59,7 +59,8 @@ def our_answer(library, name, problem, variables, is_strided):
         heads = library.invoke(name, *inputs, **keywords)
     results = [library.download(head) for head in heads]
     if variables:
-        library.backward(heads, [library.upload(seed) for seed in seeds_for(results)])
+        with library.context(library.call("context", Context, heads[0], None)):
+            library.backward(heads, [library.upload(seed) for seed in seeds_for(results)])
     gradients = [library.call("grad", c.c_void_p, inputs[item], None) for item in variables]
     return Answer(results, [library.download(gradient) for gradient in gradients])
 
@@ -139,7 +140,8 @@ def run(arguments, peer, cases, checks):
     library = arguments.library
     chosen = {name: case for name, case in cases.items() if arguments.only in (None, name)}
     failures = []
-    with library.context(arguments.ctx), np.errstate(all="ignore"):
+    ctx = library.call("parse_context", Context, arguments.ctx.encode(), None)
+    with library.context(ctx), np.errstate(all="ignore"):
         for name, case in chosen.items():
             found = (run_trial(library, peer, name, case, n) for n in range(arguments.trials))
             failures += [failure for failure in found if failure][:3]

@@ -90,7 +90,9 @@ def cast(draw):
 
 @case("hard_sigmoid")
 def hard_sigmoid(draw):
-    return problem(draw.array(None, FLOATS), alpha=draw.number(0.125, 1), beta=draw.number(0, 1))
+    return problem(
+        draw.array(None, WIDE_FLOATS), alpha=draw.number(0.125, 1), beta=draw.number(0, 1)
+    )
 
 
 @case("Activation")
