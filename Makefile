@@ -2,6 +2,7 @@
 
 BUILD ?= build
 PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 CFLAGS ?= -O2 -g
@@ -36,6 +37,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
+REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*.c))
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
@@ -48,7 +50,7 @@ AFTER_DEPS := $(filter deps,$(GOALS))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(DEMOS) ## build the libraries and the demos
+all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl $(DEMOS) ## build the libraries, ndrepl and the demos
 
 benchmarks: $(BENCHMARKS)
 
@@ -58,7 +60,7 @@ deps: ## install the packages that the build, the tests and the demos need
 demo: $(BUILD)/demos/mlp ## train a network on Fashion-MNIST; ARGS='--ctx gpu:0' passes flags
 	$< $(ARGS)
 
-test: $(BUILD)/tests/run ## run the test suite
+test: $(BUILD)/tests/run $(BUILD)/ndrepl ## run the test suite
 	$<
 
 $(BUILD)/src/%.o: src/%.c | $(AFTER_DEPS)
@@ -101,6 +103,10 @@ $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $< $(DEMO_OBJECTS) -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 
+# With the static library, so that the one file runs wherever it is installed.
+$(BUILD)/ndrepl: $(REPL_OBJECTS) $(BUILD)/libndarray.a
+	$(LINK) $^ $(LIBS) -ledit -o $@
+
 $(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
 	@mkdir -p $(@D)
 	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
@@ -113,8 +119,9 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 $(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
 	$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
-install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a ## install under PREFIX (and DESTDIR)
-	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig'
+install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl ## install under PREFIX (and DESTDIR)
+	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)'
+	install -m 755 $(BUILD)/ndrepl '$(DESTDIR)$(BINDIR)'
 	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
 	install -m 644 $(BUILD)/libndarray.a '$(DESTDIR)$(LIBDIR)'
@@ -129,6 +136,7 @@ install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a ## install under PREFIX (a
 uninstall: ## remove what install put there
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
+	rm -f '$(DESTDIR)$(BINDIR)/ndrepl'
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
@@ -137,4 +145,4 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/  \1|\2/p' Makefile checks.mk | awk -F'|' '{printf "%-20s %s\n", $$1, $$2}'
 
 include checks.mk
--include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)

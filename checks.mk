@@ -51,7 +51,7 @@ warnings: ## build the source with gcc and with clang, under -Werror
 	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc EXTRA_FLAGS=-Werror all benchmarks
 	$(MAKE) CC=clang BUILD=$(BUILD)/clang EXTRA_FLAGS=-Werror all benchmarks
 
-stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a
+stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl
 	rm -rf $(STAGE)
 	$(MAKE) install PREFIX=$(STAGE) LDCONFIG=true
 
@@ -74,10 +74,10 @@ test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accura
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-ORACLES := $(foreach peer,mxnet jax,oracle-$(peer)-cpu oracle-$(peer)-gpu)
+ORACLES := $(foreach peer,mxnet jax,oracle-$(peer)-cpu oracle-$(peer)-gpu) oracle-scripts
 .PHONY: $(ORACLES)
 
-oracle: $(ORACLES) ## compare every operator with MXNet 1.9.1, or else with JAX or NumPy
+oracle: $(ORACLES) ## compare every operator, and ndrepl, with MXNet 1.9.1; or else with JAX or NumPy
 
 oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 \
@@ -85,6 +85,9 @@ oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV
 
 oracle-jax-cpu oracle-jax-gpu: oracle-jax-%: $(BUILD)/libndarray.so $(VENV)/peers.ok
 	$(VENV)/bin/python tests/python/against_jax.py $< --ctx $*:0 $(ARGS)
+
+oracle-scripts: $(BUILD)/ndrepl $(VENV)-mxnet/ok
+	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py $(REFERENCE)/repl/*.py
 
 SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
 
@@ -101,6 +104,7 @@ test-thread: ## run the suite under ThreadSanitizer
 test-oclgrind: $(BUILD)/tests/run ## run the conformance suite under Oclgrind's race and bounds checks
 	tests/scripts/oclgrind.sh $(OCLGRIND_ICD) $<
 
-bench: $(DEMOS) benchmarks $(VENV)/bench.ok ## time the demo and single operators against PyTorch
+bench: $(DEMOS) $(BUILD)/ndrepl benchmarks $(VENV)/bench.ok ## time the demo, single operators and ndrepl against PyTorch
 	$(VENV)/bin/python bench/mlp_epoch.py $(BUILD)/demos/mlp --data $(DATA) $(ARGS)
 	$(VENV)/bin/python bench/kernels.py $(BUILD)/bench/kernels $(ARGS)
+	$(VENV)/bin/python bench/shell.py $(BUILD)/ndrepl

@@ -16,6 +16,7 @@ build|libsleef-dev|SLEEF|header sleef.h
 build|ocl-icd-opencl-dev|the OpenCL headers and ICD loader|header CL/cl.h
 build|libclblast-dev|CLBlast|header clblast_c.h
 build|zlib1g-dev|zlib|header zlib.h
+build|libedit-dev|libedit, for ndrepl|header histedit.h
 test|check|Check, the test framework|header check.h
 test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
 demo|dataset-fashion-mnist|Fashion-MNIST (or give its folder: make demo ARGS='--data DIR')|dataset

@@ -192,6 +192,18 @@ static bool write_name(Output *output, const char *name) {
            output_write(output, &length, sizeof length) && output_write(output, name, length);
 }
 
+/* Those are the names that loading gives to a list, so such a dict is saved as one. */
+static bool is_numbered(const Dict *arrays) {
+    for (size_t item = 0; item < arrays->count; item++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", item);
+        if (strcmp(arrays->entries[item]->name, number) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool params_write(Output *output, const Dict *arrays) {
     const uint64_t count = arrays->count;
     const uint64_t header[] = {file_magic, 0, count};
@@ -200,8 +212,9 @@ bool params_write(Output *output, const Dict *arrays) {
         OWNED Array *array = array_retain(arrays->entries[item]->array);
         written = write_record(output, array);
     }
-    written = written && output_write(output, &count, sizeof count);
-    for (size_t item = 0; item < count && written; item++) {
+    const uint64_t name_count = is_numbered(arrays) ? 0 : count;
+    written = written && output_write(output, &name_count, sizeof name_count);
+    for (size_t item = 0; item < name_count && written; item++) {
         written = write_name(output, arrays->entries[item]->name);
     }
     return written;

@@ -72,6 +72,16 @@ TEST(format_1_loads_and_is_what_a_save_writes, EACH_DEVICE) {
     ck_assert_mem_eq(bytes, format_1, sizeof format_1 - 1);
 }
 
+TEST(a_numbered_dict_is_saved_as_a_list, ON_HOST) {
+    NDDict *list = nd_dict();
+    nd_dict_set(list, "0", VECTOR(5));
+    nd_save(scratch_path("list.params"), list);
+    char bytes[256];
+    size_t size = read_file(scratch_path("list.params"), bytes, sizeof bytes);
+    ck_assert_mem_eq(bytes + size - 8, &(uint64_t){0}, 8);
+    CHECK_VALUES(nd_dict_get(nd_load(scratch_path("list.params")), "0"), 5);
+}
+
 TEST(every_dtype_views_and_empty_arrays_come_back, ON_HOST) {
     NDDict *arrays = nd_dict();
     for (NDDType dtype = ND_FLOAT32; dtype <= ND_BOOL; dtype++) {

@@ -1,4 +1,4 @@
-"""Compares nd_print with NumPy's str() and repr() on seeded random arrays. Usage: printing.py LIBRARY"""
+"""Compares nd_print with NumPy's str() and repr() on seeded arrays. Usage: printing.py LIBRARY"""
 
 import sys
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# reference.sh PREFIX GENERATOR: the operators' page is current, and its examples run.
+# reference.sh PREFIX GENERATOR: the operators' page is current, and its examples agree in both languages.
 . tests/scripts/common.sh
 use_installation "$1"
 
@@ -12,4 +12,9 @@ fi
 "$2" c >"$work/examples.c"
 build cc "$work/examples.c"
 expect "$work/program"
-echo "The operators' page is current, and its examples run."
+mv "$work/output" "$work/from_c"
+
+"$2" python >"$work/examples.py"
+expect "$1/bin/ndrepl" "$work/examples.py"
+diff "$work/from_c" "$work/output"
+echo "The operators' page is current, and its examples give the same in C and in ndrepl."

@@ -1,0 +1,169 @@
+/* Python's operators and brackets, on arrays. */
+#include "arrays.h"
+
+bool array_is_true(Value *array) {
+    int64_t size = nd_size(array->array);
+    if (size > 1) {
+        raise_error(ERROR_VALUE,
+                    "the truth of an array of %lld elements is ambiguous; use .any() or .all()",
+                    (long long)size);
+    }
+    return size == 1 && is_true(array_scalar(array));
+}
+
+Value *array_unary(Operation operation, Value *array) {
+    if (operation == OP_PLUS) {
+        return array;
+    }
+    if (operation == OP_INVERT && nd_dtype(array->array) != ND_BOOL) {
+        refuse_operands(operation, array, NULL);
+    }
+    return new_array(operation == OP_NEGATE ? nd_negative(array->array, HERE)
+                                            : nd_logical_not(array->array, HERE),
+                     array->kind);
+}
+
+static NDArray *floor_divide(NDArray *a, NDArray *b, const NDOptions *options) {
+    NDArray *whole = temporary(nd_subtract(a, temporary(nd_modulo(a, b, HERE)), HERE));
+    return (nd_round)(temporary(nd_divide(whole, b, HERE)), options);
+}
+
+static NDArray *matmul(NDArray *a, NDArray *b, const NDOptions *options) {
+    return nd_matmul(a, b, .out = options->out, HERE);
+}
+
+typedef NDArray *(*BinaryFunction)(NDArray *a, NDArray *b, const NDOptions *options);
+
+static const BinaryFunction binary_functions[OP_LIMIT] = {
+    [OP_ADD] = nd_add,
+    [OP_SUBTRACT] = nd_subtract,
+    [OP_MULTIPLY] = nd_multiply,
+    [OP_DIVIDE] = nd_divide,
+    [OP_FLOOR_DIVIDE] = floor_divide,
+    [OP_MODULO] = nd_modulo,
+    [OP_POWER] = nd_power,
+    [OP_MATMUL] = matmul,
+    [OP_AND] = nd_logical_and,
+    [OP_OR] = nd_logical_or,
+    [OP_XOR] = nd_logical_xor,
+    [OP_EQUAL] = nd_equal,
+    [OP_NOT_EQUAL] = nd_not_equal,
+    [OP_LESS] = nd_lesser,
+    [OP_LESS_EQUAL] = nd_lesser_equal,
+    [OP_GREATER] = nd_greater,
+    [OP_GREATER_EQUAL] = nd_greater_equal,
+};
+
+/* NULL for what cannot be one. */
+static NDArray *operand_of(Value *value, const Value *model) {
+    if (is_number(value)) {
+        return temporary(nd_scalar(as_number(value, "an operand")));
+    }
+    if (model->kind == KIND_NUMPY && is_sequence(value)) {
+        return host_array_of(value);
+    }
+    return value->kind == model->kind ? value->array : NULL;
+}
+
+/* NumPy promotes where MXNet refuses. float64 holds what its rules would give. */
+static bool needs_promotion(Operation operation, const Value *model, Value *other,
+                            NDArray *operand) {
+    NDDType dtype = nd_dtype(model->array);
+    if (!is_number(other) && nd_dtype(operand) != dtype) {
+        return true;
+    }
+    return !is_float_dtype(dtype) && (operation == OP_DIVIDE || other->kind == KIND_FLOAT);
+}
+
+Value *array_binary(Operation operation, Value *left, Value *right, bool in_place) {
+    Value *model = is_array(left) ? left : right;
+    Value *values[] = {left, right};
+    NDArray *operands[] = {operand_of(left, model), operand_of(right, model)};
+    bool is_logical = operation >= OP_AND && operation <= OP_XOR;
+    if (operands[0] == NULL || operands[1] == NULL || binary_functions[operation] == NULL ||
+        (is_logical && nd_dtype(model->array) != ND_BOOL)) {
+        refuse_operands(operation, left, right);
+    }
+    int other = model == left;
+    if (model->kind == KIND_NUMPY && !in_place &&
+        needs_promotion(operation, model, values[other], operands[other])) {
+        for (int side = 0; side < 2; side++) {
+            operands[side] = is_number(values[side])
+                                 ? operands[side]
+                                 : temporary(nd_cast(operands[side], ND_FLOAT64));
+        }
+    }
+    NDOptions options = {sizeof options, current_line(), in_place ? left->array : ND_ABSENT};
+    NDArray *result = binary_functions[operation](operands[0], operands[1], &options);
+    check_library();
+    if (model->kind == KIND_NUMPY && operation >= OP_EQUAL) {
+        result = nd_cast(temporary(result), ND_BOOL);
+    }
+    return in_place ? left : new_array(result, model->kind);
+}
+
+static int64_t bound_of(Value *bound) {
+    return bound == NONE ? ND_NONE : as_integer(bound, "a slice's bound");
+}
+
+/* Lists and NumPy's arrays have no context of their own, so they follow the indexed array. */
+static NDIndex index_of(Value *item, NDContext ctx) {
+    if (item == NONE || item == ELLIPSIS) {
+        return item == NONE ? ND_NEW_AXIS : ND_ELLIPSIS;
+    }
+    if (item->kind == KIND_SLICE) {
+        return ND_SLICE(bound_of(item->items[0]), bound_of(item->items[1]),
+                        bound_of(item->items[2]));
+    }
+    if (item->kind == KIND_ARRAY) {
+        return ND_TAKE(item->array);
+    }
+    if (is_sequence(item) || item->kind == KIND_RANGE || item->kind == KIND_NUMPY) {
+        NDArray *positions = host_array_of(item);
+        if (nd_dtype(positions) == ND_FLOAT64) {
+            positions = temporary(nd_cast(positions, ND_INT64));
+        }
+        return ND_TAKE(temporary(nd_as_in_context(positions, ctx, HERE)));
+    }
+    return ND_AT(as_integer(item, "an index"));
+}
+
+NDIndices as_indices(Value *key, NDContext ctx) {
+    const Value *items = key->kind == KIND_TUPLE ? key : append(new_value(KIND_TUPLE), key);
+    if (items->count > ND_MAX_INDICES) {
+        raise_error(ERROR_INDEX, "%zu indices are too many", items->count);
+    }
+    NDIndex *indices = allocate(NULL, ND_MAX_INDICES, sizeof *indices);
+    for (size_t item = 0; item < items->count; item++) {
+        indices[item] = index_of(items->items[item], ctx);
+    }
+    return (NDIndices){items->count, indices};
+}
+
+Value *array_item_get(Value *array, Value *key) {
+    NDIndices indices = as_indices(key, nd_context(array->array));
+    NDIndexOptions options = {sizeof options, current_line(), ND_ABSENT, {{0}}};
+    int positions = 0;
+    for (size_t item = 0; item < indices.count; item++) {
+        options.indices[item] = indices.items[item];
+        positions += indices.items[item].kind == ND_INDEX_AT;
+    }
+    Value *part = new_array((nd_index)(array->array, &options), array->kind);
+    bool is_element = positions == (int)indices.count && positions == nd_shape(array->array).ndim;
+    return array->kind == KIND_NUMPY && is_element ? array_scalar(part) : part;
+}
+
+void array_item_set(Value *array, Value *key, Value *value) {
+    NDIndices indices = as_indices(key, nd_context(array->array));
+    NDIndexUpdateOptions options = {sizeof options, current_line(), ND_ABSENT, false, {{0}}};
+    memcpy(options.indices, indices.items, sizeof options.indices);
+    NDArray *source = is_array(value) ? value->array : NULL;
+    if (source == NULL) {
+        /* Only as an array is a number truncated to suit, or an integer kept beyond 53 bits. */
+        source = is_number(value) && is_float_dtype(nd_dtype(array->array))
+                     ? temporary(nd_scalar(as_number(value, "a value")))
+                     : host_array_of(value);
+    }
+    (nd_assign_at)(array->array, source, &options);
+    check_library();
+}
