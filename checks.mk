@@ -15,7 +15,7 @@ CHECKS := lint warnings test-install test-api test-docs test-demo test-printing 
 .PHONY: check check-deps format reference bench stage $(CHECKS)
 
 check: ## run every check that `make test` leaves out
-	@set -e; for goal in $(CHECKS); do echo "== make $$goal"; $(MAKE) -s $$goal; done
+	@set -e; for goal in $(CHECKS); do echo "== $$(date +%T) make $$goal"; $(MAKE) -s $$goal; done
 
 check-deps: ## install the packages that those checks need
 	@scripts/deps.sh build test demo check python

@@ -18,10 +18,8 @@ static void check_overflow(bool overflows) {
     }
 }
 
-static void check_divisor(bool is_zero) {
-    if (is_zero) {
-        raise_error(ERROR_ZERO_DIVISION, "division by zero");
-    }
+static _Noreturn void refuse_zero_divisor(void) {
+    raise_error(ERROR_ZERO_DIVISION, "division by zero");
 }
 
 int64_t integer_from_float(double number) {
@@ -49,7 +47,9 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 }
 
 static int64_t integer_division(Operation operation, int64_t left, int64_t right) {
-    check_divisor(right == 0);
+    if (right == 0) {
+        refuse_zero_divisor();
+    }
     if (right == -1) {
         check_overflow(left == INT64_MIN && operation != OP_MODULO);
         return operation == OP_MODULO ? 0 : -left;
@@ -136,8 +136,9 @@ static Value *apply_to_floats(Operation operation, Value *left, Value *right) {
         bool stays = left->dtype == right->dtype && left->dtype == ND_FLOAT32;
         return new_typed_float(result, stays ? ND_FLOAT32 : ND_FLOAT64);
     }
-    check_divisor(operation == OP_POWER ? first == 0 && second < 0
-                                        : operation >= OP_DIVIDE && second == 0);
+    if (operation == OP_POWER ? first == 0 && second < 0 : operation >= OP_DIVIDE && second == 0) {
+        refuse_zero_divisor();
+    }
     if (operation == OP_POWER && isfinite(first) && isfinite(second) && !isfinite(result)) {
         raise_error(isnan(result) ? ERROR_VALUE : ERROR_OVERFLOW, "%g ** %g is not a %s number",
                     first, second, isnan(result) ? "real" : "finite");

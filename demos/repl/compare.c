@@ -87,7 +87,8 @@ static bool are_ordered(Operation operation, Value *left, Value *right) {
         return is_in_order(operation, exact(left), exact(right));
     }
     if (left->kind == KIND_STRING && right->kind == KIND_STRING) {
-        return is_in_order(operation, strcmp(left->bytes, right->bytes), 0);
+        int order = strcmp(left->bytes, right->bytes);
+        return is_in_order(operation, order, 0);
     }
     if (!is_sequence(left) || left->kind != right->kind) {
         refuse_operands(operation, left, right);

@@ -102,12 +102,12 @@ static Value *evaluate_with_two_operands(const Node *node, Frame *frame) {
                                         : apply_binary(node->operation, left, right);
 }
 
-static void add_keyword(Value *keywords, Value *name, Value *value) {
+static void add_keyword(Value *given, Value *name, Value *value) {
     const char *text = as_text(name, "a keyword");
-    if (dict_get(keywords, name) != NULL) {
+    if (dict_get(given, name) != NULL) {
         raise_error(ERROR_TYPE, "the keyword '%s' is given twice", text);
     }
-    dict_set(keywords, name, value);
+    dict_set(given, name, value);
 }
 
 static Value *evaluate_call(const Node *node, Frame *frame) {

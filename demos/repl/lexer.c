@@ -83,6 +83,8 @@ static void skip_blanks(Lexer *lexer, bool skips_lines) {
             take(lexer, TOKEN_END, 2);
         } else if (strchr(" \t\f", *here) != NULL || (skips_lines && *here == '\n')) {
             take(lexer, TOKEN_END, 1);
+        } else if (strncmp(here, "\u00A0", 2) == 0) {
+            take(lexer, TOKEN_END, 2); /* a web page's space that does not break */
         } else {
             return;
         }

@@ -14,7 +14,7 @@ const char *current_line(void) {
         known = retain(new_value(KIND_DICT));
     }
     Value *name = place->source->items[0];
-    if (name != last_place.source || place->line != last_place.line) {
+    if (last == NULL || name != last_place.source || place->line != last_place.line) {
         Value *text = new_formatted("%s:%d", name->bytes, place->line);
         if (dict_get(known, text) == NULL) {
             dict_set(known, text, new_pair(text, name));

@@ -19,10 +19,10 @@ static Value *new_module(const char *name, const Builtin *functions, const char 
     return module;
 }
 
-static Value *nest(Value *parent, const char *name, Value *module) {
-    define(parent, name, module);
-    dict_set(modules, new_formatted("%s.%s", parent->items[1]->bytes, name), module);
-    return module;
+static Value *nest(Value *outer, const char *name, Value *inner) {
+    define(outer, name, inner);
+    dict_set(modules, new_formatted("%s.%s", outer->items[1]->bytes, name), inner);
+    return inner;
 }
 
 /* A function of the shell's own takes the place of an operator with its name. */

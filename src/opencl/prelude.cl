@@ -112,8 +112,11 @@ static inline long cell_position(const Layout *layout, Cell cell, long middle) {
            cell.inner * layout->strides[2];
 }
 
+/* For any dtype. Written out, it would draw a warning for integers. */
+#define IS_NAN(value) ((value) != (value))
+
 /* An index of any dtype, truncated. NaN becomes one that is out of range. */
-#define AS_INDEX(value) ((value) != (value) ? LONG_MIN : convert_long_sat(value))
+#define AS_INDEX(value) (IS_NAN(value) ? LONG_MIN : convert_long_sat(value))
 
 /* Tells the host of the first element whose index is out of range. */
 static inline void report_bad_index(__global int *status, long element) {

@@ -46,7 +46,7 @@ static inline Partial make_partial(Total value, long position) {
 #endif
 
 static inline bool beats(Total rival, Total best) {
-    return rival ORDER best || (rival != rival && best == best);
+    return rival ORDER best || (IS_NAN(rival) && !IS_NAN(best));
 }
 
 static inline Partial combine(Partial left, Partial right) {

@@ -5,7 +5,7 @@
 typedef KEY(value) Key;
 
 static inline bool is_less(Key left, Key right) {
-    return left < right || (right != right && left == left);
+    return left < right || (IS_NAN(right) && !IS_NAN(left));
 }
 
 static inline bool precedes(Key left, long left_position, Key right, long right_position,

@@ -32,7 +32,7 @@ TEST(the_default_context_can_be_an_opencl_device, ON_OPENCL) {
 static const char *const examples[][2] = {
     {"\xEF\xBB\xBFif 1:\r\n\tprint(1)\r\n\r\n\tprint(2)\r\n", "1\n2\n"},
     {"    x = 1\r    print(x)", "1\n"},
-    {"if 1:\n\xC2\xA0\xC2\xA0print('\xC2\xA0')", "\xC2\xA0\n"},
+    {"if 1:\n\xC2\xA0\xC2\xA0print(\xC2\xA0'\xC2\xA0')", "\xC2\xA0\n"},
     {">>> for i in (1, 2):\n...     i * 10\n...\n10\n20\n>>> 'a'\n'a'\n", "10\n20\n'a'\n"},
     {"x = nd.arange(4)\nx[(x > 1).astype('bool')] = -1\nprint(x.tolist())",
      "[0.0, 1.0, -1.0, -1.0]"},
