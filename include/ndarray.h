@@ -13,7 +13,9 @@
 
 #include <ndarray/activations.h>
 #include <ndarray/autograd.h>
+#include <ndarray/checkpoint.h>
 #include <ndarray/context.h>
+#include <ndarray/convolution.h>
 #include <ndarray/creation.h>
 #include <ndarray/dict.h>
 #include <ndarray/elementwise.h>
@@ -24,15 +26,20 @@
 #include <ndarray/layers.h>
 #include <ndarray/linalg.h>
 #include <ndarray/loader.h>
+#include <ndarray/losses.h>
+#include <ndarray/normalization.h>
 #include <ndarray/optimizer.h>
 #include <ndarray/ordering.h>
+#include <ndarray/parameters.h>
 #include <ndarray/random.h>
 #include <ndarray/reading.h>
+#include <ndarray/recurrent.h>
 #include <ndarray/reduce.h>
 #include <ndarray/registry.h>
 #include <ndarray/scope.h>
 #include <ndarray/shaping.h>
 #include <ndarray/types.h>
+#include <ndarray/updates.h>
 #include <ndarray/views.h>
 
 #endif

@@ -35,11 +35,12 @@ static void print_names(Value *names) {
 }
 
 static void print_heading(const NDOperatorInfo *op) {
-    printf("nd.%s(%s", op->name, strstr(op->inputs, "...") != NULL ? "*" : "");
-    for (const char *cursor = op->inputs; *cursor != '\0' && *cursor != '.'; cursor++) {
-        printf(*cursor == ' ' ? ",%c" : "%c", *cursor);
+    printf("nd.%s(", op->name);
+    for (const char *words = op->inputs; *words != '\0'; words += strspn(words, ". ")) {
+        int length = (int)strcspn(words, ". ");
+        printf("%s%.*s, ", words[length] == '.' ? "*" : "", length, words);
+        words += length;
     }
-    printf("%s", *op->inputs != '\0' ? ", " : "");
     const NDParameterInfo *keyword = NULL;
     for (int item = 0; (keyword = nd_operator_parameter(op, item)) != NULL; item++) {
         bool has_default = keyword->default_text != NULL;

@@ -47,7 +47,7 @@ Signature *operator_signature(const NDOperatorInfo *op) {
     for (const char *words = op->inputs; *words != '\0'; words += strspn(words, ". ")) {
         size_t length = strcspn(words, ". ");
         signature_add(signature, words, length,
-                      takes_any_number(op) ? PARAMETER_REST : PARAMETER_REQUIRED);
+                      words[length] == '.' ? PARAMETER_REST : PARAMETER_REQUIRED);
         words += length;
     }
     const NDParameterInfo *keyword = NULL;
@@ -134,16 +134,18 @@ static NDKeywords keywords_of(const NDOperatorInfo *op, Value **given, NDContext
     return (NDKeywords){count, keywords};
 }
 
+/* Where any number of arrays may come last, so may one list of them. */
 static Value *inputs_of(const NDOperatorInfo *op, Value **bound) {
-    if (takes_any_number(op)) {
-        bool is_one_list = bound[0]->count == 1 && is_sequence(bound[0]->items[0]);
-        return list_of(is_one_list ? bound[0]->items[0] : bound[0]);
-    }
     Value *inputs = new_value(KIND_LIST);
-    for (int item = 0; item < input_count(op); item++) {
+    int named = input_count(op) - takes_any_number(op);
+    for (int item = 0; item < named; item++) {
         append(inputs, bound[item]);
     }
-    return inputs;
+    if (!takes_any_number(op)) {
+        return inputs;
+    }
+    Value *rest = bound[named];
+    return extend(inputs, rest->count == 1 && is_sequence(rest->items[0]) ? rest->items[0] : rest);
 }
 
 static NDList handles_of(const NDOperatorInfo *op, const Value *inputs) {

@@ -51,6 +51,8 @@
 #define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_3(f, T, a, b, c, ...) (f)(a, b, c, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_4(f, T, a, b, c, d, ...) (f)(a, b, c, d, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+#define ND_DETAIL_SPLIT_5(f, T, a, b, c, d, e, ...)                                                \
+    (f)(a, b, c, d, e, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 
 /* A goto past a guard would end something that never began. clang refuses such a jump by itself;
  * gcc does so only when it would enter the scope of a variably modified type. */

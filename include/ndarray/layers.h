@@ -1,8 +1,8 @@
-/* Layers and losses of neural networks. Floats only. */
+/* Dense layers, softmax, dropout, embedding and attention. Floats only, but for embedding. */
 #ifndef NDARRAY_LAYERS_H
 #define NDARRAY_LAYERS_H
 
-#include <ndarray/types.h>
+#include <ndarray/random.h>
 
 typedef struct NDFullyConnectedOptions {
     size_t size;
@@ -44,19 +44,46 @@ ND_API NDArray *nd_log_softmax(NDArray *data, const NDSoftmaxOptions *options);
 ND_API NDArray *nd_softmin(NDArray *data, const NDSoftmaxOptions *options);
 #define nd_softmin(...) ND_DETAIL_CALL(1, nd_softmin, NDSoftmaxOptions, __VA_ARGS__)
 
-typedef struct NDCrossEntropyOptions {
+typedef enum NDDropoutMode {
+    ND_DROPOUT_TRAINING = 0, /* only in training mode */
+    ND_DROPOUT_ALWAYS = 1,
+} NDDropoutMode;
+
+typedef struct NDDropoutOptions {
     size_t size;
     const char *where;
     NDArray *out;
-    int axis; /* the axis of the classes */
-} NDCrossEntropyOptions;
-#define ND_DETAIL_DEFAULTS_NDCrossEntropyOptions .out = ND_ABSENT, .axis = -1,
+    NDDropoutMode mode;
+    NDAxes axes;     /* along these, all elements share one draw */
+    NDRandomKey key; /* left out: the next draw of the stream */
+} NDDropoutOptions;
+#define ND_DETAIL_DEFAULTS_NDDropoutOptions .out = ND_ABSENT,
 
-/* -log_softmax(scores)[label], for each label. The labels have the scores' shape without the class
- * axis, and any dtype. One that is out of range fails the result when it is read. */
-ND_API NDArray *nd_cross_entropy(NDArray *scores, NDArray *labels,
-                                 const NDCrossEntropyOptions *options);
-#define nd_cross_entropy(...)                                                                      \
-    ND_DETAIL_CALL(2, nd_cross_entropy, NDCrossEntropyOptions, __VA_ARGS__)
+/* In training mode, zeroes each element with probability p, and divides the others by 1 - p. */
+ND_API NDArray *nd_dropout(NDArray *data, double p, const NDDropoutOptions *options);
+#define nd_dropout(...) ND_DETAIL_CALL(2, nd_dropout, NDDropoutOptions, __VA_ARGS__)
+
+/* The weight's row for each index, of any dtype. One that is out of range fails the result. */
+ND_API NDArray *nd_embedding(NDArray *indices, NDArray *weight, const NDOptions *options);
+#define nd_embedding(...) ND_DETAIL_CALL(2, nd_embedding, NDOptions, __VA_ARGS__)
+
+typedef struct NDAttentionOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDArray *mask; /* of any dtype: not 0 where a query may see a key */
+    NDArray *bias; /* is added to the scores; both broadcast to (..., queries, keys) */
+    double scale;  /* left out: 1 / sqrt(features) */
+    double p;      /* the dropout of the weights, in training mode */
+    bool causal;   /* hide later keys; the last query lines up with the last key */
+} NDAttentionOptions;
+#define ND_DETAIL_DEFAULTS_NDAttentionOptions                                                      \
+    .out = ND_ABSENT, .mask = ND_ABSENT, .bias = ND_ABSENT,
+
+/* softmax(scale * query @ key.T) @ value, for (..., queries, features), (..., keys, features) and
+ * (..., keys, outputs), whose first axes broadcast. A query that may see no key gives 0. */
+ND_API NDArray *nd_attention(NDArray *query, NDArray *key, NDArray *value,
+                             const NDAttentionOptions *options);
+#define nd_attention(...) ND_DETAIL_CALL(3, nd_attention, NDAttentionOptions, __VA_ARGS__)
 
 #endif

@@ -11,10 +11,11 @@ typedef struct NDLoaderOptions {
     const char *where;
     bool shuffle;   /* a new order each epoch, fixed by the random stream at creation */
     bool drop_last; /* leave out a short last batch */
+    NDContext ctx;  /* where batches are sent, each one a step ahead; left out, they stay put */
 } NDLoaderOptions;
 #define ND_DETAIL_DEFAULTS_NDLoaderOptions
 
-/* A loader over the arrays as they are now. Each batch lives on its array's context. */
+/* A loader over the arrays as they are now. Each batch is gathered on its array's context. */
 ND_API NDLoader *nd_loader(NDList arrays, int64_t batch_size, const NDLoaderOptions *options);
 #define nd_loader(...) ND_DETAIL_CALL(2, nd_loader, NDLoaderOptions, __VA_ARGS__)
 
@@ -38,5 +39,13 @@ ND_API NDStatus nd_loader_reset(NDLoader *loader, const NDCallOptions *options);
 /* The number of batches in an epoch, or -1 on failure. */
 ND_API int64_t nd_loader_size(NDLoader *loader, const NDCallOptions *options);
 #define nd_loader_size(...) ND_DETAIL_CALL(1, nd_loader_size, NDCallOptions, __VA_ARGS__)
+
+/* How many batches of this epoch it has given, or -1 on failure. */
+ND_API int64_t nd_loader_position(NDLoader *loader, const NDCallOptions *options);
+#define nd_loader_position(...) ND_DETAIL_CALL(1, nd_loader_position, NDCallOptions, __VA_ARGS__)
+
+/* How many epochs have ended or been abandoned, or -1 on failure. */
+ND_API int64_t nd_loader_epoch(NDLoader *loader, const NDCallOptions *options);
+#define nd_loader_epoch(...) ND_DETAIL_CALL(1, nd_loader_epoch, NDCallOptions, __VA_ARGS__)
 
 #endif

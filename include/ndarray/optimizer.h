@@ -11,6 +11,7 @@ typedef struct NDSgdOptions {
     const char *where;
     double momentum;
     double weight_decay; /* adds weight_decay * parameter to the gradient */
+    bool nesterov;       /* needs momentum */
 } NDSgdOptions;
 #define ND_DETAIL_DEFAULTS_NDSgdOptions
 
@@ -32,6 +33,37 @@ typedef struct NDAdamOptions {
 ND_API NDOptimizer *nd_adam(NDDict *parameters, double learning_rate, const NDAdamOptions *options);
 #define nd_adam(...) ND_DETAIL_CALL(2, nd_adam, NDAdamOptions, __VA_ARGS__)
 
+typedef struct NDAdamWOptions {
+    size_t size;
+    const char *where;
+    double beta1;
+    double beta2;
+    double epsilon;
+    double weight_decay; /* multiplies the parameter by 1 - learning_rate * weight_decay */
+} NDAdamWOptions;
+#define ND_DETAIL_DEFAULTS_NDAdamWOptions ND_DETAIL_DEFAULTS_NDAdamOptions.weight_decay = 0.01,
+
+/* Adam, with a weight decay that is apart from the gradient. */
+ND_API NDOptimizer *nd_adamw(NDDict *parameters, double learning_rate,
+                             const NDAdamWOptions *options);
+#define nd_adamw(...) ND_DETAIL_CALL(2, nd_adamw, NDAdamWOptions, __VA_ARGS__)
+
+typedef struct NDRmsPropOptions {
+    size_t size;
+    const char *where;
+    double alpha; /* the share of the mean square that stays */
+    double epsilon;
+    double momentum;
+    double weight_decay; /* adds weight_decay * parameter to the gradient */
+    bool centered;       /* divide by the gradient's deviation, not by its root mean square */
+} NDRmsPropOptions;
+#define ND_DETAIL_DEFAULTS_NDRmsPropOptions .alpha = 0.99, .epsilon = 1e-8,
+
+/* RMSProp. */
+ND_API NDOptimizer *nd_rmsprop(NDDict *parameters, double learning_rate,
+                               const NDRmsPropOptions *options);
+#define nd_rmsprop(...) ND_DETAIL_CALL(2, nd_rmsprop, NDRmsPropOptions, __VA_ARGS__)
+
 /* Updates each parameter whose gradient was written since the last step, and zeroes gradients that
  * accumulate. It fails if no gradient was written. It neither records nor waits.
  *
@@ -39,5 +71,49 @@ ND_API NDOptimizer *nd_adam(NDDict *parameters, double learning_rate, const NDAd
  * step to learn of that (this one or a later one) returns the cause, as does nd_wait_all. */
 ND_API NDStatus nd_optimizer_step(NDOptimizer *optimizer, const NDCallOptions *options);
 #define nd_optimizer_step(...) ND_DETAIL_CALL(1, nd_optimizer_step, NDCallOptions, __VA_ARGS__)
+
+/* Spares the parameters whose names match a shell pattern, such as "*.bias", from weight decay. One
+ * name of a tied weight is enough. A pattern that matches no name is an error. */
+ND_API NDStatus nd_optimizer_exempt_from_decay(NDOptimizer *optimizer, const char *pattern,
+                                               const NDCallOptions *options);
+#define nd_optimizer_exempt_from_decay(...)                                                        \
+    ND_DETAIL_CALL(2, nd_optimizer_exempt_from_decay, NDCallOptions, __VA_ARGS__)
+
+/* The rate of later steps. */
+ND_API NDStatus nd_optimizer_set_learning_rate(NDOptimizer *optimizer, double learning_rate,
+                                               const NDCallOptions *options);
+#define nd_optimizer_set_learning_rate(...)                                                        \
+    ND_DETAIL_CALL(2, nd_optimizer_set_learning_rate, NDCallOptions, __VA_ARGS__)
+
+/* NaN on failure. */
+ND_API double nd_optimizer_learning_rate(NDOptimizer *optimizer, const NDCallOptions *options);
+#define nd_optimizer_learning_rate(...)                                                            \
+    ND_DETAIL_CALL(1, nd_optimizer_learning_rate, NDCallOptions, __VA_ARGS__)
+
+/* A schedule is a plain function from a step, which counts from 0, to a rate; NaN on failure. */
+typedef struct NDScheduleOptions {
+    size_t size;
+    const char *where;
+    int64_t warmup;    /* this many first steps rise evenly to the full rate */
+    double final_rate; /* where the decay ends */
+} NDScheduleOptions;
+#define ND_DETAIL_DEFAULTS_NDScheduleOptions
+
+/* After the warm-up, half a cosine that reaches the final rate at `last_step`, and stays there. */
+ND_API double nd_schedule_cosine(double rate, int64_t step, int64_t last_step,
+                                 const NDScheduleOptions *options);
+#define nd_schedule_cosine(...)                                                                    \
+    ND_DETAIL_CALL(3, nd_schedule_cosine, NDScheduleOptions, __VA_ARGS__)
+
+/* The same along a straight line. */
+ND_API double nd_schedule_linear(double rate, int64_t step, int64_t last_step,
+                                 const NDScheduleOptions *options);
+#define nd_schedule_linear(...)                                                                    \
+    ND_DETAIL_CALL(3, nd_schedule_linear, NDScheduleOptions, __VA_ARGS__)
+
+/* rate * factor^(step / period), in whole periods, but no less than the final rate. */
+ND_API double nd_schedule_step(double rate, int64_t step, int64_t period, double factor,
+                               const NDScheduleOptions *options);
+#define nd_schedule_step(...) ND_DETAIL_CALL(4, nd_schedule_step, NDScheduleOptions, __VA_ARGS__)
 
 #endif

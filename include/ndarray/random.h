@@ -79,6 +79,27 @@ ND_API NDArray *nd_random_normal_like(NDArray *data, double loc, double scale,
 #define nd_random_normal_like(...)                                                                 \
     ND_DETAIL_CALL(3, nd_random_normal_like, NDRandomOptions, __VA_ARGS__)
 
+typedef struct NDInitializerOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDDType dtype;
+    NDContext ctx;
+    NDRandomKey key;
+    double gain; /* multiplies the weights */
+    bool normal; /* normal samples, not uniform ones */
+} NDInitializerOptions;
+#define ND_DETAIL_DEFAULTS_NDInitializerOptions .out = ND_ABSENT, .gain = 1,
+
+/* Weights of shape (outputs, inputs, kernel...) and variance 2 / (fan_in + fan_out). The fans are
+ * the inputs and the outputs, each times the kernel's size. */
+ND_API NDArray *nd_random_xavier(NDShape shape, const NDInitializerOptions *options);
+#define nd_random_xavier(...) ND_DETAIL_CALL(1, nd_random_xavier, NDInitializerOptions, __VA_ARGS__)
+
+/* The same with variance 2 / fan_in, which suits rectifiers. */
+ND_API NDArray *nd_random_he(NDShape shape, const NDInitializerOptions *options);
+#define nd_random_he(...) ND_DETAIL_CALL(1, nd_random_he, NDInitializerOptions, __VA_ARGS__)
+
 typedef struct NDShuffleOptions {
     size_t size;
     const char *where;

@@ -42,12 +42,19 @@ static bool run_finish(const Kernel *kernel) {
 
 static bool run(Device *device, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(const Kernel *) = {
-        [KERNEL_PROGRAM] = cpu_run_program, [KERNEL_REDUCE] = cpu_run_reduce,
-        [KERNEL_GEMM] = cpu_run_gemm,       [KERNEL_SOFTMAX] = cpu_run_softmax,
-        [KERNEL_GATHER] = cpu_run_gather,   [KERNEL_TRANSFER] = run_transfer,
-        [KERNEL_FINISH] = run_finish,       [KERNEL_RESOLVE] = cpu_run_resolve,
-        [KERNEL_SCATTER] = cpu_run_scatter, [KERNEL_SCAN] = cpu_run_scan,
+        [KERNEL_PROGRAM] = cpu_run_program,
+        [KERNEL_REDUCE] = cpu_run_reduce,
+        [KERNEL_GEMM] = cpu_run_gemm,
+        [KERNEL_SOFTMAX] = cpu_run_softmax,
+        [KERNEL_GATHER] = cpu_run_gather,
+        [KERNEL_TRANSFER] = run_transfer,
+        [KERNEL_FINISH] = run_finish,
+        [KERNEL_RESOLVE] = cpu_run_resolve,
+        [KERNEL_SCATTER] = cpu_run_scatter,
+        [KERNEL_SCAN] = cpu_run_scan,
         [KERNEL_SORT] = cpu_run_sort,
+        [KERNEL_WINDOW] = cpu_run_window,
+        [KERNEL_CONVOLUTION] = cpu_run_convolution,
     };
     (void)device;
     return kernels[kernel->kind](kernel);

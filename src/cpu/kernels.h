@@ -14,5 +14,7 @@ bool cpu_run_gather(const Kernel *kernel);
 bool cpu_run_scatter(const Kernel *kernel);
 bool cpu_run_scan(const Kernel *kernel);
 bool cpu_run_sort(const Kernel *kernel);
+bool cpu_run_convolution(const Kernel *kernel);
+bool cpu_run_window(const Kernel *kernel);
 
 #endif

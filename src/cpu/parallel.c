@@ -59,3 +59,7 @@ int parallel_limit_threads(void) {
 void parallel_restore_threads(int previous) {
     omp_set_num_threads(previous);
 }
+
+int parallel_thread_count(void) {
+    return omp_get_max_threads();
+}

@@ -15,4 +15,7 @@ void parallel_for(int64_t count, int64_t work, ParallelBody body, const void *jo
 int parallel_limit_threads(void);
 void parallel_restore_threads(int previous);
 
+/* The size of the team that oneDNN would start from this thread. */
+int parallel_thread_count(void);
+
 #endif

@@ -90,7 +90,9 @@ static Cost estimate_cost(const Launch *launch) {
         work = (double)shape_size(&kernel_output(kernel)->layout.shape) *
                (double)kernel->operands[0].layout.shape.dims[2];
     }
-    return (Cost){bytes, launch->device->is_host && work <= TINY_WORK};
+    /* A window multiplies the work, and oneDNN would start a team on the caller's thread. */
+    bool slides = kernel->kind == KERNEL_CONVOLUTION || kernel->kind == KERNEL_WINDOW;
+    return (Cost){bytes, launch->device->is_host && work <= TINY_WORK && !slides};
 }
 
 static void count_launch(const Launch *launch) {

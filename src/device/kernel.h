@@ -33,6 +33,10 @@ typedef enum KernelKind {
     KERNEL_SCAN,    /* running sums */
     KERNEL_SORT,    /* the positions of a stable sort, in which NaN is greatest */
 
+    /* These take dense operands with four axes, in float32 or float64. None is empty. */
+    KERNEL_CONVOLUTION,
+    KERNEL_WINDOW,
+
     KERNEL_TRANSFER,
     KERNEL_FINISH, /* no output; ends when the device has really done all earlier work */
     KERNEL_LIMIT
@@ -96,6 +100,55 @@ typedef struct SortKernel {
     bool descends;
 } SortKernel;
 
+enum {
+    /* Bounds a window's numbers and the elements of a plane, so that kernels can work in int32. */
+    LARGEST_PLANE = 1 << 28
+};
+
+/* How a window slides along one axis. Tap t of window w is at w * stride + t * dilate - pad, which
+ * may lie outside the image. */
+typedef struct Slide {
+    int size;
+    int stride;
+    int dilate;
+    int pad;
+} Slide;
+
+typedef struct Window {
+    Slide down;
+    Slide across;
+} Window;
+
+/* A convolution ties three arrays together, and is linear in each. */
+typedef enum Role {
+    ROLE_IMAGE,    /* (batch, channels, height, width) */
+    ROLE_WEIGHTS,  /* (filters, channels / groups, taps down, taps across) */
+    ROLE_FEATURES, /* (batch, filters, windows down, windows across) */
+    ROLE_LIMIT
+} Role;
+
+/* The inputs have the two other roles, in order. Wanting the features is the convolution itself;
+ * wanting either of the others is its gradient. */
+typedef struct ConvolutionKernel {
+    Role wanted;
+    int groups;
+    Window window;
+} ConvolutionKernel;
+
+typedef enum WindowMode {
+    WINDOW_FIND,   /* where in its plane each window's first maximum is, as int32; -1 for none */
+    WINDOW_CHOSEN, /* the elements at such places, which are a second input; 0 for none */
+    WINDOW_SUM,
+    WINDOW_EACH, /* each tap as a channel of its own */
+} WindowMode;
+
+/* From an image to its windows, channel by channel. The transpose goes back, adding as it goes. */
+typedef struct WindowKernel {
+    WindowMode mode;
+    bool is_transposed;
+    Window window;
+} WindowKernel;
+
 /* One dense run between the device and the host. The host's side is an operand, or else `host`. */
 typedef struct TransferKernel {
     bool to_device;
@@ -118,6 +171,8 @@ typedef struct Kernel {
         ResolveKernel resolve;
         ScatterKernel scatter;
         SortKernel sort;
+        ConvolutionKernel convolution;
+        WindowKernel window;
         TransferKernel transfer;
         FinishKernel finish;
     };
@@ -125,6 +180,23 @@ typedef struct Kernel {
 
 static inline const Operand *kernel_output(const Kernel *kernel) {
     return &kernel->operands[kernel->input_count];
+}
+
+/* Which operand of a convolution has the role. */
+static inline int role_position(Role wanted, Role role) {
+    return role == wanted ? 2 : (int)role - (role > wanted);
+}
+
+static inline const Operand *convolution_operand(const Kernel *kernel, Role role) {
+    return &kernel->operands[role_position(kernel->convolution.wanted, role)];
+}
+
+static inline const Operand *window_image(const Kernel *kernel) {
+    return kernel->window.is_transposed ? kernel_output(kernel) : kernel->operands;
+}
+
+static inline const Operand *window_results(const Kernel *kernel) {
+    return kernel->window.is_transposed ? kernel->operands : kernel_output(kernel);
 }
 
 /* The operand whose values make the kernel fail unless they are in [lowest, extent). */

@@ -5,12 +5,19 @@ static bool is_read(AccessMode mode) {
     return mode == ACCESS_READ || mode == ACCESS_GUARD;
 }
 
+static AccessMode combine_modes(AccessMode first, AccessMode second) {
+    if (first == second) {
+        return first;
+    }
+    return is_read(first) && is_read(second) ? ACCESS_GUARD : ACCESS_UPDATE;
+}
+
 void task_access(Task *task, Variable *variable, AccessMode mode) {
     /* A task that queued twice on one variable would wait for itself. */
     for (int item = 0; item < task->access_count; item++) {
         Access *earlier = &task->accesses[item];
         if (earlier->variable == variable) {
-            earlier->mode = earlier->mode == mode ? mode : ACCESS_UPDATE;
+            earlier->mode = combine_modes(earlier->mode, mode);
             return;
         }
     }

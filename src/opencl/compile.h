@@ -18,6 +18,10 @@ extern const char source_gather[];
 extern const char source_scatter[];
 extern const char source_scan[];
 extern const char source_sort[];
+extern const char source_sliding[];
+extern const char source_convolution[];
+extern const char source_convolution_weights[];
+extern const char source_window[];
 
 /* Writes a program, whose kernel is called `run`, from its key alone. Keys hold dtypes and
  * structure, never shapes or scalars, and have no padding. */

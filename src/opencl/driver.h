@@ -55,6 +55,8 @@ bool opencl_run_gather(Driver *driver, const Kernel *kernel);
 bool opencl_run_scatter(Driver *driver, const Kernel *kernel);
 bool opencl_run_scan(Driver *driver, const Kernel *kernel);
 bool opencl_run_sort(Driver *driver, const Kernel *kernel);
+bool opencl_run_convolution(Driver *driver, const Kernel *kernel);
+bool opencl_run_window(Driver *driver, const Kernel *kernel);
 void opencl_forget_gemm_kernels(void);
 
 /* Sorts as KERNEL_SORT does, using a position's worth of scratch memory for each key, from its

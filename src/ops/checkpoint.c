@@ -72,6 +72,14 @@ bool checkpoint_note(const Call *call, TapeNode *node) {
     return true;
 }
 
+bool checkpoint_is_repeating(void) {
+    const Pass *pass = current_pass;
+    while (pass != NULL && !pass->is_repeat) {
+        pass = pass->enclosing;
+    }
+    return pass != NULL;
+}
+
 /* Recurses once for each checkpoint that encloses another. */
 static uint64_t key_for(Pass *pass, uint64_t (*draw)(void)) {
     if (pass == NULL) {

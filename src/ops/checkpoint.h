@@ -17,6 +17,9 @@ bool checkpoint_note(const Call *call, TapeNode *node);
 bool saved_values_of(TapeNode *node, SavedValues *values);
 void saved_values_release(SavedValues *values);
 
+/* Whether a checkpointed function is running again, so that it must not repeat a side effect. */
+bool checkpoint_is_repeating(void);
+
 /* The next key from `draw`; or, while a checkpoint runs again, the one that it got the first time.
  */
 uint64_t checkpoint_next_key(uint64_t (*draw)(void));

@@ -12,6 +12,17 @@ typedef struct Example {
 #define ALONG_ROWS(name)                                                                           \
     { name, "x, axis=1", "x, .axis = 1" }
 
+#define RECURRENT(name, rows)                                                                      \
+    {                                                                                              \
+        name, "x[None], nd.ones((" #rows ", 3)), nd.ones((" #rows ", 2)), 0, 0",                   \
+            "nd_expand_dims(x, 0), ND_LIST(nd_ones(ND_SHAPE(" #rows                                \
+            ", 3)), nd_ones(ND_SHAPE(" #rows ", 2)), nd_scalar(0), nd_scalar(0))"                  \
+    }
+#define SEQUENCES(name)                                                                            \
+    { name, "x, i + 1, axis=1", "x, .sequence_length = nd_add(i, nd_scalar(1)), .axis = 1" }
+#define UPDATE(name)                                                                               \
+    { name, "x, x, x * 0, lr=0.1", "x, x, nd_zeros_like(x), 0.1" }
+
 static const Example examples[] = {
     {"array", "[[1, 2], [3, 4]]", "ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2)"},
     {"empty", "(2, 3)", "ND_SHAPE(2, 3)"},
@@ -101,6 +112,50 @@ static const Example examples[] = {
     {"batch_dot", "x[None], x[None], transpose_b=True",
      "nd_expand_dims(x, 0), nd_expand_dims(x, 0), .transpose_b = true"},
     {"cross_entropy", "x, i", "x, i"},
+    {"random.xavier", "(4, 3)", "ND_SHAPE(4, 3)"},
+    {"random.he", "(8, 1, 3, 3), normal=True", "ND_SHAPE(8, 1, 3, 3), .normal = true"},
+    {"convolution", "image, nd.ones((4, 2, 3, 3)), pad=1",
+     "image, nd_ones(ND_SHAPE(4, 2, 3, 3)), .pad = ND_SHAPE(1)"},
+    {"deconvolution", "image, nd.ones((2, 4, 2, 2)), stride=2",
+     "image, nd_ones(ND_SHAPE(2, 4, 2, 2)), .stride = ND_SHAPE(2)"},
+    {"im2col", "image, (2, 2)", "image, ND_SHAPE(2, 2)"},
+    {"col2im", "x[None], output_size=4, kernel=2",
+     "nd_expand_dims(x, 0), ND_SHAPE(4), ND_SHAPE(2)"},
+    {"max_pool", "image, (2, 2)", "image, ND_SHAPE(2, 2)"},
+    {"avg_pool", "image, 3, stride=1", "image, ND_SHAPE(3), .stride = ND_SHAPE(1)"},
+    {"Pooling", "image, pool_type='avg', global_pool=True",
+     "image, .pool_type = ND_POOL_AVG, .global_pool = true"},
+    {"up_sampling", "image, scale=2", "image, 2"},
+    {"batch_norm", "image, 1, 0, nd.zeros(2), nd.ones(2)",
+     "image, nd_scalar(1), nd_scalar(0), nd_zeros(ND_SHAPE(2)), nd_ones(ND_SHAPE(2))"},
+    {"BatchNorm", "image, i, i, i * 0, i + 1",
+     "image, i, i, nd_zeros_like(i), nd_ones_like(i), .eps = 1e-3, .fix_gamma = true"},
+    {"layer_norm", "x, nd.ones(3), nd.zeros(3)", "x, nd_ones(ND_SHAPE(3)), nd_zeros(ND_SHAPE(3))"},
+    {"group_norm", "image, i, i, num_groups=1", "image, 1, i, i"},
+    {"instance_norm", "image, i, i", "image, i, i"},
+    {"InstanceNorm", "image, i, i", "image, i, i, .eps = 1e-3"},
+    {"dropout", "x, p=0.2", "x, 0.2"},
+    {"embedding", "i, x", "i, x"},
+    {"attention", "x, x, x, causal=True", "x, x, x, .causal = true"},
+    RECURRENT("lstm", 8),
+    RECURRENT("gru", 6),
+    RECURRENT("rnn_tanh", 2),
+    RECURRENT("rnn_relu", 2),
+    {"RNN", "x[None], nd.ones(6), nd.zeros((1, 2, 1)), mode='rnn_tanh'",
+     "nd_expand_dims(x, 0), nd_ones(ND_SHAPE(6)), ND_RNN_TANH, .state = nd_zeros(ND_SHAPE(1, 2, "
+     "1))"},
+    SEQUENCES("sequence_last"),
+    SEQUENCES("sequence_mask"),
+    SEQUENCES("sequence_reverse"),
+    {"softmax_cross_entropy", "x, i", "x, i"},
+    {"binary_cross_entropy", "-i, i, reduction='mean'",
+     "nd_negative(i), i, .reduction = ND_REDUCTION_MEAN"},
+    {"smooth_l1", "x, scalar=0.5", "x, 0.5"},
+    {"sgd_update", "x, x, lr=0.1, out=x", "x, x, 0.1, .out = x"},
+    UPDATE("sgd_mom_update"),
+    UPDATE("nag_mom_update"),
+    UPDATE("rmsprop_update"),
+    {"adam_update", "x, x, x * 0, x * 0, lr=0.1", "x, x, nd_zeros_like(x), nd_zeros_like(x), 0.1"},
 };
 
 static const char *arguments_of(const NDOperatorInfo *info, NDLanguage language) {
@@ -116,9 +171,11 @@ const char *nd_example_setup(NDLanguage language) {
     return language == ND_LANGUAGE_C
                ? "NDArray *x = nd_array(ND_VALUES(1, 2, 3, 4, 5, 6), ND_SHAPE(2, 3));\n"
                  "NDArray *i = nd_array(ND_VALUES(1, 0), ND_SHAPE(2));\n"
+                 "NDArray *image = nd_ones(ND_SHAPE(1, 2, 4, 4));\n"
                  "NDArray *parts[3];\n"
                : "x = nd.array([[1, 2, 3], [4, 5, 6]])\n"
-                 "i = nd.array([1, 0])\n";
+                 "i = nd.array([1, 0])\n"
+                 "image = nd.ones((1, 2, 4, 4))\n";
 }
 
 int nd_operator_example(const NDOperatorInfo *info, NDLanguage language, char *text,

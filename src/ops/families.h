@@ -42,6 +42,18 @@ extern const Operator *const gathering_operators[];
 extern const Operator *const product_operators[];
 extern const Operator *const matmul_operators[];
 extern const Operator *const softmax_operators[];
+extern const Operator *const initializer_operators[];
+extern const Operator *const convolution_operators[];
+extern const Operator *const pooling_operators[];
+extern const Operator *const upsampling_operators[];
+extern const Operator *const normalization_operators[];
+extern const Operator *const dropout_operators[];
+extern const Operator *const embedding_operators[];
+extern const Operator *const attention_operators[];
+extern const Operator *const recurrent_operators[];
+extern const Operator *const sequence_operators[];
+extern const Operator *const loss_operators[];
+extern const Operator *const update_operators[];
 
 extern const Operator add_operator;
 extern const Operator identity_operator;
@@ -54,6 +66,9 @@ Array *reshape_array(Array *array, const NDShape *shape);
 NDArray *reshape_exactly(NDArray *array, const NDShape *shape);
 NDArray *broadcast_exactly(NDArray *array, const NDShape *shape);
 NDArray *sum_to_shape(NDArray *array, const NDShape *shape);
+
+/* nd_cross_entropy, with no keyword but the axis. */
+NDArray *plain_cross_entropy(NDArray *scores, NDArray *labels, int axis);
 
 /* `value`, but poisoned whenever `witness`, of the same dtype and shape, is. */
 NDArray *depend_on(NDArray *value, NDArray *witness);

@@ -4,7 +4,7 @@
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
-#include "ops/families.h"
+#include "ops/layer.h"
 
 /* How one side of a product is read as a matrix. */
 typedef struct Factor {
@@ -150,6 +150,12 @@ NDArray *(nd_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
     return operator_call(&dot_operator, ND_LIST(a, b), options, NULL);
 }
 
+typedef struct Dense {
+    NDFullyConnectedOptions options;
+    int64_t num_hidden;
+    bool no_bias;
+} Dense;
+
 static int batch_axes(const NDFullyConnectedOptions *options, const NDShape *data) {
     return options->flatten ? 1 : data->ndim - 1;
 }
@@ -176,8 +182,11 @@ static bool dense_infer(const Call *call, Signature *result) {
         return FAIL(ND_ERROR_SHAPE, "a bias of shape %s does not fit a weight of shape %s",
                     SHAPE_TEXT(array_shape(call->inputs[2])), SHAPE_TEXT(weight));
     }
+    const Dense *stated = call->parameters;
     result->shape.ndim = batch;
-    return shape_append(&result->shape, weight->dims[0]);
+    return check_no_bias(stated->no_bias, call->input_count > 2) &&
+           check_stated_size("num_hidden", stated->num_hidden, weight->dims[0]) &&
+           shape_append(&result->shape, weight->dims[0]);
 }
 
 static bool dense_write(const Call *call, Array *target) {
@@ -193,13 +202,14 @@ static NDArray *dense_gradient(const Backward *step) {
     return product_gradient(step, factors);
 }
 
-OPTIONS_SCHEMA(dense_schema, NDFullyConnectedOptions,
-               KEYWORD("bias", ARRAY, NDFullyConnectedOptions, bias, "None", "Shape (outputs,)."),
-               KEYWORD("flatten", BOOL, NDFullyConnectedOptions, flatten, "True",
-                       "Take every axis but the first as input, not only the last."));
+PARAMETERS_SCHEMA(dense_schema, NDFullyConnectedOptions, Dense,
+                  KEYWORD("bias", ARRAY, Dense, options.bias, "None", "Shape (outputs,)."),
+                  SIZE_KEYWORD("num_hidden", Dense, num_hidden), NO_BIAS_KEYWORD(Dense),
+                  KEYWORD("flatten", BOOL, Dense, options.flatten, "True",
+                          "Take every axis but the first as input, not only the last."));
 
 static const Operator dense_operator = {
-    {"fully_connected", "nd_fully_connected", "", "data weight",
+    {"fully_connected", "nd_fully_connected", "FullyConnected", "data weight",
      "A dense layer: data times the transpose of weight, plus the bias."},
     &dense_schema,
     .accepts = ACCEPTS_FLOATS,

@@ -142,8 +142,7 @@ static bool cross_entropy_infer(const Call *call, Signature *result) {
     const NDShape *scores = array_shape(call->inputs[0]);
     const NDShape *labels = array_shape(call->inputs[1]);
     int axis = 0;
-    if (!axis_resolve(((const NDCrossEntropyOptions *)call->parameters)->axis, scores->ndim,
-                      &axis)) {
+    if (!axis_resolve(((const AxisParameters *)call->parameters)->axis, scores->ndim, &axis)) {
         return false;
     }
     NDShape expected = shape_without_axis(scores, axis);
@@ -157,15 +156,15 @@ static bool cross_entropy_infer(const Call *call, Signature *result) {
 }
 
 static bool cross_entropy_write(const Call *call, Array *target) {
-    const NDCrossEntropyOptions *options = call->parameters;
-    return launch_softmax(call, options->axis, (SoftmaxKernel){SOFTMAX_CROSS_ENTROPY, 1}, target);
+    int axis = ((const AxisParameters *)call->parameters)->axis;
+    return launch_softmax(call, axis, (SoftmaxKernel){SOFTMAX_CROSS_ENTROPY, 1}, target);
 }
 
 /* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. */
 static NDArray *cross_entropy_gradient(const Backward *step) {
     const NDShape *shape = input_shape(step, 0);
     const Edge *scores = &step->edges[0];
-    int axis = positive_axis(((const NDCrossEntropyOptions *)step->parameters)->axis, shape);
+    int axis = positive_axis(((const AxisParameters *)step->parameters)->axis, shape);
     NDShape per_label = *shape;
     NDShape per_class = *shape;
     for (int other = 0; other < shape->ndim; other++) {
@@ -180,12 +179,10 @@ static NDArray *cross_entropy_gradient(const Backward *step) {
     return nd_multiply(error, reshape_exactly(step->gradient, &per_label));
 }
 
-OPTIONS_SCHEMA(cross_entropy_schema, NDCrossEntropyOptions,
-               KEYWORD("axis", INT, NDCrossEntropyOptions, axis, "-1", "The axis of the classes."));
+PARAMETERS_SCHEMA(cross_entropy_schema, NDOptions, AxisParameters, NO_KEYWORDS);
 
 static const Operator cross_entropy_operator = {
-    {"cross_entropy", "nd_cross_entropy", "", "scores labels",
-     "-log_softmax(scores)[label], for each label. A label out of range fails the result."},
+    {"cross_entropy", "", "", "scores labels", ""},
     &cross_entropy_schema,
     .accepts = ACCEPTS_FLOATS,
     .traits = MAY_FAIL,
@@ -196,10 +193,10 @@ static const Operator cross_entropy_operator = {
     .saves = {SAVES_BOTH},
 };
 
-NDArray *(nd_cross_entropy)(NDArray *scores, NDArray *labels,
-                            const NDCrossEntropyOptions *options) {
-    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), options, NULL);
+NDArray *plain_cross_entropy(NDArray *scores, NDArray *labels, int axis) {
+    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), NULL,
+                         &(AxisParameters){.axis = axis});
 }
 
 const Operator *const softmax_operators[] = {&softmax_operator, &log_softmax_operator,
-                                             &softmin_operator, &cross_entropy_operator, NULL};
+                                             &softmin_operator, NULL};

@@ -1,20 +1,21 @@
-/* What an update rule gives the optimizer, which does the bookkeeping that all rules share. */
+/* An optimizer: a rule, and the bookkeeping that all rules share. These need the library lock. */
 #ifndef TRAIN_OPTIMIZER_H
 #define TRAIN_OPTIMIZER_H
 
-#include "device/device.h"
+#include "train/archive.h"
 #include <ndarray/optimizer.h>
 
 enum {
-    MOST_STATES = 2
+    MOST_STATES = 3
 };
 
 typedef struct Hyperparameters {
     double learning_rate;
     double weight_decay;
-    double beta1; /* SGD's momentum */
-    double beta2;
+    double beta1; /* or the momentum */
+    double beta2; /* or RMSProp's alpha */
     double epsilon;
+    bool is_variant; /* Nesterov's SGD, AdamW, or centred RMSProp */
 } Hyperparameters;
 
 /* One parameter's update, as registers of one program. A rule replaces the weight and the states.
@@ -28,11 +29,65 @@ typedef struct Update {
     Schedule schedule; /* a rule that depends on the step's number sets `apply` and `settings` */
 } Update;
 
+/* Checkpoints hold the names, so those never change. */
 typedef struct Rule {
-    int state_count; /* arrays like the parameter, zero at first */
+    const char *name;
     void (*build)(const Hyperparameters *values, Update *update);
+    int state_count; /* arrays like the parameter, zero at first */
+    const char *state_names[MOST_STATES];
 } Rule;
 
+/* The state of the dict's entry at the same position. A tied weight's is under its first name. */
+typedef struct Slot {
+    Array *parameter; /* NULL until it is first due */
+    Array *states[MOST_STATES];
+    Array *steps; /* on the host: how many updates have really run */
+    bool is_due;
+    bool is_exempt;
+} Slot;
+
+typedef struct Optimizer {
+    size_t references;
+    Dict *parameters;
+    Rule rule;
+    Hyperparameters values;
+    Slot *slots;
+    size_t slot_count;
+    size_t slot_capacity;
+    char **exemptions; /* patterns */
+    size_t exemption_count;
+    size_t exemption_capacity;
+    /* Host arrays, which stand here only for their engine variables. */
+    Array *verdict;
+    Array *report; /* collects the cause of a skipped step until a step returns it */
+} Optimizer;
+
+/* Fails unless 0 <= value < limit. */
+bool check_range(const char *name, double value, double limit);
+
 NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparameters *values);
+
+/* A new reference. Releasing ignores NULL. */
+Optimizer *optimizer_from_handle(NDOptimizer *handle);
+void optimizer_release(Optimizer *optimizer);
+
+/* Gives the slot zeroed states for this parameter, unless it has its states already. */
+bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter);
+void slot_clear(Slot *slot);
+
+bool optimizer_save(const Optimizer *optimizer, const Archive *archive);
+
+/* A saved state that has been checked, and is ready to take the present one's place. */
+typedef struct OptimizerState {
+    Slot *slots;
+    size_t slot_count;
+    double learning_rate;
+} OptimizerState;
+
+/* Clear the state afterwards, whether or not it was read, or exchanged. */
+bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
+                          OptimizerState *state);
+void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state);
+void optimizer_state_clear(OptimizerState *state);
 
 #endif

@@ -22,8 +22,12 @@ static Register decayed_gradient(const Hyperparameters *values, const Update *up
 static void build_sgd(const Hyperparameters *values, Update *update) {
     Register direction = decayed_gradient(values, update);
     if (values->beta1 != 0) {
-        direction = plus(update, times(update, values->beta1, update->states[0]), direction);
-        update->states[0] = direction;
+        Register velocity =
+            plus(update, times(update, values->beta1, update->states[0]), direction);
+        update->states[0] = velocity;
+        direction = values->is_variant
+                        ? plus(update, direction, times(update, values->beta1, velocity))
+                        : velocity;
     }
     update->weight = plus(update, update->weight, times(update, -values->learning_rate, direction));
 }
@@ -51,7 +55,11 @@ static void build_adam(const Hyperparameters *values, Update *update) {
     update->schedule =
         (Schedule){NULL, correct_bias, {values->learning_rate, values->beta1, values->beta2}};
 
-    Register gradient = decayed_gradient(values, update);
+    Register gradient = values->is_variant ? update->gradient : decayed_gradient(values, update);
+    if (values->is_variant) {
+        update->weight =
+            times(update, 1 - values->learning_rate * values->weight_decay, update->weight);
+    }
     Register mean = moving_average(update, values->beta1, update->states[0], gradient);
     Register squared = APPLY(program, OP_SQUARE, gradient);
     Register variance = moving_average(update, values->beta2, update->states[1], squared);
@@ -64,27 +72,59 @@ static void build_adam(const Hyperparameters *values, Update *update) {
     update->states[1] = variance;
 }
 
-static bool check_range(const char *name, double value, double limit) {
-    return (value >= 0 && value < limit) ||
-           FAIL(ND_ERROR_ARGUMENT, "%s is %g, but must be at least 0 and less than %g", name, value,
-                limit);
+/* The states are the mean square, then the velocity and the mean if they are used. */
+static void build_rmsprop(const Hyperparameters *values, Update *update) {
+    Program *program = update->program;
+    bool has_momentum = values->beta1 != 0;
+    Register gradient = decayed_gradient(values, update);
+    Register squared = APPLY(program, OP_SQUARE, gradient);
+    Register variance = moving_average(update, values->beta2, update->states[0], squared);
+    update->states[0] = variance;
+    if (values->is_variant) {
+        Register *mean = &update->states[1 + has_momentum];
+        *mean = moving_average(update, values->beta2, *mean, gradient);
+        /* Rounding can take the difference below 0 when the gradient is steady. */
+        variance = APPLY(program, OP_SUBTRACT, variance, APPLY(program, OP_SQUARE, *mean));
+        variance = APPLY(program, OP_MAXIMUM, variance, program_number(program, 0, update->dtype));
+    }
+    Register root = APPLY(program, OP_SQRT, variance);
+    Register divisor = plus(update, root, program_number(program, values->epsilon, update->dtype));
+    Register direction = APPLY(program, OP_DIVIDE, gradient, divisor);
+    if (has_momentum) {
+        direction = plus(update, times(update, values->beta1, update->states[1]), direction);
+        update->states[1] = direction;
+    }
+    update->weight = plus(update, update->weight, times(update, -values->learning_rate, direction));
 }
 
 static bool check_common(const Hyperparameters *values) {
     return check_range("the learning rate", values->learning_rate, INFINITY) &&
-           check_range("weight_decay", values->weight_decay, INFINITY);
+           check_range("weight_decay", values->weight_decay, INFINITY) &&
+           check_range("epsilon", values->epsilon, INFINITY);
 }
 
 NDOptimizer *(nd_sgd)(NDDict *parameters, double learning_rate, const NDSgdOptions *options) {
+    static const Rule rules[] = {{"SGD", build_sgd},
+                                 {"SGD with momentum", build_sgd, 1, {"velocity"}}};
     PUBLIC_CALL(options);
     NDSgdOptions chosen = {ND_DEFAULTS(NDSgdOptions)};
     if (!call_read_options(&chosen, sizeof chosen, options)) {
         return NULL;
     }
-    Hyperparameters values = {learning_rate, chosen.weight_decay, chosen.momentum, 0, 0};
+    if (chosen.nesterov && chosen.momentum == 0) {
+        return REFUSE(ND_ERROR_ARGUMENT, "nesterov needs a momentum");
+    }
+    Hyperparameters values = {learning_rate, chosen.weight_decay, chosen.momentum,
+                              .is_variant = chosen.nesterov};
     bool valid = check_common(&values) && check_range("momentum", chosen.momentum, INFINITY);
-    return valid ? optimizer_create(parameters, (Rule){chosen.momentum != 0, build_sgd}, &values)
-                 : NULL;
+    return valid ? optimizer_create(parameters, rules[chosen.momentum != 0], &values) : NULL;
+}
+
+static NDOptimizer *create_adam(NDDict *parameters, const Hyperparameters *values) {
+    Rule rule = {values->is_variant ? "AdamW" : "Adam", build_adam, 2, {"mean", "mean_square"}};
+    bool valid = check_common(values) && check_range("beta1", values->beta1, 1) &&
+                 check_range("beta2", values->beta2, 1);
+    return valid ? optimizer_create(parameters, rule, values) : NULL;
 }
 
 NDOptimizer *(nd_adam)(NDDict *parameters, double learning_rate, const NDAdamOptions *options) {
@@ -93,10 +133,40 @@ NDOptimizer *(nd_adam)(NDDict *parameters, double learning_rate, const NDAdamOpt
     if (!call_read_options(&chosen, sizeof chosen, options)) {
         return NULL;
     }
-    Hyperparameters values = {learning_rate, chosen.weight_decay, chosen.beta1, chosen.beta2,
-                              chosen.epsilon};
-    bool valid = check_common(&values) && check_range("beta1", chosen.beta1, 1) &&
-                 check_range("beta2", chosen.beta2, 1) &&
-                 check_range("epsilon", chosen.epsilon, INFINITY);
-    return valid ? optimizer_create(parameters, (Rule){2, build_adam}, &values) : NULL;
+    return create_adam(parameters,
+                       &(Hyperparameters){learning_rate, chosen.weight_decay, chosen.beta1,
+                                          chosen.beta2, chosen.epsilon, false});
+}
+
+NDOptimizer *(nd_adamw)(NDDict *parameters, double learning_rate, const NDAdamWOptions *options) {
+    PUBLIC_CALL(options);
+    NDAdamWOptions chosen = {ND_DEFAULTS(NDAdamWOptions)};
+    if (!call_read_options(&chosen, sizeof chosen, options)) {
+        return NULL;
+    }
+    return create_adam(parameters,
+                       &(Hyperparameters){learning_rate, chosen.weight_decay, chosen.beta1,
+                                          chosen.beta2, chosen.epsilon, true});
+}
+
+NDOptimizer *(nd_rmsprop)(NDDict *parameters, double learning_rate,
+                          const NDRmsPropOptions *options) {
+    static const Rule rules[2][2] = {
+        {{"RMSProp", build_rmsprop, 1, {"mean_square"}},
+         {"RMSProp with momentum", build_rmsprop, 2, {"mean_square", "velocity"}}},
+        {{"centered RMSProp", build_rmsprop, 2, {"mean_square", "mean"}},
+         {"centered RMSProp with momentum", build_rmsprop, 3, {"mean_square", "velocity", "mean"}}},
+    };
+    PUBLIC_CALL(options);
+    NDRmsPropOptions chosen = {ND_DEFAULTS(NDRmsPropOptions)};
+    if (!call_read_options(&chosen, sizeof chosen, options)) {
+        return NULL;
+    }
+    Hyperparameters values = {learning_rate, chosen.weight_decay, chosen.momentum,
+                              chosen.alpha,  chosen.epsilon,      chosen.centered};
+    bool valid = check_common(&values) && check_range("alpha", chosen.alpha, 1) &&
+                 check_range("momentum", chosen.momentum, INFINITY);
+    return valid
+               ? optimizer_create(parameters, rules[chosen.centered][chosen.momentum != 0], &values)
+               : NULL;
 }

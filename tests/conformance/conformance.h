@@ -2,7 +2,8 @@
  *
  * A case's inputs are words such as "2x3" or "2x3:positive" ("0d" has no axes), and its keywords
  * are words such as "axis=(0,2)", "bias=@2" (the third input) or "key=1,::2,@1".
- * Of an operator with several results, "#1" checks the second. ">2x3" gives the result's shape. */
+ * Of an operator with several results, "#1" checks the second. ">2x3" gives the result's shape.
+ * "training" calls it in training mode. */
 #ifndef TESTS_CONFORMANCE_H
 #define TESTS_CONFORMANCE_H
 
@@ -12,7 +13,7 @@
 #include "support.h"
 
 enum {
-    MOST_CASE_INPUTS = 4,
+    MOST_CASE_INPUTS = 6,
     MOST_CASE_KEYWORDS = 8,
     MOST_ELEMENTS = 4096
 };
@@ -21,6 +22,7 @@ typedef struct Tensor {
     NDShape shape;
     NDDType dtype;
     bool is_index; /* keeps its own dtype, and has no gradient */
+    bool is_state; /* the operator may change it */
     double values[MOST_ELEMENTS];
 } Tensor;
 
@@ -34,6 +36,7 @@ typedef struct Problem {
     Tensor inputs[MOST_CASE_INPUTS];
     int result;    /* which of several, or -1 */
     NDShape shape; /* of the result, if the case gives it; otherwise ndim is -1 */
+    bool is_training;
     int keyword_count;
     NDKeyword keywords[MOST_CASE_KEYWORDS];
 
@@ -74,6 +77,10 @@ extern const Case random_cases[];
 extern const Case rearranging_cases[];
 extern const Case indexing_cases[];
 extern const Case ordering_cases[];
+extern const Case sliding_cases[];
+extern const Case layer_cases[];
+extern const Case recurrent_cases[];
+extern const Case training_cases[];
 
 /* The reference of a case whose shapes the operator must refuse. */
 void refused(const Problem *problem, Tensor *result);

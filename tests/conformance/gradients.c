@@ -150,11 +150,12 @@ static void check_second_order(const Case *source, NDDType dtype) {
     free(problem);
 }
 
-/* Their results have no history, since they only borrow a shape, or count. */
+/* Their results have no history, since they only borrow a shape, or count, or are a step of
+ * training. */
 static bool ignores_values(const Problem *problem) {
-    return is_op(problem, "zeros_like") || is_op(problem, "ones_like") ||
-           is_op(problem, "histogram") || is_op(problem, "random.uniform_like") ||
-           is_op(problem, "random.normal_like");
+    return keyword(problem, "lr") != NULL || is_op(problem, "zeros_like") ||
+           is_op(problem, "ones_like") || is_op(problem, "histogram") ||
+           is_op(problem, "random.uniform_like") || is_op(problem, "random.normal_like");
 }
 
 static void fill_with_quarters(Tensor *tensor, Random *random) {

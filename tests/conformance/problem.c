@@ -12,8 +12,8 @@ typedef struct Domain {
 /* For integer dtypes, a domain's values are stretched by 3 and truncated, but never to 0 unless the
  * domain has it inside. */
 static const Domain domains[] = {
-    {"", -2, 2},           {"positive", 0.5, 2}, {"unit", -0.9, 0.9},
-    {"above_one", 1.1, 3}, {"small", 0, 1.2},    {"wide", -4, 4},
+    {"", -2, 2},       {"positive", 0.5, 2}, {"unit", -0.9, 0.9}, {"above_one", 1.1, 3},
+    {"small", 0, 1.2}, {"wide", -4, 4},      {"state", 0.5, 2},
 };
 
 double rounded(NDDType dtype, double value) {
@@ -51,22 +51,26 @@ static NDShape parse_shape(char **text) {
 }
 
 /* "2x3:index4" holds whole numbers below 4, as int32; "index4f" as float32. "2x3:below4" holds
- * them in the case's own dtype, and has no gradient either. */
+ * them in the case's own dtype, and has no gradient either. "3:length4" is like an index, but from
+ * 1 to 4. */
 static void make_input(Tensor *tensor, char *word, NDDType dtype, Random *random) {
     char *rest = word;
     *tensor = (Tensor){.dtype = dtype};
     tensor->shape = parse_shape(&rest);
     rest += *rest == ':';
     REQUIRE(shape_size(&tensor->shape) <= MOST_ELEMENTS, "%s is too large", word);
-    bool has_own_dtype = strncmp(rest, "index", 5) == 0;
-    tensor->is_index = has_own_dtype || strncmp(rest, "below", 5) == 0;
-    int bound = tensor->is_index ? (int)strtol(rest + 5, &rest, 10) : 0;
+    bool is_length = strncmp(rest, "length", 6) == 0;
+    bool has_own_dtype = is_length || strncmp(rest, "index", 5) == 0;
+    bool is_whole = has_own_dtype || strncmp(rest, "below", 5) == 0;
+    tensor->is_state = strcmp(rest, "state") == 0;
+    tensor->is_index = is_whole || tensor->is_state;
+    int bound = is_whole ? (int)strtol(rest + 5 + is_length, &rest, 10) : 0;
     if (has_own_dtype) {
         tensor->dtype = *rest == 'f' ? ND_FLOAT32 : ND_INT32;
     }
     EACH_ELEMENT(item, tensor) {
-        tensor->values[item] = tensor->is_index
-                                   ? rounded(tensor->dtype, random_below(random, bound))
+        tensor->values[item] = is_whole
+                                   ? rounded(tensor->dtype, random_below(random, bound) + is_length)
                                    : sample(rest, dtype, random);
     }
 }
@@ -181,6 +185,8 @@ Problem *problem_create(const Case *source, NDDType dtype) {
             problem->shape = parse_shape(&word);
         } else if (*word == '#') {
             problem->result = (int)strtol(word + 1, NULL, 10);
+        } else if (strcmp(word, "training") == 0) {
+            problem->is_training = true;
         } else if (strchr(word, '=') != NULL) {
             parse_keyword(problem, word);
         } else {
@@ -249,6 +255,7 @@ NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray 
     NDList positional = {(size_t)problem->positional_count, inputs};
     NDKeywords named = {(size_t)problem->keyword_count, keywords};
     nd_random_seed(0);
+    ND_DETAIL_MODE(nd_is_recording(), problem->is_training);
     return problem->result >= 0 ? invoke_for_one_result(problem, positional, named, out)
                                 : nd_invoke(problem->source->op, positional, named, .out = out);
 }

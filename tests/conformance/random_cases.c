@@ -44,6 +44,31 @@ static void normal(const Problem *problem, Tensor *result) {
     }
 }
 
+static void initializer(const Problem *problem, Tensor *result) {
+    take_shape(problem, result);
+    const int64_t *dims = result->shape.dims;
+    int64_t fans = (dims[1] + is_op(problem, "random.xavier") * dims[0]) * dims[2];
+    double deviation = number_or(problem, "gain", 1) * sqrt(2.0 / (double)fans);
+    normal(problem, result);
+    EACH_ELEMENT(item, result) {
+        double flat = sqrt(3) * (2 * unit_at(item, result->dtype) - 1);
+        result->values[item] =
+            deviation * (keyword(problem, "normal") != NULL ? result->values[item] : flat);
+    }
+}
+
+/* A case's only shared axis is its first. */
+static void dropout(const Problem *problem, Tensor *result) {
+    double p = number_or(problem, "p", 0.5);
+    bool drops = problem->is_training || says(problem, "mode", "always");
+    int64_t draws =
+        shape_product(&result->shape, keyword(problem, "axes") != NULL, result->shape.ndim);
+    EACH_ELEMENT(item, result) {
+        double factor = unit_at(item % draws, ND_FLOAT32) >= p ? 1 / (1 - p) : 0;
+        result->values[item] = problem->inputs[0].values[item] * (drops ? factor : 1);
+    }
+}
+
 static void exponential(const Problem *problem, Tensor *result) {
     take_shape(problem, result);
     EACH_ELEMENT(item, result) {
@@ -129,6 +154,16 @@ const Case random_cases[] = {
     SAMPLER("random.poisson", FLOATS, "lam=0", zeros),
     SAMPLER_LIKE("random.uniform_like", "low=2 high=5", uniform),
     SAMPLER_LIKE("random.normal_like", "loc=-1 scale=2", normal),
+    {"random.xavier", FLOATS, "", "shape=(5,3,4)", initializer},
+    {"random.xavier", FLOATS, "", "shape=(0,3,4) gain=2", initializer},
+    {"random.he", FLOATS, "", "shape=(5,3,4) gain=2", initializer},
+    {"random.he", FLOATS, "", "shape=(5,3,4) normal=True", initializer},
+    {"random.he", FLOATS, "", "shape=(5)", refused},
+    {"dropout", FLOATS, "4x6", "p=0.25 training", dropout},
+    {"dropout", FLOATS, "3x8", "axes=0 mode=always", dropout},
+    {"dropout", FLOATS, "5", "", dropout},
+    {"dropout", FLOATS, "0d", "p=1 training", dropout},
+    {"dropout", FLOATS, "0x2", "training", dropout},
     {"random.shuffle", ANY_DTYPE, "9x2", "", shuffle},
     {"random.shuffle", ANY_DTYPE, "0x2", "", shuffle},
     {"random.shuffle", ANY_DTYPE, "0d", "", refused},

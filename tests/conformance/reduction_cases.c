@@ -170,18 +170,6 @@ static void softmax(const Problem *problem, Tensor *result) {
     }
 }
 
-static void cross_entropy(const Problem *problem, Tensor *result) {
-    int axis = axis_or(problem, "axis", -1, result->shape.ndim);
-    NDShape rows = result->shape;
-    rows.dims[axis] = 1;
-    result->shape = problem->inputs[1].shape;
-    EACH_ELEMENT(item, result) {
-        NDShape at = coordinates_of(&rows, item);
-        at.dims[axis] = (int64_t)problem->inputs[1].values[item];
-        result->values[item] = -log_softmax_at(problem, at, axis);
-    }
-}
-
 /* clang-format off */
 #define REDUCTION(op, dtypes, reference)                                                           \
     {op, dtypes, "3x40", "axis=(1)", reference},                                                   \
@@ -244,9 +232,5 @@ const Case reduction_cases[] = {
     SOFTMAX("softmin"),
     SOFTMAX("softmax"),
     SOFTMAX("log_softmax"),
-    {"cross_entropy", FLOATS, "6x10 6:index10", "", cross_entropy},
-    {"cross_entropy", FLOATS, "2x4x3 2x3:index4f", "axis=1", cross_entropy},
-    {"cross_entropy", FLOATS, "5 0d:index5", "", cross_entropy},
-    {"cross_entropy", FLOATS, "0x4 0:index4", "", cross_entropy},
     {NULL},
 };

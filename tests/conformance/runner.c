@@ -34,7 +34,9 @@ static void check_result(const Problem *problem, bool strided) {
     compare(problem, strided ? "strided inputs" : "dense inputs", result, &expected,
             tolerance_of(expected.dtype));
     for (int item = 0; item < problem->input_count && !strided; item++) {
-        compare(problem, "an input afterwards", inputs[item], &problem->inputs[item], 0);
+        if (!problem->inputs[item].is_state) {
+            compare(problem, "an input afterwards", inputs[item], &problem->inputs[item], 0);
+        }
     }
 }
 
@@ -153,7 +155,8 @@ REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count())
     }
     const Case *const lists[] = {
         elementwise_cases, creation_cases,  random_cases,   shaping_cases, rearranging_cases,
-        indexing_cases,    reduction_cases, ordering_cases, product_cases, NULL};
+        indexing_cases,    reduction_cases, ordering_cases, product_cases, sliding_cases,
+        layer_cases,       recurrent_cases, training_cases, NULL};
     Coverage coverage = {0};
     for (size_t list = 0; lists[list] != NULL; list++) {
         check_cases_of(info->name, lists[list], &coverage);

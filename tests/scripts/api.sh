@@ -5,7 +5,7 @@
 use_installation "$1"
 
 for compiler in gcc clang; do
-    for name in arrays gradients errors state train; do
+    for name in arrays gradients errors state train layers; do
         build $compiler "$2/api/$name.c"
         for context in cpu:0 gpu:0; do
             for engine in async sync; do

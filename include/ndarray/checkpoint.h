@@ -1,0 +1,70 @@
+/* Stopping a training run, and resuming it with the same bits. */
+#ifndef NDARRAY_CHECKPOINT_H
+#define NDARRAY_CHECKPOINT_H
+
+#include <ndarray/loader.h>
+#include <ndarray/optimizer.h>
+
+/* These lists are borrowed for the length of a call. */
+typedef struct NDOptimizers {
+    size_t count;
+    NDOptimizer *const *items;
+} NDOptimizers;
+#define ND_OPTIMIZERS(...)                                                                         \
+    ((NDOptimizers){ND_DETAIL_COUNT(NDOptimizer *, __VA_ARGS__), (NDOptimizer *[]){__VA_ARGS__}})
+
+typedef struct NDLoaders {
+    size_t count;
+    NDLoader *const *items;
+} NDLoaders;
+#define ND_LOADERS(...)                                                                            \
+    ((NDLoaders){ND_DETAIL_COUNT(NDLoader *, __VA_ARGS__), (NDLoader *[]){__VA_ARGS__}})
+
+/* One of the program's own variables: ND_NUMBER("epoch", &epoch). It may be an int, a long, a long
+ * long, a float, a double or a bool. */
+typedef struct NDNumber {
+    const char *name;
+    NDDType dtype;
+    void *address;
+} NDNumber;
+/* clang-format off */
+#define ND_NUMBER(name, address)                                                                   \
+    ((NDNumber){name,                                                                              \
+                _Generic((address), int *: ND_INT32, long long *: ND_INT64,                        \
+                         long *: sizeof(long) == 8 ? ND_INT64 : ND_INT32, float *: ND_FLOAT32,     \
+                         double *: ND_FLOAT64, bool *: ND_BOOL),                                   \
+                address})
+/* clang-format on */
+
+typedef struct NDNumbers {
+    size_t count;
+    const NDNumber *items;
+} NDNumbers;
+#define ND_NUMBERS(...)                                                                            \
+    ((NDNumbers){ND_DETAIL_COUNT(NDNumber, __VA_ARGS__), (NDNumber[]){__VA_ARGS__}})
+
+/* What a checkpoint holds besides the model and the random stream. */
+typedef struct NDTrainingStateOptions {
+    size_t size;
+    const char *where;
+    NDOptimizers optimizers; /* each one's state and learning rate */
+    NDLoaders loaders;       /* each one's order and position */
+    NDNumbers numbers;
+} NDTrainingStateOptions;
+#define ND_DETAIL_DEFAULTS_NDTrainingStateOptions
+
+/* Waits for the arrays, and replaces the file atomically, as nd_save does. Gradients are not saved.
+ */
+ND_API NDStatus nd_save_checkpoint(const char *path, NDDict *model,
+                                   const NDTrainingStateOptions *options);
+#define nd_save_checkpoint(...)                                                                    \
+    ND_DETAIL_CALL(2, nd_save_checkpoint, NDTrainingStateOptions, __VA_ARGS__)
+
+/* Restores the model in place, the random stream, and whatever the keywords list, in the order in
+ * which it was saved. The file may hold more of those. Nothing changes unless everything fits. */
+ND_API NDStatus nd_load_checkpoint(const char *path, NDDict *model,
+                                   const NDTrainingStateOptions *options);
+#define nd_load_checkpoint(...)                                                                    \
+    ND_DETAIL_CALL(2, nd_load_checkpoint, NDTrainingStateOptions, __VA_ARGS__)
+
+#endif

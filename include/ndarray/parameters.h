@@ -1,0 +1,53 @@
+/* A model is a dict of arrays. Those that are leaves are its parameters. */
+#ifndef NDARRAY_PARAMETERS_H
+#define NDARRAY_PARAMETERS_H
+
+#include <ndarray/dict.h>
+
+#define ND_MAX_FORMATTED_NAME 256
+
+/* A printf-style name, for use as an argument: nd_dict_get(model, ND_NAME("layer%d.bias", i)). */
+#define ND_NAME(...)                                                                               \
+    nd_format_name((char[ND_MAX_FORMATTED_NAME]){0}, ND_MAX_FORMATTED_NAME, __VA_ARGS__)
+
+/* Returns the buffer. A name that does not fit is an error, and gives NULL. */
+ND_API const char *nd_format_name(char *buffer, size_t capacity, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Attaches a gradient to the array, unless it is a leaf already, adds it to the dict, and returns a
+ * handle to it. A name that is taken is an error. Giving one array two names ties them. */
+ND_API NDArray *nd_parameter(NDDict *parameters, const char *name, NDArray *value,
+                             const NDCallOptions *options);
+#define nd_parameter(...) ND_DETAIL_CALL(3, nd_parameter, NDCallOptions, __VA_ARGS__)
+
+typedef struct NDDictCopyOptions {
+    size_t size;
+    const char *where;
+    NDContext ctx; /* left out: each array's own */
+} NDDictCopyOptions;
+#define ND_DETAIL_DEFAULTS_NDDictCopyOptions
+
+/* A dict of copies. Ties stay tied, and a leaf's copy is a leaf, with a zero gradient. */
+ND_API NDDict *nd_dict_copy(NDDict *dict, const NDDictCopyOptions *options);
+#define nd_dict_copy(...) ND_DETAIL_CALL(1, nd_dict_copy, NDDictCopyOptions, __VA_ARGS__)
+
+typedef struct NDDictAssignOptions {
+    size_t size;
+    const char *where;
+    bool allow_missing; /* leave alone the targets that the source lacks */
+    bool ignore_extra;  /* the source may have other names too */
+} NDDictAssignOptions;
+#define ND_DETAIL_DEFAULTS_NDDictAssignOptions
+
+/* Writes each of the source's arrays into the target's array of that name, whatever its dtype and
+ * context, without recording. Every name and shape is checked before anything is written. */
+ND_API NDStatus nd_dict_assign(NDDict *target, NDDict *source, const NDDictAssignOptions *options);
+#define nd_dict_assign(...) ND_DETAIL_CALL(2, nd_dict_assign, NDDictAssignOptions, __VA_ARGS__)
+
+/* Scales the gradients that the next optimizer step will use, so that their joint norm is at most
+ * `max_norm`. Returns the norm that they had, with shape (1,). It neither records nor waits. */
+ND_API NDArray *nd_clip_global_norm(NDDict *parameters, double max_norm,
+                                    const NDCallOptions *options);
+#define nd_clip_global_norm(...) ND_DETAIL_CALL(2, nd_clip_global_norm, NDCallOptions, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,197 @@
+/* Pooling and unfolding, and their transposes. Threads share out the planes. */
+#include "cpu/kernels.h"
+
+#include "cpu/parallel.h"
+#include "cpu/walk.h"
+#include <math.h>
+#include <string.h>
+
+/* So that each loop is built for one element type and one mode, with no test inside it. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* One channel of one image, and its windows. */
+typedef struct Plane {
+    Window window;
+    bool is_wide;
+    int height;
+    int width;
+    int rows;
+    int columns;
+    void *image;
+    void *results;
+    const int32_t *places;
+} Plane;
+
+SPECIALISED double load(const Plane *plane, const void *elements, int64_t position) {
+    return plane->is_wide ? ((const double *)elements)[position]
+                          : ((const float *)elements)[position];
+}
+
+SPECIALISED void store(const Plane *plane, void *elements, int64_t position, double value) {
+    if (plane->is_wide) {
+        ((double *)elements)[position] = value;
+    } else {
+        ((float *)elements)[position] = (float)value;
+    }
+}
+
+SPECIALISED void add_to_image(const Plane *plane, int place, double value) {
+    store(plane, plane->image, place, load(plane, plane->image, place) + value);
+}
+
+/* The coordinates of a window's taps that lie inside the image, in steps of the dilation. */
+typedef struct Reach {
+    int first;
+    int end;
+} Reach;
+
+SPECIALISED Reach reach_of(const Slide *slide, int window, int extent) {
+    int first = window * slide->stride - slide->pad;
+    int end = first + (slide->size - 1) * slide->dilate + 1;
+    if (first < 0) {
+        first += (int)divide_up(-first, slide->dilate) * slide->dilate;
+    }
+    return (Reach){first, end < extent ? end : extent};
+}
+
+/* Without a branch, since which element wins cannot be predicted. */
+SPECIALISED int find_maximum(const Plane *plane, Reach down, Reach across) {
+    if (down.first >= down.end || across.first >= across.end) {
+        return -1;
+    }
+    int chosen = down.first * plane->width + across.first;
+    double best = -INFINITY;
+    for (int y = down.first; y < down.end; y += plane->window.down.dilate) {
+        for (int x = across.first; x < across.end; x += plane->window.across.dilate) {
+            int place = y * plane->width + x;
+            double value = load(plane, plane->image, place);
+            if (isnan(value)) {
+                return place;
+            }
+            chosen += (place - chosen) & -(value > best);
+            best = value > best ? value : best;
+        }
+    }
+    return chosen;
+}
+
+SPECIALISED void sum_or_spread(const Plane *plane, Reach down, Reach across, int window,
+                               bool spreads) {
+    double total = spreads ? load(plane, plane->results, window) : 0;
+    for (int y = down.first; y < down.end; y += plane->window.down.dilate) {
+        for (int x = across.first; x < across.end; x += plane->window.across.dilate) {
+            if (spreads) {
+                add_to_image(plane, y * plane->width + x, total);
+            } else {
+                total += load(plane, plane->image, y * plane->width + x);
+            }
+        }
+    }
+    if (!spreads) {
+        store(plane, plane->results, window, total);
+    }
+}
+
+SPECIALISED void pool(const Plane *plane, WindowMode mode, bool is_transposed) {
+    int window = 0;
+    for (int row = 0; row < plane->rows; row++) {
+        Reach down = reach_of(&plane->window.down, row, plane->height);
+        for (int column = 0; column < plane->columns; column++, window++) {
+            Reach across = reach_of(&plane->window.across, column, plane->width);
+            if (mode == WINDOW_FIND) {
+                ((int32_t *)plane->results)[window] = find_maximum(plane, down, across);
+            } else {
+                sum_or_spread(plane, down, across, window, is_transposed);
+            }
+        }
+    }
+}
+
+/* Between one result and one place of the image, or -1 for the padding. */
+SPECIALISED void move(const Plane *plane, int64_t result, int place, bool is_transposed) {
+    if (!is_transposed) {
+        store(plane, plane->results, result, place >= 0 ? load(plane, plane->image, place) : 0);
+    } else if (place >= 0) {
+        add_to_image(plane, place, load(plane, plane->results, result));
+    }
+}
+
+SPECIALISED void move_tap(const Plane *plane, int tap, bool is_transposed) {
+    const Slide *down = &plane->window.down;
+    const Slide *across = &plane->window.across;
+    int64_t result = (int64_t)tap * plane->rows * plane->columns;
+    int top = tap / across->size * down->dilate - down->pad;
+    int left = tap % across->size * across->dilate - across->pad;
+    for (int row = 0; row < plane->rows; row++) {
+        int y = top + row * down->stride;
+        for (int column = 0; column < plane->columns; column++) {
+            int x = left + column * across->stride;
+            bool is_inside = y >= 0 && y < plane->height && x >= 0 && x < plane->width;
+            move(plane, result++, is_inside ? y * plane->width + x : -1, is_transposed);
+        }
+    }
+}
+
+SPECIALISED void run_plane(Plane plane, bool is_wide, WindowMode mode, bool is_transposed) {
+    plane.is_wide = is_wide;
+    if (mode == WINDOW_FIND) {
+        pool(&plane, WINDOW_FIND, false);
+    } else if (mode == WINDOW_SUM) {
+        pool(&plane, WINDOW_SUM, is_transposed);
+    } else if (mode == WINDOW_CHOSEN) {
+        for (int window = 0; window < plane.rows * plane.columns; window++) {
+            move(&plane, window, plane.places[window], is_transposed);
+        }
+    } else {
+        for (int tap = 0; tap < plane.window.down.size * plane.window.across.size; tap++) {
+            move_tap(&plane, tap, is_transposed);
+        }
+    }
+}
+
+static int64_t plane_count(const Kernel *kernel) {
+    return shape_product(&window_image(kernel)->layout.shape, 0, 2);
+}
+
+static size_t plane_bytes(const Kernel *kernel, const Operand *operand) {
+    return (size_t)(shape_size(&operand->layout.shape) / plane_count(kernel)) *
+           nd_dtype_size(operand->dtype);
+}
+
+static void *plane_of(const Kernel *kernel, const Operand *operand, int64_t number) {
+    return (char *)operand_elements(operand) + (size_t)number * plane_bytes(kernel, operand);
+}
+
+static void run_planes(const void *job, int64_t first, int64_t end) {
+    const Kernel *kernel = job;
+    const WindowKernel *pass = &kernel->window;
+    const Operand *image = window_image(kernel);
+    const Operand *results = window_results(kernel);
+    Plane plane = {.window = pass->window,
+                   .height = (int)image->layout.shape.dims[2],
+                   .width = (int)image->layout.shape.dims[3],
+                   .rows = (int)results->layout.shape.dims[2],
+                   .columns = (int)results->layout.shape.dims[3]};
+    for (int64_t number = first; number < end; number++) {
+        plane.image = plane_of(kernel, image, number);
+        plane.results = plane_of(kernel, results, number);
+        plane.places = plane_of(kernel, &kernel->operands[1], number);
+        if (pass->is_transposed) {
+            memset(plane.image, 0, plane_bytes(kernel, image));
+        }
+        if (image->dtype == ND_FLOAT64) {
+            run_plane(plane, true, pass->mode, pass->is_transposed);
+        } else if (pass->is_transposed) {
+            run_plane(plane, false, pass->mode, true);
+        } else {
+            run_plane(plane, false, pass->mode, false);
+        }
+    }
+}
+
+bool cpu_run_window(const Kernel *kernel) {
+    int64_t work = shape_size(&window_image(kernel)->layout.shape) +
+                   shape_size(&window_results(kernel)->layout.shape);
+    parallel_for(plane_count(kernel), work, run_planes, kernel);
+    return true;
+}

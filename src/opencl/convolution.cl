@@ -1,0 +1,85 @@
+/* A convolution or its transpose, straight from the operands, with no scratch memory. A work-item
+ * keeps 8 channels of 4 pixels in registers, so 12 loads feed 32 multiplications. Its pixels are a
+ * work-group apart, so that neighbours read neighbouring memory, and all read the same weights. */
+#pragma OPENCL FP_CONTRACT ON
+
+/* Which coordinate of the input a tap joins to this one of the output; negative for none. */
+static inline int source_coordinate(Slide slide, int coordinate, int tap) {
+#if TRANSPOSED
+    int distance = coordinate - tap_coordinate(slide, 0, tap);
+    if (slide.stride == 1) {
+        return distance;
+    }
+    return distance % slide.stride == 0 ? distance / slide.stride : -1;
+#else
+    return tap_coordinate(slide, coordinate, tap);
+#endif
+}
+
+typedef struct Pixel {
+    bool exists;
+    int y;
+    int x;
+    long source; /* where the group's first input channel starts */
+    long target;
+} Pixel;
+
+static inline Pixel find_pixel(const Layout *from, const Layout *to, long number, long input,
+                               long output) {
+    long sample = number / plane_size(to);
+    int place = number - sample * plane_size(to);
+    Pixel pixel;
+    pixel.exists = sample < to->dims[0];
+    pixel.y = place / (int)to->dims[3];
+    pixel.x = place % (int)to->dims[3];
+    pixel.source =
+        from->offset + (min(sample, to->dims[0] - 1) * from->dims[1] + input) * plane_size(from);
+    pixel.target = to->offset + (sample * to->dims[1] + output) * plane_size(to) + place;
+    return pixel;
+}
+
+__kernel void run(__global const Real *input, Layout from, __global const Real *weights,
+                  Layout weight_layout, __global Real *output, Layout to, Window window,
+                  long groups) {
+    int inputs = from.dims[1] / groups;
+    int outputs = to.dims[1] / groups;
+    int tiles = (outputs + 7) / 8;
+    long block = get_group_id(0) / (tiles * groups);
+    int tile = get_group_id(0) - block * tiles * groups;
+    long group = tile / tiles;
+    int first_output = tile % tiles * 8;
+    int count = min(outputs - first_output, 8);
+
+    long taps = plane_size(&weight_layout);
+    long output_step = TRANSPOSED ? taps : inputs * taps;
+    long input_step = TRANSPOSED ? outputs * taps : taps;
+    weights += weight_layout.offset + group * outputs * inputs * taps + first_output * output_step;
+
+    Pixel pixels[4];
+    Real8 sums[4];
+    EACH_OF_FOUR(item) {
+        long number = (block * 4 + item) * get_local_size(0) + get_local_id(0);
+        pixels[item] =
+            find_pixel(&from, &to, number, group * inputs, group * outputs + first_output);
+        sums[item] = 0;
+    }
+    for (int tap = 0; tap < taps; tap++) {
+        int places[4];
+        EACH_OF_FOUR(item) {
+            int y = source_coordinate(window.down, pixels[item].y, tap / window.across.size);
+            int x = source_coordinate(window.across, pixels[item].x, tap % window.across.size);
+            places[item] = place_in(&from, y, x);
+        }
+        for (long channel = 0; channel < inputs; channel++) {
+            Real8 factors = load_eight(weights + channel * input_step + tap, output_step, count);
+            __global const Real *plane = input + channel * plane_size(&from);
+            EACH_OF_FOUR(item) {
+                sums[item] += factors * load_or_zero(plane + pixels[item].source, places[item]);
+            }
+        }
+    }
+    EACH_OF_FOUR(item) {
+        store_eight(output + pixels[item].target, plane_size(&to), pixels[item].exists ? count : 0,
+                    sums[item]);
+    }
+}

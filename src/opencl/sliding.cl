@@ -1,0 +1,55 @@
+/* What convolution and pooling share. The structs are those of device/kernel.h. */
+
+typedef REAL(value) Real;
+
+typedef struct Slide {
+    int size;
+    int stride;
+    int dilate;
+    int pad;
+} Slide;
+
+typedef struct Window {
+    Slide down;
+    Slide across;
+} Window;
+
+static inline int tap_coordinate(Slide slide, int window, int tap) {
+    return window * slide.stride + tap * slide.dilate - slide.pad;
+}
+
+/* The place of (y, x) in a plane of the layout, or -1 outside it. */
+static inline int place_in(const Layout *layout, int y, int x) {
+    int width = layout->dims[3];
+    return y >= 0 && y < (int)layout->dims[2] && x >= 0 && x < width ? y * width + x : -1;
+}
+
+static inline int plane_size(const Layout *layout) {
+    return layout->dims[2] * layout->dims[3];
+}
+
+static inline Real load_or_zero(__global const Real *plane, int place) {
+    return place >= 0 ? plane[place] : 0;
+}
+
+#define EACH_OF_FOUR(item) _Pragma("unroll") for (int item = 0; item < 4; item++)
+
+#if USES_DOUBLE
+typedef double8 Real8;
+#else
+typedef float8 Real8;
+#endif
+
+/* Past `count` elements, the last one repeats, so that nothing is read out of bounds. */
+static inline Real8 load_eight(__global const Real *first, long step, int count) {
+#define NTH(number) first[min(number, count - 1) * step]
+    return (Real8)(NTH(0), NTH(1), NTH(2), NTH(3), NTH(4), NTH(5), NTH(6), NTH(7));
+}
+
+static inline void store_eight(__global Real *first, long step, int count, Real8 values) {
+    Real elements[8];
+    vstore8(values, 0, elements);
+    for (int number = 0; number < count; number++) {
+        first[number * step] = elements[number];
+    }
+}

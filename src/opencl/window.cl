@@ -1,0 +1,108 @@
+/* Pooling and unfolding, with a work-item for each output element. The transpose gathers from the
+ * windows that cover its element, so it needs no atomics. */
+
+/* The order of WindowMode. */
+#define FIND 0
+#define CHOSEN 1
+#define SUM 2
+#define EACH 3
+
+#if !TRANSPOSED
+
+#if MODE == FIND
+typedef int Result;
+#else
+typedef Real Result;
+#endif
+
+static inline Result pool(__global const Real *image, const Layout *from, Window window, int row,
+                          int column) {
+    Real value = 0;
+    int chosen = -1;
+    for (int down = 0; down < window.down.size; down++) {
+        int y = tap_coordinate(window.down, row, down);
+        for (int across = 0; across < window.across.size; across++) {
+            int place = place_in(from, y, tap_coordinate(window.across, column, across));
+            Real element = load_or_zero(image, place);
+            if (MODE == SUM) {
+                value += element;
+            } else if (place >= 0 && (chosen < 0 || (!(element <= value) && !isnan(value)))) {
+                value = element;
+                chosen = place;
+            }
+        }
+    }
+    return MODE == FIND ? (Result)chosen : (Result)value;
+}
+
+__kernel void run(__global const Real *image, Layout from, __global const int *places,
+                  Layout place_layout, __global Result *results, Layout to, Window window) {
+    long element = get_global_id(0);
+    long channel = element / plane_size(&to);
+    if (channel >= to.dims[0] * to.dims[1]) {
+        return;
+    }
+    int number = element - channel * plane_size(&to);
+    int row = number / (int)to.dims[3];
+    int column = number % (int)to.dims[3];
+    int taps = MODE == EACH ? window.down.size * window.across.size : 1;
+    image += from.offset + channel / taps * plane_size(&from);
+#if MODE == CHOSEN
+    Result result = load_or_zero(image, places[place_layout.offset + element]);
+#elif MODE == EACH
+    int tap = channel % taps;
+    int y = tap_coordinate(window.down, row, tap / window.across.size);
+    int x = tap_coordinate(window.across, column, tap % window.across.size);
+    Result result = load_or_zero(image, place_in(&from, y, x));
+#else
+    Result result = pool(image, &from, window, row, column);
+#endif
+    results[to.offset + element] = result;
+}
+
+#else
+
+/* The first and the last window whose span covers the coordinate. */
+static inline int2 windows_over(Slide slide, int coordinate, int count) {
+    int padded = coordinate + slide.pad;
+    int earliest = max(padded - (slide.size - 1) * slide.dilate, 0);
+    return (int2)((earliest + slide.stride - 1) / slide.stride,
+                  min(padded / slide.stride, count - 1));
+}
+
+/* Which tap of such a window is at the coordinate, or -1. */
+static inline int tap_at(Slide slide, int window, int coordinate) {
+    int distance = coordinate - tap_coordinate(slide, window, 0);
+    return distance % slide.dilate == 0 ? distance / slide.dilate : -1;
+}
+
+__kernel void run(__global const Real *results, Layout from, __global const int *places,
+                  Layout place_layout, __global Real *image, Layout to, Window window) {
+    long element = get_global_id(0);
+    long channel = element / plane_size(&to);
+    if (channel >= to.dims[0] * to.dims[1]) {
+        return;
+    }
+    int place = element - channel * plane_size(&to);
+    int y = place / (int)to.dims[3];
+    int x = place % (int)to.dims[3];
+    int taps = MODE == EACH ? window.down.size * window.across.size : 1;
+    int2 rows = windows_over(window.down, y, from.dims[2]);
+    int2 columns = windows_over(window.across, x, from.dims[3]);
+    Real total = 0;
+    for (int row = rows.x; row <= rows.y; row++) {
+        for (int column = columns.x; column <= columns.y; column++) {
+            int down = tap_at(window.down, row, y);
+            int across = tap_at(window.across, column, x);
+            int tap = MODE == EACH ? down * window.across.size + across : 0;
+            long result = (channel * taps + tap) * plane_size(&from) + row * from.dims[3] + column;
+            if (MODE == CHOSEN ? places[place_layout.offset + result] == place
+                               : down >= 0 && across >= 0) {
+                total += results[from.offset + result];
+            }
+        }
+    }
+    image[to.offset + element] = total;
+}
+
+#endif

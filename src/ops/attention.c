@@ -1,0 +1,111 @@
+/* Scaled dot-product attention. */
+#include "ops/layer.h"
+#include <math.h>
+
+static bool check_operands(const Composition *self) {
+    NDShape query = self->shape;
+    NDShape key = nd_shape(self->inputs[1]);
+    NDShape value = nd_shape(self->inputs[2]);
+    return (query.ndim >= 2 && key.ndim >= 2 && value.ndim >= 2 &&
+            query.dims[query.ndim - 1] == key.dims[key.ndim - 1] &&
+            key.dims[key.ndim - 2] == value.dims[value.ndim - 2]) ||
+           FAIL(ND_ERROR_SHAPE,
+                "shapes %s, %s and %s are not (..., queries, features), (..., keys, features) and "
+                "(..., keys, outputs)",
+                SHAPE_TEXT(&query), SHAPE_TEXT(&key), SHAPE_TEXT(&value));
+}
+
+/* With at least one axis. */
+static NDArray *like_scores(const char *name, NDArray *array, const NDShape *scores) {
+    NDShape shape = nd_shape(array);
+    if (!shape_broadcasts_to(&shape, scores)) {
+        return REFUSE(ND_ERROR_SHAPE, "a %s of shape %s does not broadcast to the scores' %s", name,
+                      SHAPE_TEXT(&shape), SHAPE_TEXT(scores));
+    }
+    return shape.ndim > 0 ? array : view_with_new_axis(array, 0);
+}
+
+/* The last query sees every key, so that a few new queries can follow a cache of keys. */
+static NDArray *causal_mask(const NDShape *scores, NDContext ctx) {
+    int64_t queries = scores->dims[scores->ndim - 2];
+    int64_t keys = scores->dims[scores->ndim - 1];
+    NDArray *latest = plus(counting_along(scores, scores->ndim - 2, ctx), (double)(keys - queries));
+    return nd_lesser_equal(counting_along(scores, scores->ndim - 1, ctx), latest);
+}
+
+static NDArray *restrict_to(NDArray *allowed, NDArray *condition) {
+    condition = nd_cast(condition, ND_BOOL);
+    return allowed != ND_ABSENT ? nd_logical_and(allowed, condition) : condition;
+}
+
+typedef struct Scores {
+    NDArray *values;
+    NDArray *has_key; /* for each query; ND_ABSENT if all are sure to have one */
+} Scores;
+
+static Scores mask_scores(const Composition *self, NDArray *scores) {
+    const NDAttentionOptions *options = self->parameters;
+    NDShape shape = nd_shape(scores);
+    NDArray *allowed = ND_ABSENT;
+    if (options->causal) {
+        allowed = restrict_to(allowed, causal_mask(&shape, self->ctx));
+    }
+    if (options->mask != ND_ABSENT) {
+        allowed = restrict_to(allowed, like_scores("mask", self->inputs[3], &shape));
+    }
+    if (options->bias != ND_ABSENT) {
+        NDArray *bias = like_scores("bias", self->inputs[self->input_count - 1], &shape);
+        scores = nd_add(scores, bias);
+        allowed = restrict_to(allowed, nd_not_equal(nd_detach(bias), nd_scalar(-INFINITY)));
+    }
+    if (allowed == ND_ABSENT) {
+        return (Scores){scores, ND_ABSENT};
+    }
+    if (self->input_count == 3 && shape.dims[shape.ndim - 1] >= shape.dims[shape.ndim - 2]) {
+        return (Scores){choose(allowed, scores, nd_scalar(-INFINITY)), ND_ABSENT};
+    }
+    /* A row that was all -inf would give NaN, and put it in every gradient. */
+    NDArray *has_key = nd_any(allowed, .axis = -1, .keepdims = true);
+    NDArray *zero = nd_zeros(ND_SHAPE_0D, .dtype = self->dtype, .ctx = self->ctx);
+    return (Scores){choose(allowed, scores, choose(has_key, nd_scalar(-INFINITY), zero)), has_key};
+}
+
+static NDArray *attention_compose(const Composition *self) {
+    const NDAttentionOptions *options = self->parameters;
+    if (!check_operands(self) || !check_probability("p", options->p)) {
+        return NULL;
+    }
+    int64_t features = max_int64(self->shape.dims[self->shape.ndim - 1], 1);
+    double scale = options->scale != 0 ? options->scale : 1 / sqrt((double)features);
+    NDArray *products = nd_matmul(times(self->data, scale), self->inputs[1], .transpose_b = true);
+    if (products == NULL) {
+        return NULL;
+    }
+    Scores scores = mask_scores(self, products);
+    NDArray *weights = nd_softmax(scores.values);
+    weights = options->p > 0 ? nd_dropout(weights, options->p) : weights;
+    NDArray *result = nd_matmul(weights, self->inputs[2]);
+    return scores.has_key != ND_ABSENT ? choose(scores.has_key, result, nd_scalar(0)) : result;
+}
+
+OPTIONS_SCHEMA(attention_schema, NDAttentionOptions,
+               KEYWORD("mask", ARRAY, NDAttentionOptions, mask, "None",
+                       "Not 0 where a query may see a key."),
+               KEYWORD("bias", ARRAY, NDAttentionOptions, bias, "None", "Is added to the scores."),
+               KEYWORD("causal", BOOL, NDAttentionOptions, causal, "False",
+                       "Hide later keys. The last query lines up with the last key."),
+               KEYWORD("scale", DOUBLE, NDAttentionOptions, scale, "None",
+                       "Multiplies the scores; by default 1 / sqrt(features)."),
+               KEYWORD("p", DOUBLE, NDAttentionOptions, p, "0", "The dropout of the weights."));
+COMPOSED_OPERATOR(attention, "scaled_dot_product_attention", "query key value",
+                  "softmax(scale * query @ key.T) @ value, over the last two axes. A query that "
+                  "may see no key gives 0.",
+                  .schema = &attention_schema, .accepts = ACCEPTS_FLOATS,
+                  .traits = WIDENS | MIXES_INPUTS);
+
+NDArray *(nd_attention)(NDArray *query, NDArray *key, NDArray *value,
+                        const NDAttentionOptions *options) {
+    return operator_call(&attention_operator, ND_LIST(query, key, value), options, NULL);
+}
+
+const Operator *const attention_operators[] = {&attention_operator, NULL};

@@ -1,0 +1,327 @@
+/* The normalisation layers. */
+#include "ndarray/fusion.h"
+#include "ops/checkpoint.h"
+#include "ops/layer.h"
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    MOVING_MEAN = 3, /* positions among batch norm's inputs */
+    MOVING_VARIANCE = 4,
+    NORM_TRAITS = WIDENS | MIXES_INPUTS
+};
+
+/* The statistics broadcast against the data. */
+typedef struct Centred {
+    NDArray *deviations;
+    NDArray *mean;
+    NDArray *variance;
+} Centred;
+
+/* Two passes, since the mean of squares less the squared mean cancels. */
+static Centred centre(NDArray *data, int axis, bool exclude) {
+    Centred result = {.mean = nd_mean(data, .axis = axis, .exclude = exclude, .keepdims = true)};
+    result.deviations = nd_subtract(data, result.mean);
+    result.variance =
+        nd_mean(nd_square(result.deviations), .axis = axis, .exclude = exclude, .keepdims = true);
+    return result;
+}
+
+static NDArray *inverse_deviation(const Centred *centred, double eps) {
+    if (!(eps >= 0) || isinf(eps)) {
+        return REFUSE(ND_ERROR_ARGUMENT, "eps must be finite and not negative, but is %g", eps);
+    }
+    return nd_rsqrt(plus(centred->variance, eps));
+}
+
+static bool check_has_channels(const Composition *self) {
+    return self->shape.ndim >= 2 ||
+           FAIL(ND_ERROR_SHAPE, "data must be (batch, channels, ...), not %s",
+                SHAPE_TEXT(&self->shape));
+}
+
+/* MXNet's output_mean_var asks for two more results. */
+static NDArray *with_statistics(const Composition *self, NDArray *result, NDArray *mean,
+                                NDArray *spread) {
+    return compose_yield(self, result) && compose_yield(self, mean) ? spread : NULL;
+}
+
+#define EPS_KEYWORD(Struct, default_text)                                                          \
+    KEYWORD("eps", DOUBLE, Struct, options.eps, default_text, "Is added under the root.")
+#define STATISTICS_KEYWORD(Struct, spread)                                                         \
+    KEYWORD("output_mean_var", BOOL, Struct, gives_statistics, "False",                            \
+            "Also give the mean, and " spread ".")
+
+typedef struct BatchNorm {
+    NDBatchNormOptions options;
+    bool gives_statistics;
+} BatchNorm;
+
+/* The batch's own buffer guards the kernel, so a failed batch cannot poison the model for good. */
+static bool move_statistic(Array *moving, NDArray *batch, double momentum, double scale) {
+    OWNED Array *value = array_from_handle(reshape_exactly(batch, array_shape(moving)));
+    Array *source = value != NULL ? array_source(value) : NULL;
+    if (source == NULL || !storage_compute(source->storage)) {
+        return false;
+    }
+    NDDType dtype = array_dtype(source);
+    Fusion fusion;
+    fusion_begin(&fusion, array_shape(moving));
+    Program *program = fusion_program(&fusion);
+    Register former = program_convert(program, fusion_load(&fusion, moving), dtype);
+    Register latest = fusion_load(&fusion, source);
+    Register kept = APPLY(program, OP_MULTIPLY, former, program_number(program, momentum, dtype));
+    Register share = program_number(program, (1 - momentum) * scale, dtype);
+    Register added = APPLY(program, OP_MULTIPLY, latest, share);
+    fusion_store(&fusion, write_to(moving, WRITE_MAYBE), APPLY(program, OP_ADD, kept, added));
+    return fusion_run(&fusion, &source->storage->buffer->variable, NULL) &&
+           tape_note_write(moving, NULL);
+}
+
+static bool move_statistics(const Composition *self, const Centred *batch, int axis) {
+    const NDBatchNormOptions *options = self->parameters;
+    if (shape_size(&self->shape) == 0 || checkpoint_is_repeating()) {
+        return true;
+    }
+    int64_t count = shape_size(&self->shape) / self->shape.dims[axis];
+    double correction = (double)count / (double)max_int64(count - options->ddof, 1);
+    ND_PAUSE;
+    Array *const *inputs = self->call->inputs;
+    return move_statistic(inputs[MOVING_MEAN], batch->mean, options->momentum, 1) &&
+           move_statistic(inputs[MOVING_VARIANCE], batch->variance, options->momentum, correction);
+}
+
+static NDArray *moving_statistic(const Composition *self, int input, const char *name, int axis) {
+    NDArray *values = as_dtype(nd_detach(self->inputs[input]), self->dtype);
+    return per_channel(name, values, &self->shape, axis);
+}
+
+static bool centre_channels(const Composition *self, int axis, bool uses_batch, Centred *centred) {
+    if (!uses_batch) {
+        centred->mean = moving_statistic(self, MOVING_MEAN, "moving_mean", axis);
+        centred->variance = moving_statistic(self, MOVING_VARIANCE, "moving_var", axis);
+        centred->deviations = nd_subtract(self->data, centred->mean);
+        return call_status() == ND_OK;
+    }
+    NDShape channels = ND_SHAPE(self->shape.dims[axis]);
+    if (!check_state(self, MOVING_MEAN, "moving_mean", &channels) ||
+        !check_state(self, MOVING_VARIANCE, "moving_var", &channels)) {
+        return false;
+    }
+    *centred = centre(self->data, axis, true);
+    return true;
+}
+
+static NDArray *batch_norm_compose(const Composition *self) {
+    const BatchNorm *given = self->parameters;
+    const NDBatchNormOptions *options = &given->options;
+    bool uses_batch = nd_is_training() && !options->use_global_stats;
+    int axis = 0;
+    Centred centred;
+    if (!check_has_channels(self) || !axis_resolve(options->axis, self->shape.ndim, &axis) ||
+        !check_probability("momentum", options->momentum) ||
+        !centre_channels(self, axis, uses_batch, &centred)) {
+        return NULL;
+    }
+    NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
+    NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
+    NDArray *inverse = inverse_deviation(&centred, options->eps);
+    NDArray *scale = options->fix_gamma ? inverse : nd_multiply(inverse, gamma);
+    NDArray *result = nd_add(nd_multiply(centred.deviations, scale), beta);
+    if (given->gives_statistics) {
+        NDArray *spread = uses_batch ? inverse : centred.variance;
+        result = with_statistics(self, result, nd_reshape(centred.mean, ND_SHAPE(-1)),
+                                 nd_reshape(spread, ND_SHAPE(-1)));
+    }
+    bool is_done = call_status() == ND_OK && (!uses_batch || move_statistics(self, &centred, axis));
+    return is_done ? result : NULL;
+}
+
+#define BATCH_NORM(variable, name, default_eps, fixes_gamma, fixes_gamma_text, help)               \
+    SCHEMA(variable##_schema, NDBatchNormOptions, BatchNorm,                                       \
+           (.options = {sizeof(NDBatchNormOptions), ND_HERE, ND_ABSENT, default_eps, 0.9, 1, 0,    \
+                        fixes_gamma}),                                                             \
+           EPS_KEYWORD(BatchNorm, #default_eps),                                                   \
+           KEYWORD("momentum", DOUBLE, BatchNorm, options.momentum, "0.9",                         \
+                   "The share of a moving statistic that stays."),                                 \
+           KEYWORD("fix_gamma", BOOL, BatchNorm, options.fix_gamma, fixes_gamma_text,              \
+                   "Use 1 in place of gamma."),                                                    \
+           KEYWORD("use_global_stats", BOOL, BatchNorm, options.use_global_stats, "False",         \
+                   "Use the moving statistics even in training."),                                 \
+           STATISTICS_KEYWORD(BatchNorm, "1 / sqrt(variance + eps) or else the moving variance"),  \
+           KEYWORD("axis", INT, BatchNorm, options.axis, "1", "The axis of the channels."),        \
+           KEYWORD("ddof", INT, BatchNorm, options.ddof, "0",                                      \
+                   "1 makes the moving variance unbiased, as PyTorch's is."));                     \
+    static const Operator variable##_operator = {                                                  \
+        {name, "nd_batch_norm", "", "data gamma beta moving_mean moving_var", help},               \
+        &variable##_schema,                                                                        \
+        .accepts = ACCEPTS_FLOATS,                                                                 \
+        .traits = NORM_TRAITS,                                                                     \
+        .index_inputs = 1U << MOVING_MEAN | 1U << MOVING_VARIANCE,                                 \
+        .infer = infer_checking_out,                                                               \
+        .compose = batch_norm_compose}
+
+BATCH_NORM(batch_norm, "batch_norm", 1e-5, false, "False",
+           "In training, normalises each channel over the batch, and updates the moving statistics "
+           "in place. Otherwise it uses those.");
+BATCH_NORM(mxnet_batch_norm, "BatchNorm", 1e-3, true, "True", "batch_norm, with MXNet's defaults.");
+
+NDArray *(nd_batch_norm)(NDArray *data, NDArray *gamma, NDArray *beta, NDArray *moving_mean,
+                         NDArray *moving_var, const NDBatchNormOptions *options) {
+    return operator_call(&batch_norm_operator, ND_LIST(data, gamma, beta, moving_mean, moving_var),
+                         options, NULL);
+}
+
+typedef struct LayerNorm {
+    NDLayerNormOptions options;
+    bool gives_statistics;
+} LayerNorm;
+
+static NDArray *layer_norm_compose(const Composition *self) {
+    const LayerNorm *given = self->parameters;
+    int axis = 0;
+    if (!axis_resolve(given->options.axis, self->shape.ndim, &axis)) {
+        return NULL;
+    }
+    NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
+    NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
+    Centred centred = centre(self->data, axis, false);
+    NDArray *inverse = inverse_deviation(&centred, given->options.eps);
+    NDArray *result = nd_add(nd_multiply(nd_multiply(centred.deviations, inverse), gamma), beta);
+    return given->gives_statistics
+               ? with_statistics(self, result, centred.mean, nd_reciprocal(inverse))
+               : result;
+}
+
+PARAMETERS_SCHEMA(layer_norm_schema, NDLayerNormOptions, LayerNorm,
+                  KEYWORD("axis", INT, LayerNorm, options.axis, "-1", "The axis to normalise."),
+                  EPS_KEYWORD(LayerNorm, "1e-5"),
+                  STATISTICS_KEYWORD(LayerNorm, "sqrt(variance + eps)"));
+COMPOSED_OPERATOR(layer_norm, "LayerNorm", "data gamma beta",
+                  "gamma * (x - mean) / sqrt(variance + eps) + beta, along one axis.",
+                  .schema = &layer_norm_schema, .accepts = ACCEPTS_FLOATS, .traits = NORM_TRAITS);
+
+NDArray *(nd_layer_norm)(NDArray *data, NDArray *gamma, NDArray *beta,
+                         const NDLayerNormOptions *options) {
+    return operator_call(&layer_norm_operator, ND_LIST(data, gamma, beta), options, NULL);
+}
+
+typedef struct GroupNorm {
+    NDGroupNormOptions options;
+    int64_t groups;
+} GroupNorm;
+
+/* In a shape that broadcasts against (batch, groups, channels of a group, the rest). */
+static NDArray *per_channel_or_group(const Composition *self, int input, const NDShape *grouped) {
+    NDArray *values = self->inputs[input];
+    int64_t groups = grouped->dims[1];
+    if (nd_shape_equal(nd_shape(values), ND_SHAPE(groups))) {
+        return reshape_exactly(values, &ND_SHAPE(groups, 1, 1));
+    }
+    values = per_channel(input == 1 ? "gamma" : "beta", values, &self->shape, 1);
+    return nd_shape(values).ndim > 0
+               ? reshape_exactly(values, &ND_SHAPE(groups, grouped->dims[2], 1))
+               : values;
+}
+
+static NDArray *normalise_groups(const Composition *self, int64_t groups) {
+    const int64_t *dims = self->shape.dims;
+    if (!check_has_channels(self)) {
+        return NULL;
+    }
+    if (groups < 1 || dims[1] % groups != 0) {
+        return REFUSE(ND_ERROR_SHAPE, "the channels of %s cannot be split into %" PRId64 " groups",
+                      SHAPE_TEXT(&self->shape), groups);
+    }
+    int64_t rest = shape_product(&self->shape, 2, self->shape.ndim);
+    NDShape grouped = ND_SHAPE(dims[0], groups, dims[1] / groups, rest);
+    NDShape rows = ND_SHAPE(dims[0], groups, 1, grouped.dims[2] * rest);
+    NDArray *gamma = per_channel_or_group(self, 1, &grouped);
+    NDArray *beta = per_channel_or_group(self, 2, &grouped);
+    Centred centred = centre(reshape_exactly(self->data, &rows), 3, false);
+    NDArray *inverse =
+        inverse_deviation(&centred, ((const GroupNorm *)self->parameters)->options.eps);
+    NDArray *scaled =
+        nd_multiply(reshape_exactly(centred.deviations, &grouped), nd_multiply(inverse, gamma));
+    return reshape_exactly(nd_add(scaled, beta), &self->shape);
+}
+
+static NDArray *group_norm_compose(const Composition *self) {
+    return normalise_groups(self, ((const GroupNorm *)self->parameters)->groups);
+}
+
+static NDArray *instance_norm_compose(const Composition *self) {
+    return normalise_groups(self, max_int64(self->shape.dims[1], 1));
+}
+
+SCHEMA(group_norm_schema, NDGroupNormOptions, GroupNorm,
+       (.options = {ND_DEFAULTS(NDGroupNormOptions)}, .groups = 1),
+       KEYWORD("num_groups", INT64, GroupNorm, groups, "1", "It must divide the channels."),
+       EPS_KEYWORD(GroupNorm, "1e-5"));
+PARAMETERS_SCHEMA(instance_norm_schema, NDGroupNormOptions, GroupNorm,
+                  EPS_KEYWORD(GroupNorm, "1e-5"));
+SCHEMA(mxnet_instance_norm_schema, NDGroupNormOptions, GroupNorm,
+       (.options = {sizeof(NDGroupNormOptions), ND_HERE, ND_ABSENT, 1e-3}),
+       EPS_KEYWORD(GroupNorm, "1e-3"));
+
+COMPOSED_OPERATOR(group_norm, "GroupNorm", "data gamma beta",
+                  "Normalises each group of channels of each sample. Gamma and beta have a number "
+                  "for each channel, or for each group.",
+                  .schema = &group_norm_schema, .accepts = ACCEPTS_FLOATS, .traits = NORM_TRAITS);
+COMPOSED_OPERATOR(instance_norm, "", "data gamma beta", "Normalises each channel of each sample.",
+                  .schema = &instance_norm_schema, .accepts = ACCEPTS_FLOATS,
+                  .traits = NORM_TRAITS);
+
+static const Operator mxnet_instance_norm_operator = {
+    {"InstanceNorm", "nd_instance_norm", "", "data gamma beta", "instance_norm, with MXNet's eps."},
+    &mxnet_instance_norm_schema,
+    .accepts = ACCEPTS_FLOATS,
+    .traits = NORM_TRAITS,
+    .compose = instance_norm_compose,
+};
+
+NDArray *(nd_group_norm)(NDArray *data, int64_t num_groups, NDArray *gamma, NDArray *beta,
+                         const NDGroupNormOptions *options) {
+    return operator_call(&group_norm_operator, ND_LIST(data, gamma, beta), options,
+                         &(GroupNorm){.groups = num_groups});
+}
+
+NDArray *(nd_instance_norm)(NDArray *data, NDArray *gamma, NDArray *beta,
+                            const NDGroupNormOptions *options) {
+    return operator_call(&instance_norm_operator, ND_LIST(data, gamma, beta), options, NULL);
+}
+
+static NDArray *l2_normalization_compose(const Composition *self) {
+    const NDL2NormalizationOptions *options = self->parameters;
+    if (!check_has_channels(self)) {
+        return NULL;
+    }
+    int first = options->mode == ND_L2_SPATIAL ? 2 : 1;
+    int end = options->mode == ND_L2_CHANNEL ? 2 : self->shape.ndim;
+    NDShape rows =
+        ND_SHAPE(shape_product(&self->shape, 0, first), shape_product(&self->shape, first, end),
+                 shape_product(&self->shape, end, self->shape.ndim));
+    NDArray *data = reshape_exactly(self->data, &rows);
+    Centred about_zero = {.variance = nd_sum(nd_square(data), .axis = 1, .keepdims = true)};
+    return reshape_exactly(nd_multiply(data, inverse_deviation(&about_zero, options->eps)),
+                           &self->shape);
+}
+
+OPTIONS_SCHEMA(
+    l2_schema, NDL2NormalizationOptions,
+    KEYWORD("eps", DOUBLE, NDL2NormalizationOptions, eps, "1e-10", "Is added under the root."),
+    CHOICE_KEYWORD("mode", "instance channel spatial", NDL2NormalizationOptions, mode, "'instance'",
+                   "Sum over all axes but the first, along axis 1, or over those after."));
+COMPOSED_OPERATOR(l2_normalization, "L2Normalization", "data", "x / sqrt(sum(x^2) + eps).",
+                  .schema = &l2_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+
+NDArray *(nd_l2_normalization)(NDArray *data, const NDL2NormalizationOptions *options) {
+    return operator_call(&l2_normalization_operator, ND_LIST(data), options, NULL);
+}
+
+const Operator *const normalization_operators[] = {
+    &batch_norm_operator,       &mxnet_batch_norm_operator,
+    &layer_norm_operator,       &group_norm_operator,
+    &instance_norm_operator,    &mxnet_instance_norm_operator,
+    &l2_normalization_operator, NULL,
+};

@@ -1,0 +1,154 @@
+/* Naming, copying and loading a model's arrays. */
+#include "train/parameters.h"
+
+#include "base/call.h"
+#include "base/text.h"
+#include "ndarray/array_handle.h"
+#include "ndarray/devices.h"
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *nd_format_name(char *buffer, size_t capacity, const char *format, ...) {
+    PUBLIC_CALL(NULL);
+    if (buffer == NULL || capacity == 0 || format == NULL) {
+        return REFUSE(ND_ERROR_ARGUMENT, "needs a buffer and a format");
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(buffer, capacity, format, arguments);
+    va_end(arguments);
+    return (size_t)length < capacity
+               ? buffer
+               : REFUSE(ND_ERROR_ARGUMENT, "the name from '%s' is longer than %zu bytes", format,
+                        capacity - 1);
+}
+
+TapeNode *leaf_with_new_gradient(const Array *array) {
+    TapeNode *leaf = tape_leaf_of(array);
+    bool is_new = leaf != NULL && leaf->request != ND_GRAD_NULL &&
+                  leaf->gradient->storage->version != leaf->consumed_version;
+    return is_new ? leaf : NULL;
+}
+
+NDArray *(nd_parameter)(NDDict *parameters, const char *name, NDArray *value,
+                        const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    if (nd_dict_has(parameters, name)) {
+        return REFUSE(ND_ERROR_KEY, "the dict already has '%s'", name);
+    }
+    OWNED Array *array = call_status() == ND_OK ? array_from_handle(value) : NULL;
+    bool is_leaf = array != NULL && (tape_leaf_of(array) != NULL || nd_attach_grad(value) == ND_OK);
+    return is_leaf && nd_dict_set(parameters, name, value) == ND_OK ? nd_dict_get(parameters, name)
+                                                                    : NULL;
+}
+
+static bool is_same_array(const Array *left, const Array *right) {
+    return left->storage == right->storage && layout_equal(&left->layout, &right->layout) &&
+           tape_leaf_of(left) == tape_leaf_of(right);
+}
+
+/* `copies` has those of the earlier entries. With no device, the array's own serves. */
+static Array *copy_entry(const Dict *dict, size_t position, const Dict *copies, Device *device) {
+    Array *array = dict->entries[position]->array;
+    for (size_t earlier = 0; earlier < position; earlier++) {
+        if (is_same_array(dict->entries[earlier]->array, array)) {
+            return array_retain(copies->entries[earlier]->array);
+        }
+    }
+    OWNED Array *copy = array_create(array_shape(array), array_dtype(array),
+                                     device != NULL ? device : array_device(array));
+    const TapeNode *leaf = tape_leaf_of(array);
+    bool is_copied = copy != NULL && array_assign(copy, array) &&
+                     (leaf == NULL || tape_attach(copy, leaf->request));
+    return is_copied ? array_retain(copy) : NULL;
+}
+
+NDDict *(nd_dict_copy)(NDDict *dict, const NDDictCopyOptions *options) {
+    PUBLIC_CALL(options);
+    NDDictCopyOptions chosen = {ND_DEFAULTS(NDDictCopyOptions)};
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    bool moves =
+        call_read_options(&chosen, sizeof chosen, options) && chosen.ctx.type != ND_DEVICE_DEFAULT;
+    Device *device = moves ? device_for_context(chosen.ctx) : NULL;
+    Dict *copies = self != NULL && call_status() == ND_OK ? dict_create() : NULL;
+    for (size_t item = 0; copies != NULL && item < self->count; item++) {
+        OWNED Array *copy = copy_entry(self, item, copies, device);
+        if (copy == NULL || !dict_set(copies, self->entries[item]->name, copy)) {
+            dict_release(copies);
+            copies = NULL;
+        }
+    }
+    return dict_into_handle(copies);
+}
+
+/* Fails on the first of `names` that `dict` lacks, and says how many there are. */
+static bool check_has_all(const Dict *dict, const char *what, const Dict *names) {
+    Suggestion suggestion = {0};
+    size_t missing = 0;
+    for (size_t item = 0; item < names->count; item++) {
+        if (dict_find(dict, names->entries[item]->name) == NULL && missing++ == 0) {
+            suggestion.wanted = names->entries[item]->name;
+        }
+    }
+    for (size_t item = 0; item < dict->count && missing > 0; item++) {
+        if (dict_find(names, dict->entries[item]->name) == NULL) {
+            suggestion_consider(&suggestion, dict->entries[item]->name);
+        }
+    }
+    return missing == 0 || FAIL(ND_ERROR_KEY, "%s has no '%s' (it lacks %zu of %zu names)%s", what,
+                                suggestion.wanted, missing, names->count, suggestion.hint);
+}
+
+static bool check_entry(const DictEntry *target, const Array *value) {
+    if (!shape_equal(array_shape(target->array), array_shape(value))) {
+        return FAIL(ND_ERROR_SHAPE, "'%s' has shape %s in the model, but %s in the source",
+                    target->name, SHAPE_TEXT(array_shape(target->array)),
+                    SHAPE_TEXT(array_shape(value)));
+    }
+    if (!array_check_writable(target->array)) {
+        fault_prefix("'%s': ", target->name);
+        return false;
+    }
+    return true;
+}
+
+bool dict_check_assignment(const Dict *target, const Dict *source,
+                           const NDDictAssignOptions *options) {
+    bool fits = (options->allow_missing || check_has_all(source, "the source", target)) &&
+                (options->ignore_extra || check_has_all(target, "the model", source));
+    for (size_t item = 0; item < target->count && fits; item++) {
+        const Array *value = dict_find(source, target->entries[item]->name);
+        fits = value == NULL || check_entry(target->entries[item], value);
+    }
+    return fits;
+}
+
+/* All values are taken first, since the two dicts may share arrays under other names. */
+bool dict_assign(const Dict *target, const Dict *source) {
+    OWNED_DICT Dict *values = dict_create();
+    bool assigned = values != NULL;
+    for (size_t item = 0; item < source->count && assigned; item++) {
+        OWNED Array *value = array_snapshot(source->entries[item]->array);
+        assigned = value != NULL && dict_set(values, source->entries[item]->name, value);
+    }
+    for (size_t item = 0; item < target->count && assigned; item++) {
+        Array *array = target->entries[item]->array;
+        Array *value = dict_find(values, target->entries[item]->name);
+        assigned = value == NULL || (array_assign(array, value) && tape_note_write(array, NULL));
+    }
+    return assigned;
+}
+
+NDStatus(nd_dict_assign)(NDDict *target, NDDict *source, const NDDictAssignOptions *options) {
+    PUBLIC_CALL(options);
+    NDDictAssignOptions chosen = {ND_DEFAULTS(NDDictAssignOptions)};
+    OWNED_DICT Dict *model = dict_from_handle(target);
+    OWNED_DICT Dict *values = model != NULL ? dict_from_handle(source) : NULL;
+    if (values != NULL && call_read_options(&chosen, sizeof chosen, options) &&
+        dict_check_assignment(model, values, &chosen)) {
+        dict_assign(model, values);
+    }
+    return call_status();
+}
