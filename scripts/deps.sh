@@ -20,12 +20,14 @@ build|libedit-dev|libedit, for ndrepl|header histedit.h
 test|check|Check, the test framework|header check.h
 test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
 demo|dataset-fashion-mnist|Fashion-MNIST (or give its folder: make demo ARGS='--data DIR')|dataset
+demo|fortunes|a text for the language models (or give one: --text FILE)|true
 check|clang|clang|program clang
 check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy
 check|g++|a C++ compiler|program g++
 check|oclgrind|Oclgrind|program oclgrind
 python|python3-venv|Python 3 with venv|program python3
+python|python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
 TABLE
 }
 

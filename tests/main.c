@@ -5,14 +5,16 @@
 
 #include "base/memory.h"
 #include "ndarray/handle.h"
+#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
 enum {
     MOST_TESTS = 512,
-    SECONDS_PER_TEST = 300
+    SECONDS_PER_TEST = 600
 };
 
 typedef struct Entry {
@@ -80,67 +82,60 @@ static void exit_with_device_count(void *unused) {
     _exit(nd_num_gpus());
 }
 
-/* "tests/ndarray/views.c" has the parts "ndarray" and "views". Check keeps the pointer. */
-static const char *path_part(const char *file, int part) {
-    static char names[MOST_TESTS][2][32];
-    static int used;
-    sscanf(file, "tests/%31[^/]/%31[^.]", names[used][0], names[used][1]);
-    return names[used++][part];
-}
-
 typedef struct Tally {
     int run;
     int failed;
 } Tally;
 
-/* Every `jobs`-th run of a test, from the `job`-th on. */
-static SRunner *collect_share(int job, int jobs) {
-    SRunner *runner = srunner_create(NULL);
-    Suite *suite = NULL;
-    TCase *group = NULL;
+/* "tests/ndarray/views.c" gives the suite "ndarray" and the case "views". */
+static void run_one(const Entry *entry, int iteration, Tally *tally) {
+    char folder[32];
+    char file[32];
+    sscanf(entry->file, "tests/%31[^/]/%31[^.]", folder, file);
+    TCase *group = tcase_create(file);
+    tcase_set_timeout(group, SECONDS_PER_TEST);
+    tcase_add_loop_test(group, entry->test, iteration, iteration + 1);
+    Suite *suite = suite_create(folder);
+    suite_add_tcase(suite, group);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_SILENT);
+    tally->run += srunner_ntests_run(runner);
+    tally->failed += srunner_ntests_failed(runner);
+    if (srunner_ntests_failed(runner) > 0) {
+        srunner_print(runner, CK_NORMAL);
+        fflush(stdout);
+    }
+    srunner_free(runner);
+}
+
+/* Tests differ a thousandfold in length, so each job takes the next one whenever it is free. */
+static Tally run_share(atomic_int *next_turn) {
+    Tally tally = {0};
     int turn = 0;
-    for (int item = 0; item < entry_count; item++) {
-        const Entry *entry = &entries[item];
-        const char *previous = item > 0 ? entries[item - 1].file : "";
-        size_t folder_length = (size_t)(strrchr(entry->file, '/') - entry->file);
-        if (strncmp(entry->file, previous, folder_length) != 0) {
-            suite = suite_create(path_part(entry->file, 0));
-            srunner_add_suite(runner, suite);
-        }
-        if (strcmp(entry->file, previous) != 0) {
-            group = tcase_create(path_part(entry->file, 1));
-            tcase_set_timeout(group, SECONDS_PER_TEST);
-            suite_add_tcase(suite, group);
-        }
-        for (int run = 0; run < settings_of(entry->where) * entry->repeats; run++) {
-            if (turn++ % jobs == job) {
-                tcase_add_loop_test(group, entry->test, run, run + 1);
+    int own_turn = atomic_fetch_add(next_turn, 1);
+    for (const Entry *entry = entries; entry < entries + entry_count; entry++) {
+        for (int iteration = 0; iteration < settings_of(entry->where) * entry->repeats;
+             iteration++) {
+            if (turn++ == own_turn) {
+                run_one(entry, iteration, &tally);
+                own_turn = atomic_fetch_add(next_turn, 1);
             }
         }
     }
-    return runner;
-}
-
-static Tally run_share(int job, int jobs) {
-    SRunner *runner = collect_share(job, jobs);
-    srunner_run_all(runner, CK_SILENT);
-    Tally tally = {srunner_ntests_run(runner), srunner_ntests_failed(runner)};
-    if (tally.failed > 0) {
-        srunner_print(runner, CK_NORMAL);
-    }
-    srunner_free(runner);
     return tally;
 }
 
 /* A job that dies without a word counts as one failed test. */
 static Tally run_jobs(int jobs) {
     int channel[2];
-    if (pipe(channel) != 0) {
+    atomic_int *next_turn =
+        mmap(NULL, sizeof *next_turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (next_turn == MAP_FAILED || pipe(channel) != 0) {
         return (Tally){1, 1};
     }
     for (int job = 0; job < jobs; job++) {
         if (fork() == 0) {
-            Tally share = run_share(job, jobs);
+            Tally share = run_share(next_turn);
             exit(write(channel[1], &share, sizeof share) != sizeof share);
         }
     }

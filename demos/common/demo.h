@@ -1,43 +1,94 @@
-/* What the training demos share: flags, data and the progress display. */
+/* What the training demos share: flags, the loop over epochs, and Fashion-MNIST. */
 #ifndef DEMOS_DEMO_H
 #define DEMOS_DEMO_H
 
 #include <ndarray.h>
+
+/* What a demo says of itself. Each switch gives it the flag of that name. */
+typedef struct Usage {
+    const char *summary;
+    int epochs;
+    bool data;
+    bool text;
+    bool plots;
+} Usage;
 
 typedef struct Flags {
     NDContext ctx;
     int epochs;
     uint64_t seed;
     const char *data;
+    const char *text;
+    const char *plots;
+    const char *checkpoint; /* or NULL */
 } Flags;
 
 /* Reads the command line, exiting on --help or a mistake. It then makes library errors fatal, seeds
  * the random stream and names the device. */
-Flags demo_start(int argc, char **argv, const char *summary, int default_epochs);
+Flags demo_start(int argc, char **argv, Usage usage);
 
-typedef struct Dataset {
-    NDArray *images; /* (count, 28, 28) in [0, 1] */
-    NDArray *labels; /* (count,) */
-} Dataset;
+/* Prints a line to standard error, and exits with 1. */
+_Noreturn void demo_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* `part` is "train" or "t10k". It lives on the default context. Exits if a file is missing. */
-Dataset load_fashion_mnist(const char *folder, const char *part);
-
+/* What one run has done of an epoch. */
 typedef struct Progress {
-    int epoch;
+    const char *unit; /* what a row of the loader is */
     int epochs;
-    int64_t batches;
+    NDLoader *loader;
+    int64_t epoch;
+    int64_t position;
     int64_t batches_done;
-    int64_t samples;
+    int64_t rows_done;
     double started;
     double last_drawn;
     NDArray *loss_sum;
 } Progress;
 
 /* A bar on a terminal, and otherwise one plain line when the epoch ends. Only drawing waits for the
- * device. Its running total belongs to the scope that is open at the start. */
-Progress progress_start(int epoch, int epochs, NDLoader *loader);
-void progress_update(Progress *progress, NDArray *mean_loss, NDArray *batch);
+ * device. */
+void progress_restart(Progress *progress);
+void progress_update(Progress *progress, NDArray *mean_loss);
 void progress_finish(Progress *progress);
+
+typedef struct Training {
+    const char *checkpoint;
+    NDDict *model;
+    NDOptimizer *optimizer;
+    Progress progress;
+    int64_t step; /* of the current batch, counted from 0 over all epochs */
+    int64_t steps;
+} Training;
+
+/* Resumes from the checkpoint, if there is one. Its arrays belong to the scope that is open. */
+Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimizer, NDLoader *loader,
+                        const char *unit);
+
+/* Moves the loader to its next batch; false after the last epoch. It saves the checkpoint after
+ * each epoch, and on Ctrl-C, when it then exits. */
+bool training_next(Training *training);
+
+/* Adds a batch's mean loss to the display. */
+void training_report(Training *training, NDArray *loss);
+
+typedef struct Dataset {
+    NDArray *images; /* (count, 1, 28, 28) in [0, 1] */
+    NDArray *labels; /* (count,) */
+} Dataset;
+
+/* `part` is "train" or "t10k". It lives on the default context. Exits if a file is missing. */
+Dataset load_fashion_mnist(const char *folder, const char *part);
+
+/* From a batch of inputs to their scores. */
+typedef NDArray *(*Network)(NDDict *model, NDArray *inputs);
+
+double accuracy_of(Network network, NDDict *model, Dataset data);
+
+/* Adds NAME.weight and NAME.bias to the model, drawn as PyTorch's layers draw them. */
+void add_layer(NDDict *model, const char *name, NDShape weight_shape);
+NDArray *weight_of(NDDict *model, const char *name);
+NDArray *bias_of(NDDict *model, const char *name);
+
+/* That layer, along the last axis. */
+NDArray *dense(NDDict *model, const char *name, NDArray *x);
 
 #endif

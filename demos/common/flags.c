@@ -3,20 +3,43 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char default_data[] = "/usr/share/datasets/fashion-mnist";
+static const char default_text[] = "/usr/share/games/fortunes/computers";
 
-static void print_help(const char *program, const char *summary, int default_epochs) {
+void demo_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    exit(1);
+}
+
+static void print_help(const char *program, const Usage *usage) {
     printf("usage: %s [OPTION]...\n%s\n\n"
-           "  --ctx CONTEXT  cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, or "
-           "cpu:0)\n"
-           "  --epochs N     passes over the training data (default: %d)\n"
-           "  --seed N       seeds the weights and the order of the data (default: 1)\n"
-           "  --data DIR     the four IDX files, gzipped or plain (default: %s)\n"
-           "  --help         show this text\n",
-           program, summary, default_epochs, default_data);
+           "  --ctx CONTEXT      cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, "
+           "or cpu:0)\n"
+           "  --epochs N         passes over the training data (default: %d)\n"
+           "  --seed N           seeds the weights and the order of the data (default: 1)\n"
+           "  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
+           "Ctrl-C\n",
+           program, usage->summary, usage->epochs);
+    if (usage->data) {
+        printf("  --data DIR         the four IDX files, gzipped or plain (default: %s)\n",
+               default_data);
+    }
+    if (usage->text) {
+        printf("  --text FILE        the text to learn (default: %s)\n", default_text);
+    }
+    if (usage->plots) {
+        printf("  --plots DIR        where the SVG files go (default: .)\n");
+    }
+    printf("  --help             show this text\n");
 }
 
 static _Noreturn void exit_after_mistake(const char *program) {
@@ -46,13 +69,28 @@ static NDContext read_context(const char *program) {
     return ctx;
 }
 
-static Flags read_flags(int argc, char **argv, const char *summary, int default_epochs) {
+static const char *read_path(const char *program, const char *flag, bool is_taken) {
+    if (!is_taken || *optarg == '\0') {
+        fprintf(stderr, "%s: %s %s\n", program, flag,
+                is_taken ? "needs a path" : "does not apply here");
+        exit_after_mistake(program);
+    }
+    return optarg;
+}
+
+static Flags read_flags(int argc, char **argv, const Usage *usage) {
     static const struct option known[] = {
-        {"ctx", required_argument, NULL, 'c'},  {"epochs", required_argument, NULL, 'e'},
-        {"seed", required_argument, NULL, 's'}, {"data", required_argument, NULL, 'd'},
-        {"help", no_argument, NULL, 'h'},       {NULL, 0, NULL, 0},
+        {"ctx", required_argument, NULL, 'c'},
+        {"epochs", required_argument, NULL, 'e'},
+        {"seed", required_argument, NULL, 's'},
+        {"data", required_argument, NULL, 'd'},
+        {"text", required_argument, NULL, 't'},
+        {"plots", required_argument, NULL, 'p'},
+        {"checkpoint", required_argument, NULL, 'k'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
-    Flags flags = {nd_default_context(), default_epochs, 1, default_data};
+    Flags flags = {nd_default_context(), usage->epochs, 1, default_data, default_text, ".", NULL};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (flag) {
         case 'c':
@@ -65,10 +103,19 @@ static Flags read_flags(int argc, char **argv, const char *summary, int default_
             flags.seed = read_number(argv[0], "--seed", 0, UINT64_MAX);
             break;
         case 'd':
-            flags.data = optarg;
+            flags.data = read_path(argv[0], "--data", usage->data);
+            break;
+        case 't':
+            flags.text = read_path(argv[0], "--text", usage->text);
+            break;
+        case 'p':
+            flags.plots = read_path(argv[0], "--plots", usage->plots);
+            break;
+        case 'k':
+            flags.checkpoint = read_path(argv[0], "--checkpoint", true);
             break;
         case 'h':
-            print_help(argv[0], summary, default_epochs);
+            print_help(argv[0], usage);
             exit(0);
         default:
             exit_after_mistake(argv[0]);
@@ -81,8 +128,11 @@ static Flags read_flags(int argc, char **argv, const char *summary, int default_
     return flags;
 }
 
-Flags demo_start(int argc, char **argv, const char *summary, int default_epochs) {
-    Flags flags = read_flags(argc, argv, summary, default_epochs);
+Flags demo_start(int argc, char **argv, Usage usage) {
+    Flags flags = read_flags(argc, argv, &usage);
+    if (usage.plots && access(flags.plots, W_OK | X_OK) != 0) {
+        demo_fail("Cannot write plots in %s: %s. Give --plots DIR.", flags.plots, strerror(errno));
+    }
     nd_set_error_handler(nd_exit_on_error, NULL);
     nd_random_seed(flags.seed);
     printf("training on %s\n", nd_describe_context(flags.ctx));

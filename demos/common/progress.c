@@ -1,6 +1,7 @@
 /* An epoch's progress, mean loss and speed. */
 #include "demo.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -39,26 +40,34 @@ static void draw(Progress *progress, int width) {
     progress->last_drawn = seconds_now();
     double seconds = progress->last_drawn - progress->started;
     int digits = snprintf(NULL, 0, "%d", progress->epochs);
-    printf("%sepoch %*d/%d ", width > 0 ? "\r" : "", digits, progress->epoch, progress->epochs);
+    printf("%sepoch %*lld/%d ", width > 0 ? "\r" : "", digits, (long long)progress->epoch + 1,
+           progress->epochs);
     for (int cell = 0; cell < width; cell++) {
-        bool is_done = cell * progress->batches < width * progress->batches_done;
+        bool is_done = cell * nd_loader_size(progress->loader) < width * progress->position;
         printf("%s%c%s", cell == 0 ? "[" : "", is_done ? '#' : '.', cell == width - 1 ? "]" : "");
     }
-    printf(" loss %.4f  %.0f images/s  %.3f s%s", loss, (double)progress->samples / seconds,
-           seconds, width > 0 ? "\033[K" : "");
+    printf(fabs(loss) < 1e-3 ? " loss %.1e" : " loss %.4f", loss);
+    printf("  %.0f %s/s  %.3f s%s", (double)progress->rows_done / seconds, progress->unit, seconds,
+           width > 0 ? "\033[K" : "");
     fflush(stdout);
 }
 
-Progress progress_start(int epoch, int epochs, NDLoader *loader) {
-    double now = seconds_now();
-    return (Progress){epoch, epochs, nd_loader_size(loader), 0, 0, now, now, nd_zeros(ND_SHAPE(1))};
+void progress_restart(Progress *progress) {
+    nd_zeros(ND_SHAPE(1), .out = progress->loss_sum);
+    progress->epoch = nd_loader_epoch(progress->loader);
+    progress->batches_done = 0;
+    progress->rows_done = 0;
+    progress->started = seconds_now();
+    progress->last_drawn = progress->started;
 }
 
-void progress_update(Progress *progress, NDArray *mean_loss, NDArray *batch) {
+void progress_update(Progress *progress, NDArray *mean_loss) {
+    ND_SCOPE;
     ND_PAUSE;
     nd_add(progress->loss_sum, mean_loss, .out = progress->loss_sum);
+    progress->position = nd_loader_position(progress->loader);
     progress->batches_done++;
-    progress->samples += nd_shape(batch).dims[0];
+    progress->rows_done += nd_shape(nd_loader_batch(progress->loader, 0)).dims[0];
     if (seconds_now() - progress->last_drawn >= seconds_between_draws) {
         progress->last_drawn = seconds_now();
         if (bar_width() > 0) {
@@ -68,6 +77,9 @@ void progress_update(Progress *progress, NDArray *mean_loss, NDArray *batch) {
 }
 
 void progress_finish(Progress *progress) {
+    if (progress->batches_done == 0) {
+        return;
+    }
     nd_wait_all();
     draw(progress, bar_width());
     printf("\n");

@@ -13,6 +13,7 @@ void check_library(void);
 
 /* Takes over a handle, or raises the error that made it NULL. */
 Value *new_array(NDArray *array, Kind kind);
+Value *new_handle(void *handle, Kind kind);
 
 /* The same for a handle that is needed only until the pool is drained. */
 NDArray *temporary(NDArray *array);
@@ -23,6 +24,9 @@ Value *take_dict(NDDict *dict, Kind kind);
 /* conversions.c. Each `as_` raises a TypeError that names `what`. */
 NDArray *as_array(Value *value, const char *what);
 NDList as_arrays(Value *value, const char *what); /* of one, or of a list; None is ND_ABSENT */
+Value *as_list_of_one_or_more(Value *value);
+Value *numbered(Value *list); /* a dict with the keys "0", "1" and so on */
+bool is_switched_on(Value *optional);
 NDDType as_dtype(Value *value);
 NDContext as_context(Value *value);
 NDRandomKey as_key(Value *value);

@@ -1,5 +1,5 @@
 /* What follows a dot. */
-#include "arrays.h"
+#include "train.h"
 
 static const Builtin *methods_of(const Value *value) {
     static const Builtin no_methods[1];
@@ -15,6 +15,10 @@ static const Builtin *methods_of(const Value *value) {
     case KIND_ARRAY:
     case KIND_NUMPY:
         return array_methods;
+    case KIND_OPTIMIZER:
+        return optimizer_methods;
+    case KIND_LOADER:
+        return loader_methods;
     default:
         return is_number(value) ? number_methods : no_methods;
     }
@@ -43,6 +47,9 @@ static const Builtin *properties_of(const Value *value) {
     }
     if (value->kind == KIND_CONTEXT) {
         return context_properties;
+    }
+    if (value->kind == KIND_OPTIMIZER || value->kind == KIND_LOADER) {
+        return value->kind == KIND_LOADER ? loader_properties : optimizer_properties;
     }
     bool has_name = value->kind == KIND_DTYPE ||
                     (value->kind >= KIND_FUNCTION && value->kind <= KIND_ERROR_TYPE);

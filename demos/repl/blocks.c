@@ -32,7 +32,7 @@ static Node *parse_else(Parser *parser) {
 }
 
 static Node *parse_if(Parser *parser) {
-    check_stack();
+    NESTED(parser);
     Node *node = new_node(parser, NODE_IF);
     node->left = parse_expression(parser);
     node->body = parse_block(parser);
@@ -67,7 +67,7 @@ static Node *parse_alias(Parser *parser) {
 }
 
 static Node *parse_with(Parser *parser) {
-    check_stack();
+    NESTED(parser);
     Node *node = new_node(parser, NODE_WITH);
     node->right = parse_expression(parser);
     node->left = parse_alias(parser);
@@ -137,7 +137,7 @@ Node *parse_statement(Parser *parser, bool *is_block) {
         Node *(*parse)(Parser *parser);
     } forms[] = {{"if", parse_if},     {"while", parse_while}, {"for", parse_for},
                  {"with", parse_with}, {"try", parse_try},     {"def", parse_def}};
-    check_stack();
+    NESTED(parser);
     *is_block = true;
     for (size_t item = 0; item < COUNT_OF(forms); item++) {
         if (accept(parser, forms[item].keyword)) {

@@ -9,11 +9,27 @@ NDArray *as_array(Value *value, const char *what) {
     return value->array;
 }
 
+Value *as_list_of_one_or_more(Value *value) {
+    return is_sequence(value) ? value : append(new_value(KIND_LIST), value);
+}
+
+Value *numbered(Value *list) {
+    Value *dict = new_value(KIND_DICT);
+    for (size_t item = 0; item < list->count; item++) {
+        dict_set(dict, new_formatted("%zu", item), list->items[item]);
+    }
+    return dict;
+}
+
+bool is_switched_on(Value *optional) {
+    return is_given(optional) && is_true(optional);
+}
+
 NDList as_arrays(Value *value, const char *what) {
     if (!is_given(value)) {
         return (NDList){0, NULL};
     }
-    const Value *list = is_sequence(value) ? value : append(new_value(KIND_LIST), value);
+    const Value *list = as_list_of_one_or_more(value);
     NDArray **arrays = allocate(NULL, list->count, sizeof(NDArray *));
     for (size_t item = 0; item < list->count; item++) {
         arrays[item] = list->items[item] == NONE ? ND_ABSENT : as_array(list->items[item], what);

@@ -40,7 +40,7 @@ static Node *new_operation(Parser *parser, NodeKind kind, Operation operation, N
 }
 
 static Node *parse_factor(Parser *parser) {
-    check_stack();
+    NESTED(parser);
     Operation sign = operation_at(parser, OP_NEGATE, OP_NOT);
     if (sign != OP_LIMIT) {
         Node *node = new_operation(parser, NODE_UNARY, sign, NULL);
@@ -100,7 +100,7 @@ static Node *parse_comparison(Parser *parser) {
 }
 
 static Node *parse_negation(Parser *parser) {
-    check_stack();
+    NESTED(parser);
     if (!is_at(parser, "not")) {
         return parse_comparison(parser);
     }
@@ -134,7 +134,7 @@ static Node *parse_lambda_body(Parser *parser) {
 }
 
 Node *parse_expression(Parser *parser) {
-    check_stack();
+    NESTED(parser);
     if (accept(parser, "lambda")) {
         return parse_function(parser, new_text("<lambda>"), ":", parse_lambda_body);
     }

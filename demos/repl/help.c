@@ -8,7 +8,7 @@ enum {
 
 static const char overview[] =
     "ndrepl runs the part of Python that MXNet's tutorials use. These are already imported:\n"
-    "  mx, nd, autograd, cpu, gpu, np, math, time\n"
+    "  mx, nd, autograd, train, cpu, gpu, np, math, time\n"
     "\n"
     "  help(nd.concat)   an operator's keywords, an example, and the C call\n"
     "  help(nd)          the names in a module; Tab completes them\n"

@@ -33,6 +33,7 @@ static Value *in_python_terms(const char *message) {
         {".retain_graph = true", "retain_graph=True"},
         {"nd_autograd_", "autograd."},
         {"nd_random_", "random."},
+        {"nd_dict_assign", "train.assign"},
         {"nd_cast", "astype"},
         {"nd_", ""},
     };
@@ -68,11 +69,15 @@ void check_library(void) {
     }
 }
 
-Value *new_array(NDArray *array, Kind kind) {
+Value *new_handle(void *handle, Kind kind) {
     check_library();
     Value *value = new_value(kind);
-    value->array = array;
+    value->handle = handle;
     return value;
+}
+
+Value *new_array(NDArray *array, Kind kind) {
+    return new_handle(array, kind);
 }
 
 NDArray *temporary(NDArray *array) {

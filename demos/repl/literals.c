@@ -122,7 +122,7 @@ static const char *expression_end(const Scanner *scanner) {
 static Node *parse_field_expression(Scanner *scanner) {
     const char *end = expression_end(scanner);
     Lexer *lexer = lexer_for_fragment(scanner->parser->token.place, scanner->cursor, end);
-    Parser inner = {lexer, {0}, scanner->parser->names};
+    Parser inner = {lexer, {0}, scanner->parser->names, scanner->parser->depth};
     advance(&inner);
     Node *node = parse_expressions(&inner);
     if (inner.token.kind != TOKEN_END) {

@@ -1,5 +1,5 @@
 /* The modules that can be imported, and the names that are there from the start. */
-#include "arrays.h"
+#include "train.h"
 #include <math.h>
 
 /* By every name that each can be imported under. */
@@ -65,6 +65,9 @@ static Value *with_constants(Value *module) {
 }
 
 static void define_others(void) {
+    Value *train = new_module("train", model_functions, "Optimizers, loaders and checkpoints.");
+    add_builtins(train->items[0], optimizer_functions);
+    add_builtins(train->items[0], loader_functions);
     new_module("time", time_functions, "Clocks.");
     with_constants(new_module("math", math_functions, "Functions of numbers."));
     Value *numpy = with_constants(new_module(
@@ -92,8 +95,9 @@ static void define_builtins(void) {
         dict_set(builtins, new_text(error_name(kind)), new_tagged(KIND_ERROR_TYPE, kind));
     }
     static const char *const imported[][2] = {
-        {"mx", "mxnet"}, {"mxnet", "mxnet"}, {"nd", "mxnet.nd"}, {"autograd", "mxnet.autograd"},
-        {"np", "numpy"}, {"time", "time"},   {"math", "math"},   {"random", "mxnet.random"}};
+        {"mx", "mxnet"},   {"mxnet", "mxnet"}, {"nd", "mxnet.nd"}, {"autograd", "mxnet.autograd"},
+        {"np", "numpy"},   {"time", "time"},   {"math", "math"},   {"random", "mxnet.random"},
+        {"train", "train"}};
     for (size_t item = 0; item < COUNT_OF(imported); item++) {
         dict_set(builtins, new_text(imported[item][0]), import_module(imported[item][1]));
     }
@@ -117,7 +121,8 @@ Value *import_module(const char *name) {
     Value *module = dict_get(modules, new_text(name));
     if (module == NULL) {
         raise_error(ERROR_IMPORT,
-                    "the module '%s' is " OUT_OF_SCOPE ", which has mxnet (nd, autograd), math, "
+                    "the module '%s' is " OUT_OF_SCOPE
+                    ", which has mxnet (nd, autograd), train, math, "
                     "time and a little of numpy%s",
                     name, suggestion(name, dict_column(modules, 0)));
     }

@@ -1,5 +1,5 @@
 /* The functions of mxnet, nd, nd.random and numpy that are not operators. */
-#include "arrays.h"
+#include "train.h"
 
 static int device_id(Value *given) {
     int64_t id = given != NULL ? as_integer(given, "a device's number") : 0;
@@ -77,31 +77,8 @@ static Value *nd_waitall(Value **arguments) {
     return NONE;
 }
 
-static Value *numbered(Value *arrays) {
-    Value *dict = new_value(KIND_DICT);
-    for (size_t item = 0; item < arrays->count; item++) {
-        dict_set(dict, new_formatted("%zu", item), arrays->items[item]);
-    }
-    return dict;
-}
-
 static Value *nd_save_function(Value **arguments) {
-    const char *path = as_text(arguments[0], "a file's name");
-    Value *data =
-        is_array(arguments[1]) ? append(new_value(KIND_LIST), arguments[1]) : arguments[1];
-    const Value *pairs = dict_pairs(data->kind == KIND_DICT ? data : numbered(list_of(data)));
-    for (size_t item = 0; item < pairs->count; item++) {
-        as_text(pairs->items[item]->items[0], "an array's name");
-        as_array(pairs->items[item]->items[1], "what is saved");
-    }
-    NDDict *dict = nd_dict();
-    for (size_t item = 0; item < pairs->count; item++) {
-        nd_dict_set(dict, pairs->items[item]->items[0]->bytes, pairs->items[item]->items[1]->array);
-    }
-    if (nd_last_error() == NULL) {
-        nd_save(path, dict, HERE);
-    }
-    nd_free(dict);
+    nd_save(as_text(arguments[0], "a file's name"), as_library_dict(arguments[1]), HERE);
     check_library();
     return NONE;
 }

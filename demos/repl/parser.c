@@ -1,6 +1,20 @@
 /* The parser's steps over tokens, and its record of each function's names. */
 #include "parser.h"
 
+/* A fixed limit, so that what parses does not depend on the size of the stack. */
+Parser *descend(Parser *parser) {
+    static const int most_depth = 2000;
+    check_stack();
+    if (++parser->depth > most_depth) {
+        raise_error(ERROR_RECURSION, "the code is nested too deeply");
+    }
+    return parser;
+}
+
+void ascend(Parser *const *parser) {
+    (*parser)->depth--;
+}
+
 Token advance(Parser *parser) {
     Token taken = parser->token;
     parser->token = lexer_next(parser->lexer);
@@ -188,7 +202,7 @@ Node *parse_function(Parser *parser, Value *name, const char *closer, Node *(*bo
 
 Program parse_program(Value *source) {
     Names names = new_names(false);
-    Parser parser = {lexer_for_source(source), {0}, &names};
+    Parser parser = {lexer_for_source(source), {0}, &names, 0};
     advance(&parser);
     Program program = {0};
     Chain statements = {0};

@@ -19,6 +19,7 @@ typedef struct Parser {
     Lexer *lexer;
     Token token;
     Names *names;
+    int depth;
 } Parser;
 
 /* A list of nodes that is being built. */
@@ -27,7 +28,13 @@ typedef struct Chain {
     Node *last;
 } Chain;
 
+/* Starts each rule that can recurse. An error skips the cleanup, but ends the parser too. */
+#define NESTED(parser)                                                                             \
+    Parser *const nested __attribute__((cleanup(ascend), unused)) = descend(parser)
+
 /* parser.c */
+Parser *descend(Parser *parser);
+void ascend(Parser *const *parser);
 Token advance(Parser *parser);
 bool is_at(const Parser *parser, const char *text);
 bool accept(Parser *parser, const char *text);

@@ -1,5 +1,5 @@
 /* Lengths, iteration, and what square brackets do. */
-#include "arrays.h"
+#include "train.h"
 
 Value *new_range(int64_t start, int64_t stop, int64_t step) {
     if (step == 0) {
@@ -40,6 +40,9 @@ int64_t length_of(Value *value) {
     if (value->kind == KIND_DICT) {
         return (int64_t)value->length;
     }
+    if (value->kind == KIND_LOADER) {
+        return nd_loader_size(value->handle);
+    }
     if (!is_array(value) || nd_shape(value->array).ndim == 0) {
         raise_error(ERROR_TYPE, "a %s of type %s has no length",
                     is_array(value) ? "0-d value" : "value", type_name(value));
@@ -52,7 +55,9 @@ Iterator iterate(Value *iterable) {
         bool is_dict = iterable->kind == KIND_DICT;
         return (Iterator){is_dict ? dict_column(iterable, 0) : characters_of(iterable), 0};
     }
-    if (!is_sequence(iterable) && iterable->kind != KIND_RANGE && !is_array(iterable)) {
+    if (iterable->kind == KIND_LOADER) {
+        loader_begin_loop(iterable);
+    } else if (!is_sequence(iterable) && iterable->kind != KIND_RANGE && !is_array(iterable)) {
         raise_error(ERROR_TYPE, "a value of type %s cannot be iterated over", type_name(iterable));
     }
     return (Iterator){iterable, 0};
@@ -68,6 +73,10 @@ static Value *element_at(Value *sequence, int64_t position) {
 
 bool iterator_next(Iterator *iterator, Value **item) {
     check_interrupt();
+    if (iterator->over->kind == KIND_LOADER) {
+        *item = loader_next_batch(iterator->over);
+        return *item != NULL;
+    }
     if (iterator->position >= length_of(iterator->over)) {
         return false;
     }

@@ -38,8 +38,8 @@ static Value *drop_reference(Value *value, Value *dead) {
     if (value == NULL || --value->references > 0) {
         return dead;
     }
-    if (is_array(value)) {
-        nd_free(value->array);
+    if (is_array(value) || (value->kind >= KIND_OPTIMIZER && value->kind <= KIND_HANDLE)) {
+        nd_free(value->handle);
     }
     value->next_dead = dead;
     return value;
@@ -189,6 +189,8 @@ const char *kind_name(Kind kind) {
         [KIND_CONTEXT] = "Context",
         [KIND_DTYPE] = "dtype",
         [KIND_MODE] = "autograd scope",
+        [KIND_OPTIMIZER] = "Optimizer",
+        [KIND_LOADER] = "Loader",
     };
     return names[kind] != NULL ? names[kind] : "object";
 }

@@ -33,7 +33,10 @@ typedef enum Kind {
     KIND_NUMPY, /* an array on the host that behaves as NumPy's */
     KIND_CONTEXT,
     KIND_DTYPE,
-    KIND_MODE,   /* what autograd.record() gives */
+    KIND_MODE, /* what autograd.record() gives */
+    KIND_OPTIMIZER,
+    KIND_LOADER,
+    KIND_HANDLE, /* any other of the library's handles, for the shell's own use */
     KIND_CELL,   /* items: a variable's value, if it has one */
     KIND_MEMORY, /* bytes for the shell's own use */
     KIND_LIMIT
@@ -60,6 +63,7 @@ struct Value {
         const Builtin *builtin;
         const NDOperatorInfo *op;
         NDArray *array;
+        void *handle;
         NDContext ctx;
         Value *next_dead;
     };

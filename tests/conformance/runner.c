@@ -4,7 +4,13 @@
  * it runs in float32 and two others, unless NDARRAY_TEST_ALL_DTYPES is set. */
 #include "conformance/conformance.h"
 
+enum {
+    /* A process pays to start the compiler, and neighbouring operators share most kernels. */
+    OPERATORS_PER_TEST = 8
+};
+
 static Tensor expected;
+static int position; /* of the operator that is being checked */
 
 static int operator_count(void) {
     int count = 0;
@@ -90,7 +96,7 @@ static void check_refusal(const Problem *problem, NDStatus status, const char *w
 static bool is_sampled(NDDType dtype) {
     bool is_quick = nd_default_context().type == ND_DEVICE_CPU;
     return is_quick || getenv("NDARRAY_TEST_ALL_DTYPES") != NULL || dtype == ND_FLOAT32 ||
-           (int)dtype % 4 == test_repeat() % 4;
+           (int)dtype % 4 == position % 4;
 }
 
 static void check_dtype(const Case *source, NDDType dtype) {
@@ -147,8 +153,7 @@ static void check_cases_of(const char *op, const Case *cases, Coverage *coverage
     }
 }
 
-REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count()) {
-    const NDOperatorInfo *info = nd_operator_at(test_repeat());
+static void check_operator(const NDOperatorInfo *info) {
     const char *only = getenv("NDARRAY_TEST_OPERATOR");
     if (only != NULL && strcmp(only, info->name) != 0) {
         return;
@@ -165,4 +170,14 @@ REPEATED_TEST(operator_agrees_with_its_reference, EACH_DEVICE, operator_count())
     REQUIRE(*info->inputs == '\0' || (coverage.has_empty && coverage.has_no_axes),
             "%s lacks a case with an empty input, or with a 0-d one", info->name);
     REQUIRE(*info->help != '\0', "%s has no help", info->name);
+}
+
+REPEATED_TEST(operators_agree_with_their_references, EACH_DEVICE,
+              (int)divide_up(operator_count(), OPERATORS_PER_TEST)) {
+    for (int item = 0; item < OPERATORS_PER_TEST; item++) {
+        position = test_repeat() * OPERATORS_PER_TEST + item;
+        if (nd_operator_at(position) != NULL) {
+            check_operator(nd_operator_at(position));
+        }
+    }
 }

@@ -1,0 +1,60 @@
+/* An LSTM learns a text, a byte at a time. Its cell is written out in a plain C loop, which the
+ * tape follows; nd_lstm would do the same in one call. */
+#include "common/text.h"
+
+enum {
+    LENGTH = 32,
+    FEATURES = 64,
+    HIDDEN = 256,
+    GATES = 4 * HIDDEN,
+    BATCH = 32
+};
+
+static NDDict *create_model(int vocabulary) {
+    NDDict *model = nd_dict();
+    nd_parameter(model, "embedding", nd_random_randn(ND_SHAPE(vocabulary, FEATURES)));
+    add_layer(model, "cell", ND_SHAPE(GATES, FEATURES + HIDDEN));
+    add_layer(model, "output", ND_SHAPE(vocabulary, HIDDEN));
+    return model;
+}
+
+static NDArray *scores_of(NDDict *model, NDArray *tokens) {
+    NDArray *inputs = nd_embedding(tokens, nd_dict_get(model, "embedding"));
+    NDArray *state = nd_zeros(ND_SHAPE(nd_shape(tokens).dims[0], HIDDEN));
+    NDArray *cell = state;
+    NDArray *outputs[LENGTH];
+    for (int time = 0; time < LENGTH; time++) {
+        NDArray *both = nd_concat(ND_LIST(nd_index(inputs, ND_ALL, ND_AT(time)), state), 1);
+        NDArray *gates[4]; /* input, forget, candidate and output */
+        nd_split(dense(model, "cell", both), 4, gates);
+        cell = nd_add(nd_multiply(nd_sigmoid(gates[1]), cell),
+                      nd_multiply(nd_sigmoid(gates[0]), nd_tanh(gates[2])));
+        state = nd_multiply(nd_sigmoid(gates[3]), nd_tanh(cell));
+        outputs[time] = state;
+    }
+    return dense(model, "output", nd_stack(((NDList){LENGTH, outputs}), 1));
+}
+
+int main(int argc, char **argv) {
+    Usage usage = {"Trains an LSTM to continue a text.", .epochs = 3, .text = true};
+    Flags flags = demo_start(argc, argv, usage);
+    ND_SCOPE;
+    ND_CONTEXT(flags.ctx);
+    Corpus corpus = load_corpus(flags.text, LENGTH);
+    NDLoader *loader = nd_loader(ND_LIST(corpus.train), BATCH, .shuffle = true);
+    NDDict *model = create_model(corpus.vocabulary);
+    NDOptimizer *adam = nd_adam(model, 5e-3);
+
+    Training training = training_start(&flags, model, adam, loader, "windows");
+    while (training_next(&training)) {
+        ND_SCOPE;
+        ND_RECORD;
+        NDArray *loss = next_token_loss(scores_of, model, nd_loader_batch(loader, 0));
+        nd_backward(loss);
+        nd_clip_global_norm(model, 1);
+        nd_optimizer_step(adam);
+        training_report(&training, loss);
+    }
+    report_language_model(scores_of, model, &corpus);
+    return 0;
+}

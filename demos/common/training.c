@@ -1,0 +1,87 @@
+/* The loop over epochs, and stopping and resuming it. */
+#include "demo.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t was_interrupted;
+
+static void note_interrupt(int signal_number) {
+    (void)signal_number;
+    was_interrupted = 1;
+}
+
+/* A second Ctrl-C ends the program at once, which leaves the last checkpoint whole. */
+static void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void save(const Training *training) {
+    if (training->checkpoint != NULL) {
+        nd_save_checkpoint(training->checkpoint, training->model,
+                           .optimizers = ND_OPTIMIZERS(training->optimizer),
+                           .loaders = ND_LOADERS(training->progress.loader));
+    }
+}
+
+static int64_t steps_done(NDLoader *loader) {
+    return nd_loader_epoch(loader) * nd_loader_size(loader) + nd_loader_position(loader);
+}
+
+Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimizer, NDLoader *loader,
+                        const char *unit) {
+    Training training = {
+        flags->checkpoint, model, optimizer,
+        .progress = {unit, flags->epochs, loader, .loss_sum = nd_zeros(ND_SHAPE(1))},
+        .steps = flags->epochs * nd_loader_size(loader)};
+    if (flags->checkpoint != NULL) {
+        if (access(flags->checkpoint, F_OK) == 0) {
+            nd_load_checkpoint(flags->checkpoint, model, .optimizers = ND_OPTIMIZERS(optimizer),
+                               .loaders = ND_LOADERS(loader));
+            printf("resuming from %s after step %lld\n", flags->checkpoint,
+                   (long long)steps_done(loader));
+        } else {
+            /* At once, so that a path that cannot be written is found before any work is done. */
+            save(&training);
+        }
+        catch_interrupts();
+    }
+    progress_restart(&training.progress);
+    return training;
+}
+
+static _Noreturn void stop(Training *training) {
+    progress_finish(&training->progress);
+    save(training);
+    printf("saved %s after step %lld; run the same command to resume\n", training->checkpoint,
+           (long long)steps_done(training->progress.loader));
+    exit(128 + SIGINT);
+}
+
+bool training_next(Training *training) {
+    NDLoader *loader = training->progress.loader;
+    while (nd_loader_epoch(loader) < training->progress.epochs) {
+        if (was_interrupted) {
+            stop(training);
+        }
+        training->step = steps_done(loader);
+        if (nd_loader_next(loader)) {
+            return true;
+        }
+        progress_finish(&training->progress);
+        save(training);
+        progress_restart(&training->progress);
+    }
+    if (training->checkpoint != NULL) {
+        signal(SIGINT, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
+    }
+    return false;
+}
+
+void training_report(Training *training, NDArray *loss) {
+    progress_update(&training->progress, loss);
+}

@@ -1,0 +1,95 @@
+/* A small GPT learns a text, a byte at a time. */
+#include "common/text.h"
+
+enum {
+    LENGTH = 32,
+    WIDTH = 96,
+    HEADS = 4,
+    BLOCKS = 2,
+    BATCH = 32,
+    WARMUP_STEPS = 50
+};
+
+static const double peak_rate = 5e-3;
+static const double dropout = 0.05;
+
+static void add_norm(NDDict *model, const char *name) {
+    nd_parameter(model, ND_NAME("%s.weight", name), nd_ones(ND_SHAPE(WIDTH)));
+    nd_parameter(model, ND_NAME("%s.bias", name), nd_zeros(ND_SHAPE(WIDTH)));
+}
+
+static NDDict *create_model(int vocabulary) {
+    NDDict *model = nd_dict();
+    nd_parameter(model, "tokens", nd_random_xavier(ND_SHAPE(vocabulary, WIDTH)));
+    nd_parameter(model, "positions", nd_random_xavier(ND_SHAPE(LENGTH, WIDTH)));
+    for (int block = 0; block < BLOCKS; block++) {
+        add_norm(model, ND_NAME("block%d.norm1", block));
+        add_layer(model, ND_NAME("block%d.heads", block), ND_SHAPE(3L * WIDTH, WIDTH));
+        add_layer(model, ND_NAME("block%d.merge", block), ND_SHAPE(WIDTH, WIDTH));
+        add_norm(model, ND_NAME("block%d.norm2", block));
+        add_layer(model, ND_NAME("block%d.widen", block), ND_SHAPE(4L * WIDTH, WIDTH));
+        add_layer(model, ND_NAME("block%d.narrow", block), ND_SHAPE(WIDTH, 4L * WIDTH));
+    }
+    add_norm(model, "last.norm");
+    return model;
+}
+
+static NDArray *norm(NDDict *model, const char *name, NDArray *x) {
+    return nd_layer_norm(x, weight_of(model, name), bias_of(model, name));
+}
+
+static NDArray *attend(NDDict *model, int block, NDArray *x) {
+    x = norm(model, ND_NAME("block%d.norm1", block), x);
+    x = dense(model, ND_NAME("block%d.heads", block), x);
+    x = nd_swapaxes(nd_reshape(x, ND_SHAPE(0, 0, 3L * HEADS, -1)), 1, 2);
+    NDArray *parts[3]; /* queries, keys and values, each (batch, heads, time, features) */
+    nd_split(x, 3, parts);
+    x = nd_swapaxes(nd_attention(parts[0], parts[1], parts[2], .causal = true), 1, 2);
+    return dense(model, ND_NAME("block%d.merge", block), nd_reshape(x, ND_SHAPE(0, 0, WIDTH)));
+}
+
+static NDArray *feed_forward(NDDict *model, int block, NDArray *x) {
+    x = norm(model, ND_NAME("block%d.norm2", block), x);
+    x = nd_gelu(dense(model, ND_NAME("block%d.widen", block), x));
+    return dense(model, ND_NAME("block%d.narrow", block), x);
+}
+
+/* The embedding also scores the next token, so its gradient has two parts. */
+static NDArray *scores_of(NDDict *model, NDArray *tokens) {
+    NDArray *embedding = nd_dict_get(model, "tokens");
+    NDArray *x = nd_add(nd_embedding(tokens, embedding), nd_dict_get(model, "positions"));
+    for (int block = 0; block < BLOCKS; block++) {
+        x = nd_add(x, nd_dropout(attend(model, block, x), dropout));
+        x = nd_add(x, nd_dropout(feed_forward(model, block, x), dropout));
+    }
+    return nd_fully_connected(norm(model, "last.norm", x), embedding, .flatten = false);
+}
+
+int main(int argc, char **argv) {
+    Usage usage = {"Trains a small GPT to continue a text.", .epochs = 3, .text = true};
+    Flags flags = demo_start(argc, argv, usage);
+    ND_SCOPE;
+    ND_CONTEXT(flags.ctx);
+    Corpus corpus = load_corpus(flags.text, LENGTH);
+    NDLoader *loader = nd_loader(ND_LIST(corpus.train), BATCH, .shuffle = true);
+    NDDict *model = create_model(corpus.vocabulary);
+    NDOptimizer *adamw = nd_adamw(model, peak_rate, .weight_decay = 0.1);
+    nd_optimizer_exempt_from_decay(adamw, "*.bias");
+    nd_optimizer_exempt_from_decay(adamw, "*.norm*");
+
+    Training training = training_start(&flags, model, adamw, loader, "windows");
+    while (training_next(&training)) {
+        ND_SCOPE;
+        ND_RECORD;
+        NDArray *loss = next_token_loss(scores_of, model, nd_loader_batch(loader, 0));
+        nd_backward(loss);
+        nd_clip_global_norm(model, 1);
+        double rate =
+            nd_schedule_cosine(peak_rate, training.step, training.steps, .warmup = WARMUP_STEPS);
+        nd_optimizer_set_learning_rate(adamw, rate);
+        nd_optimizer_step(adamw);
+        training_report(&training, loss);
+    }
+    report_language_model(scores_of, model, &corpus);
+    return 0;
+}
