@@ -4,6 +4,8 @@
 REFERENCE ?= ../shared
 DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
+# Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
+TORCH_PYTHON ?= /usr/bin/python3
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 
 C_FILES := $(shell find include src demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
@@ -68,16 +70,17 @@ test-docs: stage $(BUILD)/scripts/reference ## compile and run the C in the manu
 	tests/scripts/reference.sh $(STAGE) $(BUILD)/scripts/reference
 	tests/scripts/docs.sh $(STAGE) README.md docs/*.md
 
-test-demo: $(DEMOS) ## train the demo on cpu(0) and gpu(0), and check its accuracy and flags
+test-demo: $(DEMOS) ## train the demos, and check their results, flags and checkpoints
 	tests/scripts/demo.sh $(BUILD)/demos $(DATA)
+	tests/scripts/networks.sh $(BUILD)/demos $(DATA)
 
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-ORACLES := $(foreach peer,mxnet jax,oracle-$(peer)-cpu oracle-$(peer)-gpu) oracle-scripts
+ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts
 .PHONY: $(ORACLES)
 
-oracle: $(ORACLES) ## compare every operator, and ndrepl, with MXNet 1.9.1; or else with JAX or NumPy
+oracle: $(ORACLES) ## compare operators, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
 
 oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 \
@@ -85,6 +88,12 @@ oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV
 
 oracle-jax-cpu oracle-jax-gpu: oracle-jax-%: $(BUILD)/libndarray.so $(VENV)/peers.ok
 	$(VENV)/bin/python tests/python/against_jax.py $< --ctx $*:0 $(ARGS)
+
+oracle-torch-cpu oracle-torch-gpu: oracle-torch-%: $(BUILD)/libndarray.so
+	$(TORCH_PYTHON) tests/python/against_torch.py $< --ctx $*:0 $(ARGS)
+
+oracle-models: $(BUILD)/libndarray.so $(BUILD)/ndrepl
+	$(TORCH_PYTHON) tests/python/models.py $^ --data $(DATA)
 
 oracle-scripts: $(BUILD)/ndrepl $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py $(REFERENCE)/repl/*.py

@@ -10,6 +10,7 @@ enum {
 
 typedef struct Inputs {
     NDArray *a, *b, *out, *row, *tiny, *images, *weight, *hidden, *labels;
+    NDArray *maps, *out_maps, *filters, *channels;
 } Inputs;
 
 static NDArray *add(const Inputs *in) {
@@ -65,6 +66,28 @@ static NDArray *dense_gradient(const Inputs *in) {
     return nd_dot(in->hidden, in->images, .transpose_a = true);
 }
 
+static NDArray *convolution(const Inputs *in) {
+    return nd_convolution(in->maps, in->filters, .pad = ND_SHAPE(1));
+}
+
+static NDArray *convolution_step(const Inputs *in) {
+    NDArray *gradients[2];
+    ND_RECORD;
+    nd_autograd_grad(ND_LIST(convolution(in)), ND_LIST(in->maps, in->filters), gradients,
+                     .head_grads = ND_LIST(in->out_maps));
+    return gradients[1];
+}
+
+static NDArray *max_pool(const Inputs *in) {
+    return nd_max_pool(in->maps, ND_SHAPE(2));
+}
+
+static NDArray *batch_norm(const Inputs *in) {
+    ND_TRAIN_MODE;
+    return nd_batch_norm(in->maps, in->channels, in->channels, nd_identity(in->channels),
+                         nd_identity(in->channels), .out = in->out_maps);
+}
+
 typedef NDArray *(*Workload)(const Inputs *in);
 
 static double seconds_now(void) {
@@ -108,7 +131,13 @@ int main(int argc, char **argv) {
         .weight = nd_random_uniform(-1, 1, ND_SHAPE(256, 784)),
         .hidden = nd_random_uniform(-1, 1, ND_SHAPE(BATCH, 256)),
         .labels = nd_arange(0, BATCH, .dtype = ND_INT32),
+        .maps = nd_random_uniform(-1, 1, ND_SHAPE(32, 64, 56, 56)),
+        .out_maps = nd_random_uniform(-1, 1, ND_SHAPE(32, 64, 56, 56)),
+        .filters = nd_random_uniform(-1, 1, ND_SHAPE(64, 64, 3, 3)),
+        .channels = nd_ones(ND_SHAPE(64)),
     };
+    nd_attach_grad(in.maps);
+    nd_attach_grad(in.filters);
     REPORT(add_tiny);
     REPORT(add);
     REPORT(add_row);
@@ -122,5 +151,9 @@ int main(int argc, char **argv) {
     REPORT(dense);
     REPORT(dense_gradient);
     REPORT(dot);
+    REPORT(convolution);
+    REPORT(convolution_step);
+    REPORT(max_pool);
+    REPORT(batch_norm);
     return 0;
 }

@@ -20,6 +20,9 @@ def pytorch_workloads(device: str, side: int) -> dict[str, Workload]:
     a, b, out, row = uniform(side, side), uniform(side, side), uniform(side, side), uniform(side)
     images, weight, hidden = uniform(256, 784), uniform(256, 784), uniform(256, 256)
     tiny, labels = torch.zeros(16, device=device), torch.arange(256, device=device)
+    maps, out_maps = uniform(32, 64, 56, 56), uniform(32, 64, 56, 56)
+    filters, channels = uniform(64, 64, 3, 3), uniform(64)
+    leaves = [maps.clone().requires_grad_(), filters.clone().requires_grad_()]
     functional = torch.nn.functional
     return {
         "add_tiny": lambda: tiny.add_(tiny),
@@ -35,6 +38,14 @@ def pytorch_workloads(device: str, side: int) -> dict[str, Workload]:
         "dense": lambda: functional.linear(images, weight),
         "dense_gradient": lambda: hidden.T @ images,
         "dot": lambda: torch.mm(a, b, out=out),
+        "convolution": lambda: functional.conv2d(maps, filters, padding=1),
+        "convolution_step": lambda: torch.autograd.grad(
+            functional.conv2d(*leaves, padding=1), leaves, out_maps
+        ),
+        "max_pool": lambda: functional.max_pool2d(maps, 2),
+        "batch_norm": lambda: functional.batch_norm(
+            maps, channels.clone(), channels.clone(), channels, channels, training=True
+        ),
     }
 
 

@@ -5,13 +5,18 @@ enum {
     BATCH = 256
 };
 
+static void add_rectified_layer(NDDict *model, const char *name, NDShape shape) {
+    nd_parameter(model, ND_NAME("%s.weight", name), nd_random_he(shape));
+    nd_parameter(model, ND_NAME("%s.bias", name), nd_zeros(ND_SHAPE(shape.dims[0])));
+}
+
 static NDDict *create_model(void) {
     NDDict *model = nd_dict();
-    add_layer(model, "convolution1", ND_SHAPE(6, 1, 5, 5));
-    add_layer(model, "convolution2", ND_SHAPE(16, 6, 5, 5));
-    add_layer(model, "dense1", ND_SHAPE(120, 400));
-    add_layer(model, "dense2", ND_SHAPE(84, 120));
-    add_layer(model, "output", ND_SHAPE(10, 84));
+    add_rectified_layer(model, "convolution1", ND_SHAPE(6, 1, 5, 5));
+    add_rectified_layer(model, "convolution2", ND_SHAPE(16, 6, 5, 5));
+    add_rectified_layer(model, "dense1", ND_SHAPE(120, 400));
+    add_rectified_layer(model, "dense2", ND_SHAPE(84, 120));
+    add_rectified_layer(model, "output", ND_SHAPE(10, 84));
     return model;
 }
 

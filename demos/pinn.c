@@ -61,7 +61,7 @@ static void compare_with_exact(NDDict *model) {
 }
 
 int main(int argc, char **argv) {
-    Usage usage = {"Solves a differential equation with a network.", .epochs = 10};
+    Usage usage = {"Solves a differential equation with a network.", .epochs = 20};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);

@@ -38,6 +38,7 @@ Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimize
         .progress = {unit, flags->epochs, loader, .loss_sum = nd_zeros(ND_SHAPE(1))},
         .steps = flags->epochs * nd_loader_size(loader)};
     if (flags->checkpoint != NULL) {
+        catch_interrupts();
         if (access(flags->checkpoint, F_OK) == 0) {
             nd_load_checkpoint(flags->checkpoint, model, .optimizers = ND_OPTIMIZERS(optimizer),
                                .loaders = ND_LOADERS(loader));
@@ -47,7 +48,6 @@ Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimize
             /* At once, so that a path that cannot be written is found before any work is done. */
             save(&training);
         }
-        catch_interrupts();
     }
     progress_restart(&training.progress);
     return training;

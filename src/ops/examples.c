@@ -128,7 +128,7 @@ static const Example examples[] = {
     {"up_sampling", "image, scale=2", "image, 2"},
     {"batch_norm", "image, 1, 0, nd.zeros(2), nd.ones(2)",
      "image, nd_scalar(1), nd_scalar(0), nd_zeros(ND_SHAPE(2)), nd_ones(ND_SHAPE(2))"},
-    {"BatchNorm", "image, i, i, i * 0, i + 1",
+    {"BatchNorm", "image, i, i, i * 0, i * 0 + 1",
      "image, i, i, nd_zeros_like(i), nd_ones_like(i), .eps = 1e-3, .fix_gamma = true"},
     {"layer_norm", "x, nd.ones(3), nd.zeros(3)", "x, nd_ones(ND_SHAPE(3)), nd_zeros(ND_SHAPE(3))"},
     {"group_norm", "image, i, i, num_groups=1", "image, 1, i, i"},
@@ -141,7 +141,7 @@ static const Example examples[] = {
     RECURRENT("gru", 6),
     RECURRENT("rnn_tanh", 2),
     RECURRENT("rnn_relu", 2),
-    {"RNN", "x[None], nd.ones(6), nd.zeros((1, 2, 1)), mode='rnn_tanh'",
+    {"RNN", "x[None], nd.ones(6), nd.zeros((1, 2, 1)), mode='rnn_tanh', state_outputs=True",
      "nd_expand_dims(x, 0), nd_ones(ND_SHAPE(6)), ND_RNN_TANH, .state = nd_zeros(ND_SHAPE(1, 2, "
      "1))"},
     SEQUENCES("sequence_last"),

@@ -11,8 +11,10 @@ os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
 
 import mxnet as mx
 import numpy as np
-from oracle import harness
-from oracle.mxnet_cases import CASES, SAMPLERS
+from oracle import harness, layer_cases, mxnet_cases
+
+CASES = mxnet_cases.CASES | layer_cases.MXNET_CASES
+SAMPLERS = mxnet_cases.SAMPLERS | layer_cases.MXNET_SAMPLERS
 
 
 def call(name, inputs, keywords):
@@ -37,7 +39,8 @@ class MXNet:
     title = f"MXNet {mx.__version__}"
     # These use float32 constants or functions, even on float64.
     slack = dict.fromkeys(["degrees", "radians", "erf", "erfinv", "gamma", "gammaln"], 1e-5)
-    slack |= {"LeakyReLU": 1e-6}
+    slack |= dict.fromkeys(["LeakyReLU", "softmax_cross_entropy", "rmsprop_update", "RNN"], 1e-6)
+    slack |= dict.fromkeys(["BatchNorm", "LayerNorm", "GroupNorm"], 1e-6) | {"adam_update": 3e-5}
     singular = {"gamma", "gammaln", "arccosh", "power", "broadcast_power", "broadcast_hypot"}
     singular |= {"prod", "nanprod", "norm"}
 
@@ -46,26 +49,18 @@ class MXNet:
             return mx.nd.array(value, dtype=value.dtype) if isinstance(value, np.ndarray) else value
 
         inputs = [upload(array) for array in problem.inputs]
-        keywords = {key: upload(v) for key, v in problem.keywords.items() if v is not None}
+        positional, keywords = problem.arguments(inputs, upload)
         for item in variables:
             inputs[item].attach_grad()
-        with mx.autograd.record(train_mode=False):
-            heads = call(name, inputs, keywords)
+        with mx.autograd.record(train_mode=problem.training):
+            heads = call(name, positional, keywords)
         heads = list(heads) if isinstance(heads, (list, tuple)) else [heads]
         results = [head.asnumpy() for head in heads]
         if variables:
             seeds = [upload(seed) for seed in harness.seeds_for(results)]
-            mx.autograd.backward(heads, seeds, train_mode=False)
+            mx.autograd.backward(heads, seeds, train_mode=problem.training)
+        results += [inputs[item].asnumpy() for item in problem.states]
         return harness.Answer(results, [inputs[item].grad.asnumpy() for item in variables])
-
-
-def distance(first, second):
-    """Kolmogorov and Smirnov's: the widest gap between the two distribution functions."""
-    points = np.concatenate([first, second])
-    shares = [
-        np.searchsorted(np.sort(side), points, "right") / len(side) for side in (first, second)
-    ]
-    return np.abs(shares[0] - shares[1]).max()
 
 
 def check_samplers(library):
@@ -75,23 +70,22 @@ def check_samplers(library):
         inputs = [] if data is None else [data]
         ours = library.download(library.invoke(name, *map(library.upload, inputs), **keywords)[0])
         theirs = call(name, [mx.nd.array(array) for array in inputs], dict(keywords)).asnumpy()
-        if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
-            yield f"{name}: {harness.difference(ours, theirs, 0)}"
-        # Equal distributions exceed this about once in a million times.
-        elif (gap := distance(ours.ravel(), theirs.ravel())) > 2.7 * (2 / ours.size) ** 0.5:
-            yield f"{name}: the distributions are {gap} apart"
+        if found := harness.distribution_difference(ours, theirs):
+            yield f"{name}: {found}"
 
 
-def core_names(path):
+def wanted_names(path):
     with open(path) as file:
-        return file.read().split("[core]")[1].split("\n", 1)[1].split("[")[0].split()
+        text = file.read()
+    parts = (text.split(title)[1].split("\n", 1)[1] for title in ("[core]", "[layers]"))
+    return [name for part in parts for name in part.split("[")[0].split()]
 
 
 def main():
     arguments = harness.parse_arguments(__doc__, cpu_trials=60)
 
     def check_names(_):
-        wanted = core_names(arguments.names) if arguments.names else []
+        wanted = wanted_names(arguments.names) if arguments.names else []
         return [f"{name} is not compared" for name in wanted if name not in CASES | SAMPLERS]
 
     return harness.run(arguments, MXNet(), CASES, [check_samplers, check_names])

@@ -46,6 +46,14 @@ static const char *const examples[][2] = {
     {"help(nd.concat)", ">>> nd.concat(x, x, dim=0)\n\nIn C:\n  nd_concat(ND_LIST(x, x), 0)"},
     {"def f(a, *, b=2):\n  'Adds.'\nhelp(f)", "f(a, *, b=2)\n\nAdds."},
     {"print('logsumexp' in dir(nd.ones(1)), 'gamma' in dir(nd.random), dir())", "True True []"},
+    {"l = train.loader(nd.arange(3), 2)\nfor x in l: break\nprint(len(l), [x.size for x in l], "
+     "l.epoch)",
+     "2 [2, 1] 2"},
+    {"p = {}\ntrain.parameter(p, 'w', nd.ones(1))\nq = train.copy(p)\np['w'][:] = "
+     "5\ntrain.assign(q, p)\nprint(q['w'].item(), train.schedule_linear(4, 1, 4), "
+     "train.schedule_step(4, 2, 1, 0.5))",
+     "5.0 3.0 1.0"},
+    {"help(nd.lstm)", "nd.lstm(data, *weights, state=None"},
     {"%devices", "cpu(0): "},
     {"x = nd.ones(1024) + 1\nx.wait_to_read()\n%mem", "cpu(0)       4.0 KiB"},
     {"%time x = nd.ones(1024) + 1\n%mem", "s\n              in use"},
@@ -58,6 +66,28 @@ static const char *const examples[][2] = {
 
 REPEATED_TEST(a_script_prints_what_it_should, ON_HOST, COUNT_OF(examples)) {
     CHECK_OUTCOME(run_code(examples[test_repeat()][0]), 0, examples[test_repeat()][1]);
+}
+
+TEST(a_loop_over_a_loader_goes_on_from_a_checkpoint, ON_HOST) {
+    static const char format[] =
+        "w = nd.zeros(1)\n"
+        "w.attach_grad()\n"
+        "sgd = train.sgd([w], 1, momentum=0.5)\n"
+        "loader = train.loader([nd.arange(1, 4), nd.ones(3)], 1)\n"
+        "numbers = {'seen': 0, 'last': 0.0}\n"
+        "state = ('%s', [w], sgd, loader, numbers)\n"
+        "for resumes in (False, True):\n"
+        "    if resumes: train.load_checkpoint(*state)\n"
+        "    for x, y in loader:\n"
+        "        with autograd.record(): (w * x).backward()\n"
+        "        sgd.step()\n"
+        "        numbers.update(seen=numbers['seen'] + 1, last=numbers['last'] + x.item())\n"
+        "        if loader.position == 1: train.save_checkpoint(*state)\n"
+        "    print(w.item(), numbers)";
+    char code[1024];
+    snprintf(code, sizeof code, format, scratch_path("run.params"));
+    CHECK_OUTCOME(run_code(code), 0,
+                  "-7.75 {'seen': 3, 'last': 6.0}\n-7.75 {'seen': 3, 'last': 6.0}");
 }
 
 static long peak_after(int rounds) {

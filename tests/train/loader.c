@@ -43,6 +43,19 @@ TEST(a_shuffle_is_a_new_permutation_each_epoch_and_the_seed_fixes_it, EACH_DEVIC
     CHECK_VALUES(nd_sum(nd_equal(first, whole_epoch(shuffler(1)))), 100);
 }
 
+TEST(a_loader_sends_each_batch_to_its_context_a_step_ahead, ON_OPENCL) {
+    NDArray *rows = nd_arange(0, 5, .ctx = nd_cpu(0));
+    NDLoader *loader = nd_loader(ND_LIST(rows), 2, .ctx = nd_default_context());
+    const int64_t rows_sent[] = {4, 5, 5};
+    for (int batch = 0; nd_loader_next(loader); batch++) {
+        ck_assert_int_eq(counter(ND_COUNTER_BYTES_FROM_HOST), rows_sent[batch % 3] * 4);
+        ck_assert_int_eq(nd_loader_position(loader), batch + 1);
+        ck_assert_int_eq(nd_context(nd_loader_batch(loader, 0)).type, ND_DEVICE_GPU);
+        CHECK_VALUES(nd_index(nd_loader_batch(loader, 0), ND_AT(0)), 2 * batch);
+    }
+    ck_assert_int_eq(nd_loader_epoch(loader), 1);
+}
+
 TEST(mistakes_with_a_loader_are_explained, ON_HOST) {
     NDArray *pair = VECTOR(1, 2);
     CHECK_ERROR(nd_loader(ND_LIST(pair, VECTOR(1)), 1) == NULL, ND_ERROR_SHAPE, "2 rows");

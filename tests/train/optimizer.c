@@ -1,4 +1,4 @@
-/* SGD and Adam, against their formulas in plain C, and a whole training loop. */
+/* The rules, against their formulas in plain C, and a whole training loop. */
 #include "support.h"
 
 static NDDict *dict_of(NDArray *weight, NDArray *other) {
@@ -51,6 +51,61 @@ REPEATED_TEST(adam_follows_its_formula_and_updates_a_tied_weight_once, EVERYWHER
     CHECK_CLOSE(weight, adam_on_square(5, beta1));
 }
 
+TEST(nesterov_looks_ahead_at_the_rate_that_was_last_set, EACH_DEVICE) {
+    NDArray *weight = LEAF(3);
+    NDOptimizer *sgd = nd_sgd(dict_of(weight, weight), 9, .momentum = 0.9, .nesterov = true);
+    double expected = 3;
+    double velocity = 0;
+    for (int step = 1; step < 5; step++) {
+        nd_optimizer_set_learning_rate(sgd, 0.1 / step);
+        step_on_square(sgd, weight);
+        velocity = 0.9 * velocity + 2 * expected;
+        expected -= 0.1 / step * (2 * expected + 0.9 * velocity);
+    }
+    CHECK_CLOSE(weight, expected);
+}
+
+REPEATED_TEST(rmsprop_follows_its_formula, EACH_DEVICE, 4) {
+    bool is_centered = test_repeat() % 2 != 0;
+    double momentum = test_repeat() < 2 ? 0 : 0.5;
+    NDArray *weight = LEAF(3);
+    NDOptimizer *rmsprop = nd_rmsprop(dict_of(weight, weight), 0.1, .alpha = 0.75, .epsilon = 0.5,
+                                      .momentum = momentum, .centered = is_centered);
+    double expected = 3;
+    double square = 0;
+    double mean = 0;
+    double velocity = 0;
+    for (int step = 0; step < 5; step++) {
+        step_on_square(rmsprop, weight);
+        square = 0.75 * square + expected * expected;
+        mean = 0.75 * mean + expected / 2;
+        velocity =
+            momentum * velocity + 2 * expected / (sqrt(square - is_centered * mean * mean) + 0.5);
+        expected -= 0.1 * velocity;
+    }
+    CHECK_CLOSE(weight, expected);
+}
+
+TEST(adamw_decays_in_the_same_kernel_all_but_what_is_exempt, EACH_DEVICE) {
+    NDArray *weight = LEAF(3);
+    NDArray *tied = LEAF(3);
+    NDDict *parameters = dict_of(weight, tied);
+    nd_dict_set(parameters, "head.bias", tied);
+    NDOptimizer *adamw = nd_adamw(parameters, 0.5, .weight_decay = 0.25);
+    nd_optimizer_exempt_from_decay(adamw, "*.bias");
+    CHECK_ERROR(nd_optimizer_exempt_from_decay(adamw, "bias"), ND_ERROR_KEY, "matches 'bias'");
+    step_on_square(adamw, weight);
+    step_on_square(adamw, tied);
+    CHECK_CLOSE(weight, 3 * 0.875 - 0.5);
+    CHECK_CLOSE(tied, 2.5);
+
+    nd_assign(nd_grad(weight), VECTOR(1));
+    nd_wait(nd_grad(weight));
+    int64_t kernels = counter(ND_COUNTER_KERNELS);
+    nd_optimizer_step(adamw);
+    ck_assert_int_eq(counter(ND_COUNTER_KERNELS), kernels + 1);
+}
+
 TEST(a_step_consumes_gradients, EVERYWHERE) {
     NDArray *weight = VECTOR(1);
     NDArray *other = LEAF(1);
@@ -81,6 +136,7 @@ TEST(a_failed_gradient_leaves_every_parameter_and_all_state_alone, EVERYWHERE) {
 TEST(settings_that_make_no_sense_are_refused, ON_HOST) {
     CHECK_ERROR(nd_sgd(nd_dict(), NAN) == NULL, ND_ERROR_ARGUMENT, "learning");
     CHECK_ERROR(nd_adam(nd_dict(), 0.1, .beta2 = 1) == NULL, ND_ERROR_ARGUMENT, "beta2 is 1");
+    CHECK_ERROR(nd_sgd(nd_dict(), 1, .nesterov = true) == NULL, ND_ERROR_ARGUMENT, "momentum");
 }
 
 static double train_epoch(NDLoader *loader, NDDict *parameters, NDOptimizer *optimizer) {

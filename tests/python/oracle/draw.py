@@ -18,6 +18,17 @@ class Problem:
     keywords: dict = field(default_factory=dict)
     # The positions of the inputs whose gradients are compared; None for every float input.
     variables: list = None
+    # The keywords by which the last inputs are given.
+    named: list = field(default_factory=list)
+    # The positions of the inputs that the operator changes, which are compared afterwards.
+    states: list = field(default_factory=list)
+    training: bool = False
+
+    def arguments(self, inputs, upload):
+        """The positional ones and the keywords, from inputs that are uploaded already."""
+        count = len(inputs) - len(self.named)
+        keywords = {key: upload(value) for key, value in self.keywords.items() if value is not None}
+        return inputs[:count], keywords | dict(zip(self.named, inputs[count:], strict=True))
 
 
 def problem(*inputs, variables=None, **keywords):
@@ -28,6 +39,7 @@ class Draw:
     """One trial of one operator. Trials take turns at being plain, special and of other dtypes."""
 
     def __init__(self, name, trial):
+        self.name = name
         self.random = np.random.default_rng([zlib.crc32(name.encode()), trial])
         self.is_special = trial % 3 == 1
         self.is_strided = trial % 2 == 1

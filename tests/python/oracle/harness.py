@@ -43,24 +43,24 @@ def upload_strided(library, array):
 
 
 def our_answer(library, name, problem, variables, is_strided):
-    def upload(array):
+    def upload(value):
+        if not isinstance(value, np.ndarray):
+            return value
         return (
-            upload_strided(library, array) if is_strided and array.ndim else library.upload(array)
+            upload_strided(library, value) if is_strided and value.ndim else library.upload(value)
         )
 
     inputs = [upload(array) for array in problem.inputs]
-    keywords = {
-        key: upload(value) if isinstance(value, np.ndarray) else value
-        for key, value in problem.keywords.items()
-    }
+    positional, keywords = problem.arguments(inputs, upload)
     for item in variables:
         library.call("attach_grad", c.c_int, inputs[item], None)
-    with library.recording(training=False):
-        heads = library.invoke(name, *inputs, **keywords)
+    with library.recording(problem.training):
+        heads = library.invoke(name, *positional, **keywords)
     results = [library.download(head) for head in heads]
     if variables:
         with library.context(library.call("context", Context, heads[0], None)):
             library.backward(heads, [library.upload(seed) for seed in seeds_for(results)])
+    results += [library.download(inputs[item]) for item in problem.states]
     gradients = [library.call("grad", c.c_void_p, inputs[item], None) for item in variables]
     return Answer(results, [library.download(gradient) for gradient in gradients])
 
@@ -81,6 +81,17 @@ def difference(ours, theirs, slack, where=True):
     return (
         f"{np.atleast_1d(ours)[place]} at {place}, but the peer's is {np.atleast_1d(theirs)[place]}"
     )
+
+
+def distribution_difference(ours, theirs):
+    """By Kolmogorov and Smirnov: the widest gap between the two distribution functions."""
+    if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+        return difference(ours, theirs, 0)
+    sides = np.sort(ours, axis=None), np.sort(theirs, axis=None)
+    shares = [np.searchsorted(side, np.concatenate(sides), "right") / ours.size for side in sides]
+    gap = np.abs(shares[0] - shares[1]).max()
+    # Equal distributions exceed this about once in a million times.
+    return f"the distributions are {gap} apart" if gap > 2.7 * (2 / ours.size) ** 0.5 else None
 
 
 def compare(ours, theirs, slack, compared):

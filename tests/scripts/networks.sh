@@ -1,0 +1,76 @@
+#!/bin/sh
+# networks.sh DEMOS DATA: trains the larger demos, and stops and resumes each demo.
+. tests/scripts/common.sh
+demos=$1
+text=/usr/share/games/fortunes/computers
+
+last_number() {
+    sed -n "s/^$1 //p" "$work/output"
+}
+
+expect_less() {
+    echo "$1: $2 < $3"
+    awk "BEGIN { exit !($2 < $3) }"
+}
+
+expect "$demos/lenet" --ctx cpu:0 --data "$2" --plots "$work"
+expect_less "LeNet's accuracy" 0.88 "$(last_number 'test accuracy')"
+for picture in loss predictions; do
+    expect python3 -c "import xml.dom.minidom as xml; xml.parse('$work/lenet_$picture.svg')"
+done
+expect grep -q 'ankle boot' "$work/lenet_predictions.svg"
+for model in char_lstm transformer; do
+    expect "$demos/$model" --ctx cpu:0 --epochs 1
+    expect_less "$model against bigrams" "$(last_number 'held-out loss')" "$(last_number 'bigram loss')"
+done
+expect "$demos/pinn" --ctx cpu:0
+expect_less "The PINN's error" "$(last_number 'max error')" 0.01
+
+# Ctrl-C comes as soon as the first epoch's line does. Then the two checkpoints must be the same.
+check_resumes() {
+    rm -f "$work/straight" "$work/stopped" "$work/lines"
+    expect "$@" --checkpoint "$work/straight"
+    mkfifo "$work/lines"
+    "$@" --checkpoint "$work/stopped" >"$work/lines" &
+    { read -r _ && read -r _ && kill -INT $! && cat; } <"$work/lines" >"$work/output"
+    expect_output '^saved .* after step [1-9]'
+    expect_failure wait $!
+    expect "$@" --checkpoint "$work/stopped"
+    expect_output '^resuming'
+    expect cmp "$work/straight" "$work/stopped"
+    echo "$(basename "$1") $2 $3 resumes to the same bits"
+}
+
+# The first 768 images of the test set serve for both parts.
+shorten() {
+    gzip -dc "$1/t10k-$2-ubyte.gz" | tail -c +9 | head -c "$3" >"$work/rest"
+    printf "\\0\\0\\10\\${2#*idx}\\0\\0\\3\\0" | cat - "$work/rest" |
+        tee "$work/train-$2-ubyte" >"$work/t10k-$2-ubyte"
+}
+shorten "$2" images-idx3 $((8 + 768 * 784))
+shorten "$2" labels-idx1 768
+head -c 8000 $text >"$work/text"
+
+check_resumes "$demos/mlp" --ctx cpu:0 --epochs 100 --data "$work"
+check_resumes "$demos/lenet" --ctx cpu:0 --epochs 20 --data "$work" --plots "$work"
+check_resumes "$demos/lenet" --ctx gpu:0 --epochs 3 --data "$work" --plots "$work"
+check_resumes "$demos/char_lstm" --ctx cpu:0 --epochs 4 --text "$work/text"
+check_resumes "$demos/transformer" --ctx cpu:0 --epochs 4 --text "$work/text"
+check_resumes "$demos/pinn" --ctx cpu:0 --epochs 3
+
+# A byte order mark and another system's line ends change nothing.
+expect "$demos/transformer" --epochs 1 --text "$work/text"
+plain=$(tail -n 2 "$work/output")
+{ printf '\357\273\277' && sed -z 's/\n/\r\n/g' "$work/text"; } >"$work/windows"
+expect "$demos/transformer" --epochs 1 --text "$work/windows"
+expect test "$plain" = "$(tail -n 2 "$work/output")"
+
+expect_failure "$demos/char_lstm" --text /dev/null
+expect_output 'needs at least'
+expect_failure "$demos/char_lstm" --text "$work/t10k-labels-idx1-ubyte"
+expect_output 'not text'
+expect_failure "$demos/pinn" --checkpoint "$work/missing/file"
+expect_output 'was not saved'
+expect_failure "$demos/char_lstm" --checkpoint "$work/stopped"
+expect_output "has no 'embedding'"
+echo "The networks train."
