@@ -104,7 +104,7 @@ Corpus load_corpus(const char *path, int length) {
     int64_t windows = ((int64_t)text.count - 1) / length;
     int64_t held_out = windows / HELD_OUT_SHARE;
     int64_t train = windows - held_out;
-    if (held_out < 1) {
+    if (text.start == NULL || held_out < 1) {
         demo_fail("%s has %zu bytes of text, but training needs at least %d.", path, text.count,
                   HELD_OUT_SHARE * length + 1);
     }

@@ -5,6 +5,7 @@
 
 enum {
     MOST_DIRECTIONS = 128, /* over all layers */
+    MOST_RESULTS = 3,
     RECURRENT_TRAITS = WIDENS | MIXES_INPUTS | SEVERAL_RESULTS
 };
 
@@ -242,9 +243,9 @@ PARAMETERS_SCHEMA(flat_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD(REQ
 
 static NDRecurrent call_recurrent(const Operator *op, NDList inputs,
                                   const NDRecurrentOptions *options, NDRnnMode mode) {
-    NDArray *results[3];
+    NDArray *results[MOST_RESULTS];
     operator_call_several(op, inputs, options, &(Recurrence){.mode = mode, .state_outputs = true},
-                          results, COUNT_OF(results));
+                          results, MOST_RESULTS);
     return (NDRecurrent){results[0], results[1], results[2]};
 }
 
