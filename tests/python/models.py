@@ -148,9 +148,8 @@ def compare(arguments, path, create, kind, rate, keywords, max_norm):
     call = f"run({path!r}, {name}, {maker}, {BATCH}, float('{max_norm}'))"
     for context in arguments.ctx:
         gap = np.abs(np.array(our_losses(arguments, context, call)) / theirs - 1).max()
-        print(
-            f"{name} with {rule} on {context}: loss {theirs[0]:.3f} to {theirs[-2]:.3f}, apart by {gap:.1e}"
-        )
+        fall = f"{theirs[0]:.3f} to {theirs[-2]:.3f}"
+        print(f"{name} with {rule} on {context}: loss {fall}, apart by {gap:.1e}")
         yield gap <= TOLERANCE
 
 

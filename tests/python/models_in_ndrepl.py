@@ -1,7 +1,8 @@
 """The models of models.py, for ndrepl. Their arrays have PyTorch's names."""
 
-import train
 from mxnet import autograd, nd
+
+import train
 
 
 def dense(model, name, x):
