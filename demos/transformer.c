@@ -7,7 +7,7 @@ enum {
     HEADS = 4,
     BLOCKS = 2,
     BATCH = 32,
-    WARMUP_STEPS = 50
+    WARMUP_SHARE = 10 /* a tenth of the steps */
 };
 
 static const double peak_rate = 5e-3;
@@ -78,6 +78,7 @@ int main(int argc, char **argv) {
     nd_optimizer_exempt_from_decay(adamw, "*.norm*");
 
     Training training = training_start(&flags, model, adamw, loader, "windows");
+    int64_t warmup = training.steps / WARMUP_SHARE;
     while (training_next(&training)) {
         ND_SCOPE;
         ND_RECORD;
@@ -85,7 +86,7 @@ int main(int argc, char **argv) {
         nd_backward(loss);
         nd_clip_global_norm(model, 1);
         double rate =
-            nd_schedule_cosine(peak_rate, training.step, training.steps, .warmup = WARMUP_STEPS);
+            nd_schedule_cosine(peak_rate, training.step, training.steps, .warmup = warmup);
         nd_optimizer_set_learning_rate(adamw, rate);
         nd_optimizer_step(adamw);
         training_report(&training, loss);

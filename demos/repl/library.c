@@ -34,6 +34,7 @@ static Value *in_python_terms(const char *message) {
         {"nd_autograd_", "autograd."},
         {"nd_random_", "random."},
         {"nd_dict_assign", "train.assign"},
+        {"nd_load_checkpoint", "train.load_checkpoint"},
         {"nd_cast", "astype"},
         {"nd_", ""},
     };

@@ -4,7 +4,8 @@
 /* A loader's items. */
 enum {
     ARRAY_COUNT, /* None if it was given one array, not a list */
-    IS_RESUMED
+    IS_RESUMED,
+    LATEST_LOOP
 };
 
 static Value *create_loader(Value **arguments) {
@@ -16,7 +17,7 @@ static Value *create_loader(Value **arguments) {
                              .drop_last = is_switched_on(arguments[3]), .ctx = ctx, HERE),
                    KIND_LOADER);
     append(loader, is_sequence(arguments[0]) ? new_int((int64_t)arrays.count) : NONE);
-    return append(loader, new_bool(false));
+    return append(append(loader, new_bool(false)), new_int(0));
 }
 
 const Builtin loader_functions[] = {
@@ -26,18 +27,22 @@ const Builtin loader_functions[] = {
     {0},
 };
 
-void loader_begin_loop(Value *loader) {
+int64_t loader_begin_loop(Value *loader) {
     if (!is_true(loader->items[IS_RESUMED])) {
         nd_loader_reset(loader->handle);
     }
     replace(loader, IS_RESUMED, new_bool(false));
+    return ++loader->items[LATEST_LOOP]->integer;
 }
 
 void loader_mark_as_resumed(Value *loader) {
     replace(loader, IS_RESUMED, new_bool(true));
 }
 
-Value *loader_next_batch(Value *loader) {
+Value *loader_next_batch(Value *loader, int64_t loop) {
+    if (loop != loader->items[LATEST_LOOP]->integer) {
+        raise_error(ERROR_VALUE, "another loop has restarted this loader; give each its own");
+    }
     if (!nd_loader_next(loader->handle, HERE)) {
         check_library();
         return NULL;

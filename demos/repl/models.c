@@ -1,7 +1,12 @@
 /* The functions of a model, which is a dict or a list of arrays, and checkpoints. */
 #include "train.h"
 
+#include <math.h>
+
 NDDict *as_library_dict(Value *arrays) {
+    if (arrays->kind == KIND_STRING) {
+        raise_error(ERROR_TYPE, "expected arrays, not a string; nd.load reads them from a file");
+    }
     const Value *pairs =
         dict_pairs(arrays->kind == KIND_DICT ? arrays : numbered(as_list_of_one_or_more(arrays)));
     NDDict *dict = new_handle(nd_dict(), KIND_HANDLE)->handle;
@@ -39,6 +44,12 @@ static Value *model_assign(Value **arguments) {
     return NONE;
 }
 
+static Value *model_zero_grad(Value **arguments) {
+    nd_zero_grad(as_library_dict(arguments[0]), HERE);
+    check_library();
+    return NONE;
+}
+
 static Value *model_clip_global_norm(Value **arguments) {
     return new_array(nd_clip_global_norm(as_library_dict(arguments[0]),
                                          as_number(arguments[1], "max_norm"), HERE),
@@ -56,13 +67,14 @@ static Value *all_of_kind(Value *given, Kind kind) {
     return list;
 }
 
-/* Each number is replaced by a private copy, which the library may write to. */
-static NDNumbers numbers_in(const Value *pairs) {
+/* Each number is replaced by a private copy, which the library may write to. All are loaded as
+ * floats, since a variable that starts as 0 may have been saved as 0.5. */
+static NDNumbers numbers_in(const Value *pairs, bool loads) {
     NDNumber *numbers = allocate(NULL, pairs->count, sizeof *numbers);
     for (size_t item = 0; item < pairs->count; item++) {
         Value *pair = pairs->items[item];
         const char *name = as_text(pair->items[0], "a number's name");
-        bool is_whole = is_integer(pair->items[1]);
+        bool is_whole = !loads && is_integer(pair->items[1]);
         Value *copy = is_whole ? new_int(pair->items[1]->integer)
                                : new_float(as_number(pair->items[1], name));
         replace(pair, 1, copy);
@@ -71,10 +83,8 @@ static NDNumbers numbers_in(const Value *pairs) {
     return (NDNumbers){pairs->count, numbers};
 }
 
-typedef NDStatus (*Transfer)(const char *, NDDict *, const NDTrainingStateOptions *);
-
 /* Gives the numbers as they are afterwards. */
-static Value *transfer_checkpoint(Value **arguments, Transfer transfer) {
+static Value *transfer_checkpoint(Value **arguments, bool loads) {
     const Value *optimizers = all_of_kind(arguments[2], KIND_OPTIMIZER);
     const Value *loaders = all_of_kind(arguments[3], KIND_LOADER);
     NDOptimizer **optimizer_handles = allocate(NULL, optimizers->count, sizeof(NDOptimizer *));
@@ -93,25 +103,31 @@ static Value *transfer_checkpoint(Value **arguments, Transfer transfer) {
                                       current_line(),
                                       {optimizers->count, optimizer_handles},
                                       {loaders->count, loader_handles},
-                                      numbers_in(pairs)};
-    transfer(as_text(arguments[0], "a file's name"), as_library_dict(arguments[1]), &options);
+                                      numbers_in(pairs, loads),
+                                      loads && is_switched_on(arguments[5])};
+    (loads ? nd_load_checkpoint : nd_save_checkpoint)(as_text(arguments[0], "a file's name"),
+                                                      as_library_dict(arguments[1]), &options);
     check_library();
     return pairs;
 }
 
 static Value *save_checkpoint(Value **arguments) {
-    transfer_checkpoint(arguments, nd_save_checkpoint);
+    transfer_checkpoint(arguments, false);
     return NONE;
 }
 
 static Value *load_checkpoint(Value **arguments) {
-    const Value *pairs = transfer_checkpoint(arguments, nd_load_checkpoint);
+    const Value *pairs = transfer_checkpoint(arguments, true);
     const Value *loaders = all_of_kind(arguments[3], KIND_LOADER);
     for (size_t item = 0; item < loaders->count; item++) {
         loader_mark_as_resumed(loaders->items[item]);
     }
     for (size_t item = 0; item < pairs->count; item++) {
-        dict_set(arguments[4], pairs->items[item]->items[0], pairs->items[item]->items[1]);
+        Value *name = pairs->items[item]->items[0];
+        double number = pairs->items[item]->items[1]->number;
+        bool stays_whole = is_integer(dict_get(arguments[4], name)) && number == trunc(number) &&
+                           fabs(number) < 0x1p63;
+        dict_set(arguments[4], name, stays_whole ? new_int((int64_t)number) : new_float(number));
     }
     return NONE;
 }
@@ -124,11 +140,12 @@ const Builtin model_functions[] = {
     {"copy", "model, ctx=None", model_copy, "Copies of the arrays, with their ties and leaves."},
     {"assign", "target, source, allow_missing=False, ignore_extra=False", model_assign,
      "Loads one model into another in place, once every name and shape has been checked."},
+    {"zero_grad", "parameters", model_zero_grad, "Discards gradients that no step should use."},
     {"clip_global_norm", "parameters, max_norm", model_clip_global_norm,
      "Scales the new gradients to a joint norm of at most max_norm. Gives the norm that they had."},
     {"save_checkpoint", CHECKPOINT_SIGNATURE, save_checkpoint,
      "Saves all of these, and the random stream. The numbers are a dict."},
-    {"load_checkpoint", CHECKPOINT_SIGNATURE, load_checkpoint,
+    {"load_checkpoint", CHECKPOINT_SIGNATURE ", keep_random_stream=False", load_checkpoint,
      "Restores them in place. The dict of numbers says which to read, and gets their values."},
     {0},
 };

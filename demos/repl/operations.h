@@ -55,7 +55,7 @@ void sort_list(Value *list, Value *key_function, bool reverse);
 /* sequences.c */
 typedef struct Iterator {
     Value *over;
-    int64_t position;
+    int64_t position; /* or, over a loader, the loop's number */
 } Iterator;
 
 Iterator iterate(Value *iterable);

@@ -70,12 +70,12 @@ static Value *schedule_linear(Value **arguments) {
     return decay(arguments, nd_schedule_linear);
 }
 
-static Value *schedule_step(Value **arguments) {
+static Value *schedule_stepwise(Value **arguments) {
     NDScheduleOptions options = schedule_options(&arguments[4]);
-    return checked_float((nd_schedule_step)(as_number(arguments[0], "rate"),
-                                            as_integer(arguments[1], "step"),
-                                            as_integer(arguments[2], "period"),
-                                            as_number(arguments[3], "factor"), &options));
+    return checked_float((nd_schedule_stepwise)(as_number(arguments[0], "rate"),
+                                                as_integer(arguments[1], "step"),
+                                                as_integer(arguments[2], "period"),
+                                                as_number(arguments[3], "factor"), &options));
 }
 
 const Builtin optimizer_functions[] = {
@@ -94,7 +94,7 @@ const Builtin optimizer_functions[] = {
      "The rate at a step: a warm-up, then half a cosine."},
     {"schedule_linear", "rate, step, last_step, warmup=0, final_rate=0", schedule_linear,
      "The rate at a step: a warm-up, then a straight line."},
-    {"schedule_step", "rate, step, period, factor, warmup=0, final_rate=0", schedule_step,
+    {"schedule_stepwise", "rate, step, period, factor, warmup=0, final_rate=0", schedule_stepwise,
      "The rate at a step: it is multiplied by the factor after each period."},
     {0},
 };

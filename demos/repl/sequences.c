@@ -56,8 +56,9 @@ Iterator iterate(Value *iterable) {
         return (Iterator){is_dict ? dict_column(iterable, 0) : characters_of(iterable), 0};
     }
     if (iterable->kind == KIND_LOADER) {
-        loader_begin_loop(iterable);
-    } else if (!is_sequence(iterable) && iterable->kind != KIND_RANGE && !is_array(iterable)) {
+        return (Iterator){iterable, loader_begin_loop(iterable)};
+    }
+    if (!is_sequence(iterable) && iterable->kind != KIND_RANGE && !is_array(iterable)) {
         raise_error(ERROR_TYPE, "a value of type %s cannot be iterated over", type_name(iterable));
     }
     return (Iterator){iterable, 0};
@@ -74,7 +75,7 @@ static Value *element_at(Value *sequence, int64_t position) {
 bool iterator_next(Iterator *iterator, Value **item) {
     check_interrupt();
     if (iterator->over->kind == KIND_LOADER) {
-        *item = loader_next_batch(iterator->over);
+        *item = loader_next_batch(iterator->over, iterator->position);
         return *item != NULL;
     }
     if (iterator->position >= length_of(iterator->over)) {

@@ -9,9 +9,9 @@
 NDDict *as_library_dict(Value *arrays);
 
 /* loader.c. A loop starts a new epoch, unless a checkpoint has just put the loader inside one. */
-void loader_begin_loop(Value *loader);
+int64_t loader_begin_loop(Value *loader); /* gives the loop's number */
 void loader_mark_as_resumed(Value *loader);
-Value *loader_next_batch(Value *loader); /* NULL at the epoch's end */
+Value *loader_next_batch(Value *loader, int64_t loop); /* NULL at the epoch's end */
 
 extern const Builtin optimizer_functions[];
 extern const Builtin optimizer_methods[];

@@ -133,9 +133,10 @@ Value *append(Value *container, Value *item) {
 }
 
 Value *extend(Value *container, Value *iterable) {
-    /* The count is taken first, so that a list can be extended by itself. */
+    /* The count is taken first, so that a list can be extended by itself. A loader ends its
+     * epoch only when it is asked for one batch more. */
     Iterator iterator = iterate(iterable);
-    int64_t count = length_of(iterable);
+    int64_t count = length_of(iterable) + (iterable->kind == KIND_LOADER);
     check_item_count(container->count + (size_t)count);
     size_t mark = pool_mark();
     for (Value *item = NULL; count-- > 0 && iterator_next(&iterator, &item); pool_drain(mark)) {

@@ -50,18 +50,20 @@ typedef struct NDTrainingStateOptions {
     NDOptimizers optimizers; /* each one's state and learning rate */
     NDLoaders loaders;       /* each one's order and position */
     NDNumbers numbers;
+    bool keep_random_stream; /* a load leaves the stream as it is */
 } NDTrainingStateOptions;
 #define ND_DETAIL_DEFAULTS_NDTrainingStateOptions
 
-/* Waits for the arrays, and replaces the file atomically, as nd_save does. Gradients are not saved.
- */
+/* Waits for the arrays, and replaces the file atomically, as nd_save does. The model must hold
+ * every optimizer's parameters. Gradients are not saved. */
 ND_API NDStatus nd_save_checkpoint(const char *path, NDDict *model,
                                    const NDTrainingStateOptions *options);
 #define nd_save_checkpoint(...)                                                                    \
     ND_DETAIL_CALL(2, nd_save_checkpoint, NDTrainingStateOptions, __VA_ARGS__)
 
 /* Restores the model in place, the random stream, and whatever the keywords list, in the order in
- * which it was saved. The file may hold more of those. Nothing changes unless everything fits. */
+ * which it was saved. The file may hold more of those. Gradients are zeroed. Nothing changes unless
+ * everything fits. */
 ND_API NDStatus nd_load_checkpoint(const char *path, NDDict *model,
                                    const NDTrainingStateOptions *options);
 #define nd_load_checkpoint(...)                                                                    \

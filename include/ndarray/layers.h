@@ -71,14 +71,14 @@ typedef struct NDAttentionOptions {
     size_t size;
     const char *where;
     NDArray *out;
-    NDArray *mask; /* of any dtype: not 0 where a query may see a key */
-    NDArray *bias; /* is added to the scores; both broadcast to (..., queries, keys) */
-    double scale;  /* left out: 1 / sqrt(features) */
-    double p;      /* the dropout of the weights, in training mode */
-    bool causal;   /* hide later keys; the last query lines up with the last key */
+    NDArray *mask;  /* of any dtype: 0 hides a key from a query; a negative value fails */
+    NDArray *bias;  /* is added to the scores; both broadcast to (..., queries, keys) */
+    double scale;   /* left out: 1 / sqrt(features) */
+    double dropout; /* of the weights, in training mode */
+    bool causal;    /* hide later keys; the last query lines up with the last key */
 } NDAttentionOptions;
 #define ND_DETAIL_DEFAULTS_NDAttentionOptions                                                      \
-    .out = ND_ABSENT, .mask = ND_ABSENT, .bias = ND_ABSENT,
+    .out = ND_ABSENT, .mask = ND_ABSENT, .bias = ND_ABSENT, .scale = __builtin_nan(""),
 
 /* softmax(scale * query @ key.T) @ value, for (..., queries, features), (..., keys, features) and
  * (..., keys, outputs), whose first axes broadcast. A query that may see no key gives 0. */

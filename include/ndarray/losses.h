@@ -23,7 +23,8 @@ typedef struct NDCrossEntropyOptions {
     .out = ND_ABSENT, .axis = -1, .ignore_label = ND_NONE,
 
 /* -log_softmax(scores)[label], for each label. The labels have the scores' shape without the class
- * axis, and any dtype. One that is out of range fails the result when it is read. */
+ * axis, and any dtype; fractions are cut off. One that is out of range fails the result when it is
+ * read. */
 ND_API NDArray *nd_cross_entropy(NDArray *scores, NDArray *labels,
                                  const NDCrossEntropyOptions *options);
 #define nd_cross_entropy(...)                                                                      \

@@ -112,8 +112,9 @@ ND_API double nd_schedule_linear(double rate, int64_t step, int64_t last_step,
     ND_DETAIL_CALL(3, nd_schedule_linear, NDScheduleOptions, __VA_ARGS__)
 
 /* rate * factor^(step / period), in whole periods, but no less than the final rate. */
-ND_API double nd_schedule_step(double rate, int64_t step, int64_t period, double factor,
-                               const NDScheduleOptions *options);
-#define nd_schedule_step(...) ND_DETAIL_CALL(4, nd_schedule_step, NDScheduleOptions, __VA_ARGS__)
+ND_API double nd_schedule_stepwise(double rate, int64_t step, int64_t period, double factor,
+                                   const NDScheduleOptions *options);
+#define nd_schedule_stepwise(...)                                                                  \
+    ND_DETAIL_CALL(4, nd_schedule_stepwise, NDScheduleOptions, __VA_ARGS__)
 
 #endif

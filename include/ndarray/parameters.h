@@ -40,9 +40,16 @@ typedef struct NDDictAssignOptions {
 #define ND_DETAIL_DEFAULTS_NDDictAssignOptions
 
 /* Writes each of the source's arrays into the target's array of that name, whatever its dtype and
- * context, without recording. Every name and shape is checked before anything is written. */
+ * context, without recording. Every name and shape is checked before anything is written, and
+ * some name must match. A tied weight keeps the value of its last name. */
 ND_API NDStatus nd_dict_assign(NDDict *target, NDDict *source, const NDDictAssignOptions *options);
 #define nd_dict_assign(...) ND_DETAIL_CALL(2, nd_dict_assign, NDDictAssignOptions, __VA_ARGS__)
+
+/* Zeroes the gradients, and forgets that they were written. A step does that by itself, so this is
+ * only for those that no step should use: a bad batch's, or what a GAN's generator left in its
+ * discriminator under ND_GRAD_ADD. */
+ND_API NDStatus nd_zero_grad(NDDict *parameters, const NDCallOptions *options);
+#define nd_zero_grad(...) ND_DETAIL_CALL(1, nd_zero_grad, NDCallOptions, __VA_ARGS__)
 
 /* Scales the gradients that the next optimizer step will use, so that their joint norm is at most
  * `max_norm`. Returns the norm that they had, with shape (1,). It neither records nor waits. */

@@ -13,7 +13,7 @@ typedef struct NDRecurrentOptions {
     NDArray *state_cell; /* the same for an LSTM's cells */
     NDArray
         *sequence_length; /* (batch,); past its length, a sequence gives 0 and keeps its state */
-    double p;             /* the dropout between layers, in training mode */
+    double dropout;       /* between layers, in training mode */
     bool bidirectional;
 } NDRecurrentOptions;
 #define ND_DETAIL_DEFAULTS_NDRecurrentOptions                                                      \

@@ -1,5 +1,6 @@
 /* Scaled dot-product attention. */
 #include "ops/layer.h"
+#include "ops/positions.h"
 #include <math.h>
 
 static bool check_operands(const Composition *self) {
@@ -38,6 +39,16 @@ static NDArray *restrict_to(NDArray *allowed, NDArray *condition) {
     return allowed != ND_ABSENT ? nd_logical_and(allowed, condition) : condition;
 }
 
+/* A mask of 0 and -inf, meant to be added, would otherwise hide just the keys that it should show.
+ */
+static NDArray *checked_mask(NDArray *mask) {
+    return dtype_is_float(nd_dtype(mask))
+               ? resolve_or_complain(nd_sign(nd_detach(mask)), 2,
+                                     "the mask has a negative value; give one that is added to the "
+                                     "scores as the bias")
+               : mask;
+}
+
 typedef struct Scores {
     NDArray *values;
     NDArray *has_key; /* for each query; ND_ABSENT if all are sure to have one */
@@ -51,7 +62,7 @@ static Scores mask_scores(const Composition *self, NDArray *scores) {
         allowed = restrict_to(allowed, causal_mask(&shape, self->ctx));
     }
     if (options->mask != ND_ABSENT) {
-        allowed = restrict_to(allowed, like_scores("mask", self->inputs[3], &shape));
+        allowed = restrict_to(allowed, like_scores("mask", checked_mask(self->inputs[3]), &shape));
     }
     if (options->bias != ND_ABSENT) {
         NDArray *bias = like_scores("bias", self->inputs[self->input_count - 1], &shape);
@@ -72,18 +83,18 @@ static Scores mask_scores(const Composition *self, NDArray *scores) {
 
 static NDArray *attention_compose(const Composition *self) {
     const NDAttentionOptions *options = self->parameters;
-    if (!check_operands(self) || !check_probability("p", options->p)) {
+    if (!check_operands(self) || !check_probability("dropout", options->dropout)) {
         return NULL;
     }
     int64_t features = max_int64(self->shape.dims[self->shape.ndim - 1], 1);
-    double scale = options->scale != 0 ? options->scale : 1 / sqrt((double)features);
+    double scale = !isnan(options->scale) ? options->scale : 1 / sqrt((double)features);
     NDArray *products = nd_matmul(times(self->data, scale), self->inputs[1], .transpose_b = true);
     if (products == NULL) {
         return NULL;
     }
     Scores scores = mask_scores(self, products);
     NDArray *weights = nd_softmax(scores.values);
-    weights = options->p > 0 ? nd_dropout(weights, options->p) : weights;
+    weights = options->dropout > 0 ? nd_dropout(weights, options->dropout) : weights;
     NDArray *result = nd_matmul(weights, self->inputs[2]);
     return scores.has_key != ND_ABSENT ? choose(scores.has_key, result, nd_scalar(0)) : result;
 }
@@ -96,7 +107,8 @@ OPTIONS_SCHEMA(attention_schema, NDAttentionOptions,
                        "Hide later keys. The last query lines up with the last key."),
                KEYWORD("scale", DOUBLE, NDAttentionOptions, scale, "None",
                        "Multiplies the scores; by default 1 / sqrt(features)."),
-               KEYWORD("p", DOUBLE, NDAttentionOptions, p, "0", "The dropout of the weights."));
+               KEYWORD("dropout", DOUBLE, NDAttentionOptions, dropout, "0",
+                       "The dropout of the weights."));
 COMPOSED_OPERATOR(attention, "scaled_dot_product_attention", "query key value",
                   "softmax(scale * query @ key.T) @ value, over the last two axes. A query that "
                   "may see no key gives 0.",

@@ -110,13 +110,12 @@ static NDArray *convolution_compose(const Composition *self) {
 static bool transposed_extent(Slide *slide, int64_t windows, int adjustment, int target,
                               int64_t *extent) {
     int64_t whole = (windows - 1) * slide->stride + slide_span(slide);
-    if (whole > LARGEST_PLANE || target > whole) {
-        return FAIL(ND_ERROR_SHAPE, "the windows span %" PRId64 ", which is %s", whole,
-                    target > whole ? "less than the target" : "too much");
+    if (whole > LARGEST_PLANE) {
+        return FAIL(ND_ERROR_SHAPE, "the windows span more than %d", LARGEST_PLANE);
     }
     if (target > 0) {
-        slide->pad = (int)divide_up(whole - target, 2);
-        adjustment = (int)((whole - target) % 2);
+        slide->pad = (int)divide_up(max_int64(whole - target, 0), 2);
+        adjustment = (int)(target - whole) + 2 * slide->pad;
     }
     if (adjustment >= slide->stride) {
         return FAIL(ND_ERROR_ARGUMENT, "adj %s %d, which must be less than the stride, %d",

@@ -108,6 +108,12 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
         !check_state(self, MOVING_VARIANCE, "moving_var", &channels)) {
         return false;
     }
+    if (channels.dims[0] > 0 && shape_size(&self->shape) == channels.dims[0]) {
+        return FAIL(
+            ND_ERROR_SHAPE,
+            "training needs more than one value for each channel, but the data has shape %s",
+            SHAPE_TEXT(&self->shape));
+    }
     *centred = centre(self->data, axis, true);
     return true;
 }

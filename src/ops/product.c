@@ -174,8 +174,10 @@ static bool dense_infer(const Call *call, Signature *result) {
         shape_product(data, batch, data->ndim) != weight->dims[1]) {
         return FAIL(ND_ERROR_SHAPE,
                     "data of shape %s does not fit a weight of shape %s: they must be "
-                    "(batch, inputs) and (outputs, inputs)",
-                    SHAPE_TEXT(data), SHAPE_TEXT(weight));
+                    "(batch, inputs) and (outputs, inputs)%s",
+                    SHAPE_TEXT(data), SHAPE_TEXT(weight),
+                    batch < data->ndim - 1 ? "; the data is flattened unless flatten is false"
+                                           : "");
     }
     if (call->input_count > 2 &&
         !shape_equal(array_shape(call->inputs[2]), &ND_SHAPE(weight->dims[0]))) {

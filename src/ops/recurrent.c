@@ -1,6 +1,7 @@
 /* Stacks of recurrent layers: their arguments, and the order in which their directions run. */
 #include "ops/cells.h"
 #include "ops/layer.h"
+#include "ops/positions.h"
 #include <inttypes.h>
 
 enum {
@@ -51,7 +52,7 @@ static bool begin_stack(const Composition *self, NDRnnMode mode, Stack *stack) {
     if (given->uses_length && stack->lengths == ND_ABSENT) {
         return FAIL(ND_ERROR_ARGUMENT, "use_sequence_length needs a sequence_length");
     }
-    return check_probability("p", options->p);
+    return check_probability("the dropout", options->dropout);
 }
 
 static bool check_count(const Stack *stack) {
@@ -87,11 +88,12 @@ static bool read_weight_list(const Composition *self, Stack *stack) {
     static const char *const names[] = {"the input's weight", "the state's weight",
                                         "the input's bias", "the state's bias"};
     int count = stack->positional - 1;
-    if (count < 1 || count % WEIGHTS_PER_DIRECTION != 0) {
+    int per_layer = WEIGHTS_PER_DIRECTION * stack->directions;
+    if (count < 1 || count % per_layer != 0) {
         return FAIL(ND_ERROR_ARGUMENT,
-                    "each layer and direction needs two weights and two biases, but there are %d "
-                    "arrays",
-                    count);
+                    "each layer needs %d arrays, two weights and two biases for each direction, "
+                    "but there are %d",
+                    per_layer, count);
     }
     NDShape square = nd_shape(self->inputs[1 + STATE_WEIGHT]);
     stack->count = count / WEIGHTS_PER_DIRECTION;
@@ -155,10 +157,13 @@ static NDArray *live_steps(const Composition *self, NDArray *lengths) {
         return ND_ABSENT;
     }
     int64_t batch = self->shape.dims[1];
-    return check_shape("sequence_length", lengths, ND_SHAPE(batch))
-               ? nd_lesser(counting_along(&self->shape, 0, self->ctx),
-                           reshape_exactly(nd_cast(lengths, ND_INT64), &ND_SHAPE(batch, 1)))
-               : NULL;
+    if (!check_shape("sequence_length", lengths, ND_SHAPE(batch))) {
+        return NULL;
+    }
+    lengths = resolve_or_complain(lengths, self->shape.dims[0] + 1,
+                                  "a sequence_length is negative, or longer than the data");
+    return nd_lesser(counting_along(&self->shape, 0, self->ctx),
+                     reshape_exactly(lengths, &ND_SHAPE(batch, 1)));
 }
 
 static NDArray *give_results(const Composition *self, const Stack *stack, NDArray *output,
@@ -174,10 +179,11 @@ static NDArray *run_stack(const Composition *self, const Stack *stack, bool give
     NDArray *first_states = initial(self, stack, "state", stack->state);
     NDArray *first_cells = initial(self, stack, "state_cell", stack->cell);
     NDArray *is_live = live_steps(self, stack->lengths);
-    double dropout = ((const Recurrence *)self->parameters)->options.p;
+    double dropout = ((const Recurrence *)self->parameters)->options.dropout;
     NDArray *states[MOST_DIRECTIONS];
     NDArray *cells[MOST_DIRECTIONS];
-    NDArray *data = self->data;
+    /* A NaN in the padding would reach the weights' gradients, as 0 times NaN. */
+    NDArray *data = is_live != ND_ABSENT ? choose(is_live, self->data, nd_scalar(0)) : self->data;
     for (int64_t first = 0; first < stack->count; first += stack->directions) {
         data = first > 0 && dropout > 0 ? nd_dropout(data, dropout) : data;
         NDArray *outputs[2] = {NULL};
@@ -225,17 +231,17 @@ static NDArray *flat_compose(const Composition *self) {
 #define BIDIRECTIONAL_KEYWORD                                                                      \
     KEYWORD("bidirectional", BOOL, Recurrence, options.bidirectional, "False",                     \
             "Each layer also runs backwards.")
-#define DROPOUT_KEYWORD                                                                            \
-    KEYWORD("p", DOUBLE, Recurrence, options.p, "0", "The dropout between layers.")
+#define DROPOUT_KEYWORD(name)                                                                      \
+    KEYWORD(name, DOUBLE, Recurrence, options.dropout, "0", "The dropout between layers.")
 
 PARAMETERS_SCHEMA(listed_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD("None"),
-                  CELL_KEYWORD, LENGTH_KEYWORD, BIDIRECTIONAL_KEYWORD, DROPOUT_KEYWORD);
+                  CELL_KEYWORD, LENGTH_KEYWORD, BIDIRECTIONAL_KEYWORD, DROPOUT_KEYWORD("dropout"));
 PARAMETERS_SCHEMA(flat_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD(REQUIRED),
                   CELL_KEYWORD, LENGTH_KEYWORD, SIZE_KEYWORD("state_size", Recurrence, state_size),
                   SIZE_KEYWORD("num_layers", Recurrence, num_layers), BIDIRECTIONAL_KEYWORD,
                   CHOICE_KEYWORD("mode", "rnn_relu rnn_tanh lstm gru", Recurrence, mode, REQUIRED,
                                  "The cell."),
-                  DROPOUT_KEYWORD,
+                  DROPOUT_KEYWORD("p"),
                   KEYWORD("state_outputs", BOOL, Recurrence, state_outputs, "False",
                           "Also give the last states."),
                   KEYWORD("use_sequence_length", BOOL, Recurrence, uses_length, "False",

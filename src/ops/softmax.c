@@ -148,8 +148,10 @@ static bool cross_entropy_infer(const Call *call, Signature *result) {
     NDShape expected = shape_without_axis(scores, axis);
     bool is_single = expected.ndim == 0 && shape_equal(labels, &ND_SHAPE(1));
     if (!is_single && !shape_equal(labels, &expected)) {
-        return FAIL(ND_ERROR_SHAPE, "scores of shape %s need labels of shape %s, not %s",
-                    SHAPE_TEXT(scores), SHAPE_TEXT(&expected), SHAPE_TEXT(labels));
+        return FAIL(
+            ND_ERROR_SHAPE,
+            "scores of shape %s, with the classes on axis %d, need labels of shape %s, not %s",
+            SHAPE_TEXT(scores), axis, SHAPE_TEXT(&expected), SHAPE_TEXT(labels));
     }
     result->shape = *labels;
     return true;

@@ -1,6 +1,7 @@
 /* MXNet's update operators. Their states are index inputs, so they are written, not widened copies.
  */
 #include "ops/layer.h"
+#include <string.h>
 
 enum {
     FIRST_STATE = 2,
@@ -78,6 +79,35 @@ static NDArray *rmsprop_update_rule(const Composition *self, const Update *updat
     return clipped(nd_subtract(self->data, times(step, update->lr)), update->options.clip_weights);
 }
 
+static bool is_keyword(const Schema *schema, size_t offset) {
+    const Parameter *keyword = schema->keywords;
+    while (keyword->info.name != NULL && keyword->offset != offset) {
+        keyword++;
+    }
+    return keyword->info.name != NULL;
+}
+
+/* In C they all share one struct of options, and one that this rule would ignore is a mistake. */
+static bool check_options_apply(const Composition *self) {
+#define OPTION(name)                                                                               \
+    { #name, offsetof(NDUpdateOptions, name) }
+    static const struct {
+        const char *name;
+        size_t offset;
+    } options[] = {OPTION(momentum), OPTION(beta1),   OPTION(beta2),
+                   OPTION(gamma1),   OPTION(epsilon), OPTION(clip_weights)};
+    const Schema *schema = self->call->op->schema;
+    for (size_t item = 0; item < COUNT_OF(options); item++) {
+        size_t offset = options[item].offset;
+        if (!is_keyword(schema, offset) &&
+            memcmp((const char *)self->parameters + offset, (const char *)schema->defaults + offset,
+                   sizeof(double)) != 0) {
+            return FAIL(ND_ERROR_ARGUMENT, "this rule has no %s", options[item].name);
+        }
+    }
+    return true;
+}
+
 static bool check_update(const Composition *self) {
     NDShape gradient = nd_shape(self->inputs[1]);
     bool fits = shape_equal(&gradient, &self->shape) ||
@@ -86,7 +116,7 @@ static bool check_update(const Composition *self) {
     for (int item = FIRST_STATE; item < self->input_count && fits; item++) {
         fits = check_state(self, item, "the state", &self->shape);
     }
-    return fits;
+    return fits && check_options_apply(self);
 }
 
 #define NUMBER(name, default_text, help)                                                           \

@@ -1,9 +1,11 @@
 /* A checkpoint is an ordinary .params file. docs/files.md lists its entries. */
+#include "ndarray/transfer.h"
 #include "ops/families.h"
 #include "train/loader.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -53,6 +55,28 @@ static bool check_number(const NDNumbers *numbers, size_t position) {
     return true;
 }
 
+/* Otherwise its state would go back in time, and its parameters would not. */
+static bool check_within_model(const Dict *model, const Optimizer *optimizer, size_t number) {
+    uint64_t mark = node_new_mark();
+    for (size_t item = 0; item < model->count; item++) {
+        TapeNode *leaf = tape_leaf_of(model->entries[item]->array);
+        if (leaf != NULL) {
+            leaf->visit = mark;
+        }
+    }
+    for (size_t item = 0; item < optimizer->parameters->count; item++) {
+        const DictEntry *entry = optimizer->parameters->entries[item];
+        const TapeNode *leaf = tape_leaf_of(entry->array);
+        if (leaf != NULL && leaf->visit != mark) {
+            return FAIL(ND_ERROR_KEY,
+                        "optimizer %zu updates '%s', which is not in the model; give one dict that "
+                        "holds every parameter",
+                        number, entry->name);
+        }
+    }
+    return true;
+}
+
 /* Call run_close whether or not it succeeds. */
 static bool run_open(Run *run, NDDict *model, const NDTrainingStateOptions *options) {
     *run = (Run){{ND_DEFAULTS(NDTrainingStateOptions)}, dict_from_handle(model)};
@@ -69,7 +93,8 @@ static bool run_open(Run *run, NDDict *model, const NDTrainingStateOptions *opti
     bool is_open = run->optimizers != NULL && run->loaders != NULL && run->numbers != NULL;
     for (size_t item = 0; item < optimizers.count && is_open; item++) {
         run->optimizers[item].optimizer = optimizer_from_handle(optimizers.items[item]);
-        is_open = run->optimizers[item].optimizer != NULL;
+        is_open = run->optimizers[item].optimizer != NULL &&
+                  check_within_model(run->model, run->optimizers[item].optimizer, item);
     }
     for (size_t item = 0; item < loaders.count && is_open; item++) {
         run->loaders[item].loader = loader_from_handle(loaders.items[item]);
@@ -151,10 +176,31 @@ static bool read_header(Run *run, Dict *entries) {
            archive_get_values(&part, "random", ND_INT64, &run->stream, STREAM_WORDS);
 }
 
+/* The variable may have another type than it had, if that holds the value exactly. */
+static bool read_number(const Archive *part, const NDNumber *number, Scalar *result) {
+    Array *saved = archive_get(part, number->name, &ND_SHAPE(1));
+    Scalar element = {0};
+    if (saved == NULL || !array_read(saved, &element)) {
+        return false;
+    }
+    NDDType dtype = array_dtype(saved);
+    double value = scalar_to_double(dtype, element_read(dtype, &element, 0));
+    Scalar converted = scalar_from_double(number->dtype, value);
+    element_write(number->dtype, result, 0, converted);
+    double kept = scalar_to_double(number->dtype, element_read(number->dtype, result, 0));
+    if (dtype == number->dtype) {
+        *result = element;
+        return true;
+    }
+    return (kept == value && (dtype != ND_INT64 || fabs(value) < 0x1p53)) ||
+           FAIL(ND_ERROR_DTYPE, "its number '%s' is %.17g, which %s cannot hold", number->name,
+                value, nd_dtype_name(number->dtype));
+}
+
 static bool read_parts(Run *run, Dict *entries) {
     Archive part = archive_part(entries, "model.");
     run->saved_model = read_header(run, entries) ? archive_extract(&part) : NULL;
-    bool fits = run->saved_model != NULL &&
+    bool fits = run->saved_model != NULL && dict_check_gradients_writable(run->model) &&
                 dict_check_assignment(run->model, run->saved_model, &(NDDictAssignOptions){0});
     for (size_t item = 0; item < run->options.optimizers.count && fits; item++) {
         OptimizerPart *own = &run->optimizers[item];
@@ -170,7 +216,7 @@ static bool read_parts(Run *run, Dict *entries) {
     part = archive_part(entries, "number.");
     for (size_t item = 0; item < run->options.numbers.count && fits; item++) {
         const NDNumber *number = &run->options.numbers.items[item];
-        fits = archive_get_values(&part, number->name, number->dtype, &run->numbers[item], 1);
+        fits = read_number(&part, number, &run->numbers[item]);
     }
     return fits;
 }
@@ -187,7 +233,9 @@ static void restore_all_but_the_model(Run *run) {
         const NDNumber *number = &run->options.numbers.items[item];
         memcpy(number->address, &run->numbers[item], nd_dtype_size(number->dtype));
     }
-    random_restore(run->stream);
+    if (!run->options.keep_random_stream) {
+        random_restore(run->stream);
+    }
 }
 
 NDStatus(nd_load_checkpoint)(const char *path, NDDict *model,
@@ -197,7 +245,8 @@ NDStatus(nd_load_checkpoint)(const char *path, NDDict *model,
     Run run;
     NDDict *file = run_open(&run, model, options) ? nd_load(path, .ctx = nd_cpu(0)) : NULL;
     OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
-    if (entries != NULL && read_parts(&run, entries) && dict_assign(run.model, run.saved_model)) {
+    if (entries != NULL && read_parts(&run, entries) && dict_assign(run.model, run.saved_model) &&
+        dict_zero_gradients(run.model)) {
         restore_all_but_the_model(&run);
     } else if (entries != NULL) {
         fault_prefix("%s: ", path);

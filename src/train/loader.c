@@ -126,6 +126,13 @@ NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *
             return NULL;
         }
     }
+    if (chosen.drop_last && loader->rows > 0 && loader->rows < batch_size) {
+        fault_record(ND_ERROR_ARGUMENT,
+                     "drop_last leaves no batch of %" PRId64 " from %" PRId64 " rows", batch_size,
+                     loader->rows);
+        loader_release(loader);
+        return NULL;
+    }
     loader->key = chosen.shuffle ? random_next_key() : 0;
     return handle_create(&loader_type, loader);
 }

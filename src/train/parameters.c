@@ -25,13 +25,6 @@ const char *nd_format_name(char *buffer, size_t capacity, const char *format, ..
                         capacity - 1);
 }
 
-TapeNode *leaf_with_new_gradient(const Array *array) {
-    TapeNode *leaf = tape_leaf_of(array);
-    bool is_new = leaf != NULL && leaf->request != ND_GRAD_NULL &&
-                  leaf->gradient->storage->version != leaf->consumed_version;
-    return is_new ? leaf : NULL;
-}
-
 NDArray *(nd_parameter)(NDDict *parameters, const char *name, NDArray *value,
                         const NDCallOptions *options) {
     PUBLIC_CALL(options);
@@ -114,9 +107,24 @@ static bool check_entry(const DictEntry *target, const Array *value) {
     return true;
 }
 
+/* Whatever may be missing, a load that would change nothing is a mistake. */
+static bool check_shares_a_name(const Dict *target, const Dict *source) {
+    bool shares = target->count == 0 || source->count == 0;
+    for (size_t item = 0; item < target->count && !shares; item++) {
+        shares = dict_find(source, target->entries[item]->name) != NULL;
+    }
+    if (!shares && dict_find(source, "checkpoint.version") != NULL) {
+        return FAIL(ND_ERROR_KEY, "the source is a checkpoint; use nd_load_checkpoint");
+    }
+    return shares || FAIL(ND_ERROR_KEY,
+                          "no name matches: the model starts with '%s', and the source with '%s'",
+                          target->entries[0]->name, source->entries[0]->name);
+}
+
 bool dict_check_assignment(const Dict *target, const Dict *source,
                            const NDDictAssignOptions *options) {
-    bool fits = (options->allow_missing || check_has_all(source, "the source", target)) &&
+    bool fits = check_shares_a_name(target, source) &&
+                (options->allow_missing || check_has_all(source, "the source", target)) &&
                 (options->ignore_extra || check_has_all(target, "the model", source));
     for (size_t item = 0; item < target->count && fits; item++) {
         const Array *value = dict_find(source, target->entries[item]->name);

@@ -9,6 +9,13 @@
 /* Borrowed: the array's leaf, if its gradient was written since the last optimizer step. */
 TapeNode *leaf_with_new_gradient(const Array *array);
 
+/* Marks the gradient as used, and zeroes it if asked. */
+bool leaf_consume_gradient(TapeNode *leaf, bool zeroes);
+
+/* The two halves of nd_zero_grad. */
+bool dict_check_gradients_writable(const Dict *dict);
+bool dict_zero_gradients(const Dict *dict);
+
 /* The two halves of nd_dict_assign. The second fails only for want of memory. */
 bool dict_check_assignment(const Dict *target, const Dict *source,
                            const NDDictAssignOptions *options);

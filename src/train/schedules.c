@@ -27,7 +27,7 @@ static double decay(double rate, int64_t step, int64_t last_step, bool is_cosine
                     const NDScheduleOptions *options) {
     NDScheduleOptions chosen;
     if (!read_schedule(rate, step, options, &chosen) ||
-        !check_at_least("last_step", last_step, 0)) {
+        !check_at_least("last_step, which ends the warmup too,", last_step, chosen.warmup)) {
         return NAN;
     }
     if (step < chosen.warmup) {
@@ -53,8 +53,8 @@ double(nd_schedule_linear)(double rate, int64_t step, int64_t last_step,
     return decay(rate, step, last_step, false, options);
 }
 
-double(nd_schedule_step)(double rate, int64_t step, int64_t period, double factor,
-                         const NDScheduleOptions *options) {
+double(nd_schedule_stepwise)(double rate, int64_t step, int64_t period, double factor,
+                             const NDScheduleOptions *options) {
     PUBLIC_CALL(options);
     NDScheduleOptions chosen;
     if (!read_schedule(rate, step, options, &chosen) || !check_at_least("the period", period, 1) ||

@@ -133,18 +133,6 @@ static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gr
            tape_note_write(slot->parameter, NULL);
 }
 
-static bool consume_gradient(TapeNode *leaf) {
-    if (leaf->request == ND_GRAD_ADD) {
-        OWNED Array *zero = array_constant(&ND_SHAPE_0D, leaf->dtype, leaf->device, 0);
-        if (zero == NULL || !array_assign(leaf->gradient, zero) ||
-            !tape_note_write(leaf->gradient, NULL)) {
-            return false;
-        }
-    }
-    leaf->consumed_version = leaf->gradient->storage->version;
-    return true;
-}
-
 static bool step(Optimizer *optimizer) {
     int due = find_due_parameters(optimizer);
     if (due == 0) {
@@ -157,7 +145,8 @@ static bool step(Optimizer *optimizer) {
         const Slot *slot = &optimizer->slots[item];
         if (slot->is_due) {
             TapeNode *leaf = tape_leaf_of(slot->parameter);
-            queued = queue_update(optimizer, slot, leaf->gradient) && consume_gradient(leaf);
+            queued = queue_update(optimizer, slot, leaf->gradient) &&
+                     leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
         }
     }
     if (queued && !engine_take_poison(variable_of(optimizer->report))) {

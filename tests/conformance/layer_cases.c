@@ -133,6 +133,7 @@ const Case layer_cases[] = {
     {"batch_norm", FLOATS, "0x2 2 2 2:state 2:state", "", normalise},
     {"batch_norm", FLOATS, "4x2 3 2 2:state 2:state", "", refused},
     {"batch_norm", FLOATS, "4x2 2 2 2:state 3:state", "training", refused},
+    {"batch_norm", FLOATS, "1x2 2 2 2:state 2:state", "training", refused},
     {"BatchNorm", FLOATS, "4x2x3 2 2 2:state 2:state", "training", normalise},
     {"BatchNorm", FLOATS, "4x2x3 2 2 2:state 2:state", "fix_gamma=False", normalise},
     {"BatchNorm", FLOATS, "0x2 0d 0d 2:state 2:state", "", normalise},

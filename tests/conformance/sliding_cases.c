@@ -170,6 +170,7 @@ const Case sliding_cases[] = {
      convolution},
     {"deconvolution", FLOATS, "1x4x3 4x1x3", "num_group=2 dilate=2 pad=1 >1x2x5", convolution},
     {"deconvolution", FLOATS, "1x1x3 1x9x3", "stride=2 pad=1 target_shape=6 >1x9x6", convolution},
+    {"deconvolution", FLOATS, "1x1x4 1x1x3", "stride=2 target_shape=10 >1x1x10", convolution},
     {"deconvolution", FLOATS, "0x1x3 1x2x2", ">0x2x4", convolution},
     {"deconvolution", FLOATS, "0d 0d", "", refused},
     {"deconvolution", FLOATS, "1x1x2 1x1x2", "pad=2", refused},

@@ -146,14 +146,38 @@ TEST(a_recurrent_layer_goes_on_from_the_states_that_it_gave, ON_HOST) {
     CHECK_ERROR(!nd_lstm(x, ND_LIST(x)).output, ND_ERROR_ARGUMENT, "two weights and two biases");
 }
 
+TEST(a_scale_of_zero_counts_and_an_additive_mask_is_refused, ON_HOST) {
+    NDArray *x = column(VECTOR(1, 3));
+    CHECK_VALUES(nd_attention(x, x, x, .scale = 0), 2, 2);
+    CHECK_VALUES(nd_attention(x, x, x, .mask = VECTOR(0, 0.5)), 3, 3);
+    CHECK_ERROR(nd_wait(nd_attention(x, x, x, .mask = VECTOR(0, -INFINITY))), ND_ERROR_ARGUMENT,
+                "as the bias");
+}
+
+TEST(what_pads_a_sequence_reaches_no_gradient, ON_HOST) {
+    NDArray *weight = with_grad(nd_ones(ND_SHAPE(1, 1)));
+    NDList weights = ND_LIST(weight, nd_ones(ND_SHAPE(1, 1)), nd_scalar(0), nd_scalar(0));
+    NDArray *x = nd_reshape(VECTOR(1, 2, NAN), ND_SHAPE(3, 1, 1));
+    ND_RECORD;
+    nd_backward(nd_rnn_relu(x, weights, .sequence_length = VECTOR(2)).state);
+    CHECK_VALUES(nd_grad(weight), 3);
+    CHECK_ERROR(nd_wait(nd_rnn_relu(x, weights, .sequence_length = VECTOR(4)).state),
+                ND_ERROR_ARGUMENT, "longer than the data");
+}
+
+TEST(an_update_refuses_the_options_of_another_rule, ON_HOST) {
+    CHECK_ERROR(!nd_sgd_update(VECTOR(1), VECTOR(1), 0.1, .momentum = 0.9), ND_ERROR_ARGUMENT,
+                "no momentum");
+}
+
 TEST(dropout_comes_between_layers_and_only_in_training, ON_HOST) {
     NDArray *one = nd_ones(ND_SHAPE(1, 1));
     NDArray *none = nd_scalar(0);
     NDList weights = ND_LIST(one, one, none, none, one, one, none, none);
     NDArray *x = nd_ones(ND_SHAPE(1, 1, 1));
-    CHECK_VALUES(nd_rnn_relu(x, weights, .p = 1).state, 1, 1);
+    CHECK_VALUES(nd_rnn_relu(x, weights, .dropout = 1).state, 1, 1);
     ND_TRAIN_MODE;
-    CHECK_VALUES(nd_rnn_relu(x, weights, .p = 1).state, 1, 0);
+    CHECK_VALUES(nd_rnn_relu(x, weights, .dropout = 1).state, 1, 0);
 }
 
 TEST(a_bad_index_or_length_fails_the_result, EACH_DEVICE) {

@@ -38,6 +38,7 @@ static const char *const mistakes[][2] = {
     {"1 << 10 ** 18", "OverflowError"},
     {"(-9223372036854775807 - 1) // -1", "OverflowError"},
     {"abs(-9223372036854775807 - 1)", "OverflowError"},
+    {"l = train.loader(nd.ones(2), 1)\nfor a in l:\n  for b in l: pass", "another loop"},
     {"int(1e19)", "OverflowError"},
     {"[0] * 10 ** 12", "MemoryError"},
     {"'ab' * 2 ** 62", "MemoryError"},

@@ -51,8 +51,9 @@ static const char *const examples[][2] = {
      "2 [2, 1] 2"},
     {"p = {}\ntrain.parameter(p, 'w', nd.ones(1))\nq = train.copy(p)\np['w'][:] = "
      "5\ntrain.assign(q, p)\nprint(q['w'].item(), train.schedule_linear(4, 1, 4), "
-     "train.schedule_step(4, 2, 1, 0.5))",
+     "train.schedule_stepwise(4, 2, 1, 0.5))",
      "5.0 3.0 1.0"},
+    {"l = train.loader(nd.arange(4), 2)\nprint(len(list(l)), l.epoch, l.position)", "2 1 0"},
     {"help(nd.lstm)", "nd.lstm(data, *weights, state=None"},
     {"%devices", "cpu(0): "},
     {"x = nd.ones(1024) + 1\nx.wait_to_read()\n%mem", "cpu(0)       4.0 KiB"},
@@ -74,20 +75,20 @@ TEST(a_loop_over_a_loader_goes_on_from_a_checkpoint, ON_HOST) {
         "w.attach_grad()\n"
         "sgd = train.sgd([w], 1, momentum=0.5)\n"
         "loader = train.loader([nd.arange(1, 4), nd.ones(3)], 1)\n"
-        "numbers = {'seen': 0, 'last': 0.0}\n"
+        "numbers = {'seen': 0, 'last': 0}\n"
         "state = ('%s', [w], sgd, loader, numbers)\n"
         "for resumes in (False, True):\n"
         "    if resumes: train.load_checkpoint(*state)\n"
         "    for x, y in loader:\n"
         "        with autograd.record(): (w * x).backward()\n"
         "        sgd.step()\n"
-        "        numbers.update(seen=numbers['seen'] + 1, last=numbers['last'] + x.item())\n"
+        "        numbers.update(seen=numbers['seen'] + 1, last=numbers['last'] + x.item() / 4)\n"
         "        if loader.position == 1: train.save_checkpoint(*state)\n"
         "    print(w.item(), numbers)";
     char code[1024];
     snprintf(code, sizeof code, format, scratch_path("run.params"));
     CHECK_OUTCOME(run_code(code), 0,
-                  "-7.75 {'seen': 3, 'last': 6.0}\n-7.75 {'seen': 3, 'last': 6.0}");
+                  "-7.75 {'seen': 3, 'last': 1.5}\n-7.75 {'seen': 3, 'last': 1.5}");
 }
 
 static long peak_after(int rounds) {

@@ -91,7 +91,7 @@ TEST(a_checkpoint_that_does_not_fit_changes_nothing, ON_HOST) {
 
     Run run = create_run(6);
     NDOptimizer *adam = run.optimizers[0];
-    double steps = 0;
+    bool steps = false;
     CHECK_ERROR(nd_load_checkpoint(path, run.model, .optimizers = ND_OPTIMIZERS(adam, adam)),
                 ND_ERROR_ARGUMENT, "is RMSProp with momentum, but that optimizer is AdamW");
     CHECK_ERROR(
@@ -102,12 +102,39 @@ TEST(a_checkpoint_that_does_not_fit_changes_nothing, ON_HOST) {
                 ND_ERROR_ARGUMENT, "run.params: its loader's number of rows was 10");
     CHECK_ERROR(nd_load_checkpoint(path, run.model, .loaders = ND_LOADERS(run.loader),
                                    .numbers = ND_NUMBERS(ND_NUMBER("steps", &steps))),
-                ND_ERROR_DTYPE, "'number.steps' is int32, not float64");
+                ND_ERROR_DTYPE, "its number 'steps' is 2, which bool cannot hold");
     CHECK_ERROR(nd_load_checkpoint(path, nd_dict()), ND_ERROR_KEY, "the model has no 'gamma'");
     nd_save(path, saved.model);
     CHECK_ERROR(transfer(nd_load_checkpoint, &run), ND_ERROR_FORMAT, "not a checkpoint");
     train_until(&run, 3);
     check_same_model(&run, &untouched);
+}
+
+TEST(a_checkpoint_must_hold_the_parameters_of_its_optimizers, ON_HOST) {
+    Run run = create_run(5);
+    nd_dict_set(run.model, "beta", VECTOR(1, 2));
+    CHECK_ERROR(transfer(nd_save_checkpoint, &run), ND_ERROR_KEY, "optimizer 1 updates 'beta'");
+}
+
+TEST(a_load_discards_gradients_and_may_convert_numbers_and_keep_the_stream, ON_HOST) {
+    const char *path = scratch_path("run.params");
+    Run run = create_run(5);
+    train_until(&run, 2);
+    transfer(nd_save_checkpoint, &run);
+    nd_assign(nd_grad(entry(&run, 0)), nd_scalar(NAN));
+    nd_random_seed(1);
+    double first_draw = nd_asscalar(nd_random_randn(ND_SHAPE(1)));
+    nd_random_seed(1);
+    float steps = 0;
+    nd_load_checkpoint(path, run.model, .numbers = ND_NUMBERS(ND_NUMBER("steps", &steps)),
+                       .keep_random_stream = true);
+    ck_assert_float_eq(steps, 2);
+    CHECK_VALUES(nd_random_randn(ND_SHAPE(1)), first_draw);
+    CHECK_VALUES(nd_grad(entry(&run, 0)), 0, 0);
+    CHECK_ERROR(nd_optimizer_step(run.optimizers[0]), ND_ERROR_AUTOGRAD, "since the last step");
+    CHECK_ERROR(
+        nd_dict_assign(run.model, nd_load(path), .allow_missing = true, .ignore_extra = true),
+        ND_ERROR_KEY, "use nd_load_checkpoint");
 }
 
 TEST(a_failed_array_leaves_the_last_checkpoint_whole, ON_HOST) {

@@ -60,6 +60,7 @@ TEST(mistakes_with_a_loader_are_explained, ON_HOST) {
     NDArray *pair = VECTOR(1, 2);
     CHECK_ERROR(nd_loader(ND_LIST(pair, VECTOR(1)), 1) == NULL, ND_ERROR_SHAPE, "2 rows");
     CHECK_ERROR(nd_loader(ND_LIST(pair), 0) == NULL, ND_ERROR_ARGUMENT, "batch size");
+    CHECK_ERROR(!nd_loader(ND_LIST(pair), 3, .drop_last = true), ND_ERROR_ARGUMENT, "no batch");
     NDLoader *loader = nd_loader(ND_LIST(pair), 1);
     CHECK_ERROR(nd_loader_batch(loader, 0) == NULL, ND_ERROR_ARGUMENT, "nd_loader_next");
     CHECK_ERROR(nd_loader_batch(loader, 1) == NULL, ND_ERROR_INDEX, "position 1");

@@ -73,6 +73,19 @@ TEST(clipping_counts_new_gradients_once_and_does_not_wait, EACH_DEVICE) {
     CHECK_VALUES(nd_grad(stale), 100);
 }
 
+TEST(gradients_that_were_discarded_reach_no_step, ON_HOST) {
+    NDDict *model = nd_dict();
+    NDArray *weight = VECTOR(1);
+    nd_attach_grad(weight, .grad_req = ND_GRAD_ADD);
+    nd_parameter(model, "weight", weight);
+    ND_RECORD;
+    nd_backward(nd_multiply(weight, nd_scalar(NAN)));
+    nd_zero_grad(model);
+    nd_backward(nd_square(weight));
+    nd_optimizer_step(nd_sgd(model, 0.25));
+    CHECK_VALUES(weight, 0.5);
+}
+
 TEST(schedules_warm_up_decay_and_stay_at_the_end, ON_HOST) {
     /* step, cosine, linear, in steps */
     const double rates[][4] = {{0, 5, 5, 5},        {1, 10, 10, 10}, {2, 10, 10, 10},
@@ -82,8 +95,9 @@ TEST(schedules_warm_up_decay_and_stay_at_the_end, ON_HOST) {
         NDScheduleOptions options = {ND_DEFAULTS(NDScheduleOptions).warmup = 2, .final_rate = 2};
         ck_assert_double_eq_tol((nd_schedule_cosine)(10, step, 8, &options), rates[row][1], 1e-12);
         ck_assert_double_eq_tol((nd_schedule_linear)(10, step, 8, &options), rates[row][2], 1e-12);
-        ck_assert_double_eq((nd_schedule_step)(10, step, 4, 0.5, &options), rates[row][3]);
+        ck_assert_double_eq((nd_schedule_stepwise)(10, step, 4, 0.5, &options), rates[row][3]);
     }
-    CHECK_ERROR(isnan(nd_schedule_step(1, 0, 0, 0.5)), ND_ERROR_ARGUMENT, "the period is 0");
+    CHECK_ERROR(isnan(nd_schedule_stepwise(1, 0, 0, 0.5)), ND_ERROR_ARGUMENT, "the period is 0");
     CHECK_ERROR(isnan(nd_schedule_cosine(1, -1, 5)), ND_ERROR_ARGUMENT, "the step is -1");
+    CHECK_ERROR(isnan(nd_schedule_linear(1, 0, 5, .warmup = 6)), ND_ERROR_ARGUMENT, "at least 6");
 }

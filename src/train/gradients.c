@@ -1,6 +1,60 @@
-/* Clipping by global norm. The scale is an array, so the host never learns it, and never waits. */
+/* The gradients that await a step: finding, discarding and clipping them. */
+#include "ndarray/transfer.h"
 #include "ops/compose.h"
 #include "train/parameters.h"
+
+TapeNode *leaf_with_new_gradient(const Array *array) {
+    TapeNode *leaf = tape_leaf_of(array);
+    bool is_new = leaf != NULL && leaf->request != ND_GRAD_NULL &&
+                  leaf->gradient->storage->version != leaf->consumed_version;
+    return is_new ? leaf : NULL;
+}
+
+bool leaf_consume_gradient(TapeNode *leaf, bool zeroes) {
+    if (zeroes) {
+        OWNED Array *zero = array_constant(&ND_SHAPE_0D, leaf->dtype, leaf->device, 0);
+        if (zero == NULL || !array_assign(leaf->gradient, zero) ||
+            !tape_note_write(leaf->gradient, NULL)) {
+            return false;
+        }
+    }
+    leaf->consumed_version = leaf->gradient->storage->version;
+    return true;
+}
+
+static TapeNode *leaf_with_gradient(const Dict *dict, size_t position) {
+    TapeNode *leaf = tape_leaf_of(dict->entries[position]->array);
+    return leaf != NULL && leaf->request != ND_GRAD_NULL ? leaf : NULL;
+}
+
+bool dict_check_gradients_writable(const Dict *dict) {
+    for (size_t item = 0; item < dict->count; item++) {
+        const TapeNode *leaf = leaf_with_gradient(dict, item);
+        if (leaf != NULL && !array_check_writable(leaf->gradient)) {
+            fault_prefix("the gradient of '%s': ", dict->entries[item]->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool dict_zero_gradients(const Dict *dict) {
+    bool zeroed = true;
+    for (size_t item = 0; item < dict->count && zeroed; item++) {
+        TapeNode *leaf = leaf_with_gradient(dict, item);
+        zeroed = leaf == NULL || leaf_consume_gradient(leaf, true);
+    }
+    return zeroed;
+}
+
+NDStatus(nd_zero_grad)(NDDict *parameters, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *dict = dict_from_handle(parameters);
+    if (dict != NULL && dict_check_gradients_writable(dict)) {
+        dict_zero_gradients(dict);
+    }
+    return call_status();
+}
 
 /* Handles to the gradients that are due, with a tied weight's only once. */
 static size_t list_gradients(const Dict *dict, NDArray **gradients) {
@@ -26,6 +80,7 @@ static NDArray *like(NDArray *value, NDArray *model) {
     return nd_context_equal(nd_context(value), ctx) ? value : nd_as_in_context(value, ctx);
 }
 
+/* The scale is an array, so the host never learns it, and never waits. */
 static NDArray *clip(NDArray *const *gradients, size_t count, double max_norm) {
     /* PyTorch's guard against dividing by 0. */
     static const double epsilon = 1e-6;
