@@ -142,7 +142,9 @@ def compare(arguments, path, create, kind, rate, keywords, max_norm):
     model, name, rule = create(), create.__name__.lower(), kind.__name__.lower()
     inputs, labels = text() if create in (Lstm, Transformer) else images(arguments.data)
     save(arguments.library, path, model.state_dict() | {"inputs": inputs, "labels": labels})
-    optimizer = kind(model.parameters(), rate, **keywords)
+    # In float64, so that only our side rounds: one ReLU that rounds the other way grows to 5e-4.
+    inputs = inputs.double() if inputs.is_floating_point() else inputs
+    optimizer = kind(model.double().parameters(), rate, **keywords)
     theirs = np.array(list(their_losses(model, optimizer, inputs, labels, max_norm)))
     maker = f"lambda model: train.{rule}(model, {rate}, **{keywords})"
     call = f"run({path!r}, {name}, {maker}, {BATCH}, float('{max_norm}'))"
