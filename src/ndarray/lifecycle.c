@@ -7,6 +7,7 @@
 #include "ndarray/lifecycle.h"
 
 #include "base/call.h"
+#include "engine/thread.h"
 #include "ndarray/devices.h"
 #include "ndarray/readiness.h"
 #include <ndarray/reading.h>
@@ -46,23 +47,48 @@ NDStatus(nd_wait_all)(const NDCallOptions *options) {
     return call_status();
 }
 
-static void before_thread_ends(void *unused) {
-    (void)unused;
+static void settle(void *process_ends) {
     PUBLIC_CALL(NULL);
-    finish_all_work();
-    fault_clear();
-}
-
-static void before_process_ends(void) {
-    PUBLIC_CALL(NULL);
-    bool finished = finish_all_work();
-    for (size_t position = 0; finished && device_in_use(position) != NULL; position++) {
+    bool prepares = finish_all_work() && *(const bool *)process_ends;
+    for (size_t position = 0; prepares && device_in_use(position) != NULL; position++) {
         Device *device = device_in_use(position);
         if (device->backend->prepare_exit != NULL && device->pool.requests > 0) {
             device->backend->prepare_exit(device);
         }
     }
     fault_clear();
+}
+
+static bool uses_a_driver(void) {
+    const Device *device = NULL;
+    size_t position = 0;
+    do {
+        device = device_in_use(position++);
+    } while (device != NULL && (device->is_host || device->pool.requests == 0));
+    return device != NULL;
+}
+
+/* A driver's thread-local data may be destroyed already, so a new thread makes the calls. */
+static void settle_while_ending(bool process_ends) {
+    PUBLIC_CALL(NULL);
+    uv_thread_t thread;
+    if (!call_in_forked_child() && uses_a_driver() &&
+        thread_start(&thread, settle, &process_ends) == 0) {
+        call_unlock();
+        uv_thread_join(&thread);
+        call_relock();
+    } else {
+        settle(&process_ends);
+    }
+}
+
+static void before_thread_ends(void *unused) {
+    (void)unused;
+    settle_while_ending(false);
+}
+
+static void before_process_ends(void) {
+    settle_while_ending(true);
 }
 
 /* The loading thread is usually the one that exits, whether or not it ever queues work. */
