@@ -11,20 +11,24 @@ OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 C_FILES := $(shell find include src demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
-CHECKS := lint warnings test-install test-api test-docs test-demo test-printing oracle \
-          test-address test-thread test-oclgrind
+# The longest come first, so that under -j the linter's many short jobs fill the end.
+CHECKS := test-thread test-demo test-address test-oclgrind oracle test-api test-printing \
+          test-install test-docs warnings lint
 
 .PHONY: check check-deps format reference bench stage $(CHECKS)
 
-check: ## run every check that `make test` leaves out
-	@set -e; for goal in $(CHECKS); do echo "== $$(date +%T) make $$goal"; $(MAKE) -s $$goal; done
+# The checks share the cores, so idle OpenMP threads must not spin.
+check: export OMP_WAIT_POLICY = passive
+check: $(CHECKS) ## run every check that `make test` leaves out
 
 check-deps: ## install the packages that those checks need
 	@scripts/deps.sh build test demo check python
 
-$(VENV)/%.ok: tests/python/%.txt
-	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet -r $<
+$(VENV)/bin/pip:
+	python3 -m venv $(VENV)
+
+$(VENV)/%.ok: tests/python/%.txt | $(VENV)/bin/pip
+	flock $(VENV) $(VENV)/bin/pip install --quiet -r $<
 	touch $@
 
 # MXNet needs an older NumPy than JAX does, so it has an environment of its own.
