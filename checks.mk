@@ -17,9 +17,11 @@ CHECKS := test-thread test-demo test-address test-oclgrind oracle test-api test-
 
 .PHONY: check check-deps format reference bench stage $(CHECKS)
 
-# The checks share the cores, so idle OpenMP threads must not spin.
+# The checks share the cores, so idle OpenMP threads must not spin. What they need is made first,
+# since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
-check: $(CHECKS) ## run every check that `make test` leaves out
+check: all $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok ## run every check that `make test` leaves out
+	$(MAKE) $(CHECKS)
 
 check-deps: ## install the packages that those checks need
 	@scripts/deps.sh build test demo check python

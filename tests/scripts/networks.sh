@@ -72,5 +72,5 @@ expect_output 'not text'
 expect_failure "$demos/pinn" --checkpoint "$work/missing/file"
 expect_output 'was not saved'
 expect_failure "$demos/char_lstm" --checkpoint "$work/stopped"
-expect_output "the model starts with 'embedding'"
+expect_output "has no 'embedding'"
 echo "The networks train."
