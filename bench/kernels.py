@@ -40,7 +40,7 @@ def pytorch_workloads(device: str, side: int) -> dict[str, Workload]:
         "dot": lambda: torch.mm(a, b, out=out),
         "convolution": lambda: functional.conv2d(maps, filters, padding=1),
         "convolution_step": lambda: torch.autograd.grad(
-            functional.conv2d(*leaves, padding=1), leaves, out_maps
+            functional.conv2d(leaves[0], leaves[1], padding=1), leaves, out_maps
         ),
         "max_pool": lambda: functional.max_pool2d(maps, 2),
         "batch_norm": lambda: functional.batch_norm(

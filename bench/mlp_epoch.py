@@ -39,7 +39,7 @@ def run_pytorch(device: str, folder: Path, epochs: int, seed: int) -> tuple[list
     seconds = []
     for _ in range(epochs):
         start = time.perf_counter()
-        for rows in torch.randperm(len(images), device=device).split(BATCH):
+        for rows in torch.split(torch.randperm(len(images), device=device), BATCH):
             scores = model(images.index_select(0, rows))
             loss = torch.nn.functional.cross_entropy(scores, labels.index_select(0, rows))
             adam.zero_grad()
