@@ -26,7 +26,7 @@ NDArray *as_array(Value *value, const char *what);
 NDList as_arrays(Value *value, const char *what); /* of one, or of a list; None is ND_ABSENT */
 Value *as_list_of_one_or_more(Value *value);
 Value *numbered(Value *list); /* a dict with the keys "0", "1" and so on */
-bool is_switched_on(Value *optional);
+bool flag_or(Value *value, bool usual);
 NDDType as_dtype(Value *value);
 NDContext as_context(Value *value);
 NDRandomKey as_key(Value *value);

@@ -1,10 +1,6 @@
 /* The module autograd, and all that `with` can enter. */
 #include "arrays.h"
 
-static bool flag(Value *value, bool usual) {
-    return is_given(value) ? is_true(value) : usual;
-}
-
 /* A mode's items are its two switches, or None for one that it leaves alone. */
 static Value *new_mode(Value *recording, bool training) {
     return append(append(new_value(KIND_MODE), recording), new_bool(training));
@@ -18,8 +14,8 @@ ThreadState guard_enter(Value *guard) {
         raise_error(ERROR_TYPE, "'with' takes autograd.record() and its like, or a context; not %s",
                     repr_of(guard)->bytes);
     }
-    return (ThreadState){
-        .mode = nd_mode_begin(flag(guard->items[0], nd_is_recording()), is_true(guard->items[1]))};
+    return (ThreadState){.mode = nd_mode_begin(flag_or(guard->items[0], nd_is_recording()),
+                                               is_true(guard->items[1]))};
 }
 
 void guard_leave(ThreadState previous) {
@@ -31,11 +27,11 @@ void guard_leave(ThreadState previous) {
 }
 
 static Value *autograd_record(Value **arguments) {
-    return new_mode(new_bool(true), flag(arguments[0], true));
+    return new_mode(new_bool(true), flag_or(arguments[0], true));
 }
 
 static Value *autograd_pause(Value **arguments) {
-    return new_mode(new_bool(false), flag(arguments[0], false));
+    return new_mode(new_bool(false), flag_or(arguments[0], false));
 }
 
 static Value *autograd_train_mode(Value **arguments) {
@@ -69,8 +65,8 @@ static Value *autograd_set_training(Value **arguments) {
 static Value *autograd_backward(Value **arguments) {
     nd_autograd_backward(as_arrays(arguments[0], "a head"),
                          .head_grads = as_arrays(arguments[1], "a head's gradient"),
-                         .retain_graph = flag(arguments[2], false),
-                         .train_mode = flag(arguments[3], true), HERE);
+                         .retain_graph = flag_or(arguments[2], false),
+                         .train_mode = flag_or(arguments[3], true), HERE);
     check_library();
     return NONE;
 }
@@ -80,9 +76,9 @@ static Value *autograd_grad(Value **arguments) {
     NDArray **grads = allocate(NULL, variables.count, sizeof(NDArray *));
     nd_autograd_grad(as_arrays(arguments[0], "a head"), variables, grads,
                      .head_grads = as_arrays(arguments[2], "a head's gradient"),
-                     .retain_graph = flag(arguments[3], false),
-                     .create_graph = flag(arguments[4], false),
-                     .train_mode = flag(arguments[5], true), HERE);
+                     .retain_graph = flag_or(arguments[3], false),
+                     .create_graph = flag_or(arguments[4], false),
+                     .train_mode = flag_or(arguments[5], true), HERE);
     check_library();
     Value *list = new_value(KIND_LIST);
     while (list->count < variables.count) {

@@ -21,8 +21,8 @@ Value *numbered(Value *list) {
     return dict;
 }
 
-bool is_switched_on(Value *optional) {
-    return is_given(optional) && is_true(optional);
+bool flag_or(Value *value, bool usual) {
+    return is_given(value) ? is_true(value) : usual;
 }
 
 NDList as_arrays(Value *value, const char *what) {

@@ -13,8 +13,8 @@ static Value *create_loader(Value **arguments) {
     NDContext ctx = is_given(arguments[4]) ? as_context(arguments[4]) : (NDContext){0};
     Value *loader =
         new_handle(nd_loader(arrays, as_integer(arguments[1], "batch_size"),
-                             .shuffle = is_switched_on(arguments[2]),
-                             .drop_last = is_switched_on(arguments[3]), .ctx = ctx, HERE),
+                             .shuffle = flag_or(arguments[2], false),
+                             .drop_last = flag_or(arguments[3], false), .ctx = ctx, HERE),
                    KIND_LOADER);
     append(loader, is_sequence(arguments[0]) ? new_int((int64_t)arrays.count) : NONE);
     return append(append(loader, new_bool(false)), new_int(0));

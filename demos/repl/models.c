@@ -38,8 +38,8 @@ static Value *model_copy(Value **arguments) {
 
 static Value *model_assign(Value **arguments) {
     nd_dict_assign(as_library_dict(arguments[0]), as_library_dict(arguments[1]),
-                   .allow_missing = is_switched_on(arguments[2]),
-                   .ignore_extra = is_switched_on(arguments[3]), HERE);
+                   .allow_missing = flag_or(arguments[2], false),
+                   .ignore_extra = flag_or(arguments[3], false), HERE);
     check_library();
     return NONE;
 }
@@ -104,7 +104,7 @@ static Value *transfer_checkpoint(Value **arguments, bool loads) {
                                       {optimizers->count, optimizer_handles},
                                       {loaders->count, loader_handles},
                                       numbers_in(pairs, loads),
-                                      loads && is_switched_on(arguments[5])};
+                                      loads && flag_or(arguments[5], false)};
     (loads ? nd_load_checkpoint : nd_save_checkpoint)(as_text(arguments[0], "a file's name"),
                                                       as_library_dict(arguments[1]), &options);
     check_library();

@@ -13,7 +13,7 @@ static Value *create_sgd(Value **arguments) {
     return new_handle(nd_sgd(as_library_dict(arguments[0]), rate_of(arguments),
                              .momentum = number_or(arguments[2], "momentum", 0),
                              .weight_decay = number_or(arguments[3], "weight_decay", 0),
-                             .nesterov = is_switched_on(arguments[4]), HERE),
+                             .nesterov = flag_or(arguments[4], false), HERE),
                       KIND_OPTIMIZER);
 }
 
@@ -40,7 +40,7 @@ static Value *create_rmsprop(Value **arguments) {
                                  .epsilon = number_or(arguments[3], "epsilon", 1e-8),
                                  .momentum = number_or(arguments[4], "momentum", 0),
                                  .weight_decay = number_or(arguments[5], "weight_decay", 0),
-                                 .centered = is_switched_on(arguments[6]), HERE),
+                                 .centered = flag_or(arguments[6], false), HERE),
                       KIND_OPTIMIZER);
 }
 

@@ -1,11 +1,9 @@
 /* Convolution: cached oneDNN plans for float32, and plain loops for float64, which oneDNN lacks. */
 #include "cpu/kernels.h"
 
-#include "base/fault.h"
 #include "cpu/convolution_plan.h"
 #include "cpu/parallel.h"
 #include "cpu/walk.h"
-#include <dnnl_debug.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,9 +85,7 @@ static bool convolve_with_onednn(const Kernel *kernel) {
     }
     pthread_mutex_unlock(&cache.lock);
     parallel_restore_threads(threads);
-    return status == dnnl_success ||
-           FAIL(status == dnnl_out_of_memory ? ND_ERROR_MEMORY : ND_ERROR_DEVICE,
-                "oneDNN's convolution failed: %s", dnnl_status2str(status));
+    return onednn_check(status, "convolution");
 }
 
 static const int64_t *dims_of(const Kernel *kernel, Role role) {

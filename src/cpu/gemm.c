@@ -1,11 +1,9 @@
 /* Matrix products: oneDNN for float32, and our own blocked loop for float64. */
 #include "cpu/kernels.h"
 
-#include "base/fault.h"
+#include "cpu/onednn.h"
 #include "cpu/parallel.h"
 #include "cpu/walk.h"
-#include <dnnl.h>
-#include <dnnl_debug.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -126,7 +124,5 @@ bool cpu_run_gemm(const Kernel *kernel) {
     atomic_int status = dnnl_success;
     parallel_for(result->dims[0], result->dims[0] >= LONG_BATCH ? work : 0, multiply_items,
                  &(Batch){kernel, &status});
-    return status == dnnl_success ||
-           FAIL(status == dnnl_out_of_memory ? ND_ERROR_MEMORY : ND_ERROR_DEVICE,
-                "oneDNN's matrix product failed: %s", dnnl_status2str(status));
+    return onednn_check(status, "matrix product");
 }

@@ -1,7 +1,15 @@
 /* oneDNN 3 made formats opaque, and dropped the descriptors of operations. */
 #include "cpu/onednn.h"
 
+#include "base/fault.h"
+#include <dnnl_debug.h>
 #include <stdlib.h>
+
+bool onednn_check(dnnl_status_t status, const char *operation) {
+    return status == dnnl_success ||
+           FAIL(status == dnnl_out_of_memory ? ND_ERROR_MEMORY : ND_ERROR_DEVICE,
+                "oneDNN's %s failed: %s", operation, dnnl_status2str(status));
+}
 
 #define GEOMETRY(request) (request)->strides, (request)->gaps, (request)->pads, (request)->pads
 

@@ -1,4 +1,4 @@
-/* The calls that oneDNN 2 and 3 spell differently. */
+/* oneDNN's failures as faults, and the calls that its versions 2 and 3 spell differently. */
 #ifndef CPU_ONEDNN_H
 #define CPU_ONEDNN_H
 
@@ -12,6 +12,9 @@ typedef dnnl_memory_desc_t OwnedFormat;
 typedef const dnnl_memory_desc_t *Format;
 typedef dnnl_memory_desc_t *OwnedFormat;
 #endif
+
+/* Fails, naming the operation, unless the status is a success. */
+bool onednn_check(dnnl_status_t status, const char *operation);
 
 /* Of float32 elements. Destroy it even after a failure; NULL is ignored. */
 dnnl_status_t format_create(OwnedFormat *format, const NDShape *shape, dnnl_format_tag_t tag);

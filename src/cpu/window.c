@@ -158,8 +158,8 @@ static size_t plane_bytes(const Kernel *kernel, const Operand *operand) {
            nd_dtype_size(operand->dtype);
 }
 
-static void *plane_of(const Kernel *kernel, const Operand *operand, int64_t number) {
-    return (char *)operand_elements(operand) + (size_t)number * plane_bytes(kernel, operand);
+static void *plane_at(const Operand *operand, size_t number, size_t bytes) {
+    return (char *)operand_elements(operand) + number * bytes;
 }
 
 static void run_planes(const void *job, int64_t first, int64_t end) {
@@ -172,12 +172,15 @@ static void run_planes(const void *job, int64_t first, int64_t end) {
                    .width = (int)image->layout.shape.dims[3],
                    .rows = (int)results->layout.shape.dims[2],
                    .columns = (int)results->layout.shape.dims[3]};
-    for (int64_t number = first; number < end; number++) {
-        plane.image = plane_of(kernel, image, number);
-        plane.results = plane_of(kernel, results, number);
-        plane.places = plane_of(kernel, &kernel->operands[1], number);
+    size_t image_bytes = plane_bytes(kernel, image);
+    size_t result_bytes = plane_bytes(kernel, results);
+    size_t place_bytes = plane_bytes(kernel, &kernel->operands[1]);
+    for (size_t number = (size_t)first; number < (size_t)end; number++) {
+        plane.image = plane_at(image, number, image_bytes);
+        plane.results = plane_at(results, number, result_bytes);
+        plane.places = plane_at(&kernel->operands[1], number, place_bytes);
         if (pass->is_transposed) {
-            memset(plane.image, 0, plane_bytes(kernel, image));
+            memset(plane.image, 0, image_bytes);
         }
         if (image->dtype == ND_FLOAT64) {
             run_plane(plane, true, pass->mode, pass->is_transposed);

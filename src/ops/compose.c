@@ -137,8 +137,12 @@ NDArray *as_dtype(NDArray *array, NDDType dtype) {
     return nd_dtype(array) == dtype ? array : nd_cast(array, dtype);
 }
 
+NDShape line_along(const NDShape *shape, int axis) {
+    return (NDShape){shape->ndim - axis, {shape->dims[axis], 1, 1, 1, 1, 1, 1, 1}};
+}
+
 NDArray *counting_along(const NDShape *shape, int axis, NDContext ctx) {
-    NDShape line = {shape->ndim - axis, {shape->dims[axis], 1, 1, 1, 1, 1, 1, 1}};
+    NDShape line = line_along(shape, axis);
     return reshape_exactly(nd_arange(0, (double)shape->dims[axis], .dtype = ND_INT64, .ctx = ctx),
                            &line);
 }

@@ -68,6 +68,9 @@ static inline NDArray *one_minus(NDArray *x) {
     return nd_subtract(nd_scalar(1), x);
 }
 
+/* The shape of a vector that lies along one axis, and broadcasts against the given shape. */
+NDShape line_along(const NDShape *shape, int axis);
+
 /* 0, 1, 2... as int64 along one axis, in a shape that broadcasts against the given one. */
 NDArray *counting_along(const NDShape *shape, int axis, NDContext ctx);
 

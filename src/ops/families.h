@@ -79,6 +79,9 @@ Array *tie_to_tape(Array *value, Array *anchor);
 /* Fails unless the gradient has the shape, dtype and context of what the edge reads. */
 bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what);
 
+/* Fails unless the value is finite and not negative. */
+bool check_not_negative(const char *name, double value);
+
 /* The place that the seeded stream has reached. */
 typedef struct RandomStream {
     uint64_t seed;

@@ -22,11 +22,8 @@ static bool initializer_infer(const Call *call, Signature *result) {
         return FAIL(ND_ERROR_SHAPE, "a weight is (outputs, inputs, kernel...), not %s",
                     SHAPE_TEXT(&given->shape));
     }
-    if (!(given->options.gain >= 0) || isinf(given->options.gain)) {
-        return FAIL(ND_ERROR_ARGUMENT, "gain must be finite and not negative, but is %g",
-                    given->options.gain);
-    }
-    return signature_place(call, given->options.dtype, given->options.ctx, result);
+    return check_not_negative("gain", given->options.gain) &&
+           signature_place(call, given->options.dtype, given->options.ctx, result);
 }
 
 static Array *initializer_produce(const Call *call, const Signature *result) {

@@ -15,7 +15,7 @@ bool check_no_bias(bool no_bias, bool has_bias) {
 
 NDArray *per_channel(const char *name, NDArray *values, const NDShape *data, int axis) {
     NDShape given = layout_of(values).shape;
-    NDShape line = {data->ndim - axis, {data->dims[axis], 1, 1, 1, 1, 1, 1, 1}};
+    NDShape line = line_along(data, axis);
     if (given.ndim == 0) {
         return values;
     }
@@ -35,11 +35,16 @@ bool infer_checking_out(const Call *call, Signature *result) {
     return call->out == NULL || operator_check_out(call->out, result);
 }
 
+bool check_has_shape(const char *name, NDArray *array, NDShape expected) {
+    NDShape given = nd_shape(array);
+    return shape_equal(&given, &expected) || FAIL(ND_ERROR_SHAPE, "%s has shape %s, but needs %s",
+                                                  name, SHAPE_TEXT(&given), SHAPE_TEXT(&expected));
+}
+
 bool check_state(const Composition *self, int input, const char *name, const NDShape *shape) {
     const Array *state = self->call->inputs[input];
-    if (!shape_equal(array_shape(state), shape)) {
-        return FAIL(ND_ERROR_SHAPE, "%s has shape %s, but needs %s", name,
-                    SHAPE_TEXT(array_shape(state)), SHAPE_TEXT(shape));
+    if (!check_has_shape(name, self->inputs[input], *shape)) {
+        return false;
     }
     if (!dtype_is_float(array_dtype(state))) {
         return FAIL(ND_ERROR_DTYPE, "%s must hold floats, not %s", name,

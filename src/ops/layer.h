@@ -26,6 +26,8 @@ bool check_probability(const char *name, double probability);
  * is like the first input, does not fit. */
 bool infer_checking_out(const Call *call, Signature *result);
 
+bool check_has_shape(const char *name, NDArray *array, NDShape expected);
+
 /* Fails unless that input is an array of floats, of this shape, that may be written. */
 bool check_state(const Composition *self, int input, const char *name, const NDShape *shape);
 

@@ -3,7 +3,6 @@
 #include "ops/checkpoint.h"
 #include "ops/layer.h"
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     MOVING_MEAN = 3, /* positions among batch norm's inputs */
@@ -27,11 +26,8 @@ static Centred centre(NDArray *data, int axis, bool exclude) {
     return result;
 }
 
-static NDArray *inverse_deviation(const Centred *centred, double eps) {
-    if (!(eps >= 0) || isinf(eps)) {
-        return REFUSE(ND_ERROR_ARGUMENT, "eps must be finite and not negative, but is %g", eps);
-    }
-    return nd_rsqrt(plus(centred->variance, eps));
+static NDArray *inverse_root(NDArray *squares, double eps) {
+    return check_not_negative("eps", eps) ? nd_rsqrt(plus(squares, eps)) : NULL;
 }
 
 static bool check_has_channels(const Composition *self) {
@@ -131,7 +127,7 @@ static NDArray *batch_norm_compose(const Composition *self) {
     }
     NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
-    NDArray *inverse = inverse_deviation(&centred, options->eps);
+    NDArray *inverse = inverse_root(centred.variance, options->eps);
     NDArray *scale = options->fix_gamma ? inverse : nd_multiply(inverse, gamma);
     NDArray *result = nd_add(nd_multiply(centred.deviations, scale), beta);
     if (given->gives_statistics) {
@@ -192,7 +188,7 @@ static NDArray *layer_norm_compose(const Composition *self) {
     NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
     Centred centred = centre(self->data, axis, false);
-    NDArray *inverse = inverse_deviation(&centred, given->options.eps);
+    NDArray *inverse = inverse_root(centred.variance, given->options.eps);
     NDArray *result = nd_add(nd_multiply(nd_multiply(centred.deviations, inverse), gamma), beta);
     return given->gives_statistics
                ? with_statistics(self, result, centred.mean, nd_reciprocal(inverse))
@@ -246,7 +242,7 @@ static NDArray *normalise_groups(const Composition *self, int64_t groups) {
     NDArray *beta = per_channel_or_group(self, 2, &grouped);
     Centred centred = centre(reshape_exactly(self->data, &rows), 3, false);
     NDArray *inverse =
-        inverse_deviation(&centred, ((const GroupNorm *)self->parameters)->options.eps);
+        inverse_root(centred.variance, ((const GroupNorm *)self->parameters)->options.eps);
     NDArray *scaled =
         nd_multiply(reshape_exactly(centred.deviations, &grouped), nd_multiply(inverse, gamma));
     return reshape_exactly(nd_add(scaled, beta), &self->shape);
@@ -308,9 +304,8 @@ static NDArray *l2_normalization_compose(const Composition *self) {
         ND_SHAPE(shape_product(&self->shape, 0, first), shape_product(&self->shape, first, end),
                  shape_product(&self->shape, end, self->shape.ndim));
     NDArray *data = reshape_exactly(self->data, &rows);
-    Centred about_zero = {.variance = nd_sum(nd_square(data), .axis = 1, .keepdims = true)};
-    return reshape_exactly(nd_multiply(data, inverse_deviation(&about_zero, options->eps)),
-                           &self->shape);
+    NDArray *squares = nd_sum(nd_square(data), .axis = 1, .keepdims = true);
+    return reshape_exactly(nd_multiply(data, inverse_root(squares, options->eps)), &self->shape);
 }
 
 OPTIONS_SCHEMA(

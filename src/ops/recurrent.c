@@ -78,12 +78,6 @@ static NDShape weight_shape(const Composition *self, const Stack *stack, int64_t
     }
 }
 
-static bool check_shape(const char *name, NDArray *array, NDShape expected) {
-    NDShape given = nd_shape(array);
-    return shape_equal(&given, &expected) || FAIL(ND_ERROR_SHAPE, "%s has shape %s, but needs %s",
-                                                  name, SHAPE_TEXT(&given), SHAPE_TEXT(&expected));
-}
-
 static bool read_weight_list(const Composition *self, Stack *stack) {
     static const char *const names[] = {"the input's weight", "the state's weight",
                                         "the input's bias", "the state's bias"};
@@ -102,7 +96,7 @@ static bool read_weight_list(const Composition *self, Stack *stack) {
         NDArray *weight = stack->weights[item] = self->inputs[1 + item];
         int part = item % WEIGHTS_PER_DIRECTION;
         if ((part < INPUT_BIAS || nd_shape(weight).ndim > 0) &&
-            !check_shape(names[part], weight, weight_shape(self, stack, item))) {
+            !check_has_shape(names[part], weight, weight_shape(self, stack, item))) {
             fault_prefix("weights[%d]: ", item);
             return false;
         }
@@ -136,7 +130,8 @@ static bool read_flat_parameters(const Composition *self, Stack *stack) {
     stack->hidden = state.dims[2];
     if (!check_count(stack) || !check_stated_size("state_size", given->state_size, stack->hidden) ||
         !check_stated_size("num_layers", given->num_layers, stack->count / stack->directions) ||
-        !check_shape("parameters", self->inputs[1], ND_SHAPE(cut_parameters(self, stack, NULL)))) {
+        !check_has_shape("parameters", self->inputs[1],
+                         ND_SHAPE(cut_parameters(self, stack, NULL)))) {
         return false;
     }
     cut_parameters(self, stack, self->inputs[1]);
@@ -149,7 +144,7 @@ static NDArray *initial(const Composition *self, const Stack *stack, const char 
     if (given == ND_ABSENT) {
         return nd_zeros(shape, .dtype = self->dtype, .ctx = self->ctx);
     }
-    return check_shape(name, given, shape) ? given : NULL;
+    return check_has_shape(name, given, shape) ? given : NULL;
 }
 
 static NDArray *live_steps(const Composition *self, NDArray *lengths) {
@@ -157,7 +152,7 @@ static NDArray *live_steps(const Composition *self, NDArray *lengths) {
         return ND_ABSENT;
     }
     int64_t batch = self->shape.dims[1];
-    if (!check_shape("sequence_length", lengths, ND_SHAPE(batch))) {
+    if (!check_has_shape("sequence_length", lengths, ND_SHAPE(batch))) {
         return NULL;
     }
     lengths = resolve_or_complain(lengths, self->shape.dims[0] + 1,

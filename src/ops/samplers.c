@@ -150,7 +150,7 @@ static bool sampler_write(const Call *call, Array *target) {
     return fusion_run(&fusion, NULL, NULL);
 }
 
-static bool check_not_negative(const char *name, double value) {
+bool check_not_negative(const char *name, double value) {
     return (value >= 0 && isfinite(value)) ||
            FAIL(ND_ERROR_ARGUMENT, "%s must be finite and not negative, but is %g", name, value);
 }

@@ -35,7 +35,7 @@ static bool read_timeline(const Composition *self, Timeline *timeline) {
         return FAIL(ND_ERROR_SHAPE, "data of shape %s needs a sequence_length of shape %s, not %s",
                     SHAPE_TEXT(&self->shape), SHAPE_TEXT(&batch), SHAPE_TEXT(&shape));
     }
-    shape = (NDShape){self->shape.ndim - (1 - axis), {batch.dims[0], 1, 1, 1, 1, 1, 1, 1}};
+    shape = line_along(&self->shape, 1 - axis);
     *timeline = (Timeline){axis, counting_along(&self->shape, axis, self->ctx),
                            reshape_exactly(lengths, &shape)};
     return true;

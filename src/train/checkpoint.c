@@ -184,14 +184,14 @@ static bool read_number(const Archive *part, const NDNumber *number, Scalar *res
         return false;
     }
     NDDType dtype = array_dtype(saved);
-    double value = scalar_to_double(dtype, element_read(dtype, &element, 0));
-    Scalar converted = scalar_from_double(number->dtype, value);
-    element_write(number->dtype, result, 0, converted);
-    double kept = scalar_to_double(number->dtype, element_read(number->dtype, result, 0));
     if (dtype == number->dtype) {
         *result = element;
         return true;
     }
+    double value = scalar_to_double(dtype, element_read(dtype, &element, 0));
+    Scalar converted = scalar_from_double(number->dtype, value);
+    element_write(number->dtype, result, 0, converted);
+    double kept = scalar_to_double(number->dtype, element_read(number->dtype, result, 0));
     return (kept == value && (dtype != ND_INT64 || fabs(value) < 0x1p53)) ||
            FAIL(ND_ERROR_DTYPE, "its number '%s' is %.17g, which %s cannot hold", number->name,
                 value, nd_dtype_name(number->dtype));

@@ -3,10 +3,14 @@
 #include "ops/compose.h"
 #include "train/parameters.h"
 
-TapeNode *leaf_with_new_gradient(const Array *array) {
+static TapeNode *leaf_with_gradient(const Array *array) {
     TapeNode *leaf = tape_leaf_of(array);
-    bool is_new = leaf != NULL && leaf->request != ND_GRAD_NULL &&
-                  leaf->gradient->storage->version != leaf->consumed_version;
+    return leaf != NULL && leaf->request != ND_GRAD_NULL ? leaf : NULL;
+}
+
+TapeNode *leaf_with_new_gradient(const Array *array) {
+    TapeNode *leaf = leaf_with_gradient(array);
+    bool is_new = leaf != NULL && leaf->gradient->storage->version != leaf->consumed_version;
     return is_new ? leaf : NULL;
 }
 
@@ -22,14 +26,9 @@ bool leaf_consume_gradient(TapeNode *leaf, bool zeroes) {
     return true;
 }
 
-static TapeNode *leaf_with_gradient(const Dict *dict, size_t position) {
-    TapeNode *leaf = tape_leaf_of(dict->entries[position]->array);
-    return leaf != NULL && leaf->request != ND_GRAD_NULL ? leaf : NULL;
-}
-
 bool dict_check_gradients_writable(const Dict *dict) {
     for (size_t item = 0; item < dict->count; item++) {
-        const TapeNode *leaf = leaf_with_gradient(dict, item);
+        const TapeNode *leaf = leaf_with_gradient(dict->entries[item]->array);
         if (leaf != NULL && !array_check_writable(leaf->gradient)) {
             fault_prefix("the gradient of '%s': ", dict->entries[item]->name);
             return false;
@@ -41,7 +40,7 @@ bool dict_check_gradients_writable(const Dict *dict) {
 bool dict_zero_gradients(const Dict *dict) {
     bool zeroed = true;
     for (size_t item = 0; item < dict->count && zeroed; item++) {
-        TapeNode *leaf = leaf_with_gradient(dict, item);
+        TapeNode *leaf = leaf_with_gradient(dict->entries[item]->array);
         zeroed = leaf == NULL || leaf_consume_gradient(leaf, true);
     }
     return zeroed;
