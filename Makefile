@@ -39,6 +39,7 @@ DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*.c))
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
 
@@ -52,7 +53,7 @@ AFTER_DEPS := $(filter deps,$(GOALS))
 
 all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl $(DEMOS) ## build the libraries, ndrepl and the demos
 
-benchmarks: $(BENCHMARKS)
+benchmarks: $(BENCHMARKS) $(BUILD)/bench/suite/run
 
 deps: ## install the packages that the build, the tests and the demos need
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/deps.sh build test demo
@@ -111,6 +112,13 @@ $(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
 	@mkdir -p $(@D)
 	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 
+$(BUILD)/bench/%.o: bench/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(PUBLIC_FLAGS)
+
+$(BUILD)/bench/suite/run: $(SUITE_OBJECTS) $(BUILD)/libndarray.so
+	$(LINK) $(SUITE_OBJECTS) -L$(BUILD) -lndarray -Wl,-rpath,'$$ORIGIN/../..' -o $@
+
 $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
@@ -145,4 +153,5 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/  \1|\2/p' Makefile checks.mk | awk -F'|' '{printf "%-20s %s\n", $$1, $$2}'
 
 include checks.mk
--include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
+         $(SUITE_OBJECTS:.o=.d)

@@ -1,0 +1,164 @@
+"""Times libndarray, eager PyTorch and jax.jit on the same inputs, and prints a Markdown table."""
+
+import argparse
+import ctypes
+import fnmatch
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from in_jax import InJax
+from in_pytorch import InPyTorch
+from ours import NETWORKS, Array, Arrays, Ours, is_parameter
+from torch.utils.flop_counter import FlopCounterMode
+from turns import ratio_text, take_turns
+
+Contender = Ours | InPyTorch | InJax
+
+# Relative. A step's updates are compared too, and a ReLU near 0 may fall on either side.
+RESULT_TOLERANCE = 1e-4
+UPDATE_TOLERANCE = 2e-2
+
+
+@dataclass
+class Case:
+    name: str
+    size: int
+    label: str
+    goal: str  # against PyTorch, then against jax.jit
+
+
+def all_cases() -> list[Case]:
+    goals = {
+        ("tape", 100): "8",
+        ("chain", 2048): "5, 0.9",
+        ("gemm", 1024): "0.95, 0.95",
+        ("mlp", 256): "1.2, 1",
+        ("lenet", 256): "2, 2",
+        ("lstm", 32): "1.6, 1.6",
+        ("transformer", 32): "1.2",
+        ("resnet", 32): "1.2",
+    }
+    alone = "add exp sum_axis_0 sum_axis_1 softmax layer_norm transpose take take_rows sort normal"
+    sides = {32: "1K", 1024: "1M", 4096: "16M"}
+    return [Case(name, size, name, goal) for (name, size), goal in goals.items()] + [
+        Case(name, side, f"{name} {count}", "1")
+        for name in alone.split()
+        for side, count in sides.items()
+    ]
+
+
+def neighbour_of(case: Case) -> Case:
+    """A size that is a multiple of nothing in particular."""
+    size = case.size * 7 // 8 - 1
+    return Case(case.name, size, f"{case.name} at {size}", case.goal)
+
+
+def keep_freed_memory() -> None:
+    """By default glibc unmaps large blocks, so the peers would fault on each new array's pages."""
+    trim_threshold, most_mappings = -1, -4
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, -1)
+    libc.mallopt(most_mappings, 0)
+
+
+def distance(actual: Array, expected: Array) -> float:
+    difference = actual.astype(np.float64).ravel() - expected.ravel()
+    return float(np.linalg.norm(difference) / np.linalg.norm(expected))
+
+
+def updates_of(contender: Contender, before: Arrays) -> Array:
+    after = contender.arrays()
+    return np.concatenate([(after[k] - before[k]).ravel() for k in before if is_parameter(k)])
+
+
+def check_agreement(case: Case, inputs: Arrays, contenders: list[Contender]) -> None:
+    results = [contender.check() for contender in contenders]
+    if case.name == "normal":  # the streams differ, so only the moments can agree
+        errors = [max(abs(r.mean()), abs(r.std() - 1)) * r.size**0.5 / 5 for r in results]
+    else:
+        errors = [distance(results[0], result) / RESULT_TOLERANCE for result in results[1:]]
+    if case.name in NETWORKS:
+        ours, *peers = (updates_of(contender, inputs) for contender in contenders)
+        errors += [distance(ours, peer) / UPDATE_TOLERANCE for peer in peers]
+    if not all(error <= 1 for error in errors):
+        sys.exit(f"{case.label}: the results disagree, by {errors} times the tolerance")
+
+
+class Machine:
+    """The best rates that PyTorch's BLAS and its plainest loops reach here."""
+
+    def __init__(self) -> None:
+        matrix, product = torch.rand(2048, 2048), torch.empty(2048, 2048)
+        self.flops = 2 * 2048**3 / self.best_of(lambda: torch.mm(matrix, matrix, out=product))
+
+    @staticmethod
+    def best_of(work: Callable[[], object]) -> float:
+        def once() -> float:
+            start = time.perf_counter()
+            work()
+            return time.perf_counter() - start
+
+        return min(once() for _ in range(10))
+
+    def seconds_to_touch(self, byte_count: int) -> float:
+        """Over that many bytes, so that it meets the same level of cache."""
+        array = torch.ones(byte_count // 4)
+        return min(self.best_of(array.sum), self.best_of(lambda: array.add_(1)))
+
+    def floor_of(self, case: Case, pytorch: InPyTorch, inputs: Arrays) -> float | None:
+        with FlopCounterMode(display=False) as counter:
+            result = pytorch.check()
+        if flops := counter.get_total_flops():
+            return float(flops / self.flops)
+        read = sum(array.nbytes for array in inputs.values()) if case.name != "normal" else 0
+        touched = read + result.nbytes
+        return self.seconds_to_touch(touched) if touched > 1 << 20 else None
+
+
+def measure(case: Case, program: str, turns: int, machine: Machine) -> list[str]:
+    with Ours(program, case.name, case.size) as ours:
+        inputs = ours.arrays()
+        pytorch = InPyTorch(case.name, case.size, inputs)
+        contenders: list[Contender] = [ours, pytorch, InJax(case.name, case.size, inputs)]
+        check_agreement(case, inputs, contenders)
+        is_slow = case.name == "sort" and case.size > 2048
+        times = take_turns(contenders, min(turns, 3) if is_slow else turns)
+    floor = machine.floor_of(case, pytorch, inputs)
+    return [
+        case.label,
+        ratio_text(times[1], times[0]),
+        ratio_text(times[2], times[0]),
+        case.goal,
+        *(f"{1e6 * statistics.median(own):.1f}" for own in times),
+        f"{1e6 * floor:.0f}" if floor else "-",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the built bench/suite/")
+    parser.add_argument("--only", nargs="+", default=["*"], help="patterns, such as 'add*'")
+    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--neighbours", action="store_true", help="use odd sizes nearby")
+    arguments = parser.parse_args()
+
+    keep_freed_memory()
+    machine = Machine()
+    print(f"{torch.get_num_threads()} threads, {machine.flops / 1e9:.0f} GFLOP/s.", end=" ")
+    print("Speed-ups are medians (quartiles), and times are in microseconds.\n")
+    print("| Workload | vs PyTorch | vs jax.jit | Goal | libndarray | PyTorch | jax.jit | Floor |")
+    print("|---|---|---|---|---|---|---|---|")
+    for case in all_cases():
+        if any(fnmatch.fnmatch(case.label, pattern) for pattern in arguments.only):
+            chosen = neighbour_of(case) if arguments.neighbours else case
+            cells = measure(chosen, arguments.program, arguments.turns, machine)
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
