@@ -19,7 +19,7 @@ PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
-LIBS := -luv -ldnnl -lsleef -lclblast -lOpenCL -lz -lgomp -lm -pthread
+LIBS := -luv -lsleef -lclblast -lOpenCL -lz -lm -pthread
 COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 
@@ -82,7 +82,7 @@ $(BUILD)/kernel_texts.c: $(KERNEL_TEXTS) scripts/embed.sh
 $(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
 	$(COMPILE) $(LIBRARY_FLAGS)
 
-# Never unloaded: its workers, and libgomp's, live as long as the process.
+# Never unloaded: its threads live as long as the process.
 $(BUILD)/libndarray.so.$(VERSION): $(OBJECTS)
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions $^ $(LIBS) -o $@
 

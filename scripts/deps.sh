@@ -11,7 +11,6 @@ build|libc6-dev|the C library's headers|header stdio.h
 build|binutils|ld, ar and objcopy|program objcopy
 build|pkg-config|pkg-config|program pkg-config
 build|libuv1-dev|libuv|header uv.h
-build|libdnnl-dev|oneDNN, built with GNU OpenMP|header dnnl.h
 build|libsleef-dev|SLEEF|header sleef.h
 build|ocl-icd-opencl-dev|the OpenCL headers and ICD loader|header CL/cl.h
 build|libclblast-dev|CLBlast|header clblast_c.h

@@ -52,6 +52,15 @@ bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
     return total != NULL;
 }
 
+Array *accumulator_lend(Accumulator *sum, const Layout *layout) {
+    Array *total = sum->value;
+    if (total == NULL || sum->is_spread || !layout_same_order(&sum->covered, layout)) {
+        return NULL;
+    }
+    sum->value = NULL;
+    return total;
+}
+
 /* The elements that the node wrote owe nothing to what they held before. */
 static bool pass_on_rest(Accumulator *sum, Accumulator *previous) {
     const Layout *region = &sum->node->region;

@@ -29,6 +29,9 @@ typedef struct Accumulator {
 
 bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient);
 
+/* Hands over the sum so far, if it is the gradient of just these elements. Otherwise NULL. */
+Array *accumulator_lend(Accumulator *sum, const Layout *layout);
+
 /* For a node with several results. */
 bool accumulator_add_result(Accumulator *sum, size_t slot, Array *gradient);
 

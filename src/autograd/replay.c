@@ -153,6 +153,11 @@ bool flow_give(const Flow *flow, int input, Array *share) {
            accumulator_add(sum_of(flow->replay, edge->node), &edge->layout, share);
 }
 
+Array *flow_take_total(const Flow *flow, int input) {
+    const Edge *edge = &flow->node->edges[input];
+    return accumulator_lend(sum_of(flow->replay, edge->node), &edge->layout);
+}
+
 static bool grant_wishes(const Replay *replay, Accumulator *sum) {
     for (size_t item = 0; item < replay->wish_count; item++) {
         Wish *wish = &replay->wishes[item];

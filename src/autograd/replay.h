@@ -34,6 +34,10 @@ struct Flow {
 bool flow_wants(const Flow *flow, int input);
 bool flow_give(const Flow *flow, int input, Array *share);
 
+/* For a kernel that can add as it computes: takes the earlier shares of the same elements, if any,
+ * in some shape of the input's size. The share that is then given must include them. */
+Array *flow_take_total(const Flow *flow, int input);
+
 /* Finds the nodes behind the heads. It changes nothing, and fails if any was released. */
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count);
 

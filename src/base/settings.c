@@ -8,7 +8,6 @@
 #include <uv.h>
 
 enum {
-    MOST_THREADS = 1024,
     LONGEST_NUMBER = 6
 };
 
@@ -63,8 +62,11 @@ static bool read_anomalies(const char *text) {
 }
 
 static bool read_threads(const char *text) {
-    const char *end = read_number(text, &values.threads);
-    return end != NULL && *end == '\0' && values.threads >= 1 && values.threads <= MOST_THREADS;
+    int threads = 0;
+    const char *end = read_number(text, &threads);
+    bool is_valid = end != NULL && *end == '\0' && threads >= 1 && threads <= MOST_THREADS;
+    values.threads = is_valid ? threads : values.threads;
+    return is_valid;
 }
 
 static bool read_vector_bits(const char *text) {
@@ -80,7 +82,18 @@ static void read_variable(const char *name, bool (*read)(const char *), const ch
     }
 }
 
+/* Schedulers set OpenMP's variable to a job's share of a machine. */
+static int default_threads(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    int threads = 0;
+    if (text == NULL || read_number(text, &threads) == NULL || threads < 1) {
+        threads = (int)uv_available_parallelism();
+    }
+    return threads < MOST_THREADS ? threads : MOST_THREADS;
+}
+
 static void read_environment(void) {
+    values.threads = default_threads();
     read_variable("NDARRAY_CONTEXT", read_context, "like cpu:0 or gpu:0");
     read_variable("NDARRAY_ENGINE", read_engine, "async or sync");
     read_variable("NDARRAY_FUSION", read_fusion, "1 or 0");

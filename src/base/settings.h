@@ -4,12 +4,16 @@
 
 #include <ndarray/types.h>
 
+enum {
+    MOST_THREADS = 1024
+};
+
 typedef struct Settings {
     NDContext context; /* NDARRAY_CONTEXT */
     bool synchronous;  /* NDARRAY_ENGINE */
     bool fusion;       /* NDARRAY_FUSION */
     bool anomalies;    /* NDARRAY_ANOMALIES */
-    int threads;       /* NDARRAY_NUM_THREADS; 0 leaves the choice to OpenMP */
+    int threads;       /* NDARRAY_NUM_THREADS, or else a default: at least 1 */
     int vector_bits;   /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */
 } Settings;
 

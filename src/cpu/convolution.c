@@ -1,161 +1,269 @@
-/* Convolution: cached oneDNN plans for float32, and plain loops for float64, which oneDNN lacks. */
+/* Convolution as matrix products. A chunk is a few samples of one group. Its unfolded images are a
+ * matrix with a row for each tap of each channel, and features = weights times that. */
 #include "cpu/kernels.h"
 
-#include "cpu/convolution_plan.h"
 #include "cpu/parallel.h"
+#include "cpu/product.h"
+#include "cpu/scratch.h"
+#include "cpu/unfolding.h"
 #include "cpu/walk.h"
-#include <pthread.h>
-#include <stdlib.h>
+#include "cpu/winograd.h"
 #include <string.h>
 
 enum {
-    MOST_PLANS = 512 /* three for each layer and batch size */
+    /* Windows in a chunk: enough to fill vectors, or to repay going through the weights. */
+    SHORT_RUN = 96,
+    LONG_RUN = 512,
+    MANY_FILTERS = 32,
+    /* The weights' gradient is summed in parts, which together have at most so many elements. */
+    MOST_PARTS = 32,
+    FEWEST_PARTS = 8,
+    MOST_PART_ELEMENTS = 1 << 20,
 };
 
-/* Compared as memory, so it has no padding. */
-typedef struct PlanKey {
-    ConvolutionKernel convolution;
-    int64_t dims[ROLE_LIMIT][4];
-    int64_t threads;
-} PlanKey;
+typedef struct Job {
+    const Kernel *kernel;
+    Role wanted;
+    Unfolding unfolding;
+    int64_t element_size;
+    int64_t samples;
+    int64_t groups;
+    int64_t channels; /* of a group, as are the next two */
+    int64_t filters;
+    int64_t taps;
+    int64_t run;    /* windows in a chunk */
+    int64_t chunks; /* of a group */
+    int64_t parts;  /* runs of chunks that one thread takes in order */
+    int64_t *starts;
+    char *part_sums; /* the weights' gradient from each part but the first */
+    char *spaces;    /* for each member, the unfolded images and then their features */
+    int64_t space_bytes;
+    void *packing;
+} Job;
 
-typedef struct CacheEntry {
-    PlanKey key;
-    Plan *plan;
-    uint64_t last_use;
-} CacheEntry;
+typedef struct Chunk {
+    const Job *job;
+    int64_t group;
+    Range samples;
+    char *unfolded;
+    char *features; /* (filters, windows down, samples, windows across) */
+} Chunk;
 
-/* Under the synchronous engine, any of the user's threads may come here. */
-static struct {
-    pthread_mutex_t lock;
-    CacheEntry entries[MOST_PLANS];
-    uint64_t uses;
-    void *scratch;
-    size_t scratch_bytes;
-} cache = {PTHREAD_MUTEX_INITIALIZER};
+static char *plane_of(const Job *job, Role role, int64_t outer, int64_t inner) {
+    const Operand *operand = convolution_operand(job->kernel, role);
+    const int64_t *dims = operand->layout.shape.dims;
+    return (char *)operand_elements(operand) +
+           (outer * dims[1] + inner) * dims[2] * dims[3] * job->element_size;
+}
 
-/* The entry with this key, or else the one that has gone unused for longest. */
-static CacheEntry *entry_for(const PlanKey *key) {
-    CacheEntry *oldest = cache.entries;
-    for (CacheEntry *entry = cache.entries; entry < cache.entries + MOST_PLANS; entry++) {
-        if (entry->plan != NULL && memcmp(&entry->key, key, sizeof *key) == 0) {
-            return entry;
+static bool is_short(const Chunk *chunk) {
+    return chunk->samples.end - chunk->samples.first < chunk->job->unfolding.images;
+}
+
+static void move_channels(const void *argument, int64_t first, int64_t end) {
+    const Chunk *chunk = argument;
+    const Job *job = chunk->job;
+    const Unfolding *unfolding = &job->unfolding;
+    int64_t bytes = unfolding->channel_size * job->element_size;
+    bool has_padding = unfolding->window.down.pad + unfolding->window.across.pad > 0;
+    for (int64_t channel = first; channel < end; channel++) {
+        char *unfolded = chunk->unfolded + channel * bytes;
+        if (job->wanted != ROLE_IMAGE && (has_padding || is_short(chunk))) {
+            memset(unfolded, 0, (size_t)bytes);
         }
-        oldest = entry->last_use < oldest->last_use ? entry : oldest;
-    }
-    plan_destroy(oldest->plan);
-    *oldest = (CacheEntry){*key};
-    return oldest;
-}
-
-static dnnl_status_t find_plan(const Kernel *kernel, const Plan **plan) {
-    PlanKey key = {kernel->convolution, .threads = parallel_thread_count()};
-    for (Role role = 0; role < ROLE_LIMIT; role++) {
-        memcpy(key.dims[role], convolution_operand(kernel, role)->layout.shape.dims,
-               sizeof key.dims[role]);
-    }
-    CacheEntry *entry = entry_for(&key);
-    dnnl_status_t status = entry->plan != NULL ? dnnl_success : plan_create(&entry->plan, kernel);
-    if (status != dnnl_success) {
-        plan_destroy(entry->plan);
-        entry->plan = NULL;
-    }
-    entry->last_use = ++cache.uses;
-    *plan = entry->plan;
-    return status;
-}
-
-static bool reserve_scratch(size_t bytes) {
-    if (bytes > cache.scratch_bytes) {
-        free(cache.scratch);
-        cache.scratch = aligned_alloc(SCRATCH_ALIGNMENT, bytes);
-        cache.scratch_bytes = cache.scratch != NULL ? bytes : 0;
-    }
-    return cache.scratch != NULL;
-}
-
-static bool convolve_with_onednn(const Kernel *kernel) {
-    int threads = parallel_limit_threads();
-    pthread_mutex_lock(&cache.lock);
-    const Plan *plan = NULL;
-    dnnl_status_t status = find_plan(kernel, &plan);
-    if (status == dnnl_success) {
-        status = reserve_scratch(plan_scratch_bytes(plan)) ? plan_run(plan, kernel, cache.scratch)
-                                                           : dnnl_out_of_memory;
-    }
-    pthread_mutex_unlock(&cache.lock);
-    parallel_restore_threads(threads);
-    return onednn_check(status, "convolution");
-}
-
-static const int64_t *dims_of(const Kernel *kernel, Role role) {
-    return convolution_operand(kernel, role)->layout.shape.dims;
-}
-
-static double *plane_of(const Kernel *kernel, Role role, int64_t outer, int64_t inner) {
-    const int64_t *dims = dims_of(kernel, role);
-    double *elements = operand_elements(convolution_operand(kernel, role));
-    return elements + (outer * dims[1] + inner) * dims[2] * dims[3];
-}
-
-/* Adds the terms of one tap to the plane that is wanted. There is a plane for each role. */
-static void add_tap(const Kernel *kernel, double *const *planes, int tap) {
-    const Slide *down = &kernel->convolution.window.down;
-    const Slide *across = &kernel->convolution.window.across;
-    const int64_t *image = dims_of(kernel, ROLE_IMAGE);
-    const int64_t *features = dims_of(kernel, ROLE_FEATURES);
-    Role wanted = kernel->convolution.wanted;
-    int top = tap / across->size * down->dilate - down->pad;
-    int left = tap % across->size * across->dilate - across->pad;
-    for (int row = 0; row < features[2]; row++) {
-        int y = top + row * down->stride;
-        for (int column = 0; column < features[3] && y >= 0 && y < image[2]; column++) {
-            int x = left + column * across->stride;
-            if (x >= 0 && x < image[3]) {
-                double *terms[] = {planes[ROLE_IMAGE] + y * image[3] + x,
-                                   planes[ROLE_WEIGHTS] + tap,
-                                   planes[ROLE_FEATURES] + row * features[3] + column};
-                *terms[wanted] +=
-                    *terms[(wanted + 1) % ROLE_LIMIT] * *terms[(wanted + 2) % ROLE_LIMIT];
+        for (int64_t sample = chunk->samples.first; sample < chunk->samples.end; sample++) {
+            char *plane = plane_of(job, ROLE_IMAGE, sample, chunk->group * job->channels + channel);
+            if (job->wanted == ROLE_IMAGE) {
+                memset(plane, 0,
+                       (size_t)(unfolding->height * unfolding->width * job->element_size));
+                fold_plane(unfolding, unfolded, sample - chunk->samples.first, plane);
+            } else {
+                unfold_plane(unfolding, unfolded, sample - chunk->samples.first, plane);
             }
         }
     }
 }
 
-static void add_pair(const Kernel *kernel, int64_t sample, int64_t filter) {
-    const int64_t *weights = dims_of(kernel, ROLE_WEIGHTS);
-    int64_t first_channel = filter / (weights[0] / kernel->convolution.groups) * weights[1];
-    for (int64_t channel = 0; channel < weights[1]; channel++) {
-        double *planes[] = {plane_of(kernel, ROLE_IMAGE, sample, first_channel + channel),
-                            plane_of(kernel, ROLE_WEIGHTS, filter, channel),
-                            plane_of(kernel, ROLE_FEATURES, sample, filter)};
-        for (int tap = 0; tap < weights[2] * weights[3]; tap++) {
-            add_tap(kernel, planes, tap);
+static void move_features(const void *argument, int64_t first, int64_t end) {
+    const Chunk *chunk = argument;
+    const Job *job = chunk->job;
+    int64_t across = job->unfolding.windows_across;
+    bool stores = job->wanted == ROLE_FEATURES;
+    for (int64_t filter = first; filter < end; filter++) {
+        char *run = chunk->features + filter * job->run * job->element_size;
+        if (!stores && is_short(chunk)) {
+            memset(run, 0, (size_t)(job->run * job->element_size));
+        }
+        for (int64_t sample = chunk->samples.first; sample < chunk->samples.end; sample++) {
+            Matrix plane = {
+                plane_of(job, ROLE_FEATURES, sample, chunk->group * job->filters + filter), across,
+                1, NULL};
+            Matrix copy = {run + (sample - chunk->samples.first) * across * job->element_size,
+                           job->unfolding.images * across, 1, NULL};
+            loops.copy_block[job->unfolding.compute](stores ? &plane : &copy,
+                                                     stores ? &copy : &plane,
+                                                     job->unfolding.windows_down, across);
         }
     }
 }
 
-/* A range of the output's first axis, which counts filters or samples. */
-static void convolve_doubles(const void *job, int64_t first, int64_t end) {
-    const Kernel *kernel = job;
-    Role wanted = kernel->convolution.wanted;
-    double *start = plane_of(kernel, wanted, first, 0);
-    memset(start, 0, (size_t)(plane_of(kernel, wanted, end, 0) - start) * sizeof *start);
-    bool counts_filters = wanted == ROLE_WEIGHTS;
-    int64_t others = dims_of(kernel, ROLE_FEATURES)[counts_filters ? 0 : 1];
-    for (int64_t own = first; own < end; own++) {
-        for (int64_t other = 0; other < others; other++) {
-            add_pair(kernel, counts_filters ? other : own, counts_filters ? own : other);
+/* Threads share the channels, since the runs of one channel overlap. */
+static void spread_features(const void *argument, int64_t first, int64_t end) {
+    const Chunk *chunk = argument;
+    const Job *job = chunk->job;
+    int64_t bytes = job->unfolding.channel_size * job->element_size;
+    memset(chunk->unfolded + first * bytes, 0, (size_t)((end - first) * bytes));
+    int64_t taps = job->taps / job->channels;
+    Matrix weights = {plane_of(job, ROLE_WEIGHTS, chunk->group * job->filters, first), 1,
+                      job->taps};
+    Matrix features = {chunk->features, job->run, 1, NULL};
+    Matrix unfolded = {chunk->unfolded, 0, 1, job->starts + first * taps};
+    product_run(&(Product){job->unfolding.compute, (end - first) * taps, job->filters, job->run,
+                           weights, features, unfolded, unfolded},
+                job->packing);
+    move_channels(chunk, first, end);
+}
+
+/* `weights` are the group's, or the sum of their gradient. */
+static void run_chunk(const Chunk *chunk, void *weights, bool adds) {
+    const Job *job = chunk->job;
+    Compute compute = job->unfolding.compute;
+    int64_t feature_work = job->filters * job->run;
+    bool copies_features = job->unfolding.images > 1;
+    if (copies_features && job->wanted != ROLE_FEATURES) {
+        parallel_for(job->filters, feature_work, move_features, chunk);
+    }
+    if (job->wanted == ROLE_IMAGE) {
+        parallel_for(job->channels, product_work(job->taps, job->filters, job->run),
+                     spread_features, chunk);
+        return;
+    }
+    parallel_for(job->channels, job->channels * job->unfolding.channel_size, move_channels, chunk);
+    Matrix filters = {weights, job->taps, 1, NULL};
+    Matrix unfolded = {chunk->unfolded, 0, 1, job->starts};
+    Matrix features = {chunk->features, job->run, 1, NULL};
+    Product product = {compute, job->filters, job->taps, job->run, filters, unfolded, features};
+    if (job->wanted == ROLE_WEIGHTS) {
+        Matrix sums = matrix_transposed(filters);
+        product = (Product){compute,  job->taps,
+                            job->run, job->filters,
+                            unfolded, matrix_transposed(features),
+                            sums,     adds ? sums : (Matrix){0}};
+    }
+    product_run(&product, job->packing);
+    if (copies_features && job->wanted == ROLE_FEATURES) {
+        parallel_for(job->filters, feature_work, move_features, chunk);
+    }
+}
+
+static int64_t weight_count(const Job *job) {
+    return job->groups * job->filters * job->taps;
+}
+
+static char *weights_of_part(const Job *job, int64_t part) {
+    return part > 0 && job->wanted == ROLE_WEIGHTS
+               ? job->part_sums + (part - 1) * weight_count(job) * job->element_size
+               : plane_of(job, ROLE_WEIGHTS, 0, 0);
+}
+
+static void run_parts(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    int64_t images = job->unfolding.images;
+    Chunk chunk = {job, .unfolded = job->spaces + parallel_member() * job->space_bytes};
+    for (int64_t item = first; item < end; item++) {
+        int64_t part = item / job->groups;
+        chunk.group = item % job->groups;
+        char *weights =
+            weights_of_part(job, part) + chunk.group * job->filters * job->taps * job->element_size;
+        Range chunks = {job->chunks * part / job->parts, job->chunks * (part + 1) / job->parts};
+        for (int64_t number = chunks.first; number < chunks.end; number++) {
+            chunk.samples =
+                (Range){number * images, min_int64((number + 1) * images, job->samples)};
+            chunk.features = images > 1
+                                 ? chunk.unfolded + job->channels * job->unfolding.channel_size *
+                                                        job->element_size
+                                 : plane_of(job, ROLE_FEATURES, number, chunk.group * job->filters);
+            run_chunk(&chunk, weights, number > chunks.first);
         }
     }
 }
 
+static void add_parts(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    Matrix total = {weights_of_part(job, 0) + first * job->element_size, 0, 1, NULL};
+    Matrix parts = {job->part_sums + first * job->element_size, weight_count(job), 1, NULL};
+    loops.add_block[job->unfolding.compute](&total, &parts, job->parts - 1, end - first);
+}
+
+static Job describe(const Kernel *kernel) {
+    const NDShape *weights = &convolution_operand(kernel, ROLE_WEIGHTS)->layout.shape;
+    const NDShape *features = &convolution_operand(kernel, ROLE_FEATURES)->layout.shape;
+    Job job = {
+        .kernel = kernel,
+        .wanted = kernel->convolution.wanted,
+        .element_size = (int64_t)nd_dtype_size(kernel_output(kernel)->dtype),
+        .samples = features->dims[0],
+        .groups = kernel->convolution.groups,
+        .channels = weights->dims[1],
+        .filters = weights->dims[0] / kernel->convolution.groups,
+        .taps = shape_product(weights, 1, 4),
+    };
+    int64_t windows = shape_product(features, 2, 4);
+    int64_t run = job.wanted == ROLE_WEIGHTS || job.filters >= MANY_FILTERS ? LONG_RUN : SHORT_RUN;
+    job.chunks = divide_up(job.samples, divide_up(run, windows));
+    job.unfolding = unfolding_for(kernel, divide_up(job.samples, job.chunks));
+    job.run = windows * job.unfolding.images;
+    job.parts = job.chunks;
+    if (job.wanted == ROLE_WEIGHTS) {
+        int64_t affordable = min_int64(MOST_PART_ELEMENTS / weight_count(&job), MOST_PARTS);
+        job.parts = affordable >= FEWEST_PARTS ? min_int64(job.chunks, affordable) : 1;
+    }
+    return job;
+}
+
+static int64_t whole_lines(int64_t bytes) {
+    return divide_up(bytes, 64) * 64;
+}
+
+static bool reserve_spaces(Job *job, int members) {
+    const Unfolding *unfolding = &job->unfolding;
+    double unfolded = (double)job->taps * (double)unfolding->copy_size * members;
+    int64_t features = unfolding->images > 1 ? job->filters * job->run : 0;
+    int64_t sums = job->wanted == ROLE_WEIGHTS ? (job->parts - 1) * weight_count(job) : 0;
+    int64_t start_bytes = whole_lines(job->taps * (int64_t)sizeof(int64_t));
+    int64_t sum_bytes = whole_lines(sums * job->element_size);
+    job->space_bytes =
+        whole_lines((job->channels * unfolding->channel_size + features) * job->element_size);
+    /* Past that bound the sizes may have wrapped, and no memory is so large. */
+    size_t bytes = unfolded < 0x1p56
+                       ? (size_t)(start_bytes + sum_bytes + members * job->space_bytes)
+                       : PTRDIFF_MAX;
+    job->starts = scratch_reserve(SCRATCH_OPERANDS, bytes);
+    if (job->starts == NULL) {
+        return false;
+    }
+    job->part_sums = (char *)job->starts + start_bytes;
+    job->spaces = job->part_sums + sum_bytes;
+    job->packing = product_reserve_packing();
+    return job->packing != NULL;
+}
+
+/* Threads share the parts if there are plenty, and otherwise each chunk's steps. */
 bool cpu_run_convolution(const Kernel *kernel) {
-    const Operand *output = kernel_output(kernel);
-    if (output->dtype == ND_FLOAT32) {
-        return convolve_with_onednn(kernel);
+    if (winograd_suits(kernel)) {
+        return winograd_run(kernel);
     }
-    int64_t work = shape_size(&convolution_operand(kernel, ROLE_FEATURES)->layout.shape);
-    parallel_for(output->layout.shape.dims[0], work * 16, convolve_doubles, kernel);
+    Job job = describe(kernel);
+    int64_t items = job.parts * job.groups;
+    int64_t chunk_work = product_work(job.filters, job.taps, job.run);
+    bool shares_parts = items >= 2L * parallel_members_for(chunk_work / 4);
+    if (!reserve_spaces(&job, shares_parts ? parallel_team_size() : 1)) {
+        return false;
+    }
+    unfolding_list_starts(&job.unfolding, job.channels, job.starts);
+    parallel_for(items, shares_parts ? job.chunks * job.groups * chunk_work : 0, run_parts, &job);
+    if (job.wanted == ROLE_WEIGHTS && job.parts > 1) {
+        parallel_for(weight_count(&job), weight_count(&job) * job.parts, add_parts, &job);
+    }
     return true;
 }

@@ -3,26 +3,14 @@
 
 #include "cpu/kernels.h"
 #include "cpu/loops.h"
+#include "cpu/scratch.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum {
-    CACHE_LINE = 64,
-    HUGE_PAGE = 2 << 20
-};
 
 static bool acquire(Buffer *buffer) {
-    bool is_large = buffer->capacity >= (size_t)2 * HUGE_PAGE;
-    if (posix_memalign(&buffer->memory, is_large ? HUGE_PAGE : CACHE_LINE, buffer->capacity) != 0) {
-        return false;
-    }
-    if (is_large) {
-        /* Only advice: without huge pages the buffer is merely slower. */
-        madvise(buffer->memory, buffer->capacity, MADV_HUGEPAGE);
-    }
-    return true;
+    buffer->memory = host_allocate(buffer->capacity);
+    return buffer->memory != NULL;
 }
 
 static void release(Buffer *buffer) {
@@ -42,19 +30,13 @@ static bool run_finish(const Kernel *kernel) {
 
 static bool run(Device *device, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(const Kernel *) = {
-        [KERNEL_PROGRAM] = cpu_run_program,
-        [KERNEL_REDUCE] = cpu_run_reduce,
-        [KERNEL_GEMM] = cpu_run_gemm,
-        [KERNEL_SOFTMAX] = cpu_run_softmax,
-        [KERNEL_GATHER] = cpu_run_gather,
-        [KERNEL_TRANSFER] = run_transfer,
-        [KERNEL_FINISH] = run_finish,
-        [KERNEL_RESOLVE] = cpu_run_resolve,
-        [KERNEL_SCATTER] = cpu_run_scatter,
-        [KERNEL_SCAN] = cpu_run_scan,
-        [KERNEL_SORT] = cpu_run_sort,
-        [KERNEL_WINDOW] = cpu_run_window,
-        [KERNEL_CONVOLUTION] = cpu_run_convolution,
+        [KERNEL_PROGRAM] = cpu_run_program,     [KERNEL_REDUCE] = cpu_run_reduce,
+        [KERNEL_GEMM] = cpu_run_gemm,           [KERNEL_SOFTMAX] = cpu_run_softmax,
+        [KERNEL_NORMALISE] = cpu_run_normalise, [KERNEL_GATHER] = cpu_run_gather,
+        [KERNEL_TRANSFER] = run_transfer,       [KERNEL_FINISH] = run_finish,
+        [KERNEL_RESOLVE] = cpu_run_resolve,     [KERNEL_SCATTER] = cpu_run_scatter,
+        [KERNEL_SCAN] = cpu_run_scan,           [KERNEL_SORT] = cpu_run_sort,
+        [KERNEL_WINDOW] = cpu_run_window,       [KERNEL_CONVOLUTION] = cpu_run_convolution,
     };
     (void)device;
     return kernels[kernel->kind](kernel);
@@ -78,9 +60,13 @@ static size_t usable_memory(void) {
 }
 
 Device *cpu_device(void) {
-    static const Backend backend = {.acquire = acquire, .release = release, .run = run};
-    static Device device = {
-        .context = {ND_DEVICE_CPU, 0}, .name = "cpu(0)", .is_host = true, .has_float64 = true};
+    static const Backend backend = {
+        .acquire = acquire, .release = release, .run = run, .free_scratch = scratch_free};
+    static Device device = {.context = {ND_DEVICE_CPU, 0},
+                            .name = "cpu(0)",
+                            .is_host = true,
+                            .has_float64 = true,
+                            .lane.takes_help = true};
     if (device.backend == NULL) {
         loops_choose();
         describe(&device);

@@ -6,8 +6,7 @@
 #include "cpu/walk.h"
 
 static Walk walk_whole(const Operand *operand) {
-    Layout layout = layout_simplified(&operand->layout);
-    return walk_over(operand, &layout);
+    return walk_over(operand, &operand->layout);
 }
 
 bool indices_check(const Kernel *kernel) {
@@ -31,7 +30,7 @@ bool indices_check(const Kernel *kernel) {
 }
 
 static int64_t position_of(int64_t index, ResolveKernel resolve) {
-    if (index >= 0 && index < resolve.extent) {
+    if ((uint64_t)index < (uint64_t)resolve.extent) {
         return index;
     }
     if (resolve.mode == INDEX_CLIP) {
@@ -42,6 +41,7 @@ static int64_t position_of(int64_t index, ResolveKernel resolve) {
 
 static void resolve_range(const void *job, int64_t start, int64_t end) {
     const Kernel *kernel = job;
+    const ResolveKernel resolve = kernel->resolve;
     Walk walk = walk_whole(&kernel->operands[0]);
     int64_t *positions = operand_elements(kernel_output(kernel));
     Tile tile;
@@ -49,7 +49,7 @@ static void resolve_range(const void *job, int64_t start, int64_t end) {
         int count = (int)min_int64(TILE, end - first);
         const int64_t *indices = walk_load_indices(&walk, first, count, &tile);
         for (int item = 0; item < count; item++) {
-            positions[first + item] = position_of(indices[item], kernel->resolve);
+            positions[first + item] = position_of(indices[item], resolve);
         }
     }
 }

@@ -5,13 +5,11 @@
 
 Loops loops;
 
+#define ADD_LOOP_SET(name, bits) add_##name##_loops_##bits(&loops);
 #define USE_LOOP_SETS(bits)                                                                        \
     do {                                                                                           \
         loops.vector_bits = (bits);                                                                \
-        add_map_loops_##bits(&loops);                                                              \
-        add_memory_loops_##bits(&loops);                                                           \
-        add_fold_loops_##bits(&loops);                                                             \
-        add_product_loop_##bits(&loops);                                                           \
+        LOOP_SETS(ADD_LOOP_SET, bits)                                                              \
     } while (0)
 
 void loops_choose(void) {

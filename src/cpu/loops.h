@@ -6,15 +6,26 @@
 #ifndef CPU_LOOPS_H
 #define CPU_LOOPS_H
 
+#include "cpu/matrix.h"
 #include "device/kernel.h"
 
 enum {
-    TILE = 512
+    TILE = 512,
+    SLAB = 16
 };
+
+/* So that each use is built for its own constant arguments, with no test inside its loops. */
+#define SPECIALISED static inline __attribute__((always_inline))
 
 typedef struct Tile {
     _Alignas(64) char bytes[TILE * sizeof(Scalar)];
 } Tile;
+
+/* The coordinates of a window's taps that lie inside the image, in steps of the dilation. */
+typedef struct Reach {
+    int first;
+    int end;
+} Reach;
 
 typedef void (*MapLoop)(void *result, const void *a, const void *b, const void *c, int count);
 
@@ -22,50 +33,87 @@ typedef void (*MapLoop)(void *result, const void *a, const void *b, const void *
 typedef void (*LoadLoop)(void *tile, const void *memory, int64_t stride, int count);
 typedef void (*StoreLoop)(void *memory, int64_t stride, const void *tile, int count);
 
-/* Folds keep a total as_double for floats and as_long for integers, so long sums stay accurate. */
-typedef void (*FoldLoop)(Scalar *total, const void *tile, int count);
-typedef void (*ColumnLoop)(Scalar *totals, const void *tile, int count);
+/* Folds keep totals as_double for floats and as_long for integers, so long sums stay accurate.
+ * The first has a total for each dense row, and takes a row a tile at a time. The second has a
+ * total for each column. */
+typedef void (*FoldLoop)(Scalar *totals, const void *values, int64_t rows, int64_t length);
+typedef void (*ColumnLoop)(Scalar *totals, const void *values, int64_t row_stride, int64_t rows,
+                           int64_t columns);
 
-/* result = (tile - shift) * scale + addend */
-typedef void (*AffineLoop)(void *result, const void *tile, double shift, double scale,
-                           double addend, int count);
+/* result = (value - shift) * scale + addend, with an Affine for each dense row. */
+typedef struct Affine {
+    double shift;
+    double scale;
+    double addend;
+} Affine;
 
-/* A matrix of doubles with any strides. */
-typedef struct Matrix {
-    const double *elements;
-    int64_t row_stride;
-    int64_t column_stride;
-} Matrix;
+typedef void (*AffineLoop)(void *results, const void *values, const Affine *maps, int64_t rows,
+                           int64_t length);
 
-/* Adds a (rows, depth) times (depth, columns) product to c, whose rows are `c_stride` apart. */
-typedef void (*ProductLoop)(double *c, int64_t c_stride, Matrix a, Matrix b, int64_t rows,
-                            int64_t depth, int64_t columns);
+/* For each of SLAB channels, which lie innermost in `pixels`, the first of these places that holds
+ * the greatest value, or NaN. The pixels start at place `origin`. */
+typedef void (*FindLoop)(int32_t *chosen, const float *pixels, int origin, const Window *window,
+                         int width, Reach down, Reach across);
+
+/* to[column][row] = from[row][column] */
+typedef void (*TransposeLoop)(void *to, int64_t to_stride, const void *from, int64_t from_stride,
+                              int64_t rows, int64_t columns);
+
+/* Between matrices that have no row starts. */
+typedef void (*BlockLoop)(const Matrix *to, const Matrix *from, int64_t rows, int64_t columns);
+
+/* The changes of basis of Winograd's convolution, each named for what goes in. */
+typedef enum Transform {
+    TRANSFORM_IMAGE,        /* 4 by 4 to 4 by 4 */
+    TRANSFORM_WEIGHTS,      /* 3 by 3 to 4 by 4 */
+    TRANSFORM_FEATURES,     /* 2 by 2 to 4 by 4 */
+    TRANSFORM_WEIGHT_SUMS,  /* 4 by 4 to 3 by 3 */
+    TRANSFORM_FEATURE_SUMS, /* 4 by 4 to 2 by 2 */
+    TRANSFORM_LIMIT
+} Transform;
+
+/* Each element of these matrices is a run of SLAB floats, one for each of as many channels. */
+typedef void (*TransformLoop)(const Matrix *to, const Matrix *from);
+
+/* `packing` has PACKING_BYTES. For patches, b fits a block once its rows are rounded up to panels.
+ * For dots, a and b are dense along the depth. */
+typedef void (*ProductLoop)(const Product *product, void *packing);
 
 typedef struct Loops {
     int vector_bits;
     MapLoop map[OPCODE_LIMIT][COMPUTE_LIMIT];
     MapLoop convert[COMPUTE_LIMIT][COMPUTE_LIMIT]; /* [from][to] */
     MapLoop round[DTYPE_LIMIT];                    /* NULL where the compute type is the dtype */
+    void (*count_from)(int64_t *tile, int64_t first, int count);
     LoadLoop load[DTYPE_LIMIT];
     StoreLoop store[DTYPE_LIMIT];
     FoldLoop fold[FOLD_LIMIT][COMPUTE_LIMIT];
     ColumnLoop fold_columns[FOLD_LIMIT][COMPUTE_LIMIT];
     AffineLoop affine[COMPUTE_LIMIT];
-    ProductLoop product;
+    TransposeLoop transpose[COMPUTE_LIMIT];
+    BlockLoop copy_block[COMPUTE_LIMIT];
+    BlockLoop add_block[COMPUTE_LIMIT];
+    TransformLoop transform[TRANSFORM_LIMIT];
+    FindLoop find_maxima;
+    int panel_bytes;
+    ProductLoop product_by_patches[COMPUTE_LIMIT];
+    ProductLoop product_by_dots[COMPUTE_LIMIT];
 } Loops;
 
 /* Filled by loops_choose before any kernel runs, and constant from then on. */
 extern Loops loops;
 void loops_choose(void);
 
-#define DECLARE_LOOP_SETS(bits)                                                                    \
-    void add_map_loops_##bits(Loops *table);                                                       \
-    void add_memory_loops_##bits(Loops *table);                                                    \
-    void add_fold_loops_##bits(Loops *table);                                                      \
-    void add_product_loop_##bits(Loops *table);
-DECLARE_LOOP_SETS(128)
-DECLARE_LOOP_SETS(256)
-DECLARE_LOOP_SETS(512)
-#undef DECLARE_LOOP_SETS
+/* Each file of vector/ fills in its own part of the table. */
+#define LOOP_SETS(SET, bits)                                                                       \
+    SET(map, bits)                                                                                 \
+    SET(activation, bits) SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits)    \
+        SET(winograd, bits)
+
+#define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
+LOOP_SETS(DECLARE_LOOP_SET, 128)
+LOOP_SETS(DECLARE_LOOP_SET, 256)
+LOOP_SETS(DECLARE_LOOP_SET, 512)
+#undef DECLARE_LOOP_SET
 
 #endif

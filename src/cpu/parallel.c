@@ -1,65 +1,173 @@
-/* Calls libgomp directly. With pragmas, clang would bring in a second OpenMP runtime. */
+/* A team that steals work. Each member starts on a share of its own, so that data stays in one
+ * core's cache from kernel to kernel, and then takes pieces of the others' shares. The leader waits
+ * only for helpers that really came, so one that has lost its core delays nobody. */
 #include "cpu/parallel.h"
 
 #include "base/settings.h"
 #include "base/shape.h"
+#include "engine/thread.h"
+#include <sched.h>
 #include <stdatomic.h>
 
-void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
-int omp_get_thread_num(void);
-int omp_get_num_threads(void);
-int omp_get_max_threads(void);
-void omp_set_num_threads(int count);
-
 enum {
-    LEAST_WORK_PER_THREAD = 16384
+    LEAST_WORK_PER_PIECE = 8192,
+    MOST_PIECES_PER_MEMBER = 8,
+    /* Outlasts the gap between two kernels, since a sleeper takes as long to wake. */
+    SPIN_NANOSECONDS = 200000,
+    SPINS_PER_YIELD = 64,
+    /* In `door`, whose other bits count the helpers inside. */
+    OPEN = 1 << 30,
 };
 
-typedef struct Team {
-    int64_t count;
-    int64_t most_members;
+typedef struct Member {
+    _Alignas(64) atomic_int_fast64_t next; /* of its share */
+    int64_t end;
+    _Alignas(64) atomic_bool is_called;
+    atomic_bool sleeps;
+    uv_sem_t wake;
+} Member;
+
+static struct {
+    Member members[MOST_THREADS];
+    int started;
+    atomic_bool has_leader;
+    _Alignas(64) atomic_int door;
     ParallelBody body;
     const void *job;
-    /* libgomp orders the fork and the join already; this lets ThreadSanitizer see that it does. */
-    atomic_int handover;
-} Team;
+    int64_t piece;
+    int invited;
+} team;
 
-static void run_member(void *data) {
-    Team *team = data;
-    atomic_load_explicit(&team->handover, memory_order_acquire);
-    int64_t share = divide_up(team->count, min_int64(omp_get_num_threads(), team->most_members));
-    int64_t first = share * omp_get_thread_num();
-    if (first < team->count) {
-        team->body(team->job, first, min_int64(first + share, team->count));
+static _Thread_local int own_number;
+static _Thread_local bool is_in_job;
+
+static void call(Member *member) {
+    member->is_called = true;
+    if (member->sleeps && atomic_exchange(&member->sleeps, false)) {
+        uv_sem_post(&member->wake);
     }
-    atomic_fetch_add_explicit(&team->handover, 1, memory_order_release);
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* It yields as it spins, since the user's thread may want this core. */
+static void await_call(Member *member) {
+    uint64_t start = uv_hrtime();
+    for (int spin = 1; !member->is_called; spin++) {
+        relax();
+        if (spin % SPINS_PER_YIELD != 0) {
+            continue;
+        }
+        if (uv_hrtime() - start < SPIN_NANOSECONDS) {
+            sched_yield();
+            continue;
+        }
+        member->sleeps = true;
+        if (!member->is_called || !atomic_exchange(&member->sleeps, false)) {
+            uv_sem_wait(&member->wake);
+        }
+    }
+    member->is_called = false;
+}
+
+static void take_pieces(void) {
+    for (int turn = 0; turn < team.invited; turn++) {
+        Member *owner = &team.members[(own_number + turn) % team.invited];
+        while (owner->next < owner->end) {
+            int64_t first = atomic_fetch_add(&owner->next, team.piece);
+            if (first < owner->end) {
+                team.body(team.job, first, min_int64(first + team.piece, owner->end));
+            }
+        }
+    }
+}
+
+static bool enter(void) {
+    int door = team.door;
+    while ((door & OPEN) != 0) {
+        if (atomic_compare_exchange_weak(&team.door, &door, door + 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A helper lasts as long as the process. */
+static void help(void *argument) {
+    Member *self = argument;
+    own_number = (int)(self - team.members);
+    is_in_job = true;
+    for (;;) {
+        await_call(self);
+        if (enter()) {
+            take_pieces();
+            if (atomic_fetch_sub(&team.door, 1) == 1) {
+                call(&team.members[0]);
+            }
+        }
+    }
+}
+
+/* Returns how many members there are. A system that refuses a thread gets a smaller team. */
+static int recruit(int wanted) {
+    for (; team.started < wanted; team.started++) {
+        Member *member = &team.members[team.started];
+        uv_thread_t thread;
+        if (uv_sem_init(&member->wake, 0) != 0 ||
+            (team.started > 0 && thread_start(&thread, help, member) != 0)) {
+            return team.started > 0 ? team.started : 1;
+        }
+    }
+    return wanted;
+}
+
+static void lead(int64_t count, int64_t work, int members) {
+    int64_t pieces = min_int64(work / members / LEAST_WORK_PER_PIECE, MOST_PIECES_PER_MEMBER);
+    team.piece = divide_up(count, pieces * members);
+    team.invited = members;
+    for (int number = 0; number < members; number++) {
+        team.members[number].next = count * number / members;
+        team.members[number].end = count * (number + 1) / members;
+    }
+    team.door = OPEN;
+    for (int number = 1; number < members; number++) {
+        call(&team.members[number]);
+    }
+    is_in_job = true;
+    take_pieces();
+    is_in_job = false;
+    if (atomic_fetch_sub(&team.door, OPEN) != OPEN) {
+        await_call(&team.members[0]);
+    }
+}
+
+int parallel_members_for(int64_t work) {
+    int64_t affordable = is_in_job ? 1 : work / LEAST_WORK_PER_PIECE;
+    return affordable > 1 ? (int)min_int64(affordable, parallel_team_size()) : 1;
 }
 
 void parallel_for(int64_t count, int64_t work, ParallelBody body, const void *job) {
-    int64_t most_members = min_int64(count, work / LEAST_WORK_PER_THREAD);
-    if (most_members < 2) {
+    int members = (int)min_int64(count, parallel_members_for(work));
+    if (members < 2 || atomic_exchange(&team.has_leader, true)) {
         body(job, 0, count);
         return;
     }
-    /* Always the whole team: libgomp ends and restarts threads whenever a team's size changes. */
-    Team team = {.count = count, .most_members = most_members, .body = body, .job = job};
-    atomic_store_explicit(&team.handover, 0, memory_order_release);
-    GOMP_parallel(run_member, &team, (unsigned)settings()->threads, 0);
-    atomic_load_explicit(&team.handover, memory_order_acquire);
+    team.body = body;
+    team.job = job;
+    lead(count, work, recruit(members));
+    team.has_leader = false;
 }
 
-int parallel_limit_threads(void) {
-    int previous = omp_get_max_threads();
-    if (settings()->threads > 0) {
-        omp_set_num_threads(settings()->threads);
-    }
-    return previous;
+int parallel_team_size(void) {
+    return settings()->threads;
 }
 
-void parallel_restore_threads(int previous) {
-    omp_set_num_threads(previous);
-}
-
-int parallel_thread_count(void) {
-    return omp_get_max_threads();
+int parallel_member(void) {
+    return own_number;
 }

@@ -1,4 +1,4 @@
-/* Loops that share oneDNN's OpenMP team, so that the process has one pool of threads. */
+/* Loops that the CPU's team of threads share out. */
 #ifndef CPU_PARALLEL_H
 #define CPU_PARALLEL_H
 
@@ -7,15 +7,15 @@
 typedef void (*ParallelBody)(const void *job, int64_t first, int64_t end);
 
 /* Calls `body` on disjoint ranges that cover [0, count). `work` is roughly the number of elements
- * touched in all; a small job stays on this thread. */
+ * touched in all. A small job stays on this thread, as does one that starts inside another. */
 void parallel_for(int64_t count, int64_t work, ParallelBody body, const void *job);
 
-/* Makes OpenMP obey NDARRAY_NUM_THREADS on this thread. Returns the count to restore, since under
- * the synchronous engine the thread is the user's. */
-int parallel_limit_threads(void);
-void parallel_restore_threads(int previous);
+/* How many threads would share a job of this much work, if it started here. */
+int parallel_members_for(int64_t work);
 
-/* The size of the team that oneDNN would start from this thread. */
-int parallel_thread_count(void);
+int parallel_team_size(void);
+
+/* This thread's number in the team. It is 0 for the one that starts a job. */
+int parallel_member(void);
 
 #endif

@@ -1,17 +1,17 @@
 /* Reductions over any axes of a strided array. Totals are kept in double or int64. */
 #include "cpu/kernels.h"
 
-#include "base/memory.h"
+#include "cpu/evaluation.h"
 #include "cpu/parallel.h"
-#include "cpu/walk.h"
+#include "cpu/scratch.h"
 #include <math.h>
 
 enum {
-    /* With this few outputs, threads share the terms of each output, not the outputs. */
-    FEW_OUTPUTS = TILE,
+    /* With fewer blocks of outputs than this, threads also share the terms of each output. */
     MOST_PARTS = 32,
     WORK_PER_PART = 32768,
     FEWEST_COLUMNS = 4,
+    LONGEST_DENSE_SPAN = 1 << 30,
 };
 
 /* Running results for up to a tile of neighbouring outputs. */
@@ -25,9 +25,11 @@ typedef struct Job {
     ReducePlan plan;
     Compute compute;
     Compute wide;
-    Walk kept;
-    Walk reduced;
+    bool by_columns;
+    Evaluation terms; /* in the order (outputs, terms), or by columns (terms, outputs) */
+    int64_t span;     /* how many of those can be had at once */
     Walk output;
+    int64_t blocks; /* of up to a tile of outputs */
     int64_t part_length;
     Totals *parts;
 } Job;
@@ -61,7 +63,7 @@ static bool beats(const Job *job, Scalar rival, Scalar best) {
 static void track_position(const Job *job, const void *values, int count, int64_t first,
                            Scalar *best, int64_t *position) {
     Scalar extreme = *best;
-    loops.fold[job->reduce.fold][job->compute](&extreme, values, count);
+    loops.fold[job->reduce.fold][job->compute](&extreme, values, 1, count);
     if (!beats(job, extreme, *best)) {
         return;
     }
@@ -75,47 +77,53 @@ static void track_position(const Job *job, const void *values, int count, int64_
     *position = first + item;
 }
 
-static void fold_rows(const Job *job, Range outputs, Range terms, Totals *totals) {
-    Tile tile;
-    Walk row = job->reduced;
-    for (int64_t output = outputs.first; output < outputs.end; output++) {
-        row.layout.offset = layout_position(&job->plan.kept, output);
+static void fold_rows(const Job *job, Registers *registers, Range outputs, Range terms,
+                      Totals *totals) {
+    bool finds = job->reduce.result == REDUCE_POSITION;
+    int64_t length = job->plan.length;
+    int64_t span = finds ? TILE : job->span;
+    int64_t group = finds || terms.end - terms.first < length ? 1 : max_int64(span / length, 1);
+    for (int64_t output = outputs.first; output < outputs.end; output += group) {
+        int64_t rows = min_int64(group, outputs.end - output);
         int64_t here = output - outputs.first;
-        for (int64_t first = terms.first; first < terms.end; first += TILE) {
-            int count = (int)min_int64(TILE, terms.end - first);
-            const void *values = walk_load(&row, first, count, &tile);
-            if (job->reduce.result == REDUCE_POSITION) {
-                track_position(job, values, count, first, &totals->values[here],
+        for (int64_t first = terms.first; first < terms.end; first += span) {
+            int64_t count = min_int64(span, terms.end - first);
+            const void *values =
+                evaluate(&job->terms, registers, output * length + first, (int)(rows * count));
+            if (finds) {
+                track_position(job, values, (int)count, first, &totals->values[here],
                                &totals->positions[here]);
             } else {
-                loops.fold[job->reduce.fold][job->compute](&totals->values[here], values, count);
+                loops.fold[job->reduce.fold][job->compute](&totals->values[here], values, rows,
+                                                           count);
             }
         }
     }
 }
 
-static void fold_columns(const Job *job, Range outputs, Range terms, Totals *totals) {
-    Tile tile;
-    Walk columns = job->kept;
-    int count = (int)(outputs.end - outputs.first);
-    for (int64_t term = terms.first; term < terms.end; term++) {
-        columns.layout.offset = job->plan.kept.offset + layout_position(&job->plan.reduced, term);
-        const void *values = walk_load(&columns, outputs.first, count, &tile);
-        loops.fold_columns[job->reduce.fold][job->compute](totals->values, values, count);
+static void fold_columns(const Job *job, Registers *registers, Range outputs, Range terms,
+                         Totals *totals) {
+    int64_t stride = job->plan.outputs;
+    int64_t columns = outputs.end - outputs.first;
+    int64_t group = (job->span - columns) / stride + 1;
+    for (int64_t term = terms.first; term < terms.end; term += group) {
+        int64_t rows = min_int64(group, terms.end - term);
+        const void *values = evaluate(&job->terms, registers, term * stride + outputs.first,
+                                      (int)((rows - 1) * stride + columns));
+        loops.fold_columns[job->reduce.fold][job->compute](totals->values, values, stride, rows,
+                                                           columns);
     }
 }
 
-static void fold_block(const Job *job, Range outputs, Range terms, Totals *totals) {
+static void fold_block(const Job *job, Registers *registers, Range outputs, Range terms,
+                       Totals *totals) {
     Scalar start = identity(job);
     for (int64_t item = 0; item < outputs.end - outputs.first; item++) {
         totals->values[item] = start;
         totals->positions[item] = terms.first;
     }
-    bool wide_enough = job->plan.outputs >= FEWEST_COLUMNS;
-    if (job->plan.by_columns && wide_enough && job->reduce.result != REDUCE_POSITION) {
-        fold_columns(job, outputs, terms, totals);
-    } else {
-        fold_rows(job, outputs, terms, totals);
+    if (terms.first < terms.end) {
+        (job->by_columns ? fold_columns : fold_rows)(job, registers, outputs, terms, totals);
     }
 }
 
@@ -148,68 +156,121 @@ static void store_block(const Job *job, Range outputs, Totals *totals) {
 static void reduce_outputs(const void *argument, int64_t first_output, int64_t end_output) {
     const Job *job = argument;
     Totals totals;
+    Registers registers;
+    evaluation_begin(&job->terms, &registers);
     for (int64_t first = first_output; first < end_output; first += TILE) {
         Range outputs = {first, min_int64(first + TILE, end_output)};
-        fold_block(job, outputs, (Range){0, job->plan.length}, &totals);
+        fold_block(job, &registers, outputs, (Range){0, job->plan.length}, &totals);
         store_block(job, outputs, &totals);
     }
 }
 
-static void reduce_parts(const void *argument, int64_t first_part, int64_t end_part) {
+static Range outputs_of_block(const Job *job, int64_t block) {
+    return (Range){block * TILE, min_int64((block + 1) * TILE, job->plan.outputs)};
+}
+
+static void reduce_blocks(const void *job, int64_t first, int64_t end) {
+    reduce_outputs(job, first * TILE, outputs_of_block(job, end - 1).end);
+}
+
+static void reduce_parts(const void *argument, int64_t first_item, int64_t end_item) {
     const Job *job = argument;
-    for (int64_t part = first_part; part < end_part; part++) {
-        int64_t first = part * job->part_length;
+    Registers registers;
+    evaluation_begin(&job->terms, &registers);
+    for (int64_t item = first_item; item < end_item; item++) {
+        int64_t first = item / job->blocks * job->part_length;
         Range terms = {first, min_int64(first + job->part_length, job->plan.length)};
-        fold_block(job, (Range){0, job->plan.outputs}, terms, &job->parts[part]);
+        fold_block(job, &registers, outputs_of_block(job, item % job->blocks), terms,
+                   &job->parts[item]);
     }
 }
 
-static void merge_part(const Job *job, Totals *whole, const Totals *part) {
+static void merge_part(const Job *job, Totals *whole, const Totals *part, int64_t count) {
     Fold fold = job->reduce.fold;
-    for (int item = 0; item < job->plan.outputs && job->reduce.result == REDUCE_POSITION; item++) {
+    for (int item = 0; item < count && job->reduce.result == REDUCE_POSITION; item++) {
         if (beats(job, part->values[item], whole->values[item])) {
             whole->positions[item] = part->positions[item];
         }
     }
     Fold merge = fold == FOLD_SUM_ABS || fold == FOLD_SUM_SQUARES ? FOLD_SUM : fold;
-    loops.fold_columns[merge][job->wide](whole->values, part->values, (int)job->plan.outputs);
+    loops.fold_columns[merge][job->wide](whole->values, part->values, 0, 1, count);
 }
 
 static bool reduce_in_parts(Job *job, int64_t wanted_parts) {
     job->part_length = divide_up(job->plan.length, wanted_parts);
-    int64_t parts = divide_up(job->plan.length, job->part_length);
-    job->parts = allocate((size_t)parts * sizeof(Totals));
+    int64_t items = divide_up(job->plan.length, job->part_length) * job->blocks;
+    job->parts = scratch_reserve(SCRATCH_OPERANDS, (size_t)items * sizeof(Totals));
     if (job->parts == NULL) {
         return false;
     }
-    parallel_for(parts, job->plan.outputs * job->plan.length, reduce_parts, job);
-    for (int64_t part = 1; part < parts; part++) {
-        merge_part(job, &job->parts[0], &job->parts[part]);
+    parallel_for(items, job->plan.outputs * job->plan.length, reduce_parts, job);
+    for (int64_t block = 0; block < job->blocks; block++) {
+        Range outputs = outputs_of_block(job, block);
+        for (int64_t item = block + job->blocks; item < items; item += job->blocks) {
+            merge_part(job, &job->parts[block], &job->parts[item], outputs.end - outputs.first);
+        }
+        store_block(job, outputs, &job->parts[block]);
     }
-    store_block(job, (Range){0, job->plan.outputs}, &job->parts[0]);
-    free(job->parts);
     return true;
 }
 
+/* With the axes that are walked first ahead of the others. */
+static Layout in_walking_order(const Job *job, const Layout *layout) {
+    int order[ND_MAX_AXES];
+    int placed = 0;
+    for (int turn = 0; turn < 2; turn++) {
+        for (int axis = 0; axis < layout->shape.ndim; axis++) {
+            if (axis_set_has(job->reduce.axes, axis) == (job->by_columns == (turn == 0))) {
+                order[placed++] = axis;
+            }
+        }
+    }
+    return layout_permute(layout, order);
+}
+
+static void plan_terms(Job *job, const Kernel *kernel, const Program *program) {
+    Evaluation *terms = &job->terms;
+    terms->program = program;
+    terms->input_count = kernel->input_count;
+    terms->output_count = 0;
+    terms->count = job->plan.outputs * job->plan.length;
+    for (int item = 0; item < kernel->input_count; item++) {
+        Layout layout = in_walking_order(job, &kernel->operands[item].layout);
+        walk_begin(&terms->walks[item], &kernel->operands[item], &layout);
+    }
+    evaluation_plan(terms);
+    bool is_dense = kernel->program.length == 0 && walk_is_dense(&terms->walks[0]);
+    job->span = is_dense ? LONGEST_DENSE_SPAN : TILE;
+}
+
+static void describe(Job *job, const Kernel *kernel) {
+    NDDType dtype = reduce_term_dtype(kernel);
+    job->reduce = kernel->reduce;
+    job->plan = reduce_plan(kernel);
+    job->compute = dtype_compute(dtype);
+    job->wide = dtype_is_float(dtype) ? COMPUTE_DOUBLE : COMPUTE_LONG;
+    job->by_columns = job->plan.by_columns && job->plan.outputs >= FEWEST_COLUMNS &&
+                      job->reduce.result != REDUCE_POSITION;
+    job->blocks = divide_up(job->plan.outputs, TILE);
+    walk_begin(&job->output, kernel_output(kernel), &kernel_output(kernel)->layout);
+}
+
 bool cpu_run_reduce(const Kernel *kernel) {
-    const Operand *input = &kernel->operands[0];
-    Layout output = layout_simplified(&kernel_output(kernel)->layout);
-    Job job = {
-        .reduce = kernel->reduce,
-        .plan = reduce_plan(kernel),
-        .compute = dtype_compute(input->dtype),
-        .wide = dtype_is_float(input->dtype) ? COMPUTE_DOUBLE : COMPUTE_LONG,
-        .output = walk_over(kernel_output(kernel), &output),
-    };
-    job.kept = walk_over(input, &job.plan.kept);
-    job.reduced = walk_over(input, &job.plan.reduced);
+    Job job;
+    describe(&job, kernel);
+    Program plain = {0};
+    program_load(&plain, 0, kernel->operands[0].dtype);
+    plan_terms(&job, kernel, kernel->program.length > 0 ? &kernel->program : &plain);
 
     int64_t work = job.plan.outputs * job.plan.length;
-    int64_t parts = min_int64(work / WORK_PER_PART, MOST_PARTS);
-    bool rows_fill_threads = !job.plan.by_columns && job.plan.outputs >= MOST_PARTS;
-    if (job.plan.outputs <= FEW_OUTPUTS && parts > 1 && !rows_fill_threads) {
+    int64_t parts = min_int64(work / WORK_PER_PART, MOST_PARTS) / job.blocks;
+    if (parts > 1 && (job.by_columns || job.plan.outputs < MOST_PARTS)) {
         return reduce_in_parts(&job, parts);
     }
-    parallel_for(job.plan.outputs, work, reduce_outputs, &job);
+    if (job.by_columns) {
+        parallel_for(job.blocks, work, reduce_blocks, &job);
+    } else {
+        parallel_for(job.plan.outputs, work, reduce_outputs, &job);
+    }
     return true;
 }

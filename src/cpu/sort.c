@@ -3,6 +3,7 @@
 #include "cpu/kernels.h"
 
 #include "base/fault.h"
+#include "base/half.h"
 #include "cpu/parallel.h"
 #include "cpu/walk.h"
 #include <math.h>
@@ -26,32 +27,40 @@ typedef struct Job {
     atomic_bool *lacks_memory;
 } Job;
 
-/* Both zeros get one key, and NaN the greatest. */
-static uint64_t key_of(Scalar value, bool is_float) {
+/* Both zeros get one key, and NaN the greatest. Signs cannot be predicted, so there is no branch.
+ */
+static uint64_t float_key(uint64_t bits, uint64_t sign, bool is_nan) {
+    uint64_t negates = 0 - (uint64_t)((bits & sign) != 0);
+    uint64_t magnitude = bits & (sign - 1);
+    return is_nan ? sign + (sign - 1) : sign + ((magnitude ^ negates) - negates);
+}
+
+/* A narrow type's keys leave the high digits alike. */
+static uint64_t key_of(const void *values, int item, Compute compute) {
+    if (compute == COMPUTE_FLOAT) {
+        float value = ((const float *)values)[item];
+        return float_key(float_to_bits(value), (uint64_t)1 << 31, isnan(value));
+    }
+    if (compute == COMPUTE_INT) {
+        return (uint32_t)((const int32_t *)values)[item] ^ (uint32_t)1 << 31;
+    }
+    Scalar value = ((const Scalar *)values)[item];
     const uint64_t sign = (uint64_t)1 << 63;
-    uint64_t bits = (uint64_t)value.as_long;
-    if (!is_float) {
-        return bits ^ sign;
-    }
-    if (isnan(value.as_double)) {
-        return UINT64_MAX;
-    }
-    return (bits & sign) != 0 ? 0 - bits : bits | sign;
+    return compute == COMPUTE_LONG
+               ? (uint64_t)value.as_long ^ sign
+               : float_key((uint64_t)value.as_long, sign, isnan(value.as_double));
 }
 
 static void read_entries(const Kernel *kernel, int64_t row, Entry *entries) {
     Walk walk = walk_row(&kernel->operands[0], row);
-    bool is_float = dtype_is_float(walk.dtype);
-    MapLoop widen =
-        loops.convert[dtype_compute(walk.dtype)][is_float ? COMPUTE_DOUBLE : COMPUTE_LONG];
+    Compute compute = dtype_compute(walk.dtype);
+    uint64_t flips = kernel->sort.descends ? UINT64_MAX : 0;
     Tile tile;
-    Scalar values[TILE];
     for (int64_t first = 0; first < walk.layout.shape.dims[0]; first += TILE) {
         int count = (int)min_int64(TILE, walk.layout.shape.dims[0] - first);
-        widen(values, walk_load(&walk, first, count, &tile), NULL, NULL, count);
+        const void *values = walk_load(&walk, first, count, &tile);
         for (int item = 0; item < count; item++) {
-            uint64_t key = key_of(values[item], is_float);
-            entries[first + item] = (Entry){kernel->sort.descends ? ~key : key, first + item};
+            entries[first + item] = (Entry){key_of(values, item, compute) ^ flips, first + item};
         }
     }
 }
@@ -106,7 +115,7 @@ static void sort_rows(const void *argument, int64_t first_row, int64_t end_row) 
     const Operand *output = kernel_output(job->kernel);
     int64_t length = output->layout.shape.dims[1];
     int64_t inner = output->layout.shape.dims[2];
-    Entry *entries = calloc(2 * (size_t)length, sizeof *entries);
+    Entry *entries = reallocarray(NULL, 2 * (size_t)length, sizeof *entries);
     if (entries == NULL) {
         *job->lacks_memory = true;
         return;

@@ -9,14 +9,21 @@ void *operand_elements(const Operand *operand) {
     return (char *)operand->buffer->memory + operand->layout.offset * size;
 }
 
+void walk_begin(Walk *walk, const Operand *operand, const Layout *layout) {
+    walk->memory = operand->buffer->memory;
+    walk->dtype = operand->dtype;
+    walk->element_size = (int64_t)nd_dtype_size(operand->dtype);
+    walk->stored_as_computed = dtype_widened(operand->dtype) == operand->dtype;
+    walk->layout = *layout;
+    if (layout->shape.ndim != 1) {
+        layouts_simplify((Layout *[]){&walk->layout}, 1);
+    }
+}
+
 Walk walk_over(const Operand *operand, const Layout *layout) {
-    return (Walk){
-        .memory = operand->buffer->memory,
-        .dtype = operand->dtype,
-        .element_size = (int64_t)nd_dtype_size(operand->dtype),
-        .stored_as_computed = dtype_widened(operand->dtype) == operand->dtype,
-        .layout = *layout,
-    };
+    Walk walk;
+    walk_begin(&walk, operand, layout);
+    return walk;
 }
 
 void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row) {
@@ -55,18 +62,19 @@ static void cursor_seek(Cursor *cursor, const Layout *layout, int64_t element) {
     }
 }
 
-static void cursor_next_run(Cursor *cursor, const Layout *layout) {
+/* The rows must not pass the end of the last axis but one. */
+static void cursor_skip_rows(Cursor *cursor, const Layout *layout, int64_t rows) {
     int axis = layout->shape.ndim - 1;
     cursor->left_in_run = layout->shape.dims[axis];
     do {
         cursor->position -= cursor->coordinates[axis] * layout->strides[axis];
-        cursor->coordinates[axis] = 0;
-        axis--;
-    } while (axis >= 0 && cursor->coordinates[axis] + 1 == layout->shape.dims[axis]);
-    if (axis >= 0) {
-        cursor->coordinates[axis]++;
-        cursor->position += layout->strides[axis];
-    }
+        cursor->coordinates[axis--] = 0;
+        if (axis >= 0) {
+            cursor->coordinates[axis] += rows;
+            cursor->position += rows * layout->strides[axis];
+        }
+        rows = 1;
+    } while (axis >= 0 && cursor->coordinates[axis] == layout->shape.dims[axis]);
 }
 
 static int64_t run_stride(const Walk *walk) {
@@ -80,27 +88,53 @@ void *walk_direct(const Walk *walk, int64_t first, int count) {
     if (walk->layout.shape.ndim == 1) {
         return walk->memory + (walk->layout.offset + first) * walk->element_size;
     }
+    if (count > walk->layout.shape.dims[walk->layout.shape.ndim - 1]) {
+        return NULL;
+    }
     Cursor cursor = {0};
     cursor_seek(&cursor, &walk->layout, first);
     return cursor.left_in_run >= count ? walk->memory + cursor.position * walk->element_size : NULL;
 }
 
-/* Fills `loaded` from the elements if it is given, and otherwise the elements from `stored`. */
-static void move_runs(const Walk *walk, int64_t first, int count, char *loaded,
-                      const char *stored) {
+/* How many whole runs can move as one block. */
+static int64_t rows_ahead(const Walk *walk, const Cursor *cursor, int64_t wanted) {
+    const NDShape *shape = &walk->layout.shape;
+    int last = shape->ndim - 1;
+    if (last == 0 || !walk->stored_as_computed || cursor->coordinates[last] > 0 ||
+        wanted < 2 * shape->dims[last]) {
+        return 1;
+    }
+    int64_t left = shape->dims[last - 1] - cursor->coordinates[last - 1];
+    return left * shape->dims[last] <= wanted ? left : wanted / shape->dims[last];
+}
+
+static void move_block(const Walk *walk, char *elements, char *tile, int64_t rows, int run,
+                       bool loads) {
+    const Layout *layout = &walk->layout;
+    if (walk->stored_as_computed) {
+        Matrix memory = {elements, rows > 1 ? layout->strides[layout->shape.ndim - 2] : 0,
+                         run_stride(walk), NULL};
+        Matrix values = {tile, run, 1, NULL};
+        loops.copy_block[dtype_compute(walk->dtype)](loads ? &values : &memory,
+                                                     loads ? &memory : &values, rows, run);
+    } else if (loads) {
+        loops.load[walk->dtype](tile, elements, run_stride(walk), run);
+    } else {
+        loops.store[walk->dtype](elements, run_stride(walk), tile, run);
+    }
+}
+
+static void move_runs(const Walk *walk, int64_t first, int count, char *tile, bool loads) {
     size_t width = compute_size(dtype_compute(walk->dtype));
     Cursor cursor = {0};
     cursor_seek(&cursor, &walk->layout, first);
-    for (int done = 0; done < count; cursor_next_run(&cursor, &walk->layout)) {
+    for (int done = 0; done < count;) {
         int run = (int)min_int64(count - done, cursor.left_in_run);
-        char *elements = walk->memory + cursor.position * walk->element_size;
-        if (loaded != NULL) {
-            loops.load[walk->dtype](loaded + (size_t)done * width, elements, run_stride(walk), run);
-        } else {
-            loops.store[walk->dtype](elements, run_stride(walk), stored + (size_t)done * width,
-                                     run);
-        }
-        done += run;
+        int64_t rows = rows_ahead(walk, &cursor, count - done);
+        move_block(walk, walk->memory + cursor.position * walk->element_size,
+                   tile + (size_t)done * width, rows, run, loads);
+        cursor_skip_rows(&cursor, &walk->layout, rows);
+        done += (int)rows * run;
     }
 }
 
@@ -109,12 +143,14 @@ const void *walk_load(const Walk *walk, int64_t first, int count, void *tile) {
     if (direct != NULL) {
         return direct;
     }
-    move_runs(walk, first, count, tile, NULL);
+    move_runs(walk, first, count, tile, true);
     return tile;
 }
 
 void walk_store(const Walk *walk, int64_t first, int count, const void *tile) {
-    move_runs(walk, first, count, NULL, tile);
+    if (tile != walk_direct(walk, first, count)) {
+        move_runs(walk, first, count, (void *)tile, false);
+    }
 }
 
 const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Tile *tile) {
@@ -126,7 +162,10 @@ const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Til
     const void *values = walk_load(walk, first, count, &narrow);
     loops.convert[compute][COMPUTE_LONG](tile, values, NULL, NULL, count);
     int64_t *indices = (int64_t *)tile;
-    for (int item = 0; item < count && compute != COMPUTE_INT; item++) {
+    if (compute == COMPUTE_INT) {
+        return indices;
+    }
+    for (int item = 0; item < count; item++) {
         bool is_nan = compute == COMPUTE_FLOAT ? isnan(((const float *)values)[item])
                                                : isnan(((const double *)values)[item]);
         indices[item] = is_nan ? INT64_MIN : indices[item];

@@ -15,7 +15,13 @@ typedef struct Walk {
 /* The address of the operand's first element. */
 void *operand_elements(const Operand *operand);
 
+void walk_begin(Walk *walk, const Operand *operand, const Layout *layout);
 Walk walk_over(const Operand *operand, const Layout *layout);
+
+/* Whether all of its elements form one tile, however long. */
+static inline bool walk_is_dense(const Walk *walk) {
+    return walk->stored_as_computed && walk->layout.shape.ndim == 1 && walk->layout.strides[0] == 1;
+}
 
 /* The row of an (outer, length, inner) operand with this number, counted over outer and inner. */
 Walk walk_row(const Operand *operand, int64_t row);
@@ -24,7 +30,7 @@ void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row);
 /* The elements themselves if they already form a tile, and otherwise NULL. */
 void *walk_direct(const Walk *walk, int64_t first, int count);
 
-/* Returns either the elements themselves or `tile`, filled with them. */
+/* Returns either the elements themselves or `tile`, filled with them. Either may be stored. */
 const void *walk_load(const Walk *walk, int64_t first, int count, void *tile);
 void walk_store(const Walk *walk, int64_t first, int count, const void *tile);
 

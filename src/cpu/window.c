@@ -6,8 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-/* So that each loop is built for one element type and one mode, with no test inside it. */
-#define SPECIALISED static inline __attribute__((always_inline))
+enum {
+    /* For a slab of channels, in the rows that one row of windows covers. */
+    MOST_SLAB_PIXELS = 768,
+    WINDOWS_AT_ONCE = 64,
+};
 
 /* One channel of one image, and its windows. */
 typedef struct Plane {
@@ -38,12 +41,6 @@ SPECIALISED void store(const Plane *plane, void *elements, int64_t position, dou
 SPECIALISED void add_to_image(const Plane *plane, int place, double value) {
     store(plane, plane->image, place, load(plane, plane->image, place) + value);
 }
-
-/* The coordinates of a window's taps that lie inside the image, in steps of the dilation. */
-typedef struct Reach {
-    int first;
-    int end;
-} Reach;
 
 SPECIALISED Reach reach_of(const Slide *slide, int window, int extent) {
     int first = window * slide->stride - slide->pad;
@@ -162,16 +159,73 @@ static void *plane_at(const Operand *operand, size_t number, size_t bytes) {
     return (char *)operand_elements(operand) + number * bytes;
 }
 
+static Plane plane_form(const Kernel *kernel) {
+    const int64_t *image = window_image(kernel)->layout.shape.dims;
+    const int64_t *results = window_results(kernel)->layout.shape.dims;
+    return (Plane){.window = kernel->window.window,
+                   .height = (int)image[2],
+                   .width = (int)image[3],
+                   .rows = (int)results[2],
+                   .columns = (int)results[3]};
+}
+
+/* For one row of windows, in `count` planes that start with this one. */
+static void find_in_slab(const Plane *plane, int row, int64_t count) {
+    _Alignas(64) float pixels[MOST_SLAB_PIXELS][SLAB];
+    _Alignas(64) int32_t chosen[WINDOWS_AT_ONCE][SLAB];
+    Reach down = reach_of(&plane->window.down, row, plane->height);
+    int origin = down.first * plane->width;
+    loops.transpose[COMPUTE_FLOAT](pixels, SLAB, (float *)plane->image + origin,
+                                   (int64_t)plane->height * plane->width, count,
+                                   (int64_t)(down.end - down.first) * plane->width);
+    for (int first = 0; first < plane->columns; first += WINDOWS_AT_ONCE) {
+        int windows = (int)min_int64(WINDOWS_AT_ONCE, plane->columns - first);
+        for (int item = 0; item < windows; item++) {
+            Reach across = reach_of(&plane->window.across, first + item, plane->width);
+            loops.find_maxima(chosen[item], *pixels, origin, &plane->window, plane->width, down,
+                              across);
+        }
+        loops.transpose[COMPUTE_INT](
+            (int32_t *)plane->results + (int64_t)row * plane->columns + first,
+            (int64_t)plane->rows * plane->columns, chosen, SLAB, windows, count);
+    }
+}
+
+static void find_in_slabs(const void *job, int64_t first, int64_t end) {
+    const Kernel *kernel = job;
+    Plane plane = plane_form(kernel);
+    size_t image_bytes = plane_bytes(kernel, window_image(kernel));
+    size_t result_bytes = plane_bytes(kernel, window_results(kernel));
+    for (int64_t number = first * SLAB; number < end * SLAB; number += SLAB) {
+        plane.image = plane_at(window_image(kernel), (size_t)number, image_bytes);
+        plane.results = plane_at(window_results(kernel), (size_t)number, result_bytes);
+        for (int row = 0; row < plane.rows; row++) {
+            find_in_slab(&plane, row, min_int64(SLAB, plane_count(kernel) - number));
+        }
+    }
+}
+
+static bool always_meets_image(const Slide *slide, int windows, int extent) {
+    return slide->dilate == 1 && slide->pad < slide->size &&
+           (int64_t)(windows - 1) * slide->stride - slide->pad < extent;
+}
+
+/* With the channels innermost, one vector compares a tap of several planes. */
+static bool suits_slabs(const Kernel *kernel) {
+    Plane plane = plane_form(kernel);
+    return kernel->window.mode == WINDOW_FIND && window_image(kernel)->dtype == ND_FLOAT32 &&
+           plane_count(kernel) >= SLAB / 2 &&
+           (int64_t)plane.window.down.size * plane.width <= MOST_SLAB_PIXELS &&
+           always_meets_image(&plane.window.down, plane.rows, plane.height) &&
+           always_meets_image(&plane.window.across, plane.columns, plane.width);
+}
+
 static void run_planes(const void *job, int64_t first, int64_t end) {
     const Kernel *kernel = job;
     const WindowKernel *pass = &kernel->window;
     const Operand *image = window_image(kernel);
     const Operand *results = window_results(kernel);
-    Plane plane = {.window = pass->window,
-                   .height = (int)image->layout.shape.dims[2],
-                   .width = (int)image->layout.shape.dims[3],
-                   .rows = (int)results->layout.shape.dims[2],
-                   .columns = (int)results->layout.shape.dims[3]};
+    Plane plane = plane_form(kernel);
     size_t image_bytes = plane_bytes(kernel, image);
     size_t result_bytes = plane_bytes(kernel, results);
     size_t place_bytes = plane_bytes(kernel, &kernel->operands[1]);
@@ -195,6 +249,10 @@ static void run_planes(const void *job, int64_t first, int64_t end) {
 bool cpu_run_window(const Kernel *kernel) {
     int64_t work = shape_size(&window_image(kernel)->layout.shape) +
                    shape_size(&window_results(kernel)->layout.shape);
-    parallel_for(plane_count(kernel), work, run_planes, kernel);
+    if (suits_slabs(kernel)) {
+        parallel_for(divide_up(plane_count(kernel), SLAB), work, find_in_slabs, kernel);
+    } else {
+        parallel_for(plane_count(kernel), work, run_planes, kernel);
+    }
     return true;
 }

@@ -4,11 +4,6 @@
 #include <stddef.h>
 #include <string.h>
 
-enum {
-    /* Scalar operations that take about as long as handing a task to a worker. */
-    TINY_WORK = 4096
-};
-
 bool device_check_array(const Device *device, const NDShape *shape, NDDType dtype) {
     if (dtype == ND_FLOAT64 && !device->has_float64) {
         return FAIL(ND_ERROR_DTYPE, "float64 is not supported by %s", device->description);
@@ -63,36 +58,23 @@ Launch *launch_create(Device *device, const Kernel *kernel) {
     return launch;
 }
 
-static void simplify_program(Kernel *kernel) {
-    Layout *layouts[PROGRAM_MOST_OPERANDS];
-    int count = kernel->input_count + kernel->output_count;
-    const NDShape *shape = &kernel_output(kernel)->layout.shape;
-    for (int item = 0; item < count; item++) {
-        layouts[item] = &kernel->operands[item].layout;
-        if (item < kernel->input_count) {
-            *layouts[item] = layout_broadcast(layouts[item], shape);
+static void broadcast_inputs(Kernel *kernel, const NDShape *shape) {
+    for (int item = 0; item < kernel->input_count; item++) {
+        Layout *layout = &kernel->operands[item].layout;
+        if (!shape_equal(&layout->shape, shape)) {
+            *layout = layout_broadcast(layout, shape);
         }
     }
-    layouts_simplify(layouts, count);
 }
 
 static Cost estimate_cost(const Launch *launch) {
     const Kernel *kernel = &launch->kernel;
     size_t bytes = 0;
-    int64_t largest = 0;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
-        int64_t size = shape_size(&kernel->operands[item].layout.shape);
-        bytes += (size_t)size * nd_dtype_size(kernel->operands[item].dtype);
-        largest = max_int64(largest, size);
+        const Operand *operand = &kernel->operands[item];
+        bytes += (size_t)shape_size(&operand->layout.shape) * nd_dtype_size(operand->dtype);
     }
-    double work = kernel->kind == KERNEL_FINISH ? 0 : (double)largest;
-    if (kernel->kind == KERNEL_GEMM) {
-        work = (double)shape_size(&kernel_output(kernel)->layout.shape) *
-               (double)kernel->operands[0].layout.shape.dims[2];
-    }
-    /* A window multiplies the work, and oneDNN would start a team on the caller's thread. */
-    bool slides = kernel->kind == KERNEL_CONVOLUTION || kernel->kind == KERNEL_WINDOW;
-    return (Cost){bytes, launch->device->is_host && work <= TINY_WORK && !slides};
+    return (Cost){bytes, launch->device->is_host && kernel_is_tiny(kernel)};
 }
 
 static void count_launch(const Launch *launch) {
@@ -109,7 +91,11 @@ static void count_launch(const Launch *launch) {
 
 void launch_submit(Launch *launch) {
     if (launch->kernel.kind == KERNEL_PROGRAM) {
-        simplify_program(&launch->kernel);
+        Kernel *kernel = &launch->kernel;
+        broadcast_inputs(kernel, &kernel_output(kernel)->layout.shape);
+        operands_simplify(kernel->operands, kernel->input_count + kernel->output_count);
+    } else if (launch->kernel.program.length > 0) {
+        broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
     count_launch(launch);
     engine_push(launch->task, estimate_cost(launch));

@@ -14,6 +14,9 @@ typedef struct Backend {
     void (*release)(Buffer *buffer);
     bool (*run)(Device *device, const Kernel *kernel);
 
+    /* Optional, and a task too: frees the working memory that kernels keep. */
+    void (*free_scratch)(void);
+
     /* Optional: leaves the driver idle and safe to tear down, yet still usable. */
     void (*prepare_exit)(Device *device);
 } Backend;

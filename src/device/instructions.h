@@ -7,6 +7,8 @@
 #ifndef DEVICE_INSTRUCTIONS_H
 #define DEVICE_INSTRUCTIONS_H
 
+#include <stdint.h>
+
 /* BOTH(name, arity, formula for floats, formula for integers)
  * FLOAT(name, arity, formula) and INTEGER(name, arity, formula)
  * LIBRARY(name, arity, function of OpenCL and SLEEF, SLEEF's accuracy), for floats */
@@ -99,7 +101,14 @@ typedef enum Opcode {
 } Opcode;
 #undef INSTRUCTION_OPCODE
 
+extern const uint8_t opcode_arities[OPCODE_LIMIT];
+
 /* How many of an instruction's arguments are results of earlier instructions. */
-int opcode_arity(Opcode opcode);
+static inline int opcode_arity(Opcode opcode) {
+    return opcode_arities[opcode];
+}
+
+/* Roughly, in additions. */
+int opcode_cost(Opcode opcode);
 
 #endif

@@ -6,6 +6,36 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    /* Scalar operations that take about as long as handing a task to a worker. */
+    TINY_WORK = 4096
+};
+
+void operands_simplify(Operand *operands, int count) {
+    Layout *layouts[PROGRAM_MOST_OPERANDS];
+    bool is_simple = true;
+    for (int item = 0; item < count; item++) {
+        layouts[item] = &operands[item].layout;
+        is_simple = is_simple && layouts[item]->shape.ndim == 1 && layouts[item]->shape.dims[0] > 1;
+    }
+    if (!is_simple) {
+        layouts_simplify(layouts, count);
+    }
+}
+
+bool kernel_is_tiny(const Kernel *kernel) {
+    if (kernel->kind == KERNEL_GEMM) {
+        int64_t depth = kernel->operands[0].layout.shape.dims[2];
+        return shape_size(&kernel_output(kernel)->layout.shape) <= TINY_WORK / depth;
+    }
+    /* A window multiplies the work. */
+    bool is_tiny = kernel->kind != KERNEL_CONVOLUTION && kernel->kind != KERNEL_WINDOW;
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        is_tiny = is_tiny && shape_size(&kernel->operands[item].layout.shape) <= TINY_WORK;
+    }
+    return is_tiny || kernel->kind == KERNEL_FINISH;
+}
+
 IndexCheck kernel_index_check(const Kernel *kernel) {
     if (kernel->kind == KERNEL_SOFTMAX && kernel->softmax.result == SOFTMAX_CROSS_ENTROPY) {
         return (IndexCheck){&kernel->operands[1], 0, kernel->operands[0].layout.shape.dims[1]};
@@ -23,8 +53,15 @@ static int64_t innermost_step(const Layout *layout) {
     return llabs(layout->strides[layout->shape.ndim - 1]);
 }
 
+NDDType reduce_term_dtype(const Kernel *kernel) {
+    const Program *program = &kernel->program;
+    return program->length > 0 ? program->instructions[program->results[0]].dtype
+                               : kernel->operands[0].dtype;
+}
+
 ReducePlan reduce_plan(const Kernel *kernel) {
-    const Layout *input = &kernel->operands[0].layout;
+    Layout dense = layout_dense(&kernel->reduce.shape);
+    const Layout *input = kernel->program.length > 0 ? &dense : &kernel->operands[0].layout;
     Layout kept = layout_select_axes(input, ~kernel->reduce.axes);
     Layout reduced = layout_select_axes(input, kernel->reduce.axes);
     ReducePlan plan = {.kept = layout_simplified(&kept), .reduced = layout_simplified(&reduced)};

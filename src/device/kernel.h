@@ -20,14 +20,16 @@ typedef struct Operand {
 typedef enum KernelKind {
     KERNEL_PROGRAM,
     KERNEL_REDUCE,
-    /* (batch, m, k) times (batch, k, n), in float32 or float64, with k > 0. Each input passes
-     * matrix_form. When the output itself is a third input, the product is added to it. */
+    /* (batch, m, k) times (batch, k, n), in float32 or float64, with k > 0. Both inputs pass
+     * matrix_form. A third input, of the output's shape and any strides, is added. It may be the
+     * output itself. */
     KERNEL_GEMM,
     KERNEL_RESOLVE,
 
     /* These see each operand as (outer, length, inner), and work along the middle axis. Positions
      * are int64, and in range. */
     KERNEL_SOFTMAX,
+    KERNEL_NORMALISE,
     KERNEL_GATHER,  /* output[o, k, i] = data[o, positions[o, k, i], i] */
     KERNEL_SCATTER, /* output[o, positions[o, k, i], i] = values[o, k, i], in order of k */
     KERNEL_SCAN,    /* running sums */
@@ -59,11 +61,14 @@ typedef enum ReduceResult {
     REDUCE_POSITION, /* of the first extreme, counted over the reduced axes */
 } ReduceResult;
 
-/* One input. The output has one element for each index of the axes that are kept. */
+/* The terms are the one input, or else the first result of the kernel's program, if that has any
+ * instructions. They are then summed in just the order that a dense array of them would be.
+ * The output has one element for each index of the axes that are kept. */
 typedef struct ReduceKernel {
     Fold fold;
     ReduceResult result;
     AxisSet axes;
+    NDShape shape; /* of a program's terms */
 } ReduceKernel;
 
 typedef enum SoftmaxResult {
@@ -76,6 +81,12 @@ typedef struct SoftmaxKernel {
     SoftmaxResult result;
     double scale; /* multiplies the input; positive */
 } SoftmaxKernel;
+
+/* (x - mean) / sqrt(variance + epsilon) * scale + shift. Those are the three inputs, which have the
+ * output's shape, in float32 or float64. */
+typedef struct NormaliseKernel {
+    double epsilon;
+} NormaliseKernel;
 
 typedef enum IndexMode {
     INDEX_CLIP,
@@ -164,10 +175,11 @@ typedef struct Kernel {
     int input_count;
     int output_count;
     Operand *operands; /* inputs, then outputs. A program's all have one simplified shape. */
+    Program program;
     union {
-        Program program;
         ReduceKernel reduce;
         SoftmaxKernel softmax;
+        NormaliseKernel normalise;
         ResolveKernel resolve;
         ScatterKernel scatter;
         SortKernel sort;
@@ -181,6 +193,13 @@ typedef struct Kernel {
 static inline const Operand *kernel_output(const Kernel *kernel) {
     return &kernel->operands[kernel->input_count];
 }
+
+/* layouts_simplify, for a program's operands. */
+void operands_simplify(Operand *operands, int count);
+
+/* Whether the host would run it sooner than hand it to a worker. Such a kernel may run beside
+ * others. */
+bool kernel_is_tiny(const Kernel *kernel);
 
 /* Which operand of a convolution has the role. */
 static inline int role_position(Role wanted, Role role) {
@@ -218,6 +237,7 @@ typedef struct ReducePlan {
 } ReducePlan;
 
 ReducePlan reduce_plan(const Kernel *kernel);
+NDDType reduce_term_dtype(const Kernel *kernel);
 
 /* How BLAS sees a matrix. */
 typedef struct MatrixForm {

@@ -70,9 +70,23 @@ static bool queue_releases(Device *device, SizeClass *list, Buffer **released) {
     return true;
 }
 
+static bool run_free_scratch(void *payload) {
+    (*(Device **)payload)->backend->free_scratch();
+    return true;
+}
+
+static bool queue_free_scratch(Device *device) {
+    Task *task = task_create(&device->lane, run_free_scratch, sizeof(Device *), 0);
+    if (task != NULL) {
+        *(Device **)task_payload(task) = device;
+        engine_push(task, (Cost){0});
+    }
+    return task != NULL;
+}
+
 bool pool_empty(Device *device) {
     Buffer *released = NULL;
-    bool queued = true;
+    bool queued = device->backend->free_scratch == NULL || queue_free_scratch(device);
     for (int number = 0; number < SIZE_CLASS_LIMIT && queued; number++) {
         queued = queue_releases(device, &device->pool.classes[number], &released);
     }

@@ -1,12 +1,16 @@
 /* Appending instructions to a program. */
 #include "device/program.h"
 
-int opcode_arity(Opcode opcode) {
 #define ARITY(name, arity, ...) [OP_##name] = (arity),
-    static const uint8_t arities[OPCODE_LIMIT] = {[OP_CONVERT] = 1,
-                                                  INSTRUCTIONS(ARITY, ARITY, ARITY, ARITY)};
-#undef ARITY
-    return arities[opcode];
+const uint8_t opcode_arities[OPCODE_LIMIT] = {[OP_CONVERT] = 1,
+                                              INSTRUCTIONS(ARITY, ARITY, ARITY, ARITY)};
+
+/* What floats and integers both have is plain arithmetic. The rest are long functions. */
+int opcode_cost(Opcode opcode) {
+#define CHEAP(name, ...) [OP_##name] = 1,
+#define COSTLY(name, ...) [OP_##name] = 8,
+    static const uint8_t costs[OPCODE_LIMIT] = {INSTRUCTIONS(CHEAP, COSTLY, COSTLY, COSTLY)};
+    return costs[opcode];
 }
 
 static Register append(Program *program, Opcode opcode, NDDType dtype, int argument) {

@@ -14,6 +14,9 @@ enum {
     PROGRAM_MOST_OUTPUTS = 4,
     PROGRAM_MOST_OPERANDS = PROGRAM_MOST_INPUTS + PROGRAM_MOST_OUTPUTS,
     MOST_ARGUMENTS = 3,
+    /* For one that feeds a reduction, whose own arguments take up some of what OpenCL allows. */
+    REDUCED_MOST_INSTRUCTIONS = 16,
+    REDUCED_MOST_INPUTS = 6,
 };
 
 typedef int Register;

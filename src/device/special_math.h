@@ -1,6 +1,10 @@
 /* Special functions and rejection samplers. Like float_math.h, this text is compiled both as C and
  * as OpenCL C, once for each float type. REAL makes a literal of that type. */
 
+#ifndef LOG_OF_NORMAL
+#define LOG_OF_NORMAL log /* of a number that is positive, finite and not subnormal */
+#endif
+
 /* The polynomials of Giles, "Approximating the erfinv function" (2010), good for float32. */
 static inline T NAMED(rough_erfinv)(T x) {
     const T central[] = {REAL(2.81022636e-08),  REAL(3.43273939e-07), REAL(-3.5233877e-06),
@@ -9,30 +13,29 @@ static inline T NAMED(rough_erfinv)(T x) {
     const T tail[] = {REAL(-0.000200214257), REAL(0.000100950558), REAL(0.00134934322),
                       REAL(-0.00367342844),  REAL(0.00573950773),  REAL(-0.0076224613),
                       REAL(0.00943887047),   REAL(1.00167406),     REAL(2.83297682)};
-    T depth = -log((1 - x) * (1 + x));
-    if (depth > 17) { /* beyond float32, from erfc(y) ~ exp(-y * y) / (y sqrt(pi)) */
+    T depth = -LOG_OF_NORMAL((1 - x) * (1 + x));
+    /* Beyond float32, from erfc(y) ~ exp(-y * y) / (y sqrt(pi)). */
+    if (sizeof(T) > 4 && depth > 17) {
         return copysign(sqrt(depth - log(depth) / 2 + REAL(0.12)), x);
     }
-    T argument = depth < 5 ? depth - REAL(2.5) : sqrt(depth) - 3;
-    T sum = 0;
+    T near = 0;
+    T far = 0;
     for (int term = 0; term < 9; term++) {
-        sum = sum * argument + (depth < 5 ? central[term] : tail[term]);
+        near = near * (depth - REAL(2.5)) + central[term];
+        far = far * (sqrt(fabs(depth)) - 3) + tail[term];
     }
-    return sum * x;
+    return (depth < 5 ? near : far) * x;
 }
 
 /* float64 takes two of Halley's steps from there. */
 static inline T NAMED(inverse_erf)(T x) {
     T size = fabs(x);
-    if (size == 1) {
-        return x * INFINITY;
-    }
     T root = NAMED(rough_erfinv)(size);
     for (int step = 0; step < (sizeof(T) > 4 ? 2 : 0); step++) {
         T excess = size < REAL(0.5) ? erf(root) - size : (1 - size) - erfc(root);
         root -= excess / (REAL(1.1283791670955126) * exp(-root * root) + root * excess);
     }
-    return copysign(root, x);
+    return size < 1 ? copysign(root, x) : size == 1 ? x * INFINITY : (T)NAN;
 }
 
 /* Hurwitz's zeta(order + 1, x) for x > 0, by Euler and Maclaurin's formula. At order 0, where that

@@ -24,6 +24,8 @@ static struct {
     Task *newest;
     size_t tasks;
     size_t bytes;
+    Lane *helped_lane;
+    size_t tasks_beyond_help;
     uint64_t next_sequence;
     bool throttled;
     int drainers;
@@ -54,7 +56,12 @@ static void throttle(void) {
     }
 }
 
+static bool is_beyond_help(const Task *task) {
+    return task->lane != NULL && !task->lane->takes_help;
+}
+
 static void flight_add(Task *task) {
+    flight.tasks_beyond_help += is_beyond_help(task);
     task->sequence = flight.next_sequence++;
     task->older = flight.newest;
     *(flight.newest != NULL ? &flight.newest->newer : &flight.oldest) = task;
@@ -68,6 +75,7 @@ static void flight_remove(Task *task) {
     *(task->older != NULL ? &task->older->newer : &flight.oldest) = task->newer;
     *(task->newer != NULL ? &task->newer->older : &flight.newest) = task->older;
     flight.tasks--;
+    flight.tasks_beyond_help -= is_beyond_help(task);
     flight.bytes -= task->bytes;
 
     bool relieved = flight.throttled && !flight_exceeds(2);
@@ -75,6 +83,17 @@ static void flight_remove(Task *task) {
     bool drained = flight.drainers > 0 && task->older == NULL;
     if (relieved || drained || task->awaited) {
         uv_cond_broadcast(&progress);
+    }
+}
+
+static bool has_work(const Lane *lane) {
+    return lane->first_ready != NULL && !lane->busy;
+}
+
+static void rouse(Lane *lane) {
+    if (lane->sleeping && has_work(lane)) {
+        lane->sleeping = false;
+        uv_cond_signal(&lane->wake);
     }
 }
 
@@ -86,10 +105,8 @@ static void make_ready(Task *task) {
     Lane *lane = task->lane;
     *(lane->first_ready != NULL ? &lane->last_ready->next_ready : &lane->first_ready) = task;
     lane->last_ready = task;
-    if (lane->sleeping) {
-        lane->sleeping = false;
-        uv_cond_signal(&lane->wake);
-    }
+    flight.helped_lane = lane->takes_help ? lane : flight.helped_lane;
+    rouse(lane);
 }
 
 static void run_unlocked(Task *task) {
@@ -132,9 +149,38 @@ static void await_work(Lane *lane) {
         lane->on_idle(lane->owner);
         uv_mutex_lock(&lock);
     }
-    while (lane->first_ready == NULL) {
+    while (!has_work(lane)) {
         lane->sleeping = true;
         uv_cond_wait(&lane->wake, &lock);
+    }
+}
+
+static void run_next(Lane *lane) {
+    Task *task = lane->first_ready;
+    lane->first_ready = task->next_ready;
+    lane->busy = true;
+    execute(task);
+    lane->busy = false;
+    if (!task->awaited) {
+        retire(task);
+    }
+}
+
+static void stop_helping(void) {
+    if (flight.helped_lane != NULL) {
+        rouse(flight.helped_lane);
+    }
+}
+
+/* A waiter that finds the worker not yet awake does its work, which spares both a slow wake-up. It
+ * does not while another lane is in use, since it might then be kept from what it waits for. */
+static void await_progress(void) {
+    Lane *lane = flight.helped_lane;
+    if (lane != NULL && has_work(lane) && flight.tasks_beyond_help == 0) {
+        run_next(lane);
+    } else {
+        stop_helping();
+        uv_cond_wait(&progress, &lock);
     }
 }
 
@@ -143,15 +189,10 @@ static void work(void *argument) {
     Lane *lane = argument;
     uv_mutex_lock(&lock);
     for (;;) {
-        if (lane->first_ready == NULL) {
+        if (!has_work(lane)) {
             await_work(lane);
         }
-        Task *task = lane->first_ready;
-        lane->first_ready = task->next_ready;
-        execute(task);
-        if (!task->awaited) {
-            retire(task);
-        }
+        run_next(lane);
     }
 }
 
@@ -197,8 +238,9 @@ void task_discard(Task *task) {
 
 static void execute_when_ready(Task *task) {
     while (task->blockers > 0) {
-        uv_cond_wait(&progress, &lock);
+        await_progress();
     }
+    stop_helping();
     execute(task);
 }
 
@@ -244,8 +286,9 @@ bool engine_run(Task *task) {
         make_ready(task);
     }
     while (!task->done) {
-        uv_cond_wait(&progress, &lock);
+        await_progress();
     }
+    stop_helping();
     bool succeeded = take_failure(&task->failure);
     uv_mutex_unlock(&lock);
     free(task);
@@ -260,8 +303,9 @@ void engine_drain(void) {
     uint64_t end = flight.next_sequence;
     flight.drainers++;
     while (flight.oldest != NULL && flight.oldest->sequence < end) {
-        uv_cond_wait(&progress, &lock);
+        await_progress();
     }
+    stop_helping();
     flight.drainers--;
     uv_mutex_unlock(&lock);
 }

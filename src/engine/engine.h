@@ -30,16 +30,18 @@ typedef enum AccessMode {
 } AccessMode;
 
 /* A queue of ready tasks and its worker, which starts on first use. Starts zeroed but for the
- * first two fields. */
+ * first three fields. */
 typedef struct Lane {
     void (*on_idle)(void *owner); /* optional; runs on the worker when its queue empties */
     void *owner;
+    bool takes_help; /* a thread that waits for its tasks may run them, one thread at a time */
     Task *first_ready;
     Task *last_ready;
     uv_thread_t thread;
     uv_cond_t wake;
     bool started;
     bool sleeping;
+    bool busy;
 } Lane;
 
 /* Returns false after recording a fault. It must not take the library lock. */

@@ -31,6 +31,7 @@ typedef enum RecipeKind {
 typedef struct RecipeSize {
     int length;
     int leaves;
+    int cost; /* in additions for each element */
     int64_t kept_elements;
 } RecipeSize;
 

@@ -1,6 +1,11 @@
 /* Flattens a graph of recipes into a program. */
 #include "ndarray/fusion.h"
 
+enum {
+    /* A value that costs no more is computed again sooner than it is stored and read back. */
+    CHEAP_COST = 2
+};
+
 void fusion_begin(Fusion *fusion, const NDShape *shape) {
     fusion->kernel = (Kernel){.kind = KERNEL_PROGRAM};
     fusion->shape = *shape;
@@ -132,9 +137,13 @@ static bool target_may_be_poisoned(const Write *write) {
            shape_size(&write->layout.shape) < write->storage->count;
 }
 
-/* An absorbed value that the tape holds, or that is being computed a second time, is stored by this
- * pass too. But a failed task poisons all of its outputs, so a value rides along only if whatever
- * could fail the task would have failed that value anyway. */
+static bool is_costly(const Storage *storage) {
+    return storage->recipe.size.cost > CHEAP_COST;
+}
+
+/* An absorbed value that the tape holds, or a costly one that is being computed again, is stored by
+ * this pass too. But a failed task poisons all of its outputs, so a value rides along only if
+ * whatever could fail the task would have failed that value anyway. */
 static void keep_wanted_values(Fusion *fusion) {
     unsigned suspects[PROGRAM_MOST_INSTRUCTIONS];
     unsigned all_suspects = trace_suspects(fusion, suspects);
@@ -142,7 +151,8 @@ static void keep_wanted_values(Fusion *fusion) {
     for (int item = fusion->absorbed_count - 1; item >= 0; item--) {
         Storage *storage = fusion->absorbed[item];
         Register value = fusion->absorbed_registers[item];
-        bool wanted = storage->tape_holds > 0 || storage->recipe.was_absorbed;
+        bool wanted =
+            storage->tape_holds > 0 || (storage->recipe.was_absorbed && is_costly(storage));
         bool is_safe = suspects[value] == all_suspects && !target_may_be_poisoned(main);
         if (wanted && is_safe && storage != main->storage &&
             fusion->kernel.output_count < PROGRAM_MOST_OUTPUTS) {
@@ -174,4 +184,42 @@ bool fusion_compute_recipe(Storage *storage) {
     fusion_begin(&fusion, &storage->recipe.shape);
     store_recipe(&fusion, storage, add_recipe(&fusion, storage));
     return fusion_run(&fusion, NULL, NULL);
+}
+
+/* A reduction stores none of its terms, so it leaves alone whatever is costly and wanted again. */
+static bool absorb_terms(Fusion *fusion, Array *terms) {
+    const Array *source = array_source(terms);
+    const RecipeSize *size = &source->storage->recipe.size;
+    if (!fusion_can_absorb(source, array_shape(terms)) || array_size(terms) == 0 ||
+        size->length > REDUCED_MOST_INSTRUCTIONS) {
+        return false;
+    }
+    fusion_begin(fusion, array_shape(terms));
+    fusion_program(fusion)->results[0] = (uint8_t)fusion_absorb(fusion, terms);
+    bool suits =
+        fusion->kernel.input_count > 0 && fusion->kernel.input_count <= REDUCED_MOST_INPUTS;
+    for (int item = 0; item < fusion->absorbed_count && suits; item++) {
+        const Storage *storage = fusion->absorbed[item];
+        suits = !is_costly(storage) || (storage->tape_holds == 0 && !storage->recipe.was_absorbed);
+    }
+    for (int item = 0; item < fusion->absorbed_count && suits; item++) {
+        fusion->absorbed[item]->recipe.was_absorbed = true;
+    }
+    return suits;
+}
+
+bool fusion_reduce(const ReduceKernel *reduce, Array *terms, Array *target) {
+    /* Computing the target drops its recipe, which the fusion might have borrowed. */
+    if (array_size(target) != target->storage->count && !storage_compute(target->storage)) {
+        return false;
+    }
+    Fusion fusion;
+    if (!absorb_terms(&fusion, terms)) {
+        return launch_kernel(&(Kernel){.kind = KERNEL_REDUCE, .reduce = *reduce}, &terms, 1,
+                             target);
+    }
+    fusion.kernel.kind = KERNEL_REDUCE;
+    fusion.kernel.reduce = *reduce;
+    fusion.kernel.reduce.shape = fusion.shape;
+    return launch_kernel(&fusion.kernel, fusion.inputs, fusion.kernel.input_count, target);
 }

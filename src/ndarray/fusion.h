@@ -42,4 +42,7 @@ bool fusion_run(Fusion *fusion, Variable *guard, const Schedule *schedule);
 
 bool fusion_compute_recipe(Storage *storage);
 
+/* Launches a reduction, which computes deferred terms as it goes if that pays. */
+bool fusion_reduce(const ReduceKernel *reduce, Array *terms, Array *target);
+
 #endif

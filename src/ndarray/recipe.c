@@ -32,13 +32,14 @@ static RecipeSize operand_size(Array *operand, const NDShape *shape) {
     if (fusion_can_absorb(source, shape)) {
         return source->storage->recipe.size;
     }
-    return (RecipeSize){1, 1, is_constant(source) ? 0 : source->storage->count};
+    return (RecipeSize){1, 1, 0, is_constant(source) ? 0 : source->storage->count};
 }
 
 /* Also finds the operand whose computing would shorten the program most. */
 static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType dtype,
                           Array **longest) {
-    RecipeSize total = {.length = 1 + program_conversion_length(formula->dtype, dtype)};
+    RecipeSize total = {.length = 1 + program_conversion_length(formula->dtype, dtype),
+                        .cost = opcode_cost(formula->opcode)};
     int longest_length = 0;
     for (int item = 0; item < opcode_arity(formula->opcode); item++) {
         Array *operand = formula->operands[item];
@@ -49,6 +50,7 @@ static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType 
         }
         total.length += size.length;
         total.leaves += size.leaves;
+        total.cost += size.cost;
         total.kept_elements += size.kept_elements;
         if (size.length > longest_length) {
             longest_length = size.length;

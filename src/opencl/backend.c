@@ -50,19 +50,13 @@ static bool run_finish(Driver *driver, const Kernel *kernel) {
 
 static bool run(Device *device, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(Driver *, const Kernel *) = {
-        [KERNEL_PROGRAM] = opencl_run_program,
-        [KERNEL_REDUCE] = opencl_run_reduce,
-        [KERNEL_GEMM] = opencl_run_gemm,
-        [KERNEL_SOFTMAX] = opencl_run_softmax,
-        [KERNEL_GATHER] = opencl_run_gather,
-        [KERNEL_TRANSFER] = run_transfer,
-        [KERNEL_FINISH] = run_finish,
-        [KERNEL_RESOLVE] = opencl_run_resolve,
-        [KERNEL_SCATTER] = opencl_run_scatter,
-        [KERNEL_SCAN] = opencl_run_scan,
-        [KERNEL_SORT] = opencl_run_sort,
-        [KERNEL_WINDOW] = opencl_run_window,
-        [KERNEL_CONVOLUTION] = opencl_run_convolution,
+        [KERNEL_PROGRAM] = opencl_run_program,     [KERNEL_REDUCE] = opencl_run_reduce,
+        [KERNEL_GEMM] = opencl_run_gemm,           [KERNEL_SOFTMAX] = opencl_run_softmax,
+        [KERNEL_NORMALISE] = opencl_run_normalise, [KERNEL_GATHER] = opencl_run_gather,
+        [KERNEL_TRANSFER] = run_transfer,          [KERNEL_FINISH] = run_finish,
+        [KERNEL_RESOLVE] = opencl_run_resolve,     [KERNEL_SCATTER] = opencl_run_scatter,
+        [KERNEL_SCAN] = opencl_run_scan,           [KERNEL_SORT] = opencl_run_sort,
+        [KERNEL_WINDOW] = opencl_run_window,       [KERNEL_CONVOLUTION] = opencl_run_convolution,
     };
     Driver *driver = (Driver *)device;
     return driver_open(driver) && create_missing_buffers(driver, kernel) &&
@@ -75,4 +69,4 @@ static void prepare_exit(Device *device) {
     opencl_forget_gemm_kernels();
 }
 
-const Backend opencl_backend = {acquire, release, run, prepare_exit};
+const Backend opencl_backend = {acquire, release, run, .prepare_exit = prepare_exit};

@@ -212,3 +212,12 @@ GroupShape group_shape(const Invocation *invocation, int64_t outputs, int64_t le
     int lanes = power_of_two_covering(divide_up(length, FEWEST_TERMS_PER_LANE), most_lanes);
     return (GroupShape){lanes, group_size / lanes};
 }
+
+bool invocation_launch_rows(Invocation *invocation, const Layout *layout) {
+    int64_t rows = layout->shape.dims[0] * layout->shape.dims[2];
+    bool by_columns = rows_interleave(layout);
+    GroupShape group = group_shape(invocation, rows, layout->shape.dims[1], by_columns);
+    pass_long(invocation, group.lanes);
+    pass_long(invocation, by_columns);
+    return invocation_launch(invocation, divide_up(rows, group.width));
+}

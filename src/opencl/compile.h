@@ -12,6 +12,7 @@ extern const char source_float_math[];
 extern const char source_groups[];
 extern const char source_reduce[];
 extern const char source_softmax[];
+extern const char source_normalise[];
 extern const char source_special_math[];
 extern const char source_indices[];
 extern const char source_gather[];
@@ -60,6 +61,10 @@ bool invocation_launch(Invocation *invocation, int64_t groups);
 
 /* The same, with enough groups for this many work-items. */
 bool invocation_launch_items(Invocation *invocation, int64_t items);
+
+/* The same, for the rows of (outer, length, inner). It passes the last two arguments, which are
+ * groups.cl's `lanes` and `by_columns`. */
+bool invocation_launch_rows(Invocation *invocation, const Layout *layout);
 
 /* How a work-group is shared out: `lanes` work-items to each of `width` outputs. See groups.cl. */
 typedef struct GroupShape {

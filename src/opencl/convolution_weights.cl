@@ -18,8 +18,6 @@ __kernel void run(__global const Real *partials, long parts, __global Real *weig
 
 #else
 
-#define PLUS(left, right) ((left) + (right))
-
 /* A channel and a tap. */
 typedef struct Entry {
     long plane;

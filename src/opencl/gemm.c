@@ -73,8 +73,23 @@ static bool multiply_batch(Driver *driver, const Product *p) {
 #undef GEMM
 }
 
+/* CLBlast can add only what is in the output already. */
+static bool place_addend(Driver *driver, const Operand *addend, const Operand *output) {
+    if (addend->buffer == output->buffer && layout_equal(&addend->layout, &output->layout)) {
+        return true;
+    }
+    Operand operands[] = {*addend, *output};
+    operands_simplify(operands, 2);
+    Kernel copy = {KERNEL_PROGRAM, 1, 1, operands};
+    copy.program.results[0] = (uint8_t)program_load(&copy.program, 0, addend->dtype);
+    return opencl_run_program(driver, &copy);
+}
+
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
     const Operand *operands = kernel->operands;
+    if (kernel->input_count > 2 && !place_addend(driver, &operands[2], kernel_output(kernel))) {
+        return false;
+    }
     Product product = {
         .a = side_of(&operands[0]),
         .b = side_of(&operands[1]),

@@ -20,6 +20,8 @@ static inline Place find_place(long block, int lanes, bool by_columns) {
     return place;
 }
 
+#define PLUS(left, right) ((left) + (right))
+
 /* Joins every lane's `value` with `combine`, and leaves the result in each of them. The whole
  * work-group must reach this. */
 #define JOIN_LANES(value, shared, place, combine)                                                  \

@@ -86,10 +86,10 @@ static inline OUTPUT(value) finish(Partial total, long full_length) {
 }
 
 /* `source` and `target` are places in scratch memory; -1 means the input and the output. */
-__kernel void run(__global const INPUT(stored) * input, Layout kept, Layout reduced,
-                  __global OUTPUT(stored) * output, long output_offset, __global Partial *scratch,
-                  long source, long target, long outputs, long length, long full_length, long parts,
-                  long lanes, long by_columns) {
+__kernel void run(TERM_PARAMETERS, Layout kept, Layout reduced, __global OUTPUT(stored) * output,
+                  long output_offset, __global Partial *scratch, long source, long target,
+                  long outputs, long length, long full_length, long parts, long lanes,
+                  long by_columns) {
     __local Partial shared[LARGEST_GROUP];
     long part = get_group_id(0) % parts;
     Place place = find_place(get_group_id(0) / parts, lanes, by_columns);
@@ -106,8 +106,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout kept, Layout redu
         for (; term + (LOADS_AT_ONCE - 1) * lanes < end; term += LOADS_AT_ONCE * lanes) {
             Total values[LOADS_AT_ONCE];
             for (int turn = 0; turn < LOADS_AT_ONCE; turn++) {
-                values[turn] =
-                    INPUT(load)(input, origin + (term + turn * lanes) * reduced.strides[0]);
+                values[turn] = TERM(origin + (term + turn * lanes) * reduced.strides[0]);
             }
             for (int turn = 0; turn < LOADS_AT_ONCE; turn++) {
                 total = combine(total, make_partial(values[turn], term + turn * lanes));
@@ -116,7 +115,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout kept, Layout redu
     }
     for (; term < end; term += lanes) {
         if (source < 0) {
-            Total value = INPUT(load)(input, start + layout_position(&reduced, term));
+            Total value = TERM(start + layout_position(&reduced, term));
             total = combine(total, make_partial(value, term));
         } else {
             total = combine(total, scratch[source + place.output * length + term]);

@@ -27,10 +27,6 @@ bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
     if (!invocation_begin(&invocation, driver, write_source, &key, sizeof key)) {
         return false;
     }
-    const Layout *layout = &input->layout;
-    int64_t rows = layout->shape.dims[0] * layout->shape.dims[2];
-    bool by_columns = rows_interleave(layout);
-    GroupShape group = group_shape(&invocation, rows, layout->shape.dims[1], by_columns);
     NDDType real = dtype_widened(input->dtype);
     Scalar scale = scalar_from_double(real, kernel->softmax.scale);
 
@@ -39,8 +35,6 @@ bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
     pass_operand(&invocation, kernel_output(kernel));
     pass_memory(&invocation, driver->status);
     pass_bytes(&invocation, &scale, nd_dtype_size(real));
-    pass_long(&invocation, group.lanes);
-    pass_long(&invocation, by_columns);
-    return invocation_launch(&invocation, divide_up(rows, group.width)) &&
+    return invocation_launch_rows(&invocation, &input->layout) &&
            driver_check_indices(driver, kernel);
 }

@@ -3,8 +3,6 @@
 
 typedef INPUT(value) Real;
 
-#define PLUS(left, right) ((left) + (right))
-
 __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const LABEL(stored) * labels, Layout label_layout,
                   __global INPUT(stored) * output, Layout to, __global int *status, Real scale,

@@ -43,6 +43,7 @@ bool operator_differentiate(TapeNode *node, const Flow *flow) {
     Health incoming = detects ? anomaly_measure(flow->gradients, 1) : HEALTH_NAN;
     Backward step;
     bool flows = begin_step(&step, node, flow->gradients[0]);
+    step.flow = detects || nd_is_recording() ? NULL : flow;
     for (; flows && step.input < step.input_count; step.input++) {
         OWNED Array *share = NULL;
         if (flow_wants(flow, step.input)) {

@@ -179,6 +179,65 @@ typedef struct LayerNorm {
     bool gives_statistics;
 } LayerNorm;
 
+/* Of float32 or float64, with a gamma and a beta that broadcast against the data. */
+typedef struct Normalise {
+    NDOptions options;
+    int axis;
+    double eps;
+} Normalise;
+
+static NDArray *normalise(NDArray *data, NDArray *gamma, NDArray *beta, const Normalise *settings);
+
+static Array *read_rows(Array *array, const NDShape *shape, int axis) {
+    const Array *source = array_source(array);
+    Layout layout = layout_broadcast(&source->layout, shape);
+    OWNED Array *whole = array_view(source, &layout);
+    return whole != NULL ? array_read_around(whole, axis) : NULL;
+}
+
+static bool normalise_write(const Call *call, Array *target) {
+    const Normalise *settings = call->parameters;
+    const NDShape *shape = array_shape(target);
+    OWNED Array *data = read_rows(call->inputs[0], shape, settings->axis);
+    OWNED Array *gamma = data != NULL ? read_rows(call->inputs[1], shape, settings->axis) : NULL;
+    OWNED Array *beta = gamma != NULL ? read_rows(call->inputs[2], shape, settings->axis) : NULL;
+    OWNED Array *rows = beta != NULL ? array_read_around(target, settings->axis) : NULL;
+    Kernel kernel = {.kind = KERNEL_NORMALISE, .normalise = {settings->eps}};
+    return rows != NULL && launch_kernel(&kernel, (Array *[]){data, gamma, beta}, 3, rows);
+}
+
+/* The statistics are found again, so the tape keeps only the input, and higher orders follow. */
+static NDArray *normalise_gradient(const Backward *step) {
+    const Normalise *settings = step->parameters;
+    if (step->input == 2) {
+        return step->gradient;
+    }
+    if (step->input == 1) {
+        return nd_multiply(step->gradient,
+                           normalise(step->inputs[0], nd_scalar(1), nd_scalar(0), settings));
+    }
+    int axis = settings->axis;
+    Centred centred = centre(step->inputs[0], axis, false);
+    NDArray *inverse = inverse_root(centred.variance, settings->eps);
+    NDArray *pull = nd_multiply(step->gradient, step->inputs[1]);
+    NDArray *along = nd_mean(nd_multiply(pull, centred.deviations), .axis = axis, .keepdims = true);
+    NDArray *stretch = nd_multiply(centred.deviations, nd_multiply(along, nd_square(inverse)));
+    NDArray *level = nd_subtract(pull, nd_mean(pull, .axis = axis, .keepdims = true));
+    return nd_multiply(nd_subtract(level, stretch), inverse);
+}
+
+PARAMETERS_SCHEMA(normalise_schema, NDOptions, Normalise, NO_KEYWORDS);
+
+static NDArray *normalise(NDArray *data, NDArray *gamma, NDArray *beta, const Normalise *settings) {
+    static const Operator normalise_operator = {{"layer_norm", "", "", "data gamma beta", ""},
+                                                &normalise_schema,
+                                                .write = normalise_write,
+                                                .gradient = normalise_gradient,
+                                                .saves = {SAVES_BOTH, SAVES_FIRST}};
+    return operator_call(&normalise_operator, ND_LIST(data, gamma, beta), NULL,
+                         &(Normalise){.axis = settings->axis, .eps = settings->eps});
+}
+
 static NDArray *layer_norm_compose(const Composition *self) {
     const LayerNorm *given = self->parameters;
     int axis = 0;
@@ -187,12 +246,16 @@ static NDArray *layer_norm_compose(const Composition *self) {
     }
     NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
+    double eps = given->options.eps;
+    NDArray *result =
+        check_not_negative("eps", eps)
+            ? normalise(self->data, gamma, beta, &(Normalise){.axis = axis, .eps = eps})
+            : NULL;
+    if (!given->gives_statistics) {
+        return result;
+    }
     Centred centred = centre(self->data, axis, false);
-    NDArray *inverse = inverse_root(centred.variance, given->options.eps);
-    NDArray *result = nd_add(nd_multiply(nd_multiply(centred.deviations, inverse), gamma), beta);
-    return given->gives_statistics
-               ? with_statistics(self, result, centred.mean, nd_reciprocal(inverse))
-               : result;
+    return with_statistics(self, result, centred.mean, nd_sqrt(plus(centred.variance, eps)));
 }
 
 PARAMETERS_SCHEMA(layer_norm_schema, NDLayerNormOptions, LayerNorm,

@@ -38,6 +38,7 @@ typedef struct Backward {
     NDArray *gradient;
     NDArray *output; /* these are NULL unless `saves` asks for them */
     NDArray *inputs[MOST_SAVED_INPUTS];
+    const Flow *flow; /* NULL where each share must stay apart: see flow_take_total */
 } Backward;
 
 /* The C type behind a keyword. */

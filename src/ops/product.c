@@ -1,6 +1,7 @@
 /* Single matrix products: dot, and the dense layer. */
 #include "ops/product.h"
 
+#include "autograd/replay.h"
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
@@ -40,10 +41,22 @@ Array *product_read_factor(Array *array, const NDShape *stored, bool transposed)
     return factor == NULL || is_usable ? array_retain(factor) : array_copy(factor, wide);
 }
 
+static Array *read_addend(Array *addend, const Array *target) {
+    NDDType dtype = array_dtype(target);
+    OWNED Array *alike = array_dtype(addend) == dtype ? array_retain(array_source(addend))
+                                                      : array_copy(addend, dtype);
+    if (alike == NULL) {
+        return NULL;
+    }
+    Layout layout = layout_broadcast(&alike->layout, array_shape(target));
+    return array_view(alike, &layout);
+}
+
 static bool add_product(Array *target, Array *a, Array *b, Array *addend) {
-    Array *const inputs[] = {a, b, target};
-    return (addend == NULL || array_assign(target, addend)) &&
-           launch_kernel(&(Kernel){.kind = KERNEL_GEMM}, inputs, addend != NULL ? 3 : 2, target);
+    OWNED Array *third = addend != NULL ? read_addend(addend, target) : NULL;
+    return (addend == NULL || third != NULL) &&
+           launch_kernel(&(Kernel){.kind = KERNEL_GEMM}, (Array *[]){a, b, third},
+                         addend != NULL ? 3 : 2, target);
 }
 
 bool product_write(Array *target, Array *a, Array *b, Array *addend) {
@@ -68,10 +81,35 @@ static Array *read_factor(Array *array, const Factor *factor) {
     return product_read_factor(array, &ND_SHAPE(1, dims[0], dims[1]), factor->transposed);
 }
 
-static bool write_product(Array *target, const Call *call, const Factor *factors, Array *addend) {
-    OWNED Array *a = read_factor(call->inputs[0], &factors[0]);
-    OWNED Array *b = a != NULL ? read_factor(call->inputs[1], &factors[1]) : NULL;
+static bool write_product(Array *target, Array *const *inputs, const Factor *factors,
+                          Array *addend) {
+    OWNED Array *a = read_factor(inputs[0], &factors[0]);
+    OWNED Array *b = a != NULL ? read_factor(inputs[1], &factors[1]) : NULL;
     return b != NULL && product_write(target, a, b, addend);
+}
+
+static bool is_unshared(const Array *array) {
+    const Storage *storage = array->storage;
+    return array->references == 1 && storage->references == 1 && storage->buffer != NULL &&
+           array_size(array) == storage->count && layout_is_dense(&array->layout);
+}
+
+/* A weight that is used again and again gets each share added by the product that computes it. */
+static NDArray *add_to_total(Array *total, NDArray *left, NDArray *right, const bool *transposes) {
+    OWNED Array *a = array_from_handle(left);
+    OWNED Array *b = a != NULL ? array_from_handle(right) : NULL;
+    if (b == NULL) {
+        return NULL;
+    }
+    Factor factors[] = {{*array_shape(a), transposes[0]}, {*array_shape(b), transposes[1]}};
+    NDShape shape = ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1]));
+    bool is_in_place = is_unshared(total);
+    OWNED Array *addend = array_read_as(total, &shape);
+    OWNED Array *sum =
+        is_in_place ? array_retain(addend) : array_create(&shape, array_dtype(a), array_device(a));
+    bool added =
+        addend != NULL && sum != NULL && write_product(sum, (Array *[]){a, b}, factors, addend);
+    return added ? array_into_handle(array_retain(sum)) : NULL;
 }
 
 static NDArray *product_gradient(const Backward *step, const Factor *factors) {
@@ -86,8 +124,13 @@ static NDArray *product_gradient(const Backward *step, const Factor *factors) {
     bool own = factors[step->input].transposed;
     bool flip = own == other_factor->transposed;
     bool g_goes_first = own == (step->input == 1);
-    NDArray *gradient = g_goes_first ? nd_dot(g, other, .transpose_a = own, .transpose_b = flip)
-                                     : nd_dot(other, g, .transpose_a = flip, .transpose_b = own);
+    NDArray *left = g_goes_first ? g : other;
+    NDArray *right = g_goes_first ? other : g;
+    const bool transposes[] = {g_goes_first ? own : flip, g_goes_first ? flip : own};
+    OWNED Array *total = step->flow != NULL ? flow_take_total(step->flow, step->input) : NULL;
+    NDArray *gradient = total != NULL ? add_to_total(total, left, right, transposes)
+                                      : nd_dot(left, right, .transpose_a = transposes[0],
+                                               .transpose_b = transposes[1]);
     return reshape_exactly(gradient, input_shape(step, step->input));
 }
 
@@ -121,7 +164,7 @@ static bool dot_write(const Call *call, Array *target) {
     Factor factors[2];
     dot_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
                 factors);
-    return write_product(target, call, factors, NULL);
+    return write_product(target, call->inputs, factors, NULL);
 }
 
 static NDArray *dot_gradient(const Backward *step) {
@@ -195,7 +238,8 @@ static bool dense_write(const Call *call, Array *target) {
     Factor factors[2];
     dense_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
                   factors);
-    return write_product(target, call, factors, call->input_count > 2 ? call->inputs[2] : NULL);
+    return write_product(target, call->inputs, factors,
+                         call->input_count > 2 ? call->inputs[2] : NULL);
 }
 
 static NDArray *dense_gradient(const Backward *step) {

@@ -1,7 +1,7 @@
 /* Reductions that are one kernel each. */
 #include "ops/reduce.h"
 
-#include "ndarray/launch.h"
+#include "ndarray/fusion.h"
 #include "ops/compose.h"
 
 typedef enum Reduction {
@@ -110,14 +110,14 @@ static bool reduce_write(const Call *call, Array *target) {
         [NORM] = {FOLD_SUM_SQUARES, REDUCE_ROOT, 0}, [ARGMAX] = {FOLD_MAX, REDUCE_POSITION, 0},
         [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},   [PRODUCT] = {FOLD_PRODUCT, REDUCE_VALUE, 0},
     };
-    Kernel kernel = {.kind = KERNEL_REDUCE, .reduce = kernels[call->op->variant]};
+    ReduceKernel kernel = kernels[call->op->variant];
     if (call->op->variant == NORM && ((const NDNormOptions *)call->parameters)->ord == 1) {
-        kernel.reduce = (ReduceKernel){FOLD_SUM_ABS, REDUCE_VALUE, 0};
+        kernel = (ReduceKernel){FOLD_SUM_ABS, REDUCE_VALUE, 0};
     }
     Axes axes;
     find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
-    kernel.reduce.axes = axes.reduced;
-    return launch_kernel(&kernel, call->inputs, 1, target);
+    kernel.axes = axes.reduced;
+    return fusion_reduce(&kernel, call->inputs[0], target);
 }
 
 static Axes axes_of(const Backward *step) {

@@ -1,13 +1,20 @@
 /* One loop for each scalar instruction and compute type, generated from the instruction table. */
-#include "cpu/vector/inline_math.h"
+#include "base/half.h"
+#include "cpu/vector/lanes.h"
 #include "device/scalar_math.h"
 #include <sleef.h>
 #include <tgmath.h>
 
-#undef exp
-#undef tanh
-#define exp(x) _Generic((x), float : inline_exp, double : exp)(x)
-#define tanh(x) _Generic((x), float : inline_tanh, double : tanh)(x)
+/* As 2 atanh((m - 1) / (m + 1)) and a power of 2. With no call in it, a loop can be vectorised. */
+static inline float log_of_normal_float(float x) {
+    int32_t exponent = (int32_t)(float_to_bits(x) - float_to_bits(0.70710678F)) >> 23;
+    float mantissa = float_from_bits(float_to_bits(x) - ((uint32_t)exponent << 23));
+    float ratio = (mantissa - 1) / (mantissa + 1);
+    float square = ratio * ratio;
+    float series = 2 + square * (2 / 3.0F + square * (0.4F + square * (2 / 7.0F + square * 0.24F)));
+    return (float)exponent * 0.69314718F + ratio * series;
+}
+#define LOG_OF_NORMAL(x) _Generic((x), float : log_of_normal_float, double : log)(x)
 
 /* SLEEF's name for a function at this width, and the type that it takes. */
 #if VECTOR_BITS == 512
@@ -20,10 +27,7 @@
 #define SLEEF_float(function, accuracy) Sleef_##function##f4_##accuracy
 #define SLEEF_double(function, accuracy) Sleef_##function##d2_##accuracy
 #endif
-typedef float Vector_float __attribute__((vector_size(VECTOR_BITS / 8)));
-typedef double Vector_double __attribute__((vector_size(VECTOR_BITS / 8)));
 
-#define NAMED(name) ND_DETAIL_JOIN(name##_, T)
 #define ARGUMENT(name, arity, position)                                                            \
     __attribute__((unused)) T name = (arity) > (position) ? ((const T *)name##s)[item] : 0
 
@@ -45,16 +49,16 @@ typedef double Vector_double __attribute__((vector_size(VECTOR_BITS / 8)));
 #define LIBRARY_LOOP(name, arity, function, accuracy)                                              \
     static inline void NAMED(name##_vector)(char *results, const char *as, const char *bs,         \
                                             size_t bytes) {                                        \
-        NAMED(Vector) a = {0};                                                                     \
-        NAMED(Vector) b = {0};                                                                     \
+        Vector a = {0};                                                                            \
+        Vector b = {0};                                                                            \
         memcpy(&a, as, bytes);                                                                     \
         memcpy(&b, bs, bytes);                                                                     \
-        NAMED(Vector) result = CALL_##arity(NAMED(SLEEF)(function, accuracy));                     \
+        Vector result = CALL_##arity(NAMED(SLEEF)(function, accuracy));                            \
         memcpy(results, &result, bytes);                                                           \
     }                                                                                              \
     static void NAMED(name)(void *results, const void *as, const void *bs, const void *cs,         \
                             int count) {                                                           \
-        const size_t step = sizeof(NAMED(Vector));                                                 \
+        const size_t step = sizeof(Vector);                                                        \
         const size_t bytes = (size_t)count * sizeof(T);                                            \
         const char *second = (arity) > 1 ? bs : as;                                                \
         size_t done = 0;                                                                           \

@@ -79,6 +79,12 @@ INTEGER_CONVERSIONS(int64_t)
 #define CONVERSIONS(From)                                                                          \
     { From##_to_float, From##_to_double, From##_to_int, From##_to_long }
 
+static void count_from(int64_t *tile, int64_t first, int count) {
+    for (int64_t item = 0; item < count; item++) {
+        tile[item] = first + item;
+    }
+}
+
 static void set_storage(Loops *table, NDDType dtype, LoadLoop load, StoreLoop store,
                         MapLoop round) {
     table->load[dtype] = load;
@@ -90,6 +96,7 @@ void FOR_THIS_WIDTH(add_memory_loops)(Loops *table) {
     static const MapLoop convert[COMPUTE_LIMIT][COMPUTE_LIMIT] = {
         CONVERSIONS(float), CONVERSIONS(double), CONVERSIONS(int32_t), CONVERSIONS(int64_t)};
     memcpy(table->convert, convert, sizeof convert);
+    table->count_from = count_from;
 
     set_storage(table, ND_FLOAT32, load_four_bytes, store_four_bytes, NULL);
     set_storage(table, ND_INT32, load_four_bytes, store_four_bytes, NULL);

@@ -14,11 +14,4 @@
 /* Says that iterations are independent, even when a result replaces its argument. */
 #define VECTORISE _Pragma("omp simd")
 
-/* Fused where that is one instruction. The compiler never fuses by itself here. */
-#if defined(__FMA__) || defined(__aarch64__)
-#define MULTIPLY_ADD(a, b, c) _Generic((a), float : __builtin_fmaf, double : __builtin_fma)(a, b, c)
-#else
-#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
-#endif
-
 #endif

@@ -1,0 +1,21 @@
+/* Working memory that is kept from kernel to kernel, so that its pages are not faulted in again.
+ * It is for kernels that are not tiny, of which one runs at a time. */
+#ifndef CPU_SCRATCH_H
+#define CPU_SCRATCH_H
+
+#include <stddef.h>
+
+typedef enum ScratchUse {
+    SCRATCH_PACKING,
+    SCRATCH_OPERANDS,
+    SCRATCH_LIMIT
+} ScratchUse;
+
+/* Aligned to a cache line, and valid until the next call for that use. NULL after a fault. */
+void *scratch_reserve(ScratchUse use, size_t bytes);
+void scratch_free(void);
+
+/* Aligned to a cache line, with huge pages if it is large. Records no fault. */
+void *host_allocate(size_t bytes);
+
+#endif

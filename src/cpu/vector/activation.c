@@ -1,0 +1,142 @@
+/* The float32 functions that dominate a network's element-wise work, with no branches or calls.
+ * The polynomials are minimax fits, and tests bound each function's error in ULPs. */
+#include "cpu/vector/lanes.h"
+
+#include <string.h>
+
+#define T float
+#define SPLAT(number) REPEATED(number##F)
+
+enum {
+    FRACTION_BITS = 23,
+    EXPONENT_BIAS = 127
+};
+
+typedef uint32_t Bits __attribute__((vector_size(VECTOR_BITS / 8)));
+
+static inline Vector magnitude_of(Vector x) {
+    return (Vector)((Bits)x & 0x7FFFFFFFU);
+}
+
+/* The highest power's coefficient comes first. */
+SPECIALISED Vector polynomial(Vector x, const float *coefficients, int count) {
+    Vector sum = REPEATED(coefficients[0]);
+    _Pragma("GCC unroll 16") for (int term = 1; term < count; term++) {
+        sum = FUSED(sum, x, REPEATED(coefficients[term]));
+    }
+    return sum;
+}
+
+/* The n of x = n ln 2 + rest. */
+typedef struct Reduced {
+    Bits exponent; /* n and a bias, in its low bits */
+    Vector whole;
+} Reduced;
+
+/* Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. */
+SPECIALISED Reduced count_halvings(Vector x, int bias) {
+    Vector rounder = REPEATED(0x1.8p23F + (float)bias);
+    Vector shifted = FUSED(x, SPLAT(1.44269504), rounder);
+    return (Reduced){(Bits)shifted, shifted - rounder};
+}
+
+/* ln 2 is split so that the first product is exact. */
+static inline Vector coarse_rest(Vector x, Reduced reduced) {
+    return FUSED(reduced.whole, SPLAT(-0.693359375), x);
+}
+
+static inline Vector fine_rest(Vector x, Reduced reduced) {
+    return FUSED(reduced.whole, SPLAT(2.12194440e-4), x);
+}
+
+/* exp(rest) - 1 */
+static inline Vector growth_of(Vector rest) {
+    static const float series[] = {0.00138824864F, 0.0083666917F, 0.0416672054F, 0.166665423F,
+                                   0.499999981F};
+    return FUSED(polynomial(rest, series, 5), rest * rest, rest);
+}
+
+static inline Vector power_of_two(Bits biased) {
+    return (Vector)(biased << FRACTION_BITS);
+}
+
+/* The scaling has two steps, since 2^n may be out of range when the result is not. */
+static inline Vector vector_exp(Vector x) {
+    x = LESSER_OF(SPLAT(89.0), GREATER_OF(SPLAT(-104.0), x));
+    Reduced reduced = count_halvings(x, 2 * EXPONENT_BIAS);
+    Vector growth = growth_of(fine_rest(coarse_rest(x, reduced), reduced));
+    Bits half = reduced.exponent >> 1;
+    Vector first = power_of_two(half);
+    return FUSED(growth, first, first) * power_of_two(reduced.exponent - half);
+}
+
+/* With e = exp(2x) - 1, it is e / (e + 2), which does not cancel near 0. */
+static inline Vector vector_tanh(Vector x) {
+    Vector doubled = LESSER_OF(SPLAT(20.0), magnitude_of(x + x));
+    Reduced reduced = count_halvings(doubled, EXPONENT_BIAS);
+    Vector growth = growth_of(fine_rest(coarse_rest(doubled, reduced), reduced));
+    Vector power = power_of_two(reduced.exponent);
+    Vector excess = FUSED(growth, power, power - 1);
+    return (Vector)((Bits)(excess / (excess + 2)) | ((Bits)x & 0x80000000U));
+}
+
+/* Never takes exp of a positive number, so both tails keep their precision. */
+static inline Vector vector_sigmoid(Vector x) {
+    Vector negative = GREATER_OF(SPLAT(-104.0), (Vector)((Bits)x | 0x80000000U));
+    Reduced reduced = count_halvings(negative, EXPONENT_BIAS + 32);
+    Vector growth = growth_of(fine_rest(coarse_rest(negative, reduced), reduced));
+    Vector power = power_of_two(reduced.exponent);
+    Vector decay = FUSED(growth, power, power);
+    Vector one = SPLAT(0x1p32);
+    return choose_lanes(x >= 0, one, decay) / (one + decay);
+}
+
+/* exp(-x^2) times a smooth function of x / (x + 2). The square is taken in two parts, since exp
+ * would magnify its rounding. */
+static inline Vector vector_erfc(Vector x) {
+    static const float series[] = {
+        -0.0239644978F, -0.0276234417F, 0.233200707F, -0.176464197F, -0.106899816F,
+        -0.2200951F,    0.426780898F,   0.972704643F, -2.51350875F,  2.0F};
+    Vector size = LESSER_OF(SPLAT(10.1), magnitude_of(x));
+    Vector head = (Vector)((Bits)size & 0xFFFFF000U);
+    Vector high = -head * head;
+    Vector low = (head - size) * (head + size);
+    Reduced reduced = count_halvings(high + low, EXPONENT_BIAS + 32);
+    Vector growth = growth_of(coarse_rest(high, reduced) + fine_rest(low, reduced));
+    Vector inverse = 1 / (size + 2);
+    Vector smooth = polynomial(size * inverse, series, 10) * inverse;
+    Vector tail = FUSED(growth, smooth, smooth) * power_of_two(reduced.exponent) * 0x1p-32F;
+    return choose_lanes(x < 0, 2 - tail, tail);
+}
+
+/* The last vector is padded, so that every element goes through the same code. */
+#define FUNCTION_LOOP(name)                                                                        \
+    static void name##_loop(void *results, const void *as, const void *bs, const void *cs,         \
+                            int count) {                                                           \
+        const Vector *inputs = as;                                                                 \
+        Vector *outputs = results;                                                                 \
+        int whole = count / LANES;                                                                 \
+        for (int item = 0; item < whole; item++) {                                                 \
+            outputs[item] = vector_##name(inputs[item]);                                           \
+        }                                                                                          \
+        if (count % LANES != 0) {                                                                  \
+            Vector last = {0};                                                                     \
+            memcpy(&last, inputs + whole, (size_t)(count % LANES) * sizeof(T));                    \
+            last = vector_##name(last);                                                            \
+            memcpy(outputs + whole, &last, (size_t)(count % LANES) * sizeof(T));                   \
+        }                                                                                          \
+        (void)bs;                                                                                  \
+        (void)cs;                                                                                  \
+    }
+FUNCTION_LOOP(exp)
+FUNCTION_LOOP(tanh)
+FUNCTION_LOOP(sigmoid)
+FUNCTION_LOOP(erfc)
+
+/* These replace the instruction table's loops. */
+void FOR_THIS_WIDTH(add_activation_loops)(Loops *table) {
+    table->map[OP_EXP][COMPUTE_FLOAT] = exp_loop;
+    table->map[OP_TANH][COMPUTE_FLOAT] = tanh_loop;
+    table->map[OP_SIGMOID][COMPUTE_FLOAT] = sigmoid_loop;
+    table->map[OP_ERFC][COMPUTE_FLOAT] = erfc_loop;
+}

@@ -1,0 +1,318 @@
+/* Tiles and weights are transformed into 16 matrices each, with the channels along their rows, and
+ * the convolution is then 16 products. The image's gradient is a convolution too, of the features
+ * with mirrored weights. */
+#include "cpu/winograd.h"
+
+#include "cpu/parallel.h"
+#include "cpu/product.h"
+#include "cpu/scratch.h"
+#include "cpu/walk.h"
+#include <string.h>
+
+enum {
+    POINTS = 16,
+    TAPS = 9,
+    FEWEST_CHANNELS = 16,
+    FEWEST_TILES = 32,
+    /* A round has enough tiles to repay reading the weights, and otherwise stays in cache. */
+    SHORTEST_ROUND = 96,
+    LONGEST_ROUND = 288,
+    TILES_AT_ONCE = 32,
+    INPUTS_AT_ONCE = 8,
+};
+
+/* An image or its features. A strip is one row of tiles of one sample. */
+typedef struct Planes {
+    float *elements;
+    int64_t channels;
+    int64_t height;
+    int64_t width;
+    int64_t pad;
+    int64_t side; /* of a tile */
+} Planes;
+
+/* One matrix for each point of a transformed tile. */
+typedef struct Points {
+    float *elements;
+    int64_t row_stride;
+    int64_t point_stride;
+} Points;
+
+typedef struct Job {
+    Role wanted;
+    Planes input;
+    Planes output;
+    float *weights;
+    int64_t strips_down;
+    int64_t tiles_across;
+    int64_t strips;
+    int64_t strips_per_round;
+    Points filters; /* (inputs, outputs) */
+    Points inputs;  /* (tiles of a round, inputs), for the team's first member */
+    Points outputs;
+    int64_t member_stride;
+    void *packing;
+} Job;
+
+typedef struct Round {
+    const Job *job;
+    Range strips;
+    Points inputs;
+    Points outputs;
+} Round;
+
+static Points points_for(int64_t rows, int64_t channels) {
+    int64_t row_stride = divide_up(channels, SLAB) * SLAB;
+    /* With an odd number of cache lines between them, the points do not evict each other. */
+    return (Points){NULL, row_stride, (rows * row_stride) | SLAB};
+}
+
+static Matrix point_matrix(const Points *points, int64_t point) {
+    return (Matrix){points->elements + point * points->point_stride, points->row_stride, 1, NULL};
+}
+
+static Matrix square_at(const Points *points, int64_t row, int64_t channel) {
+    return (Matrix){points->elements + row * points->row_stride + channel, 4 * points->point_stride,
+                    points->point_stride, NULL};
+}
+
+/* Some tiles of a strip, for a slab of channels, with the channels innermost. */
+typedef struct Slab {
+    _Alignas(64) float pixels[4][2 * TILES_AT_ONCE + 2][SLAB];
+    int64_t sample;
+    int64_t channel;
+    int64_t top;
+    int64_t left;
+    int64_t width;
+} Slab;
+
+static void move_slab(Slab *slab, const Planes *planes, bool loads) {
+    int64_t plane = planes->height * planes->width;
+    int64_t channels = min_int64(SLAB, planes->channels - slab->channel);
+    int64_t first = max_int64(slab->left, 0);
+    int64_t count = min_int64(slab->left + slab->width, planes->width) - first;
+    float *start = planes->elements + (slab->sample * planes->channels + slab->channel) * plane;
+    for (int64_t row = 0, y = slab->top; row < planes->side; row++, y++) {
+        bool is_inside = y >= 0 && y < planes->height;
+        float *inside = slab->pixels[row][first - slab->left];
+        if (loads) {
+            memset(slab->pixels[row], 0, (size_t)slab->width * sizeof **slab->pixels);
+        }
+        if (is_inside && loads) {
+            loops.transpose[COMPUTE_FLOAT](inside, SLAB, start + y * planes->width + first, plane,
+                                           channels, count);
+        } else if (is_inside) {
+            loops.transpose[COMPUTE_FLOAT](start + y * planes->width + first, plane, inside, SLAB,
+                                           count, channels);
+        }
+    }
+}
+
+static void transform_slab(Slab *slab, const Planes *planes, const Points *points, Range tiles,
+                           Transform transform) {
+    bool loads = transform != TRANSFORM_FEATURE_SUMS;
+    if (loads) {
+        move_slab(slab, planes, true);
+    }
+    for (int64_t tile = tiles.first; tile < tiles.end; tile++) {
+        Matrix pixels = {slab->pixels[0][2 * (tile - tiles.first)],
+                         sizeof *slab->pixels / sizeof(float), SLAB, NULL};
+        Matrix square = square_at(points, tile, slab->channel);
+        loops.transform[transform](loads ? &square : &pixels, loads ? &pixels : &square);
+    }
+    if (!loads) {
+        move_slab(slab, planes, false);
+    }
+}
+
+/* `strip` counts from the start of the round. */
+static void transform_strip(const Round *round, int64_t strip, Transform transform) {
+    const Job *job = round->job;
+    const Planes *planes = transform == TRANSFORM_IMAGE ? &job->input : &job->output;
+    const Points *points = transform == TRANSFORM_IMAGE ? &round->inputs : &round->outputs;
+    Slab slab;
+    slab.sample = (round->strips.first + strip) / job->strips_down;
+    slab.top = 2 * ((round->strips.first + strip) % job->strips_down) - planes->pad;
+    for (int64_t first = 0; first < job->tiles_across; first += TILES_AT_ONCE) {
+        int64_t count = min_int64(TILES_AT_ONCE, job->tiles_across - first);
+        int64_t tile = strip * job->tiles_across + first;
+        slab.left = 2 * first - planes->pad;
+        slab.width = 2 * (count - 1) + planes->side;
+        for (slab.channel = 0; slab.channel < planes->channels; slab.channel += SLAB) {
+            transform_slab(&slab, planes, points, (Range){tile, tile + count}, transform);
+        }
+    }
+}
+
+static void transform_operands(const void *argument, int64_t first, int64_t end) {
+    const Round *round = argument;
+    for (int64_t strip = first; strip < end; strip++) {
+        transform_strip(round, strip, TRANSFORM_IMAGE);
+        if (round->job->wanted == ROLE_WEIGHTS) {
+            transform_strip(round, strip, TRANSFORM_FEATURES);
+        }
+    }
+}
+
+static void transform_results(const void *round, int64_t first, int64_t end) {
+    for (int64_t strip = first; strip < end; strip++) {
+        transform_strip(round, strip, TRANSFORM_FEATURE_SUMS);
+    }
+}
+
+static void multiply_points(const void *argument, int64_t first, int64_t end) {
+    const Round *round = argument;
+    const Job *job = round->job;
+    int64_t tiles = (round->strips.end - round->strips.first) * job->tiles_across;
+    for (int64_t point = first; point < end; point++) {
+        Matrix inputs = point_matrix(&round->inputs, point);
+        Matrix filters = point_matrix(&job->filters, point);
+        Matrix outputs = point_matrix(&round->outputs, point);
+        Product product = {COMPUTE_FLOAT, tiles,  job->input.channels, job->output.channels, inputs,
+                           filters,       outputs};
+        if (job->wanted == ROLE_WEIGHTS) {
+            product = (Product){COMPUTE_FLOAT,
+                                job->input.channels,
+                                tiles,
+                                job->output.channels,
+                                matrix_transposed(inputs),
+                                outputs,
+                                filters,
+                                round->strips.first > 0 ? filters : (Matrix){0}};
+        }
+        product_run(&product, job->packing);
+    }
+}
+
+static int64_t work_of(const Job *job, int64_t strips) {
+    return POINTS *
+           product_work(strips * job->tiles_across, job->input.channels, job->output.channels);
+}
+
+static void run_rounds(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    Round round = {job, {0, 0}, job->inputs, job->outputs};
+    round.inputs.elements += parallel_member() * job->member_stride;
+    round.outputs.elements += parallel_member() * job->member_stride;
+    for (int64_t number = first; number < end; number++) {
+        round.strips.first = number * job->strips_per_round;
+        int64_t strips = min_int64(job->strips_per_round, job->strips - round.strips.first);
+        round.strips.end = round.strips.first + strips;
+        parallel_for(strips, work_of(job, strips), transform_operands, &round);
+        parallel_for(POINTS, work_of(job, strips), multiply_points, &round);
+        if (job->wanted != ROLE_WEIGHTS) {
+            parallel_for(strips, work_of(job, strips), transform_results, &round);
+        }
+    }
+}
+
+/* The weights from one input to a slab of outputs. */
+static void transform_filter(const Job *job, int64_t input, int64_t output) {
+    bool is_mirrored = job->wanted == ROLE_IMAGE;
+    int64_t stride = is_mirrored ? TAPS : job->input.channels * TAPS;
+    float *weights =
+        job->weights + output * stride + input * (is_mirrored ? job->output.channels : 1) * TAPS;
+    int64_t count = min_int64(SLAB, job->output.channels - output);
+    _Alignas(64) float taps[TAPS][SLAB] = {{0}};
+    int64_t step = is_mirrored ? -SLAB : SLAB;
+    Matrix square = {taps[is_mirrored ? TAPS - 1 : 0], 3 * step, step, NULL};
+    Matrix points = square_at(&job->filters, input, output);
+    if (job->wanted == ROLE_WEIGHTS) {
+        loops.transform[TRANSFORM_WEIGHT_SUMS](&square, &points);
+        loops.transpose[COMPUTE_FLOAT](weights, stride, taps, SLAB, TAPS, count);
+    } else {
+        loops.transpose[COMPUTE_FLOAT](taps, SLAB, weights, stride, count, TAPS);
+        loops.transform[TRANSFORM_WEIGHTS](&points, &square);
+    }
+}
+
+static void transform_filters(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    for (int64_t start = first; start < end; start += INPUTS_AT_ONCE) {
+        for (int64_t output = 0; output < job->output.channels; output += SLAB) {
+            for (int64_t input = start; input < min_int64(start + INPUTS_AT_ONCE, end); input++) {
+                transform_filter(job, input, output);
+            }
+        }
+    }
+}
+
+static Planes planes_of(const Kernel *kernel, Role role, int64_t pad, int64_t side) {
+    const Operand *operand = convolution_operand(kernel, role);
+    const int64_t *dims = operand->layout.shape.dims;
+    return (Planes){operand_elements(operand), dims[1], dims[2], dims[3], pad, side};
+}
+
+static Job describe(const Kernel *kernel) {
+    int pad = kernel->convolution.window.down.pad;
+    bool is_mirrored = kernel->convolution.wanted == ROLE_IMAGE;
+    Job job = {
+        .wanted = kernel->convolution.wanted,
+        .input = is_mirrored ? planes_of(kernel, ROLE_FEATURES, 2 - pad, 4)
+                             : planes_of(kernel, ROLE_IMAGE, pad, 4),
+        .output = planes_of(kernel, is_mirrored ? ROLE_IMAGE : ROLE_FEATURES, 0, 2),
+        .weights = operand_elements(convolution_operand(kernel, ROLE_WEIGHTS)),
+    };
+    job.strips_down = divide_up(job.output.height, 2);
+    job.tiles_across = divide_up(job.output.width, 2);
+    job.strips = convolution_operand(kernel, ROLE_IMAGE)->layout.shape.dims[0] * job.strips_down;
+    int64_t tiles = max_int64(job.input.channels * job.output.channels / 128, SHORTEST_ROUND);
+    tiles = job.wanted == ROLE_WEIGHTS ? LONGEST_ROUND : min_int64(tiles, LONGEST_ROUND);
+    job.strips_per_round =
+        divide_up(job.strips, divide_up(job.strips, divide_up(tiles, job.tiles_across)));
+    return job;
+}
+
+static bool reserve_points(Job *job, int members) {
+    int64_t tiles = job->strips_per_round * job->tiles_across;
+    job->filters = points_for(job->input.channels, job->output.channels);
+    job->inputs = points_for(tiles, job->input.channels);
+    job->outputs = points_for(tiles, job->output.channels);
+    job->member_stride = POINTS * (job->inputs.point_stride + job->outputs.point_stride);
+    int64_t floats = POINTS * job->filters.point_stride + members * job->member_stride;
+    job->filters.elements = scratch_reserve(SCRATCH_OPERANDS, (size_t)floats * sizeof(float));
+    if (job->filters.elements == NULL) {
+        return false;
+    }
+    job->inputs.elements = job->filters.elements + POINTS * job->filters.point_stride;
+    job->outputs.elements = job->inputs.elements + POINTS * job->inputs.point_stride;
+    job->packing = product_reserve_packing();
+    return job->packing != NULL;
+}
+
+static bool is_plain_three(const Slide *slide) {
+    return slide->size == 3 && slide->stride == 1 && slide->dilate == 1 && slide->pad <= 2;
+}
+
+bool winograd_suits(const Kernel *kernel) {
+    const Window *window = &kernel->convolution.window;
+    if (kernel_output(kernel)->dtype != ND_FLOAT32 || kernel->convolution.groups != 1 ||
+        !is_plain_three(&window->down) || !is_plain_three(&window->across) ||
+        window->down.pad != window->across.pad) {
+        return false;
+    }
+    Job job = describe(kernel);
+    return min_int64(job.input.channels, job.output.channels) >= FEWEST_CHANNELS &&
+           min_int64(job.output.height, job.output.width) > 1 &&
+           job.strips * job.tiles_across >= FEWEST_TILES;
+}
+
+/* Threads share the rounds if there are plenty, and otherwise each round's steps. The rounds of the
+ * weights' gradient add to one sum, so they go in order. */
+bool winograd_run(const Kernel *kernel) {
+    Job job = describe(kernel);
+    int64_t rounds = divide_up(job.strips, job.strips_per_round);
+    bool shares_rounds = job.wanted != ROLE_WEIGHTS && rounds >= 4L * parallel_team_size();
+    if (!reserve_points(&job, shares_rounds ? parallel_team_size() : 1)) {
+        return false;
+    }
+    int64_t filter_work = POINTS * job.filters.point_stride;
+    if (job.wanted != ROLE_WEIGHTS) {
+        parallel_for(job.input.channels, filter_work, transform_filters, &job);
+    }
+    parallel_for(rounds, shares_rounds ? work_of(&job, job.strips) : 0, run_rounds, &job);
+    if (job.wanted == ROLE_WEIGHTS) {
+        parallel_for(job.input.channels, filter_work, transform_filters, &job);
+    }
+    return true;
+}

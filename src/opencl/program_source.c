@@ -1,0 +1,171 @@
+/* Writing a program's parameters and instructions, and passing the arguments that go with them. */
+#include "opencl/program_source.h"
+
+#include <stddef.h>
+#include <string.h>
+
+static const char *formula(Opcode opcode, bool for_floats) {
+#define CALL_1(function) #function "(a)"
+#define CALL_2(function) #function "(a, b)"
+#define BOTH(name, arity, floats, integers) [OP_##name] = {#integers, #floats},
+#define EITHER(name, arity, text) [OP_##name] = {#text, #text},
+#define LIBRARY(name, arity, function, accuracy) [OP_##name] = {NULL, CALL_##arity(function)},
+    static const char *const formulas[OPCODE_LIMIT][2] = {
+        INSTRUCTIONS(BOTH, EITHER, EITHER, LIBRARY)};
+    return formulas[opcode][for_floats];
+}
+
+const char *compute_name(NDDType dtype) {
+    static const char *const names[COMPUTE_LIMIT] = {"float", "double", "int", "long"};
+    return names[dtype_compute(dtype)];
+}
+
+void program_write_helpers(Text *source, const ProgramKey *key, bool uses_double) {
+    const char *special = ""; /* left out where it can be, since it is long */
+    for (int item = 0; item < key->length; item++) {
+        special = key->instructions[item].opcode >= OP_ERFINV ? source_special_math : special;
+        uses_double = uses_double || key->instructions[item].dtype == ND_FLOAT64;
+    }
+    source_begin(source, uses_double);
+    text_append(source, "%s#define NAMED(name) JOIN(name##_, T)\n", source_scalar_math);
+    text_append(source, "#define T float\n%s%s#undef T\n", source_float_math, special);
+    if (uses_double) {
+        text_append(source, "#define T double\n%s%s#undef T\n", source_float_math, special);
+    }
+    text_append(source, "typedef %s Offset;\ntypedef u%s Count;\n", key->is_large ? "long" : "int",
+                key->is_large ? "long" : "int");
+}
+
+void program_write_parameters(Text *source, const ProgramKey *key, bool declares) {
+    const char *count = declares ? "Count " : "";
+    const char *offset = declares ? "Offset " : "";
+    text_append(source, "%scount", count);
+    for (int axis = 1; axis < key->rank; axis++) {
+        text_append(source, ", %sextent%d", count, axis);
+    }
+    for (int operand = 0; operand < key->input_count + key->output_count; operand++) {
+        text_append(source, declares ? ", __global %s_stored *" : ", ",
+                    nd_dtype_name(key->dtypes[operand]));
+        text_append(source, "memory%d, %soffset%d", operand, offset, operand);
+        for (int axis = 0; axis < key->rank && key->is_strided[operand]; axis++) {
+            text_append(source, ", %sstride%d_%d", offset, operand, axis);
+        }
+    }
+    for (Register here = 0; here < key->length; here++) {
+        if (key->instructions[here].opcode == OP_CONSTANT) {
+            text_append(source, ", %s r%d",
+                        declares ? compute_name(key->instructions[here].dtype) : "", here);
+        }
+    }
+}
+
+static void write_positions(Text *source, const ProgramKey *key) {
+    text_append(source, "    Count index0 = element;\n");
+    for (int axis = key->rank - 1; axis > 0; axis--) {
+        text_append(source, "    Count index%d = index0 %% extent%d; index0 /= extent%d;\n", axis,
+                    axis, axis);
+    }
+    for (int operand = 0; operand < key->input_count + key->output_count; operand++) {
+        text_append(source, "    Offset at%d = offset%d", operand, operand);
+        for (int axis = 0; axis < key->rank && key->is_strided[operand]; axis++) {
+            text_append(source, " + (Offset)index%d * stride%d_%d", axis, operand, axis);
+        }
+        text_append(source, key->is_strided[operand] ? ";\n" : " + (Offset)element;\n");
+    }
+}
+
+static void write_formula(Text *source, Register here, const Instruction *instruction) {
+    const char *type = compute_name(instruction->dtype);
+    text_append(source, "#define T %s\n#define U u%s\n    T r%d;\n    {\n", type, type, here);
+    for (int item = 0; item < opcode_arity(instruction->opcode); item++) {
+        text_append(source, "        T %c = r%d;\n", 'a' + item, instruction->arguments[item]);
+    }
+    text_append(source, "        r%d = %s_round((T)(%s));\n    }\n#undef T\n#undef U\n", here,
+                nd_dtype_name(instruction->dtype),
+                formula(instruction->opcode, dtype_is_float(instruction->dtype)));
+}
+
+static void write_instruction(Text *source, const ProgramKey *key, Register here) {
+    const Instruction *instruction = &key->instructions[here];
+    const char *type = compute_name(instruction->dtype);
+    const char *dtype = nd_dtype_name(instruction->dtype);
+    int first = instruction->arguments[0];
+    if (instruction->opcode == OP_LOAD) {
+        text_append(source, "    %s r%d = %s_load(memory%d, at%d);\n", type, here, dtype, first,
+                    first);
+    } else if (instruction->opcode == OP_POSITION) {
+        text_append(source, "    long r%d = element;\n", here);
+    } else if (instruction->opcode == OP_CONVERT) {
+        bool saturates =
+            dtype_is_float(key->instructions[first].dtype) && !dtype_is_float(instruction->dtype);
+        text_append(source,
+                    saturates ? "    %s r%d = %s_round(SATURATE(%s, r%d));\n"
+                              : "    %s r%d = %s_round((%s)r%d);\n",
+                    type, here, dtype, type, first);
+    } else if (instruction->opcode != OP_CONSTANT) {
+        write_formula(source, here, instruction);
+    }
+}
+
+void program_write_element(Text *source, const ProgramKey *key) {
+    write_positions(source, key);
+    for (Register here = 0; here < key->length; here++) {
+        write_instruction(source, key, here);
+    }
+}
+
+ProgramKey program_key(const Kernel *kernel) {
+    const Program *program = &kernel->program;
+    ProgramKey key = {
+        .length = (uint8_t)program->length,
+        .input_count = (uint8_t)kernel->input_count,
+        .output_count = (uint8_t)kernel->output_count,
+        .is_large = shape_size(&kernel->operands[0].layout.shape) > INT32_MAX,
+    };
+    memcpy(key.results, program->results, sizeof key.results);
+    memcpy(key.instructions, program->instructions, (size_t)program->length * sizeof(Instruction));
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        const Layout *layout = &kernel->operands[item].layout;
+        key.dtypes[item] = (uint8_t)kernel->operands[item].dtype;
+        key.is_strided[item] = !layout_is_dense(layout);
+        key.rank = key.is_strided[item] ? (uint8_t)layout->shape.ndim : key.rank;
+        key.is_large |= layout_range(layout).end > INT32_MAX;
+    }
+    return key;
+}
+
+size_t program_key_size(const ProgramKey *key) {
+    return offsetof(ProgramKey, instructions) + key->length * sizeof(Instruction);
+}
+
+static void pass_offset(Invocation *invocation, const ProgramKey *key, int64_t value) {
+    cl_int narrow = (cl_int)value;
+    if (key->is_large) {
+        pass_long(invocation, value);
+    } else {
+        pass_bytes(invocation, &narrow, sizeof narrow);
+    }
+}
+
+void program_pass_arguments(Invocation *invocation, const ProgramKey *key, const Kernel *kernel) {
+    const NDShape *shape = &kernel->operands[0].layout.shape;
+    pass_offset(invocation, key, shape_size(shape));
+    for (int axis = 1; axis < key->rank; axis++) {
+        pass_offset(invocation, key, shape->dims[axis]);
+    }
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        const Operand *operand = &kernel->operands[item];
+        pass_memory(invocation, operand->buffer->memory);
+        pass_offset(invocation, key, operand->layout.offset);
+        for (int axis = 0; axis < key->rank && key->is_strided[item]; axis++) {
+            pass_offset(invocation, key, operand->layout.strides[axis]);
+        }
+    }
+    for (Register here = 0; here < key->length; here++) {
+        const Instruction *instruction = &key->instructions[here];
+        if (instruction->opcode == OP_CONSTANT) {
+            pass_bytes(invocation, &kernel->program.constants[instruction->arguments[0]],
+                       compute_size(dtype_compute(instruction->dtype)));
+        }
+    }
+}
