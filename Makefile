@@ -16,7 +16,7 @@ SONAME := libndarray.so.0
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 # No contraction, so that fusing operators changes no bit; integer overflow wraps, as on devices.
-LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden \
+LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
 LIBS := -luv -lsleef -lclblast -lOpenCL -lz -lm -pthread
@@ -27,8 +27,11 @@ LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 WIDTHS := 128 $(if $(filter x86_64,$(shell uname -m)),256 512)
 WIDTH_FLAGS_256 := -mavx2 -mfma
 WIDTH_FLAGS_512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
+IS_CLANG = $(findstring clang,$(shell $(CC) --version))
 # clang would warn of each loop that it cannot vectorise, such as integer division.
-VECTOR_FLAGS = -O3 $(if $(findstring clang,$(shell $(CC) --version)),-Wno-pass-failed)
+VECTOR_FLAGS = -O3 $(if $(IS_CLANG),-Wno-pass-failed)
+# gcc would clear each small struct with a string instruction, which is slow to start.
+CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(filter 256,$(WIDTHS)),-mstringop-strategy=libcall))
 
 SOURCES := $(wildcard src/*/*.c)
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
@@ -66,7 +69,7 @@ test: $(BUILD)/tests/run $(BUILD)/ndrepl ## run the test suite
 
 $(BUILD)/src/%.o: src/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LIBRARY_FLAGS)
+	$(COMPILE) $(LIBRARY_FLAGS) $(CLEARING_FLAGS)
 
 define vector_rule
 $(BUILD)/src/%.$(1).o: src/%.c | $(AFTER_DEPS)

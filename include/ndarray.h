@@ -31,6 +31,7 @@
 #include <ndarray/optimizer.h>
 #include <ndarray/ordering.h>
 #include <ndarray/parameters.h>
+#include <ndarray/profiler.h>
 #include <ndarray/random.h>
 #include <ndarray/reading.h>
 #include <ndarray/recurrent.h>

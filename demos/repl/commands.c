@@ -54,7 +54,7 @@ static void finish_work(const Value *values, int depth) {
     for (size_t item = 0; item < values->count; item++) {
         const Value *value = values->items[item];
         if (value != NULL && is_array(value)) {
-            nd_wait(value->array);
+            nd_wait(value->array, HERE);
             nd_clear_error();
         } else if (value != NULL && depth > 0 && (is_sequence(value) || value->kind == KIND_DICT)) {
             finish_work(value, depth - 1);
@@ -69,14 +69,17 @@ static double time_when_idle(Value *result) {
     return monotonic_seconds();
 }
 
+static Value *run_statement(const Node *statement, Frame *frame) {
+    if (statement->kind == NODE_EXPRESSION && statement->next == NULL) {
+        return evaluate(statement->left, frame);
+    }
+    execute_block(statement, frame);
+    return NONE;
+}
+
 static void command_time(const Node *statement, Frame *frame) {
     double start = time_when_idle(NONE);
-    Value *result = NONE;
-    if (statement->kind == NODE_EXPRESSION && statement->next == NULL) {
-        result = evaluate(statement->left, frame);
-    } else {
-        execute_block(statement, frame);
-    }
+    Value *result = run_statement(statement, frame);
     double seconds = time_when_idle(result) - start;
     if (seconds < 1) {
         printf("Wall time: %.3g %s\n", seconds * (seconds < 1e-3 ? 1e6 : 1e3),
@@ -85,6 +88,40 @@ static void command_time(const Node *statement, Frame *frame) {
         printf("Wall time: %.2f s\n", seconds);
     }
     echo(frame->echoes ? result : NONE);
+}
+
+typedef struct Profiled {
+    const Node *statement;
+    Frame *frame;
+    Value *result;
+} Profiled;
+
+static void run_profiled(void *state) {
+    Profiled *profiled = state;
+    profiled->result = run_statement(profiled->statement, profiled->frame);
+    time_when_idle(profiled->result);
+}
+
+/* A string alone would do nothing as a statement, so it names a file for the last profile. */
+static void command_profile(const Node *statement, Frame *frame) {
+    const Node *alone = statement->kind == NODE_EXPRESSION ? statement->left : NULL;
+    if (alone != NULL && alone->kind == NODE_CONSTANT && alone->value->kind == KIND_STRING) {
+        nd_profiler_save(alone->value->bytes, HERE);
+        check_library();
+        return;
+    }
+    time_when_idle(NONE);
+    nd_profiler_start(HERE);
+    check_library();
+    Profiled profiled = {statement, frame, NONE};
+    Value *error = attempt(run_profiled, &profiled);
+    nd_profiler_stop(HERE);
+    if (error != NULL) {
+        raise_value(error);
+    }
+    nd_profiler_print(HERE);
+    check_library();
+    echo(frame->echoes ? profiled.result : NONE);
 }
 
 static void command_tape(const Node *statement, Frame *frame) {
@@ -100,9 +137,8 @@ static const struct {
     const char *argument;
     void (*run)(const Node *argument, Frame *frame);
 } commands[] = {
-    {"devices", "", command_devices},
-    {"mem", "", command_mem},
-    {"time", " STATEMENT", command_time},
+    {"devices", "", command_devices},     {"mem", "", command_mem},
+    {"time", " STATEMENT", command_time}, {"profile", " STATEMENT", command_profile},
     {"tape", " ARRAY", command_tape},
 };
 

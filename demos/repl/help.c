@@ -16,6 +16,7 @@ static const char overview[] =
     "  %devices          lists the devices\n"
     "  %mem              shows the memory in use\n"
     "  %time STATEMENT   times it, with the work that it queues\n"
+    "  %profile STATEMENT   shows its time by operator; %profile 'FILE' then saves the trace\n"
     "  %tape y           shows what y.backward() would replay\n"
     "\n"
     "An empty line ends a block. Ctrl-C stops a loop, and Ctrl-D leaves.\n";

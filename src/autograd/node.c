@@ -2,13 +2,15 @@
 #include "autograd/tape.h"
 
 #include "base/call.h"
-#include "base/memory.h"
+#include "base/recycling.h"
 
 TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
     static uint64_t next_sequence;
-    TapeNode *node = allocate(sizeof *node + (size_t)edge_count * sizeof(Edge) + parameters_size);
+    size_t bytes = sizeof(TapeNode) + (size_t)edge_count * sizeof(Edge) + parameters_size;
+    TapeNode *node = allocate_recycled(bytes);
     if (node != NULL) {
         *node = (TapeNode){.references = 1, .sequence = ++next_sequence, .kind = kind};
+        node->bytes = bytes;
         node->site = call_site();
     }
     return node;
@@ -63,7 +65,7 @@ static void free_dead(TapeNode *dead) {
         dead = node->next_dead;
         drop_contents(node, &dead);
         array_release(node->gradient);
-        free(node);
+        recycle(node, node->bytes);
     }
 }
 

@@ -62,6 +62,10 @@ static Accumulator *sum_of(const Replay *replay, TapeNode *node) {
     if (node == NULL) {
         return NULL;
     }
+    /* A replay that ran inside this one, or on another thread, may have changed the place. */
+    if (node->place < replay->count && replay->sums[node->place].node == node) {
+        return &replay->sums[node->place];
+    }
     const Accumulator key = {.node = node};
     return bsearch(&key, replay->sums, replay->count, sizeof(Accumulator), newest_first);
 }
@@ -129,6 +133,9 @@ bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
     if (replay->count > 0) {
         qsort(replay->sums, replay->count, sizeof(Accumulator), newest_first);
     }
+    for (size_t item = 0; item < replay->count; item++) {
+        replay->sums[item].node->place = item;
+    }
     mark_wanted(replay);
     return check_gradients_are_writable(replay);
 }
@@ -195,6 +202,15 @@ static bool propagate_node(const Replay *replay, Accumulator *sum) {
            node->differentiate(node, &(Flow){replay, node, &gradient});
 }
 
+static bool propagate_profiled(const Replay *replay, Accumulator *sum) {
+    Period period;
+    period_begin(&period, (Origin){sum->node->site, true});
+    profile_note_work();
+    bool propagated = propagate_node(replay, sum);
+    period_end_call(&period);
+    return propagated;
+}
+
 bool replay_propagate(Replay *replay, bool retain) {
     for (size_t item = 0; item < replay->count; item++) {
         Accumulator *sum = &replay->sums[item];
@@ -205,7 +221,7 @@ bool replay_propagate(Replay *replay, bool retain) {
         if (sum->node->kind == NODE_LEAF || !sum->is_wanted || is_end) {
             continue;
         }
-        if (!propagate_node(replay, sum)) {
+        if (!(profile_is_on() ? propagate_profiled : propagate_node)(replay, sum)) {
             return false;
         }
         if (!retain) {

@@ -38,6 +38,8 @@ struct TapeNode {
     size_t references;
     uint64_t sequence; /* greater than that of every node that this one refers to */
     uint64_t visit;
+    size_t place; /* among the sums of the last replay that reached it */
+    size_t bytes;
     TapeNode *next_dead;
     NodeKind kind;
     bool released;

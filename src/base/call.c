@@ -12,14 +12,17 @@ static bool forked;
 
 static _Thread_local int depth;
 static _Thread_local Site outermost;
+static _Thread_local Period period;
 
 static void note_fork(void) {
     forked = true;
+    profile_stop();
 }
 
 static void initialise(void) {
     uv_mutex_init(&library_lock);
     pthread_atfork(NULL, NULL, note_fork);
+    profile_start_from_environment();
 }
 
 /* In a forked child the lock may be held by a thread that no longer exists. */
@@ -43,6 +46,10 @@ int call_enter(const char *function, const void *options) {
         }
         outermost = (Site){function, common.where};
         uv_once(&once, initialise);
+        period.start = 0;
+        if (profile_is_on() && function != NULL) {
+            period_begin(&period, (Origin){outermost});
+        }
         call_relock();
     }
     return depth++;
@@ -54,6 +61,9 @@ void call_leave(const int *frame) {
         return;
     }
     call_unlock();
+    if (period.start != 0) {
+        period_end_call(&period);
+    }
     if (fault_current()->status != ND_OK) {
         error_publish(outermost);
     }
@@ -64,7 +74,7 @@ bool call_is_outermost(void) {
 }
 
 Suspension call_suspend(void) {
-    Suspension suspension = {depth, outermost};
+    Suspension suspension = {depth, outermost, period};
     depth = 0;
     call_unlock();
     return suspension;
@@ -74,6 +84,7 @@ void call_resume(Suspension suspension) {
     call_relock();
     depth = suspension.depth;
     outermost = suspension.site;
+    period = suspension.period;
 }
 
 NDStatus call_status(void) {

@@ -4,7 +4,7 @@
 #ifndef BASE_CALL_H
 #define BASE_CALL_H
 
-#include "base/fault.h"
+#include "base/profile.h"
 
 /* `options` is any public options struct, or NULL. */
 int call_enter(const char *function, const void *options);
@@ -13,6 +13,9 @@ void call_leave(const int *frame);
 #define PUBLIC_CALL_AS(function, options)                                                          \
     const int frame __attribute__((cleanup(call_leave), unused)) = call_enter(function, options)
 #define PUBLIC_CALL(options) PUBLIC_CALL_AS(__func__, options)
+
+/* For housekeeping that no line of the user's asked for. It cannot fail, and is not profiled. */
+#define UNNAMED_CALL PUBLIC_CALL_AS(NULL, NULL)
 
 /* What a call that returns a status should return. */
 NDStatus call_status(void);
@@ -37,6 +40,7 @@ bool call_is_outermost(void);
 typedef struct Suspension {
     int depth;
     Site site;
+    Period period;
 } Suspension;
 
 Suspension call_suspend(void);

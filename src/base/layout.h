@@ -22,6 +22,7 @@ static inline bool ranges_overlap(Range left, Range right) {
 
 /* Row-major, from position 0. */
 Layout layout_dense(const NDShape *shape);
+void layout_make_dense(Layout *layout, const NDShape *shape);
 
 /* Whether the elements form one ascending run, wherever it starts. */
 bool layout_is_dense(const Layout *layout);

@@ -2,7 +2,10 @@
 #include "base/memory.h"
 
 #include "base/fault.h"
+#include "base/recycling.h"
 #include <string.h>
+
+RecyclingList recycling_lists[RECYCLING_CLASSES];
 
 static void *checked(void *memory, size_t bytes) {
     if (memory == NULL) {

@@ -2,6 +2,7 @@
 #include "base/settings.h"
 
 #include "base/fault.h"
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ enum {
 static uv_once_t once = UV_ONCE_INIT;
 static Settings values = {.context = {ND_DEVICE_CPU, 0}, .fusion = true, .vector_bits = 512};
 static char problem[256];
+static atomic_bool is_read; /* quicker to test than `once` */
 
 /* Reads digits, and returns what follows them, or NULL if there are none or too many. */
 static const char *read_number(const char *text, int *number) {
@@ -103,7 +105,10 @@ static void read_environment(void) {
 }
 
 const Settings *settings(void) {
-    uv_once(&once, read_environment);
+    if (!atomic_load_explicit(&is_read, memory_order_acquire)) {
+        uv_once(&once, read_environment);
+        is_read = true;
+    }
     return &values;
 }
 

@@ -45,30 +45,6 @@ bool shape_check(const NDShape *shape) {
     return true;
 }
 
-int64_t shape_product(const NDShape *shape, int first, int end) {
-    int64_t product = 1;
-    for (int axis = first; axis < end; axis++) {
-        product *= shape->dims[axis];
-    }
-    return product;
-}
-
-int64_t shape_size(const NDShape *shape) {
-    return shape_product(shape, 0, shape->ndim);
-}
-
-bool shape_equal(const NDShape *left, const NDShape *right) {
-    if (left->ndim != right->ndim) {
-        return false;
-    }
-    for (int axis = 0; axis < left->ndim; axis++) {
-        if (left->dims[axis] != right->dims[axis]) {
-            return false;
-        }
-    }
-    return true;
-}
-
 bool nd_shape_equal(NDShape left, NDShape right) {
     return left.ndim >= 0 && left.ndim <= ND_MAX_AXES && shape_equal(&left, &right);
 }

@@ -18,12 +18,30 @@ bool shape_check_rank(const NDShape *shape);
 /* Also fails on negative extents and on sizes that overflow. What follows assumes it passed. */
 bool shape_check(const NDShape *shape);
 
-int64_t shape_size(const NDShape *shape);
-
 /* The product of the extents from axis `first` up to but not including `end`. */
-int64_t shape_product(const NDShape *shape, int first, int end);
+static inline int64_t shape_product(const NDShape *shape, int first, int end) {
+    int64_t product = 1;
+    for (int axis = first; axis < end; axis++) {
+        product *= shape->dims[axis];
+    }
+    return product;
+}
 
-bool shape_equal(const NDShape *left, const NDShape *right);
+static inline int64_t shape_size(const NDShape *shape) {
+    return shape_product(shape, 0, shape->ndim);
+}
+
+static inline bool shape_equal(const NDShape *left, const NDShape *right) {
+    if (left->ndim != right->ndim) {
+        return false;
+    }
+    for (int axis = 0; axis < left->ndim; axis++) {
+        if (left->dims[axis] != right->dims[axis]) {
+            return false;
+        }
+    }
+    return true;
+}
 
 /* Fails if the shape already has the most axes allowed. */
 bool shape_append(NDShape *shape, int64_t extent);

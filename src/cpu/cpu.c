@@ -42,6 +42,20 @@ static bool run(Device *device, const Kernel *kernel) {
     return kernels[kernel->kind](kernel);
 }
 
+static void apply(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
+                  int count) {
+    Scalar repeated[MOST_ARGUMENTS][MOST_IMMEDIATE_ELEMENTS];
+    const void *values[MOST_ARGUMENTS] = {NULL};
+    for (int item = 0; item < opcode_arity(opcode); item++) {
+        values[item] = arguments[item].elements;
+        if (arguments[item].is_repeated) {
+            loops.load[dtype](repeated[item], values[item], 0, count);
+            values[item] = repeated[item];
+        }
+    }
+    loops.map[opcode][dtype_compute(dtype)](results, values[0], values[1], values[2], count);
+}
+
 static void describe(Device *device) {
     uv_cpu_info_t *processors = NULL;
     int count = 0;
@@ -60,8 +74,11 @@ static size_t usable_memory(void) {
 }
 
 Device *cpu_device(void) {
-    static const Backend backend = {
-        .acquire = acquire, .release = release, .run = run, .free_scratch = scratch_free};
+    static const Backend backend = {.acquire = acquire,
+                                    .release = release,
+                                    .run = run,
+                                    .apply = apply,
+                                    .free_scratch = scratch_free};
     static Device device = {.context = {ND_DEVICE_CPU, 0},
                             .name = "cpu(0)",
                             .is_host = true,

@@ -107,8 +107,8 @@ void loops_choose(void);
 /* Each file of vector/ fills in its own part of the table. */
 #define LOOP_SETS(SET, bits)                                                                       \
     SET(map, bits)                                                                                 \
-    SET(activation, bits) SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits)    \
-        SET(winograd, bits)
+    SET(activation, bits)                                                                          \
+    SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits)
 
 #define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
 LOOP_SETS(DECLARE_LOOP_SET, 128)

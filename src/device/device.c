@@ -20,6 +20,32 @@ bool device_fail_memory(const Device *device, size_t bytes) {
                 device->name, bytes, device->memory_size);
 }
 
+static size_t bytes_of(const Kernel *kernel) {
+    size_t bytes = 0;
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        const Layout *layout = &kernel->operands[item].layout;
+        size_t own = nd_dtype_size(kernel->operands[item].dtype);
+        for (int axis = 0; axis < layout->shape.ndim; axis++) {
+            own *= layout->strides[axis] != 0 ? (size_t)layout->shape.dims[axis] : 1;
+        }
+        bytes += own;
+    }
+    return bytes;
+}
+
+/* Drivers' own clocks disagree or are missing, so the device is timed by waiting for it. */
+static bool run_profiled(const Launch *launch) {
+    Device *device = launch->device;
+    Period period;
+    period_begin(&period, launch->origin);
+    bool succeeded = device->backend->run(device, &launch->kernel);
+    uint64_t submitted = uv_hrtime();
+    succeeded = succeeded && device->backend->run(device, &(Kernel){.kind = KERNEL_FINISH});
+    period_end_kernel(&period, kernel_name(&launch->kernel), device->name,
+                      bytes_of(&launch->kernel), submitted);
+    return succeeded;
+}
+
 static bool run_launch(void *payload) {
     Launch *launch = payload;
     const Schedule *schedule = &launch->schedule;
@@ -27,7 +53,9 @@ static bool run_launch(void *payload) {
         int64_t *runs = schedule->counter->memory;
         schedule->apply(schedule, ++*runs, &launch->kernel.program);
     }
-    bool succeeded = launch->device->backend->run(launch->device, &launch->kernel);
+    bool succeeded = launch->origin.site.function != NULL && launch->kernel.kind != KERNEL_FINISH
+                         ? run_profiled(launch)
+                         : launch->device->backend->run(launch->device, &launch->kernel);
     if (launch->awaited_writes > 0) {
         launch->operands[0].buffer->writes_finished = launch->awaited_writes;
     }
@@ -51,6 +79,8 @@ Launch *launch_create(Device *device, const Kernel *kernel) {
     Launch *launch = task_payload(task);
     launch->task = task;
     launch->device = device;
+    profile_note_work();
+    launch->origin = profile_is_on() ? profile_origin() : (Origin){{NULL}};
     launch->schedule.counter = NULL;
     launch->awaited_writes = 0;
     launch->kernel = *kernel;
@@ -65,16 +95,6 @@ static void broadcast_inputs(Kernel *kernel, const NDShape *shape) {
             *layout = layout_broadcast(layout, shape);
         }
     }
-}
-
-static Cost estimate_cost(const Launch *launch) {
-    const Kernel *kernel = &launch->kernel;
-    size_t bytes = 0;
-    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
-        const Operand *operand = &kernel->operands[item];
-        bytes += (size_t)shape_size(&operand->layout.shape) * nd_dtype_size(operand->dtype);
-    }
-    return (Cost){bytes, launch->device->is_host && kernel_is_tiny(kernel)};
 }
 
 static void count_launch(const Launch *launch) {
@@ -98,12 +118,43 @@ void launch_submit(Launch *launch) {
         broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
     count_launch(launch);
-    engine_push(launch->task, estimate_cost(launch));
+    bool is_tiny = launch->device->is_host && kernel_is_tiny(&launch->kernel);
+    engine_push(launch->task, (Cost){bytes_of(&launch->kernel), is_tiny});
 }
 
 bool launch_run(Launch *launch) {
     count_launch(launch);
     return engine_run(launch->task);
+}
+
+static size_t applied_bytes(Opcode opcode, NDDType dtype, const Argument *arguments, int count) {
+    size_t elements = (size_t)count;
+    for (int item = 0; item < opcode_arity(opcode); item++) {
+        elements += arguments[item].is_repeated ? 1 : (size_t)count;
+    }
+    return elements * nd_dtype_size(dtype);
+}
+
+void device_apply(Buffer *buffer, Opcode opcode, NDDType dtype, const Argument *arguments,
+                  int count) {
+    Device *device = buffer->device;
+    bool is_profiled = profile_is_on();
+    Period period;
+    if (is_profiled) {
+        period_begin(&period, profile_origin());
+    }
+    device->backend->apply(buffer->memory, opcode, dtype, arguments, count);
+    if (is_profiled) {
+        period_end_kernel(&period, kernel_name(&(Kernel){KERNEL_PROGRAM}), device->name,
+                          applied_bytes(opcode, dtype, arguments, count), uv_hrtime());
+    }
+    if (buffer->variable.poison != NULL) {
+        engine_cure(&buffer->variable);
+    }
+    buffer->fresh = false;
+    buffer->suspect = false;
+    buffer->writes++;
+    device->kernels++;
 }
 
 bool device_finish(Device *device) {

@@ -2,9 +2,20 @@
 #ifndef DEVICE_DEVICE_H
 #define DEVICE_DEVICE_H
 
+#include "base/profile.h"
 #include "device/kernel.h"
 #include "device/pool.h"
 #include <stdatomic.h>
+
+enum {
+    MOST_IMMEDIATE_ELEMENTS = 256
+};
+
+/* Dense elements in the host's memory, or one that stands for all. */
+typedef struct Argument {
+    const void *elements;
+    bool is_repeated;
+} Argument;
 
 typedef struct Backend {
     /* Runs on the caller, and records no fault. It may leave the real allocation to `run`. */
@@ -13,6 +24,10 @@ typedef struct Backend {
     /* These run as the device's tasks. A kernel is done once later ones are sure to see it. */
     void (*release)(Buffer *buffer);
     bool (*run)(Device *device, const Kernel *kernel);
+
+    /* Optional, and runs on the caller: one instruction, in a dtype that is stored as computed. */
+    void (*apply)(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
+                  int count);
 
     /* Optional, and a task too: frees the working memory that kernels keep. */
     void (*free_scratch)(void);
@@ -46,6 +61,10 @@ bool device_check_array(const Device *device, const NDShape *shape, NDDType dtyp
 /* Records that the device is out of memory. Returns false. */
 bool device_fail_memory(const Device *device, size_t bytes);
 
+/* Fills a fresh buffer through the back end's `apply`, with no task. The engine must be idle. */
+void device_apply(Buffer *buffer, Opcode opcode, NDDType dtype, const Argument *arguments,
+                  int count);
+
 /* Waits until the device has really finished the work that it was given. */
 bool device_finish(Device *device);
 
@@ -61,6 +80,7 @@ typedef struct Schedule {
 typedef struct Launch {
     Task *task;
     Device *device;
+    Origin origin;
     Schedule schedule;
     uint64_t awaited_writes; /* if not 0, this many writes of operand 0 are finished when this is */
     Kernel kernel;

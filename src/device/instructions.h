@@ -69,6 +69,8 @@
     FLOAT(HYPOT, 2, hypot(a, b))                                                                   \
     LIBRARY(POWER, 2, pow, u10)                                                                    \
     INTEGER(INTEGER_POWER, 2, integer_power(a, b))                                                 \
+    FLOAT(TANH_BACKWARD, 2, a * (1 - b * b)) /* of the gradient and the output */                  \
+    FLOAT(SIGMOID_BACKWARD, 2, a * (b * (1 - b)))                                                  \
     BOTH(MAXIMUM, 2, ((a >= b) | (a != a)) ? a : b, a >= b ? a : b)                                \
     BOTH(MINIMUM, 2, ((a <= b) | (a != a)) ? a : b, a <= b ? a : b)                                \
     BOTH(EQUAL, 2, a == b, a == b)                                                                 \

@@ -11,6 +11,26 @@ enum {
     TINY_WORK = 4096
 };
 
+const char *kernel_name(const Kernel *kernel) {
+    static const char *const names[KERNEL_LIMIT] = {
+        [KERNEL_PROGRAM] = "element-wise",
+        [KERNEL_REDUCE] = "reduce",
+        [KERNEL_GEMM] = "product",
+        [KERNEL_RESOLVE] = "check indices",
+        [KERNEL_SOFTMAX] = "softmax",
+        [KERNEL_NORMALISE] = "normalise",
+        [KERNEL_GATHER] = "gather",
+        [KERNEL_SCATTER] = "scatter",
+        [KERNEL_SCAN] = "scan",
+        [KERNEL_SORT] = "sort",
+        [KERNEL_CONVOLUTION] = "convolution",
+        [KERNEL_WINDOW] = "window",
+        [KERNEL_TRANSFER] = "transfer",
+        [KERNEL_FINISH] = "finish",
+    };
+    return names[kernel->kind];
+}
+
 void operands_simplify(Operand *operands, int count) {
     Layout *layouts[PROGRAM_MOST_OPERANDS];
     bool is_simple = true;

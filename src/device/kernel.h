@@ -194,6 +194,8 @@ static inline const Operand *kernel_output(const Kernel *kernel) {
     return &kernel->operands[kernel->input_count];
 }
 
+const char *kernel_name(const Kernel *kernel);
+
 /* layouts_simplify, for a program's operands. */
 void operands_simplify(Operand *operands, int count);
 

@@ -10,7 +10,7 @@ int opcode_cost(Opcode opcode) {
 #define CHEAP(name, ...) [OP_##name] = 1,
 #define COSTLY(name, ...) [OP_##name] = 8,
     static const uint8_t costs[OPCODE_LIMIT] = {INSTRUCTIONS(CHEAP, COSTLY, COSTLY, COSTLY)};
-    return costs[opcode];
+    return opcode == OP_TANH_BACKWARD || opcode == OP_SIGMOID_BACKWARD ? 3 : costs[opcode];
 }
 
 static Register append(Program *program, Opcode opcode, NDDType dtype, int argument) {

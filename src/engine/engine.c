@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "engine/task.h"
 #include "engine/thread.h"
+#include <stdatomic.h>
 
 enum {
     MOST_TASKS = 512,
@@ -31,6 +32,8 @@ static struct {
     int drainers;
     Failure *unreported;
 } flight;
+
+static atomic_bool has_tasks;
 
 static void initialise(void) {
     uv_mutex_init(&lock);
@@ -67,6 +70,7 @@ static void flight_add(Task *task) {
     *(flight.newest != NULL ? &flight.newest->newer : &flight.oldest) = task;
     flight.newest = task;
     flight.tasks++;
+    atomic_store_explicit(&has_tasks, true, memory_order_relaxed);
     flight.bytes += task->bytes;
     accesses_request(task);
 }
@@ -75,6 +79,7 @@ static void flight_remove(Task *task) {
     *(task->older != NULL ? &task->older->newer : &flight.oldest) = task->newer;
     *(task->newer != NULL ? &task->newer->older : &flight.newest) = task->older;
     flight.tasks--;
+    atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
     flight.tasks_beyond_help -= is_beyond_help(task);
     flight.bytes -= task->bytes;
 
@@ -307,6 +312,17 @@ void engine_drain(void) {
     }
     stop_helping();
     flight.drainers--;
+    uv_mutex_unlock(&lock);
+}
+
+bool engine_is_idle(void) {
+    return !atomic_load_explicit(&has_tasks, memory_order_acquire);
+}
+
+void engine_cure(Variable *variable) {
+    engine_lock();
+    failure_release(variable->poison);
+    variable->poison = NULL;
     uv_mutex_unlock(&lock);
 }
 

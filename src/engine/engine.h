@@ -75,6 +75,13 @@ bool engine_run(Task *task);
 /* Waits for every task pushed so far. The caller decides whether it holds the library lock. */
 void engine_drain(void);
 
+/* Whether no task is in flight. While the library lock is held, that stays so, and a variable's
+ * poison may be read. */
+bool engine_is_idle(void);
+
+/* Forgets a variable's poison, as a task that overwrote it would. */
+void engine_cure(Variable *variable);
+
 /* Fails with the first failure since the last call, and forgets it. */
 bool engine_take_unreported(void);
 

@@ -1,7 +1,9 @@
 /* Creating and releasing arrays, storages, histories and holds. */
 #include "ndarray/array.h"
 
-#include "base/memory.h"
+#include "base/recycling.h"
+#include <stddef.h>
+#include <string.h>
 
 static uint64_t next_serial;
 
@@ -10,12 +12,29 @@ uint64_t storage_next_serial(void) {
 }
 
 Storage *storage_create(int64_t count, NDDType dtype, Device *device) {
-    Storage *storage = allocate(sizeof *storage);
+    Storage *storage = allocate_recycled(sizeof *storage);
     if (storage != NULL) {
-        *storage = (Storage){.references = 1, .device = device, .dtype = dtype, .count = count};
+        memset(storage, 0, offsetof(Storage, recipe));
+        storage->references = 1;
+        storage->device = device;
+        storage->dtype = dtype;
+        storage->count = count;
         storage->serial = next_serial++;
+        storage->recipe.kind = RECIPE_NONE;
     }
     return storage;
+}
+
+Recipe *storage_begin_recipe(Storage *storage, RecipeKind kind, const NDShape *shape) {
+    Recipe *recipe = &storage->recipe;
+    recipe->kind = kind;
+    recipe->was_absorbed = false;
+    recipe->origin = profile_is_on() ? profile_origin() : (Origin){{NULL}};
+    recipe->shape = *shape;
+    for (int item = 0; item < MOST_ARGUMENTS; item++) {
+        recipe->ingredients[item].held = NULL;
+    }
+    return recipe;
 }
 
 /* This recurses through ingredients, but no deeper than a recipe is long. */
@@ -35,7 +54,7 @@ void storage_release(Storage *storage) {
     }
     storage_drop_recipe(storage);
     pool_give_back(storage->buffer);
-    free(storage);
+    recycle(storage, sizeof *storage);
 }
 
 static void link_hold(Array *held) {
@@ -84,11 +103,11 @@ static void release_history(History *history, Storage *storage) {
     if (history->node != NULL) {
         history->release_node(history->node);
     }
-    free(history);
+    recycle(history, sizeof *history);
 }
 
 bool array_restart_history(Array *array) {
-    History *history = allocate(sizeof *history);
+    History *history = allocate_recycled(sizeof *history);
     if (history == NULL) {
         return false;
     }
@@ -107,36 +126,33 @@ History *array_history(Array *array) {
     return array->history != NULL || array_restart_history(array) ? array->history : NULL;
 }
 
-Array *array_retain(Array *array) {
-    if (array != NULL) {
-        array->references++;
-    }
-    return array;
-}
-
-void array_release(Array *array) {
-    if (array == NULL || --array->references > 0) {
-        return;
-    }
+void array_destroy(Array *array) {
     if (array->holder != HELD_BY_NOBODY) {
         unlink_hold(array);
     }
     release_history(array->history, array->storage);
     storage_release(array->storage);
-    free(array);
+    recycle(array, sizeof *array);
 }
 
-static Array *view_of_storage(Storage *storage, const Layout *layout) {
-    Array *view = allocate(sizeof *view);
+/* The caller fills in the layout. */
+static Array *view_of_storage(Storage *storage) {
+    Array *view = allocate_recycled(sizeof *view);
     if (view != NULL) {
-        *view = (Array){.references = 1, .storage = storage, .layout = *layout};
+        memset(view, 0, offsetof(Array, layout));
+        view->references = 1;
+        view->storage = storage;
         storage->references++;
     }
     return view;
 }
 
 Array *array_view(const Array *array, const Layout *layout) {
-    return view_of_storage(array->storage, layout);
+    Array *view = view_of_storage(array->storage);
+    if (view != NULL) {
+        view->layout = *layout;
+    }
+    return view;
 }
 
 Array *array_view_with_history(Array *array, const Layout *layout) {
@@ -166,8 +182,10 @@ Array *array_create(const NDShape *shape, NDDType dtype, Device *device) {
     if (storage == NULL) {
         return NULL;
     }
-    Layout layout = layout_dense(shape);
-    Array *array = view_of_storage(storage, &layout);
+    Array *array = view_of_storage(storage);
+    if (array != NULL) {
+        layout_make_dense(&array->layout, shape);
+    }
     storage_release(storage);
     return array;
 }
@@ -175,20 +193,10 @@ Array *array_create(const NDShape *shape, NDDType dtype, Device *device) {
 Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, double value) {
     Array *array = array_create(shape, dtype, device);
     if (array != NULL) {
-        Recipe *recipe = &array->storage->recipe;
-        recipe->kind = RECIPE_CONSTANT;
-        recipe->shape = *shape;
+        Recipe *recipe = storage_begin_recipe(array->storage, RECIPE_CONSTANT, shape);
         recipe->ingredients[0] = (Ingredient){NULL, dtype, scalar_from_double(dtype, value)};
     }
     return array;
-}
-
-Array *array_source(Array *array) {
-    const Recipe *recipe = &array->storage->recipe;
-    bool is_whole_alias = recipe->kind == RECIPE_ALIAS &&
-                          shape_equal(array_shape(array), &recipe->shape) &&
-                          layout_is_dense(&array->layout);
-    return is_whole_alias ? recipe->ingredients[0].held : array;
 }
 
 bool arrays_overlap(const Array *left, const Array *right) {

@@ -41,6 +41,7 @@ typedef struct Recipe {
     NDDType dtype; /* of the instruction; its arguments and result are converted as needed */
     bool was_absorbed;
     RecipeSize size;
+    Origin origin;
     NDShape shape;
     Ingredient ingredients[MOST_ARGUMENTS];
 } Recipe;
@@ -74,7 +75,7 @@ struct Storage {
     Array *holds;
     Range held_range; /* covers every hold, so that most writes need not look at them */
     size_t tape_holds;
-    Recipe recipe;
+    Recipe recipe; /* only its kind means anything while that is RECIPE_NONE */
 };
 
 struct Array {
@@ -104,9 +105,25 @@ static inline int64_t array_size(const Array *array) {
     return shape_size(&array->layout.shape);
 }
 
+static inline bool array_is_constant(const Array *array) {
+    return array->storage->recipe.kind == RECIPE_CONSTANT;
+}
+
+void array_destroy(Array *array);
+
 /* Both ignore NULL. */
-Array *array_retain(Array *array);
-void array_release(Array *array);
+static inline Array *array_retain(Array *array) {
+    if (array != NULL) {
+        array->references++;
+    }
+    return array;
+}
+
+static inline void array_release(Array *array) {
+    if (array != NULL && --array->references == 0) {
+        array_destroy(array);
+    }
+}
 
 static inline void array_release_at(Array *const *array) {
     array_release(*array);
@@ -137,7 +154,13 @@ bool array_restart_history(Array *array);
 Array *array_hold(const Array *array, Holder holder);
 
 /* Borrowed: what a whole alias stands for, and otherwise the array itself. */
-Array *array_source(Array *array);
+static inline Array *array_source(Array *array) {
+    const Recipe *recipe = &array->storage->recipe;
+    bool is_whole_alias = recipe->kind == RECIPE_ALIAS &&
+                          shape_equal(array_shape(array), &recipe->shape) &&
+                          layout_is_dense(&array->layout);
+    return is_whole_alias ? recipe->ingredients[0].held : array;
+}
 
 /* Whether the ranges that the two span in one storage meet. */
 bool arrays_overlap(const Array *left, const Array *right);
@@ -151,6 +174,7 @@ uint64_t storage_next_serial(void);
 /* For write.c and recipe.c. */
 Storage *storage_create(int64_t count, NDDType dtype, Device *device);
 void storage_release(Storage *storage);
+Recipe *storage_begin_recipe(Storage *storage, RecipeKind kind, const NDShape *shape);
 void storage_drop_recipe(Storage *storage);
 void hold_move(Array *held, Storage *storage, const Layout *layout);
 

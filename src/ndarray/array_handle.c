@@ -28,11 +28,11 @@ NDArray *(nd_scalar)(double value, const NDCallOptions *options) {
 }
 
 bool handle_is_number(NDArray *handle, double *number) {
-    if (handle_type(handle) != &number_type) {
-        return false;
+    const double *found = handle_object_if(handle, &number_type);
+    if (found != NULL) {
+        *number = *found;
     }
-    *number = *(double *)handle_object(handle, &number_type);
-    return true;
+    return found != NULL;
 }
 
 Array *array_from_number(double number, NDDType dtype, Device *device) {
@@ -44,7 +44,15 @@ Array *array_from_target_handle(NDArray *handle) {
     return array_retain(handle_object(handle, &array_type));
 }
 
+Array *array_if_handle_is_one(NDArray *handle) {
+    return array_retain(handle_object_if(handle, &array_type));
+}
+
 Array *array_from_handle(NDArray *handle) {
+    Array *array = array_if_handle_is_one(handle);
+    if (array != NULL) {
+        return array;
+    }
     double number = 0;
     if (handle_is_number(handle, &number)) {
         return array_from_number(number, ND_FLOAT32, device_for_context((NDContext){0}));

@@ -154,13 +154,22 @@ static Slot *live_slot(const void *handle, const char *expected) {
     return NULL;
 }
 
+void *handle_object_if(const void *handle, const HandleType *type) {
+    const Slot *slot = slot_of(handle);
+    bool matches = slot != NULL && slot->generation == generation_of(handle) && slot->type == type;
+    return matches ? slot->object : NULL;
+}
+
 void *handle_object(const void *handle, const HandleType *type) {
+    void *object = handle_object_if(handle, type);
+    if (object != NULL) {
+        return object;
+    }
     const Slot *slot = live_slot(handle, type->name);
     if (slot != NULL && slot->type != type) {
         fault_record(ND_ERROR_HANDLE, "expected %s, but got %s", type->name, slot->type->name);
-        return NULL;
     }
-    return slot != NULL ? slot->object : NULL;
+    return NULL;
 }
 
 size_t handle_live_count(void) {
@@ -202,7 +211,7 @@ void nd_scope_end(int scope) {
     }
     scope_depth = scope;
     if (ring_head != NO_SLOT && !call_in_forked_child()) {
-        PUBLIC_CALL(NULL);
+        UNNAMED_CALL;
         free_deeper_than(scope);
     }
 }

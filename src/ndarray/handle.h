@@ -16,6 +16,9 @@ void *handle_create(const HandleType *type, void *object);
 /* The object, borrowed. Fails on a handle that is NULL, freed or of another type. */
 void *handle_object(const void *handle, const HandleType *type);
 
+/* The same, with no fault. */
+void *handle_object_if(const void *handle, const HandleType *type);
+
 /* NULL, with no fault, for anything but a live handle. */
 const HandleType *handle_type(const void *handle);
 

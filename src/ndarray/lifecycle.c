@@ -1,7 +1,7 @@
 /* Waiting for all work, on request and at exit.
  *
- * An atexit handler alone comes too late: oneDNN and a driver's compiler register destructors while
- * they work, and those run first, under the feet of a worker. glibc runs the exiting thread's
+ * An atexit handler alone comes too late: a driver's compiler registers destructors while
+ * it works, and those run first, under the feet of a worker. glibc runs the exiting thread's
  * thread-local destructors before any of them, so that is where the work is drained. Nothing is
  * torn down, and the program's own exit handlers may still use the library. */
 #include "ndarray/lifecycle.h"
@@ -21,10 +21,11 @@ extern void *__dso_handle;
 
 static _Thread_local bool thread_is_watched;
 
-static bool finish_all_work(void) {
+bool finish_all_work(void) {
     if (!call_check_process()) {
         return false;
     }
+    profile_note_work();
     call_unlock();
     engine_drain();
     call_relock();
@@ -48,7 +49,7 @@ NDStatus(nd_wait_all)(const NDCallOptions *options) {
 }
 
 static void settle(void *process_ends) {
-    PUBLIC_CALL(NULL);
+    UNNAMED_CALL;
     bool prepares = finish_all_work() && *(const bool *)process_ends;
     for (size_t position = 0; prepares && device_in_use(position) != NULL; position++) {
         Device *device = device_in_use(position);
@@ -70,7 +71,7 @@ static bool uses_a_driver(void) {
 
 /* A driver's thread-local data may be destroyed already, so a new thread makes the calls. */
 static void settle_while_ending(bool process_ends) {
-    PUBLIC_CALL(NULL);
+    UNNAMED_CALL;
     uv_thread_t thread;
     if (!call_in_forked_child() && uses_a_driver() &&
         thread_start(&thread, settle, &process_ends) == 0) {

@@ -3,6 +3,7 @@
 
 #include "base/settings.h"
 #include "ndarray/fusion.h"
+#include "ndarray/immediate.h"
 
 enum {
     /* Leaves room for the conversions round the last instruction. */
@@ -23,16 +24,12 @@ static bool fits_one_program(const RecipeSize *size, const NDShape *shape) {
     return size->length <= LONGEST_RECIPE && size->leaves <= most_leaves;
 }
 
-static bool is_constant(const Array *array) {
-    return array->storage->recipe.kind == RECIPE_CONSTANT;
-}
-
 static RecipeSize operand_size(Array *operand, const NDShape *shape) {
     const Array *source = array_source(operand);
     if (fusion_can_absorb(source, shape)) {
         return source->storage->recipe.size;
     }
-    return (RecipeSize){1, 1, 0, is_constant(source) ? 0 : source->storage->count};
+    return (RecipeSize){1, 1, 0, array_is_constant(source) ? 0 : source->storage->count};
 }
 
 /* Also finds the operand whose computing would shorten the program most. */
@@ -45,7 +42,7 @@ static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType 
         Array *operand = formula->operands[item];
         RecipeSize size = operand_size(operand, shape);
         total.length += fusion_conversion_length(formula, item);
-        if (item > 0 && operand == formula->operands[0] && !is_constant(operand)) {
+        if (item > 0 && operand == formula->operands[0] && !array_is_constant(operand)) {
             continue;
         }
         total.length += size.length;
@@ -65,7 +62,7 @@ static bool prepare_operands(const Formula *formula, const NDShape *shape, NDDTy
                              RecipeSize *size) {
     for (int item = 0; item < opcode_arity(formula->opcode); item++) {
         Array *source = array_source(formula->operands[item]);
-        if (!is_constant(source) && !fusion_can_absorb(source, shape) &&
+        if (!array_is_constant(source) && !fusion_can_absorb(source, shape) &&
             !storage_compute(source->storage)) {
             return false;
         }
@@ -84,7 +81,7 @@ static bool prepare_operands(const Formula *formula, const NDShape *shape, NDDTy
 
 static bool take_ingredient(Ingredient *ingredient, Array *operand) {
     const Array *source = array_source(operand);
-    if (is_constant(source)) {
+    if (array_is_constant(source)) {
         *ingredient = source->storage->recipe.ingredients[0];
         return true;
     }
@@ -93,7 +90,6 @@ static bool take_ingredient(Ingredient *ingredient, Array *operand) {
 }
 
 static bool take_ingredients(Recipe *recipe, const Formula *formula) {
-    recipe->kind = RECIPE_INSTRUCTION;
     recipe->opcode = formula->opcode;
     recipe->dtype = formula->dtype;
     for (int item = 0; item < opcode_arity(formula->opcode); item++) {
@@ -106,13 +102,17 @@ static bool take_ingredients(Recipe *recipe, const Formula *formula) {
 
 Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
     OWNED Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
-    if (result == NULL) {
+    Immediacy outcome = result != NULL ? immediate_compute(result, formula) : IMMEDIATE_FAILED;
+    if (outcome != IMMEDIATE_DECLINED) {
+        return outcome == IMMEDIATE_DONE ? array_retain(result) : NULL;
+    }
+    RecipeSize size;
+    if (!prepare_operands(formula, shape, dtype, &size)) {
         return NULL;
     }
-    Recipe *recipe = &result->storage->recipe;
-    recipe->shape = *shape;
-    if (!prepare_operands(formula, shape, dtype, &recipe->size) ||
-        !take_ingredients(recipe, formula)) {
+    Recipe *recipe = storage_begin_recipe(result->storage, RECIPE_INSTRUCTION, shape);
+    recipe->size = size;
+    if (!take_ingredients(recipe, formula)) {
         return NULL;
     }
     bool may_wait = settings()->fusion && !keeps_too_much(recipe->size.kept_elements, shape);
@@ -123,7 +123,7 @@ Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) 
  * the write preserves it as it would any other held value. */
 static Array *shield(Array *operand, const Array *target) {
     const Array *source = array_source(operand);
-    bool endangered = arrays_overlap(source, target) && !is_constant(source) &&
+    bool endangered = arrays_overlap(source, target) && !array_is_constant(source) &&
                       !layout_equal(&source->layout, &target->layout);
     return endangered ? array_hold(source, HELD_BY_RECIPE) : array_retain(operand);
 }
@@ -162,12 +162,20 @@ bool array_compute_into(Array *target, const Formula *formula) {
     return computed;
 }
 
+/* A chain is charged to its last operator, not to whatever needed it. */
+static bool compute_for_its_origin(Storage *storage) {
+    Origin former = profile_charge_to(storage->recipe.origin);
+    bool computed = fusion_compute_recipe(storage);
+    profile_charge_to(former);
+    return computed;
+}
+
 bool storage_compute(Storage *storage) {
     if (storage->buffer != NULL) {
         return true;
     }
     if (storage->recipe.kind != RECIPE_NONE && storage->count > 0) {
-        return fusion_compute_recipe(storage);
+        return profile_is_on() ? compute_for_its_origin(storage) : fusion_compute_recipe(storage);
     }
     storage->buffer =
         pool_take(storage->device, (size_t)storage->count * nd_dtype_size(storage->dtype));
@@ -178,7 +186,7 @@ bool storage_compute(Storage *storage) {
 }
 
 Array *array_alias(Array *source, const Layout *layout) {
-    if (!is_constant(source) && !storage_compute(source->storage)) {
+    if (!array_is_constant(source) && !storage_compute(source->storage)) {
         return NULL;
     }
     OWNED Array *view = array_view(source, layout);
@@ -188,13 +196,14 @@ Array *array_alias(Array *source, const Layout *layout) {
     if (result == NULL) {
         return NULL;
     }
-    Recipe *recipe = &result->storage->recipe;
-    recipe->kind = is_constant(source) ? RECIPE_CONSTANT : RECIPE_ALIAS;
-    recipe->shape = layout->shape;
+    Recipe *recipe = storage_begin_recipe(
+        result->storage, array_is_constant(source) ? RECIPE_CONSTANT : RECIPE_ALIAS,
+        &layout->shape);
     if (!take_ingredient(&recipe->ingredients[0], view)) {
         return NULL;
     }
-    bool may_wait = is_constant(source) || !keeps_too_much(source->storage->count, &layout->shape);
+    bool may_wait =
+        array_is_constant(source) || !keeps_too_much(source->storage->count, &layout->shape);
     return may_wait || storage_compute(result->storage) ? array_retain(result) : NULL;
 }
 

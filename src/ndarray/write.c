@@ -11,8 +11,8 @@ static bool replaces_everything(const Write *write) {
     return write->kind != WRITE_MAYBE && shape_size(&write->layout.shape) == write->storage->count;
 }
 
-/* Moves one hold to a dense copy of its own. What it repeats by broadcasting is copied once. */
-static bool evict(Array *held) {
+/* A dense copy of a hold, in its shape. What it repeats by broadcasting is copied once. */
+static Array *copy_of(const Array *held) {
     Layout distinct = held->layout;
     for (int axis = 0; axis < distinct.shape.ndim; axis++) {
         distinct.shape.dims[axis] = distinct.strides[axis] == 0 ? 1 : distinct.shape.dims[axis];
@@ -20,18 +20,20 @@ static bool evict(Array *held) {
     OWNED Array *source = array_view(held, &distinct);
     OWNED Array *copy = source != NULL ? array_copy(source, array_dtype(held)) : NULL;
     if (copy == NULL) {
-        return false;
+        return NULL;
     }
     Layout layout = layout_broadcast(&copy->layout, array_shape(held));
-    hold_move(held, copy->storage, &layout);
-    return true;
+    return array_view(copy, &layout);
 }
 
+/* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
 static bool evict_holds_within(Storage *storage, Range written) {
     if (storage->holds == NULL || !ranges_overlap(written, storage->held_range)) {
         return true;
     }
     Range remaining = {INT64_MAX, INT64_MIN};
+    OWNED Array *copy = NULL;
+    Layout copied;
     Array *next = NULL;
     for (Array *held = storage->holds; held != NULL; held = next) {
         next = held->next_hold;
@@ -39,9 +41,17 @@ static bool evict_holds_within(Storage *storage, Range written) {
         if (!ranges_overlap(range, written)) {
             remaining.first = min_int64(remaining.first, range.first);
             remaining.end = max_int64(remaining.end, range.end);
-        } else if (!evict(held)) {
+            continue;
+        }
+        if (copy == NULL || !layout_equal(&held->layout, &copied)) {
+            array_release(copy);
+            copy = copy_of(held);
+            copied = held->layout;
+        }
+        if (copy == NULL) {
             return false;
         }
+        hold_move(held, copy->storage, &copy->layout);
     }
     storage->held_range = remaining;
     return true;

@@ -157,6 +157,7 @@ static Array *apply_composite(const Call *call, const Signature *result) {
 }
 
 Array *operator_apply(const Call *call) {
+    profile_note_work();
     Signature signature;
     if (!check_call(call, &signature)) {
         return NULL;

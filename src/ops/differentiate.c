@@ -14,8 +14,10 @@ static bool begin_step(Backward *step, TapeNode *node, Array *gradient) {
     SavedValues saved;
     if (saved_values_of(node, &saved)) {
         step->gradient = array_into_handle(array_retain(gradient));
-        step->output =
-            revived(saved.output, &(Edge){node, node->region, node->dtype, node->device});
+        if (saved.output != NULL) {
+            step->output =
+                revived(saved.output, &(Edge){node, node->region, node->dtype, node->device});
+        }
         for (int item = 0; item < node->edge_count && item < MOST_SAVED_INPUTS; item++) {
             step->inputs[item] = revived(saved.inputs[item], &node->edges[item]);
         }
@@ -31,9 +33,12 @@ static bool begin_step(Backward *step, TapeNode *node, Array *gradient) {
 static bool find_share(const Backward *step, Array **share) {
     ND_SCOPE;
     NDArray *gradient = step->op->gradient(step);
-    *share = gradient != ND_ABSENT
-                 ? array_from_handle(sum_to_shape(gradient, input_shape(step, step->input)))
-                 : NULL;
+    const NDShape *shape = input_shape(step, step->input);
+    *share = gradient != ND_ABSENT ? array_from_handle(gradient) : NULL;
+    if (*share != NULL && !shape_equal(array_shape(*share), shape)) {
+        array_release(*share);
+        *share = array_from_handle(sum_to_shape(gradient, shape));
+    }
     return call_status() == ND_OK;
 }
 

@@ -78,11 +78,10 @@ static Array *resolve_number(const Operands *operands, const Operator *op, int p
 static bool resolve_operands(Operands *operands, const Operator *op, NDArray *out) {
     double number = 0;
     for (int item = 0; item < operands->count; item++) {
-        if (!handle_is_number(handle_at(operands, item), &number)) {
-            operands->arrays[item] = array_from_handle(handle_at(operands, item));
-            if (operands->arrays[item] == NULL) {
-                return false;
-            }
+        NDArray *handle = handle_at(operands, item);
+        operands->arrays[item] = array_if_handle_is_one(handle);
+        if (operands->arrays[item] == NULL && !handle_is_number(handle, &number)) {
+            return array_from_handle(handle) != NULL; /* which says what is wrong with it */
         }
     }
     operands->out = out != ND_ABSENT ? array_from_target_handle(out) : NULL;

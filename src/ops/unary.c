@@ -72,9 +72,9 @@
     SMOOTH(degrees, DEGREES, FLOATS, "Radians to degrees.", 0, nd_degrees(g))                      \
     SMOOTH(radians, RADIANS, FLOATS, "Degrees to radians.", 0, nd_radians(g))                      \
     SMOOTH(tanh, TANH, FLOATS, "The hyperbolic tangent.", SAVES_OUTPUT,                            \
-           nd_multiply(g, one_minus(nd_square(y))))                                                \
+           squash_backward(OP_TANH_BACKWARD, g, y))                                                \
     SMOOTH(sigmoid, SIGMOID, FLOATS, "1 / (1 + exp(-x)).", SAVES_OUTPUT,                           \
-           nd_multiply(g, nd_multiply(y, one_minus(y))))
+           squash_backward(OP_SIGMOID_BACKWARD, g, y))
 /* clang-format on */
 
 /* As a product, which keeps its precision near 1. */
@@ -98,6 +98,32 @@ static NDArray *polygamma(NDArray *x, NDArray *order) {
                                                 .gradient = polygamma_gradient,
                                                 .saves = {SAVES_BOTH}};
     return operator_call(&polygamma_operator, ND_LIST(x, order), NULL, NULL);
+}
+
+static NDArray *squash_backward(Opcode opcode, NDArray *g, NDArray *y);
+
+static NDArray *squash_backward_gradient(const Backward *step) {
+    Opcode opcode = (Opcode)step->op->variant;
+    NDArray *y = step->inputs[1];
+    if (step->input == 0) {
+        return squash_backward(opcode, step->gradient, y);
+    }
+    NDArray *bend = opcode == OP_TANH_BACKWARD ? times(y, -2) : one_minus(nd_add(y, y));
+    return nd_multiply(step->gradient, nd_multiply(step->inputs[0], bend));
+}
+
+#define SQUASH_BACKWARD(name, opcode)                                                              \
+    {                                                                                              \
+        {name, "", "", "gradient output", ""}, ELEMENTWISE(opcode),                                \
+            .gradient = squash_backward_gradient, .saves = {SAVES_SECOND, SAVES_BOTH},             \
+    }
+
+/* Recurrent cells are full of these two gradients, so each is one instruction. */
+static NDArray *squash_backward(Opcode opcode, NDArray *g, NDArray *y) {
+    static const Operator of_tanh = SQUASH_BACKWARD("tanh_backward", OP_TANH_BACKWARD);
+    static const Operator of_sigmoid = SQUASH_BACKWARD("sigmoid_backward", OP_SIGMOID_BACKWARD);
+    return operator_call(opcode == OP_TANH_BACKWARD ? &of_tanh : &of_sigmoid, ND_LIST(g, y), NULL,
+                         NULL);
 }
 
 #define ALIASES(opcode) ((opcode) == OP_TRUNC ? "fix" : "")

@@ -1,0 +1,17 @@
+/* One instruction on a few elements of the host, done on the spot. That takes a third of the time
+ * that deferring and fusing it would. These need the library lock. */
+#ifndef NDARRAY_IMMEDIATE_H
+#define NDARRAY_IMMEDIATE_H
+
+#include "ndarray/recipe.h"
+
+typedef enum Immediacy {
+    IMMEDIATE_DONE,
+    IMMEDIATE_DECLINED,
+    IMMEDIATE_FAILED,
+} Immediacy;
+
+/* The result is new, and has no contents yet. */
+Immediacy immediate_compute(Array *result, const Formula *formula);
+
+#endif
