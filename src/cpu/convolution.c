@@ -2,6 +2,7 @@
  * matrix with a row for each tap of each channel, and features = weights times that. */
 #include "cpu/kernels.h"
 
+#include "cpu/depthwise.h"
 #include "cpu/parallel.h"
 #include "cpu/product.h"
 #include "cpu/scratch.h"
@@ -252,6 +253,9 @@ static bool reserve_spaces(Job *job, int members) {
 bool cpu_run_convolution(const Kernel *kernel) {
     if (winograd_suits(kernel)) {
         return winograd_run(kernel);
+    }
+    if (depthwise_suits(kernel)) {
+        return depthwise_run(kernel);
     }
     Job job = describe(kernel);
     int64_t items = job.parts * job.groups;

@@ -79,6 +79,20 @@ typedef void (*TransformLoop)(const Matrix *to, const Matrix *from);
  * For dots, a and b are dense along the depth. */
 typedef void (*ProductLoop)(const Product *product, void *packing);
 
+/* A convolution of SLAB channels that do not mix, and lie innermost in each operand. */
+typedef struct SlabConvolution {
+    float *operands[ROLE_LIMIT]; /* the image includes its padding */
+    const int64_t *tap_offsets;  /* these and the steps count floats of the image */
+    int64_t taps;
+    int64_t step_down;
+    int64_t step_across;
+    int64_t windows_down;
+    int64_t windows_across;
+} SlabConvolution;
+
+/* Sets the features, but adds to either of the others. */
+typedef void (*SlideLoop)(const SlabConvolution *slab, Role wanted);
+
 typedef struct Loops {
     int vector_bits;
     MapLoop map[OPCODE_LIMIT][COMPUTE_LIMIT];
@@ -95,6 +109,7 @@ typedef struct Loops {
     BlockLoop add_block[COMPUTE_LIMIT];
     TransformLoop transform[TRANSFORM_LIMIT];
     FindLoop find_maxima;
+    SlideLoop slide;
     int panel_bytes;
     ProductLoop product_by_patches[COMPUTE_LIMIT];
     ProductLoop product_by_dots[COMPUTE_LIMIT];
@@ -108,7 +123,8 @@ void loops_choose(void);
 #define LOOP_SETS(SET, bits)                                                                       \
     SET(map, bits)                                                                                 \
     SET(activation, bits)                                                                          \
-    SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits)
+    SET(memory, bits)                                                                              \
+    SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
 
 #define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
 LOOP_SETS(DECLARE_LOOP_SET, 128)

@@ -34,7 +34,7 @@ static inline Matrix matrix_from(Matrix matrix, int64_t row, int64_t column, int
     return matrix;
 }
 
-/* c = a times b, plus the addend. Each of a and b has a stride of 1. */
+/* c = a times b, plus the addend. Each of a, b and c has a stride of 1. */
 typedef struct Product {
     Compute compute; /* float or double */
     int64_t rows;
@@ -48,12 +48,13 @@ typedef struct Product {
 
 enum {
     PATCH_ROWS = 6,
-    /* A band of a, and a block of b, are copied where they are not dense along their rows. */
+    /* A band of a, or of c, is copied if it is not dense along its rows. */
     BAND_ROWS = 8 * PATCH_ROWS,
-    BLOCK_ROW_BYTES = 1536,
+    BAND_ROW_BYTES = 1536,
+    BAND_BYTES = BAND_ROWS * BAND_ROW_BYTES,
     /* Half of a small second-level cache. */
     BLOCK_BYTES = 256 << 10,
-    PACKING_BYTES = BLOCK_BYTES + BAND_ROWS * BLOCK_ROW_BYTES,
+    PACKING_BYTES = BLOCK_BYTES + 2 * BAND_BYTES,
 };
 
 #endif

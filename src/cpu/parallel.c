@@ -48,19 +48,11 @@ static void call(Member *member) {
     }
 }
 
-static void relax(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 /* It yields as it spins, since the user's thread may want this core. */
 static void await_call(Member *member) {
     uint64_t start = uv_hrtime();
     for (int spin = 1; !member->is_called; spin++) {
-        relax();
+        thread_relax();
         if (spin % SPINS_PER_YIELD != 0) {
             continue;
         }

@@ -58,7 +58,7 @@ static double cost_by_patches(const Product *product) {
     double packing = (product->a.column_stride != 1 ? 0.4 * rows : 0) +
                      (product->b.column_stride != 1 ? 0.4 : 0.1) * columns;
     double depth = fmin((double)product->depth, 300);
-    double scattering = product->c.column_stride != 1 ? 1.5 * rows * columns / depth : 0;
+    double scattering = product->c.column_stride != 1 ? 0.6 * rows * columns / depth : 0;
     return rows * vectors / 2 + packing + scattering;
 }
 
@@ -86,7 +86,7 @@ static void choose_method(Plan *plan) {
         *product = least_cost(&other) < 0.95 * least_cost(product) ? other : *product;
     }
     bool uses_dots = cost_by_dots(product) < cost_by_patches(product);
-    int64_t deepest = uses_dots ? DOT_DEPTH : BLOCK_ROW_BYTES / plan->element_size;
+    int64_t deepest = uses_dots ? DOT_DEPTH : BAND_ROW_BYTES / plan->element_size;
     if (!uses_dots && product->rows <= PATCH_ROWS && product->b.column_stride == 1 &&
         product->b.row_starts == NULL && product->c.column_stride == 1) {
         deepest = STREAMED_DEPTH;
@@ -94,6 +94,10 @@ static void choose_method(Plan *plan) {
     plan->loop = (uses_dots ? loops.product_by_dots : loops.product_by_patches)[product->compute];
     plan->block_depth = round_up(divide_up(product->depth, divide_up(product->depth, deepest)), 16);
     int64_t panels = BLOCK_BYTES / loops.panel_bytes / min_int64(plan->block_depth, product->depth);
+    if (product->c.column_stride != 1 ||
+        (product->addend.elements != NULL && product->addend.column_stride != 1)) {
+        panels = min_int64(panels, BAND_ROW_BYTES / loops.panel_bytes);
+    }
     plan->block_columns = panels * loops.panel_bytes / plan->element_size;
 }
 

@@ -19,6 +19,10 @@ enum {
     LONGEST_ROUND = 288,
     TILES_AT_ONCE = 32,
     INPUTS_AT_ONCE = 8,
+    /* A gradient of so few weights is summed in parts, each of which stays in one core's cache. */
+    FEW_FILTERS = 128 * 128,
+    FEWEST_PARTS = 8,
+    MOST_PARTS = 16,
 };
 
 /* An image or its features. A strip is one row of tiles of one sample. */
@@ -47,7 +51,9 @@ typedef struct Job {
     int64_t tiles_across;
     int64_t strips;
     int64_t strips_per_round;
-    Points filters; /* (inputs, outputs) */
+    int64_t rounds;
+    int64_t parts;  /* runs of rounds that go in order */
+    Points filters; /* (inputs, outputs); as a gradient, one after another for each part */
     Points inputs;  /* (tiles of a round, inputs), for the team's first member */
     Points outputs;
     int64_t member_stride;
@@ -59,6 +65,8 @@ typedef struct Round {
     Range strips;
     Points inputs;
     Points outputs;
+    Points filters;
+    bool adds;
 } Round;
 
 static Points points_for(int64_t rows, int64_t channels) {
@@ -166,7 +174,7 @@ static void multiply_points(const void *argument, int64_t first, int64_t end) {
     int64_t tiles = (round->strips.end - round->strips.first) * job->tiles_across;
     for (int64_t point = first; point < end; point++) {
         Matrix inputs = point_matrix(&round->inputs, point);
-        Matrix filters = point_matrix(&job->filters, point);
+        Matrix filters = point_matrix(&round->filters, point);
         Matrix outputs = point_matrix(&round->outputs, point);
         Product product = {COMPUTE_FLOAT, tiles,  job->input.channels, job->output.channels, inputs,
                            filters,       outputs};
@@ -178,7 +186,7 @@ static void multiply_points(const void *argument, int64_t first, int64_t end) {
                                 matrix_transposed(inputs),
                                 outputs,
                                 filters,
-                                round->strips.first > 0 ? filters : (Matrix){0}};
+                                round->adds ? filters : (Matrix){0}};
         }
         product_run(&product, job->packing);
     }
@@ -189,21 +197,44 @@ static int64_t work_of(const Job *job, int64_t strips) {
            product_work(strips * job->tiles_across, job->input.channels, job->output.channels);
 }
 
-static void run_rounds(const void *argument, int64_t first, int64_t end) {
+static void run_round(Round *round, int64_t number) {
+    const Job *job = round->job;
+    round->strips.first = number * job->strips_per_round;
+    int64_t strips = min_int64(job->strips_per_round, job->strips - round->strips.first);
+    round->strips.end = round->strips.first + strips;
+    parallel_for(strips, work_of(job, strips), transform_operands, round);
+    parallel_for(POINTS, work_of(job, strips), multiply_points, round);
+    if (job->wanted != ROLE_WEIGHTS) {
+        parallel_for(strips, work_of(job, strips), transform_results, round);
+    }
+}
+
+static int64_t filter_floats(const Job *job) {
+    return POINTS * job->filters.point_stride;
+}
+
+static void run_parts(const void *argument, int64_t first, int64_t end) {
     const Job *job = argument;
-    Round round = {job, {0, 0}, job->inputs, job->outputs};
-    round.inputs.elements += parallel_member() * job->member_stride;
-    round.outputs.elements += parallel_member() * job->member_stride;
-    for (int64_t number = first; number < end; number++) {
-        round.strips.first = number * job->strips_per_round;
-        int64_t strips = min_int64(job->strips_per_round, job->strips - round.strips.first);
-        round.strips.end = round.strips.first + strips;
-        parallel_for(strips, work_of(job, strips), transform_operands, &round);
-        parallel_for(POINTS, work_of(job, strips), multiply_points, &round);
-        if (job->wanted != ROLE_WEIGHTS) {
-            parallel_for(strips, work_of(job, strips), transform_results, &round);
+    for (int64_t part = first; part < end; part++) {
+        Round round = {job, {0, 0}, job->inputs, job->outputs, job->filters, false};
+        round.inputs.elements += parallel_member() * job->member_stride;
+        round.outputs.elements += parallel_member() * job->member_stride;
+        round.filters.elements += job->wanted == ROLE_WEIGHTS ? part * filter_floats(job) : 0;
+        for (int64_t number = job->rounds * part / job->parts;
+             number < job->rounds * (part + 1) / job->parts; number++) {
+            run_round(&round, number);
+            round.adds = true;
         }
     }
+}
+
+static void add_parts(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    float *total = job->filters.elements + first;
+    loops.add_block[COMPUTE_FLOAT](
+        &(Matrix){total, 0, 1, NULL},
+        &(Matrix){total + filter_floats(job), filter_floats(job), 1, NULL}, job->parts - 1,
+        end - first);
 }
 
 /* The weights from one input to a slab of outputs. */
@@ -256,25 +287,35 @@ static Job describe(const Kernel *kernel) {
     job.strips_down = divide_up(job.output.height, 2);
     job.tiles_across = divide_up(job.output.width, 2);
     job.strips = convolution_operand(kernel, ROLE_IMAGE)->layout.shape.dims[0] * job.strips_down;
-    int64_t tiles = max_int64(job.input.channels * job.output.channels / 128, SHORTEST_ROUND);
-    tiles = job.wanted == ROLE_WEIGHTS ? LONGEST_ROUND : min_int64(tiles, LONGEST_ROUND);
-    job.strips_per_round =
-        divide_up(job.strips, divide_up(job.strips, divide_up(tiles, job.tiles_across)));
     return job;
+}
+
+static void plan_rounds(Job *job) {
+    int64_t filters = job->input.channels * job->output.channels;
+    int64_t tiles = min_int64(max_int64(filters / 128, SHORTEST_ROUND), LONGEST_ROUND);
+    int64_t rounds = divide_up(job->strips, divide_up(tiles, job->tiles_across));
+    job->strips_per_round = divide_up(job->strips, rounds);
+    job->rounds = divide_up(job->strips, job->strips_per_round);
+    job->parts = job->rounds;
+    if (job->wanted == ROLE_WEIGHTS) {
+        int64_t parts = min_int64(job->rounds / 2, MOST_PARTS);
+        job->parts = filters <= FEW_FILTERS && parts >= FEWEST_PARTS ? parts : 1;
+    }
 }
 
 static bool reserve_points(Job *job, int members) {
     int64_t tiles = job->strips_per_round * job->tiles_across;
     job->filters = points_for(job->input.channels, job->output.channels);
+    int64_t all_filters = filter_floats(job) * (job->wanted == ROLE_WEIGHTS ? job->parts : 1);
     job->inputs = points_for(tiles, job->input.channels);
     job->outputs = points_for(tiles, job->output.channels);
     job->member_stride = POINTS * (job->inputs.point_stride + job->outputs.point_stride);
-    int64_t floats = POINTS * job->filters.point_stride + members * job->member_stride;
+    int64_t floats = all_filters + members * job->member_stride;
     job->filters.elements = scratch_reserve(SCRATCH_OPERANDS, (size_t)floats * sizeof(float));
     if (job->filters.elements == NULL) {
         return false;
     }
-    job->inputs.elements = job->filters.elements + POINTS * job->filters.point_stride;
+    job->inputs.elements = job->filters.elements + all_filters;
     job->outputs.elements = job->inputs.elements + POINTS * job->inputs.point_stride;
     job->packing = product_reserve_packing();
     return job->packing != NULL;
@@ -297,22 +338,21 @@ bool winograd_suits(const Kernel *kernel) {
            job.strips * job.tiles_across >= FEWEST_TILES;
 }
 
-/* Threads share the rounds if there are plenty, and otherwise each round's steps. The rounds of the
- * weights' gradient add to one sum, so they go in order. */
+/* Threads share the parts if there are plenty, and otherwise each round's steps. */
 bool winograd_run(const Kernel *kernel) {
     Job job = describe(kernel);
-    int64_t rounds = divide_up(job.strips, job.strips_per_round);
-    bool shares_rounds = job.wanted != ROLE_WEIGHTS && rounds >= 4L * parallel_team_size();
-    if (!reserve_points(&job, shares_rounds ? parallel_team_size() : 1)) {
+    plan_rounds(&job);
+    bool shares_parts = job.parts >= 2L * parallel_team_size();
+    if (!reserve_points(&job, shares_parts ? parallel_team_size() : 1)) {
         return false;
     }
-    int64_t filter_work = POINTS * job.filters.point_stride;
     if (job.wanted != ROLE_WEIGHTS) {
-        parallel_for(job.input.channels, filter_work, transform_filters, &job);
+        parallel_for(job.input.channels, filter_floats(&job), transform_filters, &job);
     }
-    parallel_for(rounds, shares_rounds ? work_of(&job, job.strips) : 0, run_rounds, &job);
+    parallel_for(job.parts, shares_parts ? work_of(&job, job.strips) : 0, run_parts, &job);
     if (job.wanted == ROLE_WEIGHTS) {
-        parallel_for(job.input.channels, filter_work, transform_filters, &job);
+        parallel_for(filter_floats(&job), filter_floats(&job) * (job.parts - 1), add_parts, &job);
+        parallel_for(job.input.channels, filter_floats(&job), transform_filters, &job);
     }
     return true;
 }

@@ -11,7 +11,7 @@ enum {
     PROGRAM_MOST_INSTRUCTIONS = 64,
     PROGRAM_MOST_INPUTS = 12,
     PROGRAM_MOST_CONSTANTS = 12,
-    PROGRAM_MOST_OUTPUTS = 4,
+    PROGRAM_MOST_OUTPUTS = 8,
     PROGRAM_MOST_OPERANDS = PROGRAM_MOST_INPUTS + PROGRAM_MOST_OUTPUTS,
     MOST_ARGUMENTS = 3,
     /* For one that feeds a reduction, whose own arguments take up some of what OpenCL allows. */

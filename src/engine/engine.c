@@ -12,7 +12,8 @@
 enum {
     MOST_TASKS = 512,
     /* However large they are, this many may be in flight, so that callers overlap with kernels. */
-    FEWEST_TASKS = 8
+    FEWEST_TASKS = 8,
+    LOCK_ATTEMPTS = 100,
 };
 static const size_t most_bytes = (size_t)256 << 20;
 
@@ -29,7 +30,7 @@ static struct {
     size_t tasks_beyond_help;
     uint64_t next_sequence;
     bool throttled;
-    int drainers;
+    uint64_t drain_end; /* the nearest sequence that a drain waits to reach, or 0 */
     Failure *unreported;
 } flight;
 
@@ -40,8 +41,15 @@ static void initialise(void) {
     uv_cond_init(&progress);
 }
 
+/* It is held very briefly, so trying again is quicker than sleeping. */
 static void engine_lock(void) {
     uv_once(&once, initialise);
+    for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+        if (uv_mutex_trylock(&lock) == 0) {
+            return;
+        }
+        thread_relax();
+    }
     uv_mutex_lock(&lock);
 }
 
@@ -75,6 +83,10 @@ static void flight_add(Task *task) {
     accesses_request(task);
 }
 
+static bool has_drained(uint64_t end) {
+    return flight.oldest == NULL || flight.oldest->sequence >= end;
+}
+
 static void flight_remove(Task *task) {
     *(task->older != NULL ? &task->older->newer : &flight.oldest) = task->newer;
     *(task->newer != NULL ? &task->newer->older : &flight.newest) = task->older;
@@ -85,7 +97,8 @@ static void flight_remove(Task *task) {
 
     bool relieved = flight.throttled && !flight_exceeds(2);
     flight.throttled = flight.throttled && !relieved;
-    bool drained = flight.drainers > 0 && task->older == NULL;
+    bool drained = flight.drain_end > 0 && has_drained(flight.drain_end);
+    flight.drain_end = drained ? 0 : flight.drain_end;
     if (relieved || drained || task->awaited) {
         uv_cond_broadcast(&progress);
     }
@@ -120,7 +133,7 @@ static void run_unlocked(Task *task) {
     if (task->runs_on_caller && task->lane != NULL && task->lane->on_idle != NULL) {
         task->lane->on_idle(task->lane->owner);
     }
-    uv_mutex_lock(&lock);
+    engine_lock();
     task->failure = failure_retain(failure);
     if (flight.unreported == NULL) {
         flight.unreported = failure_retain(failure);
@@ -306,12 +319,11 @@ bool engine_run(Task *task) {
 void engine_drain(void) {
     engine_lock();
     uint64_t end = flight.next_sequence;
-    flight.drainers++;
-    while (flight.oldest != NULL && flight.oldest->sequence < end) {
+    while (!has_drained(end)) {
+        flight.drain_end = flight.drain_end > 0 && flight.drain_end < end ? flight.drain_end : end;
         await_progress();
     }
     stop_helping();
-    flight.drainers--;
     uv_mutex_unlock(&lock);
 }
 

@@ -1,4 +1,4 @@
-/* Loops that fold tiles into wide totals, for reductions, softmax and pooling. */
+/* Loops that fold tiles into wide totals, for reductions and softmax. */
 #include "cpu/vector/lanes.h"
 
 #include <math.h>
@@ -178,25 +178,6 @@ FOLDS(DEFINE)
 AFFINE_LOOP(float)
 AFFINE_LOOP(double)
 
-static void find_maxima(int32_t *chosen, const float *pixels, int origin, const Window *window,
-                        int width, Reach down, Reach across) {
-    for (int lane = 0; lane < SLAB; lane += FLOATS) {
-        Vector_float best = -INFINITY - (Vector_float){0};
-        Mask places = down.first * width + across.first - (Mask){0};
-        for (int y = down.first; y < down.end; y += window->down.dilate) {
-            for (int x = across.first; x < across.end; x += window->across.dilate) {
-                int place = y * width + x;
-                Vector_float value =
-                    *(const Vector_float *)(pixels + (int64_t)(place - origin) * SLAB + lane);
-                Mask wins = ~(value <= best) & (best == best); /* NOLINT(misc-redundant-*) */
-                best = choose_lanes(wins, value, best);
-                places = (wins & place) | (~wins & places);
-            }
-        }
-        *(Mask *)(chosen + lane) = places;
-    }
-}
-
 #define EACH_TYPE(prefix)                                                                          \
     { prefix##_float, prefix##_double, prefix##_int32_t, prefix##_int64_t }
 #define FOLD_ROW(name, ...) [FOLD_##name] = EACH_TYPE(fold_##name),
@@ -207,7 +188,6 @@ void FOR_THIS_WIDTH(add_fold_loops)(Loops *table) {
     static const ColumnLoop columns[FOLD_LIMIT][COMPUTE_LIMIT] = {FOLDS(COLUMNS_ROW)};
     memcpy(table->fold, fold, sizeof fold);
     memcpy(table->fold_columns, columns, sizeof columns);
-    table->find_maxima = find_maxima;
     table->affine[COMPUTE_FLOAT] = affine_float;
     table->affine[COMPUTE_DOUBLE] = affine_double;
 }

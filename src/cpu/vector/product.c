@@ -6,8 +6,9 @@
 enum {
     /* With PATCH_ROWS of them, the sums fill three quarters of the registers. */
     PATCH_VECTORS = VECTOR_BITS == 512 ? 4 : 2,
+    WIDE_VECTORS = 8, /* for a single row */
     /* Fewer rows than this do not repay a copy of b. */
-    FEWEST_ROWS_TO_PACK = 3 * PATCH_ROWS + 1,
+    FEWEST_ROWS_TO_PACK = 6 * PATCH_ROWS + 1,
     DOT_ROWS = 4,
     DOT_COLUMNS = 3,
 };

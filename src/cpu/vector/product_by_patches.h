@@ -17,7 +17,7 @@ typedef struct Strip {
 
 /* Not unrolled over the terms, where gcc would reorder the sums and spill them. */
 SPECIALISED void NAMED(sum_patch)(const Strip *strip, const Matrix *b, int rows, int vectors,
-                                  Vector sums[PATCH_ROWS][PATCH_VECTORS]) {
+                                  Vector sums[PATCH_ROWS][WIDE_VECTORS]) {
     for (int64_t term = 0; term < strip->product->depth; term++) {
         const Vector *factors =
             (const Vector *)((const T *)b->elements + matrix_row_start(b, term));
@@ -30,29 +30,23 @@ SPECIALISED void NAMED(sum_patch)(const Strip *strip, const Matrix *b, int rows,
     }
 }
 
-static void NAMED(store_elements)(const Strip *strip, int rows, int64_t first,
-                                  T sums[PATCH_ROWS][PANEL_COLUMNS]) {
-    const Product *product = strip->product;
-    int64_t count = min_int64(PANEL_COLUMNS, product->columns - first);
-    int64_t stride = product->c.column_stride;
-    int64_t addend_stride = product->addend.column_stride;
+static void NAMED(store_elements)(const Strip *strip, int rows, int64_t first, int64_t count,
+                                  T sums[PATCH_ROWS][WIDE_VECTORS * LANES]) {
+    bool adds = strip->product->addend.elements != NULL;
     for (int row = 0; row < rows; row++) {
-        for (int64_t item = 0; item < count && product->addend.elements != NULL; item++) {
-            sums[row][item] += strip->addend[row][(first + item) * addend_stride];
-        }
         for (int64_t item = 0; item < count; item++) {
-            strip->c[row][(first + item) * stride] = sums[row][item];
+            strip->c[row][first + item] =
+                adds ? sums[row][item] + strip->addend[row][first + item] : sums[row][item];
         }
     }
 }
 
 /* Row by row, since rows of c may overlap. */
 SPECIALISED void NAMED(store_patch)(const Strip *strip, int rows, int vectors, int64_t column,
-                                    Vector sums[PATCH_ROWS][PATCH_VECTORS]) {
+                                    Vector sums[PATCH_ROWS][WIDE_VECTORS]) {
     const Product *product = strip->product;
     bool adds = product->addend.elements != NULL;
-    if (product->c.column_stride == 1 && (!adds || product->addend.column_stride == 1) &&
-        column + (int64_t)vectors * LANES <= product->columns) {
+    if (column + (int64_t)vectors * LANES <= product->columns) {
         UNROLL for (int row = 0; row < rows; row++) {
             UNROLL for (int vector = 0; vector < vectors; vector++) {
                 int64_t place = column + (int64_t)vector * LANES;
@@ -65,20 +59,21 @@ SPECIALISED void NAMED(store_patch)(const Strip *strip, int rows, int vectors, i
         }
         return;
     }
-    T spilled[PATCH_ROWS][PANEL_COLUMNS];
+    T spilled[PATCH_ROWS][WIDE_VECTORS * LANES];
     UNROLL for (int row = 0; row < rows; row++) {
         UNROLL for (int vector = 0; vector < vectors; vector++) {
             ((Vector *)spilled[row])[vector] = sums[row][vector];
         }
     }
-    NAMED(store_elements)(strip, rows, column, spilled);
+    int64_t count = min_int64(product->columns - column, (int64_t)vectors * LANES);
+    NAMED(store_elements)(strip, rows, column, count, spilled);
 }
 
 SPECIALISED void NAMED(multiply_patch)(const Strip *strip, int rows, int vectors, int64_t column) {
     const Matrix *b = &strip->product->b;
-    Vector sums[PATCH_ROWS][PATCH_VECTORS] = {{{0}}};
+    Vector sums[PATCH_ROWS][WIDE_VECTORS] = {{{0}}};
     UNROLL for (int row = 0; row < rows; row++) {
-        __builtin_prefetch(strip->c[row] + column * strip->product->c.column_stride);
+        __builtin_prefetch(strip->c[row] + column);
     }
     if (column < strip->first_packed && b->row_starts != NULL) {
         Matrix panel = {(T *)b->elements + column, 0, 1, b->row_starts};
@@ -96,7 +91,12 @@ SPECIALISED void NAMED(multiply_patch)(const Strip *strip, int rows, int vectors
 }
 
 SPECIALISED void NAMED(multiply_rows)(const Strip *strip, int rows) {
-    for (int64_t column = 0; column < strip->product->columns; column += PANEL_COLUMNS) {
+    const int64_t wide = (int64_t)WIDE_VECTORS * LANES;
+    int64_t column = 0;
+    for (; rows == 1 && column + wide <= strip->first_packed; column += wide) {
+        NAMED(multiply_patch)(strip, 1, WIDE_VECTORS, column);
+    }
+    for (; column < strip->product->columns; column += PANEL_COLUMNS) {
         int64_t vectors = divide_up(strip->product->columns - column, LANES);
         if (vectors >= PATCH_VECTORS) {
             NAMED(multiply_patch)(strip, rows, PATCH_VECTORS, column);
@@ -162,45 +162,65 @@ static void NAMED(pack_panels)(T *packed, const Product *product, int64_t first)
     }
 }
 
-/* `a` starts at the band's first row. */
-static void NAMED(multiply_band)(Strip *strip, const Matrix *a, int64_t first, int64_t count) {
-    const Product *product = strip->product;
-    for (int64_t done = 0; done < count;) {
+/* Each of the band's matrices is dense along its rows. */
+static void NAMED(multiply_band)(const Product *band, const T *packed, int64_t first_packed) {
+    Strip strip = {band, packed, first_packed};
+    for (int64_t done = 0; done < band->rows;) {
         /* Two short strips keep more sums in flight than a full one and a very short one. */
-        int64_t left = count - done;
+        int64_t left = band->rows - done;
         int rows =
             (int)(left == PATCH_ROWS + 1 || left == PATCH_ROWS + 2 ? left / 2
                                                                    : min_int64(left, PATCH_ROWS));
         for (int row = 0; row < rows; row++, done++) {
-            strip->a[row] = (const T *)a->elements + matrix_row_start(a, done);
-            strip->c[row] = (T *)product->c.elements + matrix_row_start(&product->c, first + done);
-            strip->addend[row] = product->addend.elements == NULL
-                                     ? NULL
-                                     : (const T *)product->addend.elements +
-                                           matrix_row_start(&product->addend, first + done);
+            strip.a[row] = (const T *)band->a.elements + matrix_row_start(&band->a, done);
+            strip.c[row] = (T *)band->c.elements + matrix_row_start(&band->c, done);
+            if (band->addend.elements != NULL) {
+                strip.addend[row] =
+                    (const T *)band->addend.elements + matrix_row_start(&band->addend, done);
+            }
         }
-        NAMED(multiply_strip)(strip, rows);
+        NAMED(multiply_strip)(&strip, rows);
     }
 }
 
-static void NAMED(product_by_patches)(const Product *product, void *packing) {
-    Strip strip = {product, packing, 0};
-    if (product->b.column_stride == 1 && product->rows < FEWEST_ROWS_TO_PACK) {
-        strip.first_packed = product->columns % LANES == 0
-                                 ? product->columns
-                                 : product->columns / PANEL_COLUMNS * PANEL_COLUMNS;
+/* The matrix itself if it is dense along its rows, and otherwise a copy that is. */
+static Matrix NAMED(with_dense_rows)(Matrix matrix, int64_t rows, int64_t columns, void *space) {
+    if (matrix.elements == NULL || matrix.column_stride == 1) {
+        return matrix;
     }
-    NAMED(pack_panels)(packing, product, strip.first_packed);
+    Matrix copy = {space, columns, 1, NULL};
+    if (matrix.row_stride == 1 && matrix.column_stride != 0) {
+        loops.transpose[COMPUTE](space, columns, matrix.elements, matrix.column_stride, columns,
+                                 rows);
+    } else {
+        loops.copy_block[COMPUTE](&copy, &matrix, rows, columns);
+    }
+    return copy;
+}
+
+static void NAMED(product_by_patches)(const Product *product, void *packing) {
+    int64_t columns = product->columns;
+    int64_t first_packed = 0;
+    if (product->b.column_stride == 1 && product->rows < FEWEST_ROWS_TO_PACK) {
+        first_packed = columns % LANES == 0 ? columns : columns / PANEL_COLUMNS * PANEL_COLUMNS;
+    }
+    NAMED(pack_panels)(packing, product, first_packed);
+    char *a_space = (char *)packing + BLOCK_BYTES;
+    char *c_space = a_space + BAND_BYTES;
+    Product band = *product;
     for (int64_t first = 0; first < product->rows; first += BAND_ROWS) {
-        int64_t count = min_int64(BAND_ROWS, product->rows - first);
-        Matrix a = matrix_from(product->a, first, 0, sizeof(T));
-        if (a.column_stride != 1) {
-            Matrix band = {(char *)packing + BLOCK_BYTES, product->depth, 1, NULL};
-            loops.transpose[COMPUTE](band.elements, band.row_stride, a.elements, a.column_stride,
-                                     product->depth, count);
-            a = band;
+        band.rows = min_int64(BAND_ROWS, product->rows - first);
+        band.a = NAMED(with_dense_rows)(matrix_from(product->a, first, 0, sizeof(T)), band.rows,
+                                        band.depth, a_space);
+        band.addend = NAMED(with_dense_rows)(matrix_from(product->addend, first, 0, sizeof(T)),
+                                             band.rows, columns, c_space);
+        Matrix c = matrix_from(product->c, first, 0, sizeof(T));
+        band.c = c.column_stride == 1 ? c : (Matrix){c_space, columns, 1, NULL};
+        NAMED(multiply_band)(&band, packing, first_packed);
+        if (c.column_stride != 1) {
+            loops.transpose[COMPUTE](c.elements, c.column_stride, c_space, columns, band.rows,
+                                     columns);
         }
-        NAMED(multiply_band)(&strip, &a, first, count);
     }
 }
 
