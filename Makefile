@@ -28,8 +28,10 @@ WIDTHS := 128 $(if $(filter x86_64,$(shell uname -m)),256 512)
 WIDTH_FLAGS_256 := -mavx2 -mfma
 WIDTH_FLAGS_512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
 IS_CLANG = $(findstring clang,$(shell $(CC) --version))
-# clang would warn of each loop that it cannot vectorise, such as integer division.
-VECTOR_FLAGS = -O3 $(if $(IS_CLANG),-Wno-pass-failed)
+# clang would warn of each loop that it cannot vectorise, such as integer division. Only gcc needs
+# telling to unroll, but it would then spill a product's sums.
+VECTOR_FLAGS = -O3 $(if $(IS_CLANG),-Wno-pass-failed,$(if $(findstring product,$<),,$(UNROLLING)))
+UNROLLING := -funroll-loops --param max-unroll-times=4
 # gcc would clear each small struct with a string instruction, which is slow to start.
 CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(filter 256,$(WIDTHS)),-mstringop-strategy=libcall))
 

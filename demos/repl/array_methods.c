@@ -121,8 +121,8 @@ static Value *array_flatten(Value **arguments) {
     if (self->kind == KIND_ARRAY) {
         return new_array(nd_flatten(self->array, HERE), KIND_ARRAY);
     }
-    NDArray *copy = temporary(nd_identity(self->array));
-    return new_array(nd_reshape(copy, ND_SHAPE(-1)), KIND_NUMPY);
+    NDArray *copy = temporary(nd_identity(self->array, HERE));
+    return new_array(nd_reshape(copy, ND_SHAPE(-1), HERE), KIND_NUMPY);
 }
 
 static Value *array_attach_grad(Value **arguments) {

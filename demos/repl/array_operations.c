@@ -90,14 +90,14 @@ Value *array_binary(Operation operation, Value *left, Value *right, bool in_plac
         for (int side = 0; side < 2; side++) {
             operands[side] = is_number(values[side])
                                  ? operands[side]
-                                 : temporary(nd_cast(operands[side], ND_FLOAT64));
+                                 : temporary(nd_cast(operands[side], ND_FLOAT64, HERE));
         }
     }
     NDOptions options = {sizeof options, current_line(), in_place ? left->array : ND_ABSENT};
     NDArray *result = binary_functions[operation](operands[0], operands[1], &options);
     check_library();
     if (model->kind == KIND_NUMPY && operation >= OP_EQUAL) {
-        result = nd_cast(temporary(result), ND_BOOL);
+        result = nd_cast(temporary(result), ND_BOOL, HERE);
     }
     return in_place ? left : new_array(result, model->kind);
 }
@@ -121,7 +121,7 @@ static NDIndex index_of(Value *item, NDContext ctx) {
     if (is_sequence(item) || item->kind == KIND_RANGE || item->kind == KIND_NUMPY) {
         NDArray *positions = host_array_of(item);
         if (nd_dtype(positions) == ND_FLOAT64) {
-            positions = temporary(nd_cast(positions, ND_INT64));
+            positions = temporary(nd_cast(positions, ND_INT64, HERE));
         }
         return ND_TAKE(temporary(nd_as_in_context(positions, ctx, HERE)));
     }

@@ -146,11 +146,11 @@ NDArray *host_array_of(Value *source) {
     NDArray *array =
         temporary(nd_from_host(elements, leaves->count * sizeof *elements, shape, .ctx = nd_cpu(0),
                                .dtype = widest == KIND_FLOAT ? ND_FLOAT64 : ND_INT64));
-    return widest == KIND_BOOL ? temporary(nd_cast(array, ND_BOOL)) : array;
+    return widest == KIND_BOOL ? temporary(nd_cast(array, ND_BOOL, HERE)) : array;
 }
 
 Value *cast_to_dtype(Value *value, NDDType dtype) {
-    Value *array = new_array(nd_cast(host_array_of(value), dtype), KIND_NUMPY);
+    Value *array = new_array(nd_cast(host_array_of(value), dtype, HERE), KIND_NUMPY);
     return is_number(value) ? array_scalar(array) : array;
 }
 

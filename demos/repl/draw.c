@@ -125,7 +125,7 @@ static Image image_of(Value *value) {
     NDShape shape = nd_shape(array);
     bool has_channels = shape.ndim == 3 && (shape.dims[2] == 1 || shape.dims[2] == 3);
     if (shape.ndim == 3 && !has_channels && (shape.dims[0] == 1 || shape.dims[0] == 3)) {
-        array = temporary(nd_transpose(array, .axes = ND_AXES(1, 2, 0)));
+        array = temporary(nd_transpose(array, .axes = ND_AXES(1, 2, 0), HERE));
         shape = nd_shape(array);
     } else if (shape.ndim != 2 && !has_channels) {
         raise_error(ERROR_VALUE,

@@ -29,7 +29,7 @@ const Builtin loader_functions[] = {
 
 int64_t loader_begin_loop(Value *loader) {
     if (!is_true(loader->items[IS_RESUMED])) {
-        nd_loader_reset(loader->handle);
+        nd_loader_reset(loader->handle, HERE);
     }
     replace(loader, IS_RESUMED, new_bool(false));
     return ++loader->items[LATEST_LOOP]->integer;
@@ -48,17 +48,17 @@ Value *loader_next_batch(Value *loader, int64_t loop) {
         return NULL;
     }
     if (loader->items[ARRAY_COUNT] == NONE) {
-        return new_array(nd_loader_batch(loader->handle, 0), KIND_ARRAY);
+        return new_array(nd_loader_batch(loader->handle, 0, HERE), KIND_ARRAY);
     }
     Value *batch = new_value(KIND_TUPLE);
     for (int position = 0; position < loader->items[ARRAY_COUNT]->integer; position++) {
-        append(batch, new_array(nd_loader_batch(loader->handle, position), KIND_ARRAY));
+        append(batch, new_array(nd_loader_batch(loader->handle, position, HERE), KIND_ARRAY));
     }
     return batch;
 }
 
 static Value *loader_reset(Value **arguments) {
-    nd_loader_reset(arguments[0]->handle);
+    nd_loader_reset(arguments[0]->handle, HERE);
     return NONE;
 }
 

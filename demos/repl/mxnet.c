@@ -139,9 +139,9 @@ const Builtin random_functions[] = {
 };
 
 static Value *numpy_array(Value **arguments) {
-    NDArray *values = temporary(nd_detach(host_array_of(arguments[0])));
+    NDArray *values = temporary(nd_detach(host_array_of(arguments[0]), HERE));
     NDDType dtype = is_given(arguments[1]) ? as_dtype(arguments[1]) : nd_dtype(values);
-    return new_array(nd_cast(values, dtype), KIND_NUMPY);
+    return new_array(nd_cast(values, dtype, HERE), KIND_NUMPY);
 }
 
 const Builtin numpy_functions[] = {

@@ -174,7 +174,7 @@ static bool reduces_everything(const Signature *signature, Value **bound) {
 /* NumPy's positions are integers, and its full reductions are scalars. */
 static Value *as_numpy_would(const Signature *signature, Value **bound, Value *result) {
     if (strncmp(signature->function, "arg", strlen("arg")) == 0) {
-        result = new_array(nd_cast(result->array, ND_INT64), KIND_NUMPY);
+        result = new_array(nd_cast(result->array, ND_INT64, HERE), KIND_NUMPY);
     }
     return reduces_everything(signature, bound) ? array_scalar(result) : result;
 }

@@ -8,7 +8,7 @@ typedef struct NDDict NDDict;
 
 /* An empty dict. */
 ND_API NDDict *nd_dict(const NDCallOptions *options);
-#define nd_dict(...) ND_DETAIL_CALL(0, nd_dict, NDCallOptions, __VA_ARGS__)
+#define nd_dict(...) ND_DETAIL_KEYWORDS_CALL(nd_dict, NDCallOptions, __VA_ARGS__)
 
 /* Adds or replaces an entry. The dict copies the name, and refers to the array itself. */
 ND_API NDStatus nd_dict_set(NDDict *dict, const char *name, NDArray *array,

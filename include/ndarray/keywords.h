@@ -32,21 +32,27 @@
 /* clang-format off */
 #ifdef __cplusplus
 #define ND_DETAIL_CALL(count, function, Type, ...) (function)(__VA_ARGS__)
+#define ND_DETAIL_KEYWORDS_CALL(function, Type, ...) (function)(__VA_ARGS__)
 #else
-#define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
+#define ND_DETAIL_QUIETLY(...)                                                                     \
     __extension__({                                                                                \
         _Pragma("GCC diagnostic push")                                                             \
         ND_DETAIL_ALLOW_OVERRIDES                                                                  \
         _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")                                     \
         _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                         \
-        ND_DETAIL_SPLIT_##count(function, Type, __VA_ARGS__, );                                    \
+        __VA_ARGS__;                                                                               \
         _Pragma("GCC diagnostic pop")                                                              \
     })
+#define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
+    ND_DETAIL_QUIETLY(ND_DETAIL_SPLIT_##count(function, Type, __VA_ARGS__, ))
+
+/* For a function with no positional arguments. */
+#define ND_DETAIL_KEYWORDS_CALL(function, Type, ...)                                               \
+    ND_DETAIL_QUIETLY((function)(ND_DETAIL_OPTIONS(Type, __VA_ARGS__)))
 #endif
 
 /* Without the second literal, gcc blames braces left out here on an enclosing initialiser. */
 #define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + (int){0}
-#define ND_DETAIL_SPLIT_0(f, T, ...) (f)(&(T){ND_DEFAULTS(T)})
 #define ND_DETAIL_SPLIT_1(f, T, a, ...) (f)(a, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_3(f, T, a, b, c, ...) (f)(a, b, c, ND_DETAIL_OPTIONS(T, __VA_ARGS__))

@@ -8,11 +8,12 @@
 
 /* Waits for queued work, forgets the last profile, and records every thread from here on. */
 ND_API NDStatus nd_profiler_start(const NDCallOptions *options);
-#define nd_profiler_start(...) ND_DETAIL_CALL(0, nd_profiler_start, NDCallOptions, __VA_ARGS__)
+#define nd_profiler_start(...)                                                                     \
+    ND_DETAIL_KEYWORDS_CALL(nd_profiler_start, NDCallOptions, __VA_ARGS__)
 
 /* Waits for queued work, and stops recording. The profile stays until the next start. */
 ND_API NDStatus nd_profiler_stop(const NDCallOptions *options);
-#define nd_profiler_stop(...) ND_DETAIL_CALL(0, nd_profiler_stop, NDCallOptions, __VA_ARGS__)
+#define nd_profiler_stop(...) ND_DETAIL_KEYWORDS_CALL(nd_profiler_stop, NDCallOptions, __VA_ARGS__)
 
 typedef struct NDProfilerPrintOptions {
     size_t size;
@@ -25,7 +26,7 @@ typedef struct NDProfilerPrintOptions {
  * waits for queued work, and fails with ND_ERROR_STATE if the profiler was never started. */
 ND_API NDStatus nd_profiler_print(const NDProfilerPrintOptions *options);
 #define nd_profiler_print(...)                                                                     \
-    ND_DETAIL_CALL(0, nd_profiler_print, NDProfilerPrintOptions, __VA_ARGS__)
+    ND_DETAIL_KEYWORDS_CALL(nd_profiler_print, NDProfilerPrintOptions, __VA_ARGS__)
 
 /* Writes the events so far as a Chrome trace, which Perfetto opens. A failure leaves any old file
  * as it was. */

@@ -28,7 +28,7 @@ ND_API NDStatus nd_wait(NDArray *array, const NDCallOptions *options);
 /* Waits for all queued work, and reports the first kernel failure since the last nd_wait_all.
  * Element-wise results that nobody has read are not queued work: use nd_wait to time those. */
 ND_API NDStatus nd_wait_all(const NDCallOptions *options);
-#define nd_wait_all(...) ND_DETAIL_CALL(0, nd_wait_all, NDCallOptions, __VA_ARGS__)
+#define nd_wait_all(...) ND_DETAIL_KEYWORDS_CALL(nd_wait_all, NDCallOptions, __VA_ARGS__)
 
 /* Whether the values exist, or their kernel has failed. It starts them being computed, and never
  * waits. An OpenCL device must be asked, so the first answer there may be a needless false. */

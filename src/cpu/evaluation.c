@@ -2,7 +2,10 @@
 #include "cpu/evaluation.h"
 
 enum {
-    NO_OUTPUT = -1
+    NO_OUTPUT = -1,
+    /* Smaller arrays are likely to be in cache. */
+    FEWEST_TO_FETCH = 1 << 20,
+    CACHE_LINE = 64,
 };
 
 static void choose_loops(Evaluation *self, Register here) {
@@ -56,6 +59,35 @@ static bool may_write_early(const Evaluation *self, Register here, const Walk *o
     return self->steps[here].loop != NULL;
 }
 
+/* Memory would stand idle during a chain's long functions, so each fetches a share of the next
+ * tile. A lone function needs no help, since it reads and writes as it goes. */
+static void choose_fetching_steps(Evaluation *self) {
+    self->fetching_steps = 0;
+    if (self->count < FEWEST_TO_FETCH || self->program->length <= 2) {
+        return;
+    }
+    for (Register here = 0; here < self->program->length; here++) {
+        if (opcode_cost(self->program->instructions[here].opcode) >= LONG_FUNCTION_COST) {
+            self->steps[here].turn = ++self->fetching_steps;
+        }
+    }
+}
+
+/* Inline, since gcc drops the call to a function that only prefetches. */
+SPECIALISED void fetch_ahead(const Evaluation *self, int turn, int64_t next_tile) {
+    int64_t share = self->tile / self->fetching_steps;
+    int64_t first = next_tile + (turn - 1) * share;
+    for (int item = 0; item < self->input_count + self->output_count; item++) {
+        const Walk *walk = &self->walks[item];
+        if (walk_is_dense(walk) && first + share <= self->count) {
+            const char *start = walk->memory + (walk->layout.offset + first) * walk->element_size;
+            for (int64_t done = 0; done < share * walk->element_size; done += CACHE_LINE) {
+                __builtin_prefetch(start + done);
+            }
+        }
+    }
+}
+
 void evaluation_plan(Evaluation *evaluation) {
     const Program *program = evaluation->program;
     size_t width = sizeof(float);
@@ -73,6 +105,7 @@ void evaluation_plan(Evaluation *evaluation) {
             evaluation->steps[program->results[output]].output = operand;
         }
     }
+    choose_fetching_steps(evaluation);
     size_t slot_count = (size_t)assign_slots(evaluation);
     int tile = TILE;
     while ((size_t)tile * width * slot_count > ARENA_BYTES) {
@@ -128,6 +161,9 @@ void evaluation_begin(const Evaluation *evaluation, Registers *registers) {
 const void *evaluate(const Evaluation *evaluation, Registers *registers, int64_t first, int count) {
     const Program *program = evaluation->program;
     for (Register here = 0; here < program->length; here++) {
+        if (evaluation->steps[here].turn > 0) {
+            fetch_ahead(evaluation, evaluation->steps[here].turn, first + count);
+        }
         if (!evaluation->steps[here].constant) {
             registers->values[here] = run_step(evaluation, registers, here, first, count);
         }

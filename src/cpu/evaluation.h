@@ -16,6 +16,7 @@ typedef struct Step {
     int slot;   /* where the result goes in the arena */
     int output; /* an output that the result may go straight to instead */
     int last_use;
+    int turn;      /* among the steps that fetch the next tile ahead, from 1; 0 for the others */
     bool constant; /* the same in every tile, so computed once */
 } Step;
 
@@ -27,6 +28,7 @@ typedef struct Evaluation {
     int64_t count;
     Walk walks[PROGRAM_MOST_OPERANDS];
     int tile;
+    int fetching_steps;
     size_t slot_bytes;
     Step steps[PROGRAM_MOST_INSTRUCTIONS];
 } Evaluation;

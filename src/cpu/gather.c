@@ -6,10 +6,6 @@
 #include "device/pool.h"
 #include <string.h>
 
-enum {
-    LOOKAHEAD = 32
-};
-
 /* The unit of work is a run of `run` output elements that one index chooses together. */
 typedef struct Job {
     const Kernel *kernel;
@@ -22,8 +18,6 @@ typedef struct Job {
 SPECIALISED void copy_runs(char *to, const char *from, const int64_t *offsets, int64_t step,
                            int count, size_t bytes) {
     for (int item = 0; item < count; item++) {
-        __builtin_prefetch(from +
-                           offsets[item + LOOKAHEAD < count ? item + LOOKAHEAD : item] * step);
         memcpy(to + (size_t)item * bytes, from + offsets[item] * step, bytes);
     }
 }

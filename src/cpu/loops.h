@@ -50,6 +50,10 @@ typedef struct Affine {
 typedef void (*AffineLoop)(void *results, const void *values, const Affine *maps, int64_t rows,
                            int64_t length);
 
+/* The same with no addend, and then times a scale and plus a shift for each element. */
+typedef void (*RescaleLoop)(void *results, const void *const *operands, const Affine *maps,
+                            int64_t rows, int64_t length);
+
 /* For each of SLAB channels, which lie innermost in `pixels`, the first of these places that holds
  * the greatest value, or NaN. The pixels start at place `origin`. */
 typedef void (*FindLoop)(int32_t *chosen, const float *pixels, int origin, const Window *window,
@@ -104,6 +108,7 @@ typedef struct Loops {
     FoldLoop fold[FOLD_LIMIT][COMPUTE_LIMIT];
     ColumnLoop fold_columns[FOLD_LIMIT][COMPUTE_LIMIT];
     AffineLoop affine[COMPUTE_LIMIT];
+    RescaleLoop rescale[COMPUTE_LIMIT];
     TransposeLoop transpose[COMPUTE_LIMIT];
     BlockLoop copy_block[COMPUTE_LIMIT];
     BlockLoop add_block[COMPUTE_LIMIT];
@@ -123,8 +128,9 @@ void loops_choose(void);
 #define LOOP_SETS(SET, bits)                                                                       \
     SET(map, bits)                                                                                 \
     SET(activation, bits)                                                                          \
-    SET(memory, bits)                                                                              \
-    SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
+    SET(random, bits)                                                                              \
+    SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits)      \
+        SET(slab, bits)
 
 #define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
 LOOP_SETS(DECLARE_LOOP_SET, 128)

@@ -28,17 +28,15 @@ static void measure(const RowBlock *block, Affine *maps) {
 static void run_block(const RowBlock *block) {
     Affine maps[MOST_ROWS];
     measure(block, maps);
-    Span values;
-    Span spare;
+    Span spares[3];
     for (int64_t first = 0; first < block->length; first += SPAN) {
-        int size = span_size(block, first);
-        loops.affine[block->compute](&values, span_load(block, 0, first, &values), maps,
-                                     block->rows, span_length(block, first));
-        loops.map[OP_MULTIPLY][block->compute](&values, &values, span_load(block, 1, first, &spare),
-                                               NULL, size);
-        void *results = span_target(block, first, &values);
-        loops.map[OP_ADD][block->compute](results, &values, span_load(block, 2, first, &spare),
-                                          NULL, size);
+        const void *operands[3];
+        for (int item = 0; item < 3; item++) {
+            operands[item] = span_load(block, item, first, &spares[item]);
+        }
+        void *results = span_target(block, first, &spares[0]);
+        loops.rescale[block->compute](results, operands, maps, block->rows,
+                                      span_length(block, first));
         span_store(block, first, results);
     }
 }

@@ -9,11 +9,13 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SHORT_ROW = 48,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
+    PLACES = 64 / DIGIT_BITS,
     WORK_PER_ELEMENT = 8,
 };
 
@@ -76,16 +78,28 @@ static void sort_by_insertion(Entry *entries, int64_t length) {
     }
 }
 
-static void sort_by_digit(const Entry *from, Entry *to, int64_t length, int shift) {
-    int64_t starts[DIGITS + 1] = {0};
-    for (int64_t item = 0; item < length; item++) {
-        starts[(from[item].key >> shift) % DIGITS + 1]++;
+/* `counts` has how many keys have each digit, and is used up. */
+static void sort_by_digit(const Entry *from, Entry *to, int64_t length, int shift,
+                          int64_t *counts) {
+    for (int64_t digit = 0, start = 0; digit < DIGITS; digit++) {
+        int64_t count = counts[digit];
+        counts[digit] = start;
+        start += count;
     }
-    for (int digit = 1; digit < DIGITS; digit++) {
-        starts[digit] += starts[digit - 1];
-    }
     for (int64_t item = 0; item < length; item++) {
-        to[starts[(from[item].key >> shift) % DIGITS]++] = from[item];
+        to[counts[(from[item].key >> shift) % DIGITS]++] = from[item];
+    }
+}
+
+/* In one pass, where equal digits in a row do not hold up the other places' counts. */
+SPECIALISED void count_digits(const Entry *entries, int64_t length, int places,
+                              int64_t counts[][DIGITS]) {
+    memset(counts, 0, (size_t)places * sizeof *counts);
+    for (int64_t item = 0; item < length; item++) {
+        uint64_t key = entries[item].key;
+        _Pragma("GCC unroll 8") for (int place = 0; place < places; place++) {
+            counts[place][(key >> (place * DIGIT_BITS)) % DIGITS]++;
+        }
     }
 }
 
@@ -99,9 +113,15 @@ static const Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
     for (int64_t item = 1; item < length; item++) {
         differing |= entries[item].key ^ entries[0].key;
     }
+    int64_t counts[PLACES][DIGITS];
+    if (differing <= UINT32_MAX) {
+        count_digits(entries, length, PLACES / 2, counts);
+    } else {
+        count_digits(entries, length, PLACES, counts);
+    }
     for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
         if ((differing >> shift) % DIGITS != 0) {
-            sort_by_digit(entries, spare, length, shift);
+            sort_by_digit(entries, spare, length, shift, counts[shift / DIGIT_BITS]);
             Entry *sorted = spare;
             spare = entries;
             entries = sorted;

@@ -83,7 +83,7 @@
     BOTH(OR, 2, (a != 0) | (b != 0), (a != 0) | (b != 0))                                          \
     BOTH(XOR, 2, (a != 0) != (b != 0), (a != 0) != (b != 0))                                       \
     BOTH(WHERE, 3, a != 0 ? b : c, a != 0 ? b : c)                                                 \
-    INTEGER(RANDOM_BITS, 3, random_bits(a, b, c)) /* key, counter, how many bits */                \
+    INTEGER(RANDOM_BITS, 3, random_bits(a, b, c)) /* key, counter, how many; a and c are uniform */            \
     INTEGER(RANDOM_BELOW, 3, random_below_32(a, b, c)) /* key, counter, span */                    \
     INTEGER(WIDE_RANDOM_BELOW, 3, random_below_64(a, b, c))                                        \
     FLOAT(ERFINV, 1, NAMED(inverse_erf)(a)) /* this and the rest need special_math.h */            \
@@ -109,6 +109,10 @@ extern const uint8_t opcode_arities[OPCODE_LIMIT];
 static inline int opcode_arity(Opcode opcode) {
     return opcode_arities[opcode];
 }
+
+enum {
+    LONG_FUNCTION_COST = 8
+};
 
 /* Roughly, in additions. */
 int opcode_cost(Opcode opcode);

@@ -8,7 +8,7 @@ const uint8_t opcode_arities[OPCODE_LIMIT] = {[OP_CONVERT] = 1,
 /* What floats and integers both have is plain arithmetic. The rest are long functions. */
 int opcode_cost(Opcode opcode) {
 #define CHEAP(name, ...) [OP_##name] = 1,
-#define COSTLY(name, ...) [OP_##name] = 8,
+#define COSTLY(name, ...) [OP_##name] = LONG_FUNCTION_COST,
     static const uint8_t costs[OPCODE_LIMIT] = {INSTRUCTIONS(CHEAP, COSTLY, COSTLY, COSTLY)};
     return opcode == OP_TANH_BACKWARD || opcode == OP_SIGMOID_BACKWARD ? 3 : costs[opcode];
 }

@@ -53,26 +53,44 @@ static inline ThreefryState threefry_group(ThreefryState state, uint32_t group, 
     return state;
 }
 
-/* Threefry-2x32 with 20 rounds (Salmon et al., 2011). Each 64-bit value is its two words, the
- * first in the high half. */
-static inline uint64_t threefry(uint64_t key, uint64_t counter) {
+enum {
+    THREEFRY_GROUPS = 5
+};
+
+/* Threefry-2x32 with 20 rounds (Salmon et al., 2011), in steps, so that the CPU can interleave
+ * several. Each 64-bit value is its two words, the first in the high half. */
+static inline ThreefryState threefry_begin(uint64_t key, uint64_t counter) {
+    ThreefryState state = {(uint32_t)(counter >> 32) + (uint32_t)(key >> 32),
+                           (uint32_t)counter + (uint32_t)key};
+    return state;
+}
+
+/* Groups count from 1. */
+static inline ThreefryState threefry_advance(ThreefryState state, uint64_t key, uint32_t group) {
     uint32_t first = (uint32_t)(key >> 32);
     uint32_t second = (uint32_t)key;
-    uint32_t parity = first ^ second ^ 0x1BD11BDAU;
-    ThreefryState state = {(uint32_t)(counter >> 32) + first, (uint32_t)counter + second};
-    state = threefry_group(state, 1, second, parity);
-    state = threefry_group(state, 2, parity, first);
-    state = threefry_group(state, 3, first, second);
-    state = threefry_group(state, 4, second, parity);
-    state = threefry_group(state, 5, parity, first);
+    uint32_t words[3] = {first, second, first ^ second ^ 0x1BD11BDAU};
+    return threefry_group(state, group, words[group % 3], words[(group + 1) % 3]);
+}
+
+static inline uint64_t threefry_end(ThreefryState state) {
     return (uint64_t)state.high << 32 | state.low;
 }
 
+static inline uint64_t threefry(uint64_t key, uint64_t counter) {
+    ThreefryState state = threefry_advance(threefry_begin(key, counter), key, 1);
+    state = threefry_advance(threefry_advance(state, key, 2), key, 3);
+    return threefry_end(threefry_advance(threefry_advance(state, key, 4), key, 5));
+}
+
 /* The leading `count` bits of a 32-bit draw, or of a 64-bit one when more are wanted. */
-static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
-    uint64_t words = threefry((uint64_t)key, (uint64_t)counter);
+static inline int64_t leading_bits(uint64_t words, int64_t count) {
     uint64_t draw = count > 32 ? words : words ^ (words << 32);
     return (int64_t)(draw >> (64 - count));
+}
+
+static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
+    return leading_bits(threefry((uint64_t)key, (uint64_t)counter), count);
 }
 
 /* Two draws, from the two halves of a split key, as one number of twice the width, modulo the span.

@@ -14,6 +14,7 @@ enum {
     /* However large they are, this many may be in flight, so that callers overlap with kernels. */
     FEWEST_TASKS = 8,
     LOCK_ATTEMPTS = 100,
+    NAP_NANOSECONDS = 1000000,
 };
 static const size_t most_bytes = (size_t)256 << 20;
 
@@ -124,7 +125,9 @@ static void make_ready(Task *task) {
     *(lane->first_ready != NULL ? &lane->last_ready->next_ready : &lane->first_ready) = task;
     lane->last_ready = task;
     flight.helped_lane = lane->takes_help ? lane : flight.helped_lane;
-    rouse(lane);
+    if (!lane->napping) {
+        rouse(lane);
+    }
 }
 
 static void run_unlocked(Task *task) {
@@ -161,6 +164,8 @@ static void retire(Task *task) {
     free(task);
 }
 
+/* A program that waits for each task at once runs them all itself, and a worker that was woken for
+ * each would only take a core from the team. So after help it naps, and a lone task lets it be. */
 static void await_work(Lane *lane) {
     if (lane->on_idle != NULL) {
         uv_mutex_unlock(&lock);
@@ -169,7 +174,15 @@ static void await_work(Lane *lane) {
     }
     while (!has_work(lane)) {
         lane->sleeping = true;
-        uv_cond_wait(&lane->wake, &lock);
+        lane->napping = lane->was_helped;
+        lane->was_helped = false;
+        if (lane->napping) {
+            uv_cond_timedwait(&lane->wake, &lock, NAP_NANOSECONDS);
+        } else {
+            uv_cond_wait(&lane->wake, &lock);
+        }
+        lane->sleeping = false;
+        lane->napping = false;
     }
 }
 
@@ -184,7 +197,7 @@ static void run_next(Lane *lane) {
     }
 }
 
-static void stop_helping(void) {
+static void rouse_helped_lane(void) {
     if (flight.helped_lane != NULL) {
         rouse(flight.helped_lane);
     }
@@ -195,9 +208,10 @@ static void stop_helping(void) {
 static void await_progress(void) {
     Lane *lane = flight.helped_lane;
     if (lane != NULL && has_work(lane) && flight.tasks_beyond_help == 0) {
+        lane->was_helped = true;
         run_next(lane);
     } else {
-        stop_helping();
+        rouse_helped_lane();
         uv_cond_wait(&progress, &lock);
     }
 }
@@ -258,7 +272,7 @@ static void execute_when_ready(Task *task) {
     while (task->blockers > 0) {
         await_progress();
     }
-    stop_helping();
+    rouse_helped_lane();
     execute(task);
 }
 
@@ -273,6 +287,9 @@ void engine_push(Task *task, Cost cost) {
         retire(task);
     } else if (task->blockers == 0) {
         make_ready(task);
+    }
+    if (flight.tasks > 1) {
+        rouse_helped_lane();
     }
     uv_mutex_unlock(&lock);
 }
@@ -306,7 +323,7 @@ bool engine_run(Task *task) {
     while (!task->done) {
         await_progress();
     }
-    stop_helping();
+    rouse_helped_lane();
     bool succeeded = take_failure(&task->failure);
     uv_mutex_unlock(&lock);
     free(task);
@@ -323,7 +340,7 @@ void engine_drain(void) {
         flight.drain_end = flight.drain_end > 0 && flight.drain_end < end ? flight.drain_end : end;
         await_progress();
     }
-    stop_helping();
+    rouse_helped_lane();
     uv_mutex_unlock(&lock);
 }
 

@@ -41,6 +41,8 @@ typedef struct Lane {
     uv_cond_t wake;
     bool started;
     bool sleeping;
+    bool napping; /* asleep, but due to look at its queue soon */
+    bool was_helped;
     bool busy;
 } Lane;
 

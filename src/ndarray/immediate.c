@@ -23,39 +23,43 @@ static bool lines_up(const Array *operand, const Storage *result) {
 static bool suits(const Storage *result, const Formula *formula) {
     bool suits = result->count <= MOST_IMMEDIATE_ELEMENTS && result->count > 0 &&
                  result->device->backend->apply != NULL && formula->dtype == result->dtype &&
-                 dtype_widened(result->dtype) == result->dtype && engine_is_idle();
+                 dtype_widened(result->dtype) == result->dtype;
     for (int item = 0; item < opcode_arity(formula->opcode) && suits; item++) {
         suits = lines_up(array_source(formula->operands[item]), result);
     }
     return suits;
 }
 
-static Immediacy find_argument(const Array *operand, Argument *argument) {
-    Storage *storage = operand->storage;
+static bool find_argument(const Array *operand, Argument *argument) {
+    const Storage *storage = operand->storage;
     if (array_is_constant(operand)) {
         *argument = (Argument){&storage->recipe.ingredients[0].constant, true};
-        return IMMEDIATE_DONE;
-    }
-    if (storage->buffer == NULL && !storage_compute(storage)) {
-        return IMMEDIATE_FAILED;
-    }
-    if (!engine_is_idle() || storage->buffer->variable.poison != NULL) {
-        return IMMEDIATE_DECLINED;
+        return true;
     }
     size_t offset = (size_t)operand->layout.offset * nd_dtype_size(storage->dtype);
     *argument = (Argument){(const char *)storage->buffer->memory + offset, is_repeated(operand)};
-    return IMMEDIATE_DONE;
+    return storage->buffer->variable.poison == NULL;
 }
 
 Immediacy immediate_compute(Array *result, const Formula *formula) {
     Storage *storage = result->storage;
-    Immediacy outcome = suits(storage, formula) ? IMMEDIATE_DONE : IMMEDIATE_DECLINED;
-    Argument arguments[MOST_ARGUMENTS];
-    for (int item = 0; item < opcode_arity(formula->opcode) && outcome == IMMEDIATE_DONE; item++) {
-        outcome = find_argument(array_source(formula->operands[item]), &arguments[item]);
+    if (!suits(storage, formula)) {
+        return IMMEDIATE_UNSUITED;
     }
-    if (outcome != IMMEDIATE_DONE) {
-        return outcome;
+    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+        const Array *operand = array_source(formula->operands[item]);
+        if (operand->storage->buffer == NULL && !array_is_constant(operand) &&
+            !storage_compute(operand->storage)) {
+            return IMMEDIATE_FAILED;
+        }
+    }
+    Argument arguments[MOST_ARGUMENTS];
+    bool is_free = engine_is_idle();
+    for (int item = 0; item < opcode_arity(formula->opcode) && is_free; item++) {
+        is_free = find_argument(array_source(formula->operands[item]), &arguments[item]);
+    }
+    if (!is_free) {
+        return IMMEDIATE_BLOCKED;
     }
     if (!storage_compute(storage)) {
         return IMMEDIATE_FAILED;

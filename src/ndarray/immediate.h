@@ -7,7 +7,9 @@
 
 typedef enum Immediacy {
     IMMEDIATE_DONE,
-    IMMEDIATE_DECLINED,
+    IMMEDIATE_UNSUITED,
+    /* It must go through the engine, but still now, so that memory is used alike in every run. */
+    IMMEDIATE_BLOCKED,
     IMMEDIATE_FAILED,
 } Immediacy;
 

@@ -103,7 +103,7 @@ static bool take_ingredients(Recipe *recipe, const Formula *formula) {
 Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
     OWNED Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
     Immediacy outcome = result != NULL ? immediate_compute(result, formula) : IMMEDIATE_FAILED;
-    if (outcome != IMMEDIATE_DECLINED) {
+    if (outcome == IMMEDIATE_DONE || outcome == IMMEDIATE_FAILED) {
         return outcome == IMMEDIATE_DONE ? array_retain(result) : NULL;
     }
     RecipeSize size;
@@ -115,7 +115,8 @@ Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) 
     if (!take_ingredients(recipe, formula)) {
         return NULL;
     }
-    bool may_wait = settings()->fusion && !keeps_too_much(recipe->size.kept_elements, shape);
+    bool may_wait = outcome == IMMEDIATE_UNSUITED && settings()->fusion &&
+                    !keeps_too_much(recipe->size.kept_elements, shape);
     return may_wait || storage_compute(result->storage) ? array_retain(result) : NULL;
 }
 

@@ -175,6 +175,26 @@ FOLDS(DEFINE)
             }                                                                                      \
         }                                                                                          \
     }
+
+#define RESCALE_LOOP(T)                                                                            \
+    static void rescale_##T(void *results, const void *const *operands, const Affine *maps,        \
+                            int64_t rows, int64_t length) {                                        \
+        const T *values = operands[0];                                                             \
+        const T *scales = operands[1];                                                             \
+        const T *shifts = operands[2];                                                             \
+        for (int64_t row = 0; row < rows; row++) {                                                 \
+            const T mean = (T)maps[row].shift;                                                     \
+            const T inverse = (T)maps[row].scale;                                                  \
+            VECTORISE                                                                              \
+            for (int64_t item = row * length; item < (row + 1) * length; item++) {                 \
+                ((T *)results)[item] =                                                             \
+                    (values[item] - mean) * inverse * scales[item] + shifts[item];                 \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+RESCALE_LOOP(float)
+RESCALE_LOOP(double)
 AFFINE_LOOP(float)
 AFFINE_LOOP(double)
 
@@ -188,6 +208,8 @@ void FOR_THIS_WIDTH(add_fold_loops)(Loops *table) {
     static const ColumnLoop columns[FOLD_LIMIT][COMPUTE_LIMIT] = {FOLDS(COLUMNS_ROW)};
     memcpy(table->fold, fold, sizeof fold);
     memcpy(table->fold_columns, columns, sizeof columns);
+    table->rescale[COMPUTE_FLOAT] = rescale_float;
+    table->rescale[COMPUTE_DOUBLE] = rescale_double;
     table->affine[COMPUTE_FLOAT] = affine_float;
     table->affine[COMPUTE_DOUBLE] = affine_double;
 }
