@@ -17,7 +17,7 @@ CHECKS := test-thread test-demo test-address test-oclgrind oracle test-api test-
 
 .PHONY: check check-deps format reference bench stage $(CHECKS)
 
-# The checks share the cores, so idle OpenMP threads must not spin. What they need is made first,
+# The checks share the cores, so the peers' idle OpenMP threads must not spin. What they need is made first,
 # since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
 check: all $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok ## run every check that `make test` leaves out
@@ -119,7 +119,23 @@ test-thread: ## run the suite under ThreadSanitizer
 test-oclgrind: $(BUILD)/tests/run ## run the conformance suite under Oclgrind's race and bounds checks
 	tests/scripts/oclgrind.sh $(OCLGRIND_ICD) $<
 
-bench: $(DEMOS) $(BUILD)/ndrepl benchmarks $(VENV)/bench.ok ## time the demo, single operators and ndrepl against PyTorch
-	$(VENV)/bin/python bench/mlp_epoch.py $(BUILD)/demos/mlp --data $(DATA) $(ARGS)
-	$(VENV)/bin/python bench/kernels.py $(BUILD)/bench/kernels $(ARGS)
-	$(VENV)/bin/python bench/shell.py $(BUILD)/ndrepl
+BENCHES := bench-suite bench-engine bench-demo bench-kernels bench-shell
+.PHONY: $(BENCHES)
+
+bench: ## time everything against PyTorch and JAX; each bench-* target is a part of it
+	$(MAKE) -j1 $(BENCHES)
+
+bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
+	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-engine: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## growth, peak memory, threads, and async against sync
+	$(VENV)/bin/python bench/engine.py $<
+
+bench-demo: $(BUILD)/demos/mlp $(VENV)/bench.ok ## epochs of the MLP demo; ARGS='--ctx gpu:0' passes flags
+	$(VENV)/bin/python bench/mlp_epoch.py $< --data $(DATA) $(ARGS)
+
+bench-kernels: $(BUILD)/bench/kernels $(VENV)/bench.ok ## single kernels, on the same ARGS
+	$(VENV)/bin/python bench/kernels.py $< $(ARGS)
+
+bench-shell: $(BUILD)/ndrepl $(VENV)/bench.ok ## ndrepl's start-up and loops
+	$(VENV)/bin/python bench/shell.py $<
