@@ -60,10 +60,11 @@ def neighbour_of(case: Case) -> Case:
 
 def keep_freed_memory() -> None:
     """By default glibc unmaps large blocks, so the peers would fault on each new array's pages."""
-    trim_threshold, most_mappings = -1, -4
+    trim_threshold, most_mappings, most_arenas = -1, -4, -8
     libc = ctypes.CDLL(None)
     libc.mallopt(trim_threshold, -1)
     libc.mallopt(most_mappings, 0)
+    libc.mallopt(most_arenas, 1)  # the others are trimmed regardless
 
 
 def distance(actual: Array, expected: Array) -> float:

@@ -79,7 +79,7 @@ SPECIALISED void fetch_ahead(const Evaluation *self, int turn, int64_t next_tile
     int64_t first = next_tile + (turn - 1) * share;
     for (int item = 0; item < self->input_count + self->output_count; item++) {
         const Walk *walk = &self->walks[item];
-        if (walk_is_dense(walk) && first + share <= self->count) {
+        if (walk_is_dense(walk) && !walk->streams && first + share <= self->count) {
             const char *start = walk->memory + (walk->layout.offset + first) * walk->element_size;
             for (int64_t done = 0; done < share * walk->element_size; done += CACHE_LINE) {
                 __builtin_prefetch(start + done);

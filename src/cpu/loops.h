@@ -103,6 +103,8 @@ typedef struct Loops {
     MapLoop convert[COMPUTE_LIMIT][COMPUTE_LIMIT]; /* [from][to] */
     MapLoop round[DTYPE_LIMIT];                    /* NULL where the compute type is the dtype */
     void (*count_from)(int64_t *tile, int64_t first, int count);
+    /* A copy that bypasses the cache where it can. A fence must follow the last. */
+    void (*stream)(void *memory, const void *tile, size_t bytes);
     LoadLoop load[DTYPE_LIMIT];
     StoreLoop store[DTYPE_LIMIT];
     FoldLoop fold[FOLD_LIMIT][COMPUTE_LIMIT];
@@ -129,8 +131,8 @@ void loops_choose(void);
     SET(map, bits)                                                                                 \
     SET(activation, bits)                                                                          \
     SET(random, bits)                                                                              \
-    SET(memory, bits) SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits)      \
-        SET(slab, bits)
+    SET(memory, bits)                                                                              \
+    SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
 
 #define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
 LOOP_SETS(DECLARE_LOOP_SET, 128)

@@ -22,6 +22,7 @@ static void run_tiles(const void *job, int64_t first_tile, int64_t end_tile) {
         evaluate(evaluation, &registers, first,
                  (int)min_int64(evaluation->tile, evaluation->count - first));
     }
+    walk_fence();
 }
 
 /* A copy whose source is dense along `axis`, and whose target is along the last. */
@@ -110,6 +111,7 @@ bool cpu_run_program(const Kernel *kernel) {
         walk_begin(&evaluation.walks[item], &kernel->operands[item],
                    &kernel->operands[item].layout);
     }
+    walk_stream_if_huge(&evaluation.walks[kernel->input_count], kernel);
     evaluation_plan(&evaluation);
     int64_t work = evaluation.count * divide_up(kernel->program.length, 4);
     parallel_for(divide_up(evaluation.count, evaluation.tile), work, run_tiles, &evaluation);

@@ -23,6 +23,7 @@ static void run_blocks(const void *argument, int64_t first_row, int64_t end_row)
         block.rows = min_int64(group, end_row - block.first_row);
         job->body(&block);
     }
+    walk_fence();
 }
 
 void rows_run(const Kernel *kernel, void (*body)(const RowBlock *block)) {
@@ -30,6 +31,9 @@ void rows_run(const Kernel *kernel, void (*body)(const RowBlock *block)) {
     for (int item = 0; item <= kernel->input_count; item++) {
         Layout layout = layout_permute(&kernel->operands[item].layout, (int[]){0, 2, 1});
         walk_begin(&walks[item], &kernel->operands[item], &layout);
+    }
+    if (kernel->kind == KERNEL_NORMALISE) { /* softmax reads its output back */
+        walk_stream_if_huge(&walks[kernel->input_count], kernel);
     }
     const NDShape *shape = &kernel->operands[0].layout.shape;
     Job job = {{kernel, walks, dtype_compute(kernel->operands[0].dtype), shape->dims[1]}, body};

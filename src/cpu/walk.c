@@ -4,6 +4,10 @@
 #include "device/pool.h"
 #include <math.h>
 
+enum {
+    HUGE_BYTES = 32 << 20
+};
+
 void *operand_elements(const Operand *operand) {
     int64_t size = (int64_t)nd_dtype_size(operand->dtype);
     return (char *)operand->buffer->memory + operand->layout.offset * size;
@@ -14,6 +18,7 @@ void walk_begin(Walk *walk, const Operand *operand, const Layout *layout) {
     walk->dtype = operand->dtype;
     walk->element_size = (int64_t)nd_dtype_size(operand->dtype);
     walk->stored_as_computed = dtype_widened(operand->dtype) == operand->dtype;
+    walk->streams = false;
     walk->layout = *layout;
     if (layout->shape.ndim != 1) {
         layouts_simplify((Layout *[]){&walk->layout}, 1);
@@ -24,6 +29,15 @@ Walk walk_over(const Operand *operand, const Layout *layout) {
     Walk walk;
     walk_begin(&walk, operand, layout);
     return walk;
+}
+
+void walk_stream_if_huge(Walk *output, const Kernel *kernel) {
+    output->streams =
+        walk_is_dense(output) && output->layout.shape.dims[0] * output->element_size >= HUGE_BYTES;
+    for (int item = 0; item < kernel->input_count; item++) {
+        output->streams =
+            output->streams && kernel->operands[item].buffer->memory != output->memory;
+    }
 }
 
 void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row) {
@@ -82,7 +96,7 @@ static int64_t run_stride(const Walk *walk) {
 }
 
 void *walk_direct(const Walk *walk, int64_t first, int count) {
-    if (!walk->stored_as_computed || run_stride(walk) != 1) {
+    if (!walk->stored_as_computed || run_stride(walk) != 1 || walk->streams) {
         return NULL;
     }
     if (walk->layout.shape.ndim == 1) {
@@ -148,7 +162,10 @@ const void *walk_load(const Walk *walk, int64_t first, int count, void *tile) {
 }
 
 void walk_store(const Walk *walk, int64_t first, int count, const void *tile) {
-    if (tile != walk_direct(walk, first, count)) {
+    if (walk->streams) {
+        loops.stream(walk->memory + (walk->layout.offset + first) * walk->element_size, tile,
+                     (size_t)(count * walk->element_size));
+    } else if (tile != walk_direct(walk, first, count)) {
         move_runs(walk, first, count, (void *)tile, false);
     }
 }

@@ -9,6 +9,7 @@ typedef struct Walk {
     NDDType dtype;
     int64_t element_size;
     bool stored_as_computed;
+    bool streams;
     Layout layout; /* at least one axis */
 } Walk;
 
@@ -21,6 +22,16 @@ Walk walk_over(const Operand *operand, const Layout *layout);
 /* Whether all of its elements form one tile, however long. */
 static inline bool walk_is_dense(const Walk *walk) {
     return walk->stored_as_computed && walk->layout.shape.ndim == 1 && walk->layout.strides[0] == 1;
+}
+
+/* An output that no cache could hold is then written without being read first, which saves a
+ * quarter of an addition's traffic. Each thread must end its stores with walk_fence. */
+void walk_stream_if_huge(Walk *output, const Kernel *kernel);
+
+static inline void walk_fence(void) {
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
 }
 
 /* The row of an (outer, length, inner) operand with this number, counted over outer and inner. */

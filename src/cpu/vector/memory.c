@@ -1,6 +1,6 @@
 /* Loops that change a value's representation: loads, stores, rounding and conversion. */
 #include "base/half.h"
-#include "cpu/vector/width.h"
+#include "cpu/vector/lanes.h"
 
 #define UNARY_LOOP(name, From, To, formula)                                                        \
     static void name(void *results, const void *as, const void *bs, const void *cs, int count) {   \
@@ -85,6 +85,19 @@ static void count_from(int64_t *tile, int64_t first, int count) {
     }
 }
 
+static void stream(void *memory, const void *tile, size_t bytes) {
+#ifdef __AVX2__
+    if (((uintptr_t)memory | bytes) % sizeof(__m256i) == 0) {
+        for (size_t item = 0; item < bytes / sizeof(__m256i); item++) {
+            _mm256_stream_si256((__m256i *)memory + item,
+                                _mm256_loadu_si256((const __m256i *)tile + item));
+        }
+        return;
+    }
+#endif
+    memcpy(memory, tile, bytes);
+}
+
 static void set_storage(Loops *table, NDDType dtype, LoadLoop load, StoreLoop store,
                         MapLoop round) {
     table->load[dtype] = load;
@@ -97,6 +110,7 @@ void FOR_THIS_WIDTH(add_memory_loops)(Loops *table) {
         CONVERSIONS(float), CONVERSIONS(double), CONVERSIONS(int32_t), CONVERSIONS(int64_t)};
     memcpy(table->convert, convert, sizeof convert);
     table->count_from = count_from;
+    table->stream = stream;
 
     set_storage(table, ND_FLOAT32, load_four_bytes, store_four_bytes, NULL);
     set_storage(table, ND_INT32, load_four_bytes, store_four_bytes, NULL);
