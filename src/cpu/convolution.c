@@ -12,10 +12,8 @@
 #include <string.h>
 
 enum {
-    /* Windows in a chunk: enough to fill vectors, or to repay going through the weights. */
-    SHORT_RUN = 96,
-    LONG_RUN = 512,
-    MANY_FILTERS = 32,
+    /* Windows in a chunk: enough to fill vectors, and to repay going through the weights. */
+    SHORTEST_RUN = 384,
     /* The weights' gradient is summed in parts, which together have at most so many elements. */
     MOST_PARTS = 32,
     FEWEST_PARTS = 8,
@@ -47,6 +45,7 @@ typedef struct Chunk {
     int64_t group;
     Range samples;
     char *unfolded;
+    bool has_zeros; /* an earlier chunk left the padding in place */
     char *features; /* (filters, windows down, samples, windows across) */
 } Chunk;
 
@@ -69,7 +68,7 @@ static void move_channels(const void *argument, int64_t first, int64_t end) {
     bool has_padding = unfolding->window.down.pad + unfolding->window.across.pad > 0;
     for (int64_t channel = first; channel < end; channel++) {
         char *unfolded = chunk->unfolded + channel * bytes;
-        if (job->wanted != ROLE_IMAGE && (has_padding || is_short(chunk))) {
+        if (job->wanted != ROLE_IMAGE && ((has_padding && !chunk->has_zeros) || is_short(chunk))) {
             memset(unfolded, 0, (size_t)bytes);
         }
         for (int64_t sample = chunk->samples.first; sample < chunk->samples.end; sample++) {
@@ -185,6 +184,7 @@ static void run_parts(const void *argument, int64_t first, int64_t end) {
                                                         job->element_size
                                  : plane_of(job, ROLE_FEATURES, number, chunk.group * job->filters);
             run_chunk(&chunk, weights, number > chunks.first);
+            chunk.has_zeros = true;
         }
     }
 }
@@ -210,8 +210,7 @@ static Job describe(const Kernel *kernel) {
         .taps = shape_product(weights, 1, 4),
     };
     int64_t windows = shape_product(features, 2, 4);
-    int64_t run = job.wanted == ROLE_WEIGHTS || job.filters >= MANY_FILTERS ? LONG_RUN : SHORT_RUN;
-    job.chunks = divide_up(job.samples, divide_up(run, windows));
+    job.chunks = divide_up(job.samples, divide_up(SHORTEST_RUN, windows));
     job.unfolding = unfolding_for(kernel, divide_up(job.samples, job.chunks));
     job.run = windows * job.unfolding.images;
     job.parts = job.chunks;

@@ -12,7 +12,9 @@ enum {
     DOT_DEPTH = 1024,
     /* A single strip reads b once, in place: as many rows at a time as a prefetcher can follow. */
     STREAMED_DEPTH = 16,
-    PIECES_PER_MEMBER = 2,
+    /* More pieces even out cores of unequal speed, but each repeats some packing. */
+    WORK_PER_PIECE = 1 << 22,
+    MOST_PIECES_PER_MEMBER = 4,
 };
 
 typedef struct Plan {
@@ -102,7 +104,10 @@ static void choose_method(Plan *plan) {
 }
 
 /* Each piece packs its own columns of b, and reads all of its rows of a, so square is cheapest. */
-static void cut_pieces(Plan *plan, int members) {
+static void cut_pieces(Plan *plan, int64_t work) {
+    int64_t members = parallel_members_for(work);
+    int64_t wanted =
+        members * min_int64(1 + work / members / WORK_PER_PIECE, MOST_PIECES_PER_MEMBER);
     const Product *product = &plan->product;
     int64_t panel = loops.panel_bytes / plan->element_size;
     int64_t down = 1;
@@ -110,8 +115,8 @@ static void cut_pieces(Plan *plan, int members) {
     for (;;) {
         plan->piece_rows = round_up(divide_up(product->rows, down), PATCH_ROWS);
         plan->piece_columns = round_up(divide_up(product->columns, across), panel);
-        bool is_enough = down * across >= (int64_t)members * PIECES_PER_MEMBER &&
-                         (down * across % members == 0 || down * across > 8L * members);
+        bool is_enough = down * across >= wanted &&
+                         (down * across % members == 0 || down * across > 8 * members);
         if (members == 1 || is_enough) {
             return;
         }
@@ -159,7 +164,7 @@ void product_run(const Product *product, void *packing) {
     int64_t work = product_work(product->rows, product->depth, product->columns);
     /* Rows of c that may overlap stay on one thread. */
     work = product->c.row_starts != NULL ? 0 : work;
-    cut_pieces(&plan, parallel_members_for(work));
+    cut_pieces(&plan, work);
     int64_t pieces = divide_up(plan.product.rows, plan.piece_rows) *
                      divide_up(plan.product.columns, plan.piece_columns);
     parallel_for(pieces, work, multiply_pieces, &plan);
