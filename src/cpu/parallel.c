@@ -29,13 +29,13 @@ typedef struct Member {
 
 static struct {
     Member members[MOST_THREADS];
-    int started;
-    atomic_bool has_leader;
     _Alignas(64) atomic_int door;
+    int invited;
     ParallelBody body;
     const void *job;
     int64_t piece;
-    int invited;
+    int started;
+    atomic_bool has_leader;
 } team;
 
 static _Thread_local int own_number;

@@ -7,9 +7,9 @@
 typedef struct Walk {
     char *memory; /* position 0 of the layout */
     NDDType dtype;
-    int64_t element_size;
     bool stored_as_computed;
     bool streams;
+    int64_t element_size;
     Layout layout; /* at least one axis */
 } Walk;
 

@@ -320,7 +320,7 @@ bool engine_run(Task *task) {
     } else if (task->blockers == 0) {
         make_ready(task);
     }
-    while (!task->done) {
+    while (!task->done) { /* NOLINT(clang-analyzer-unix.Malloc): no lane frees an awaited task */
         await_progress();
     }
     rouse_helped_lane();

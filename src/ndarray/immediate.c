@@ -24,7 +24,7 @@ static bool suits(const Storage *result, const Formula *formula) {
     bool suits = result->count <= MOST_IMMEDIATE_ELEMENTS && result->count > 0 &&
                  result->device->backend->apply != NULL && formula->dtype == result->dtype &&
                  dtype_widened(result->dtype) == result->dtype;
-    for (int item = 0; item < opcode_arity(formula->opcode) && suits; item++) {
+    for (int item = 0; formula_has(formula, item) && suits; item++) {
         suits = lines_up(array_source(formula->operands[item]), result);
     }
     return suits;
@@ -46,7 +46,7 @@ Immediacy immediate_compute(Array *result, const Formula *formula) {
     if (!suits(storage, formula)) {
         return IMMEDIATE_UNSUITED;
     }
-    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+    for (int item = 0; formula_has(formula, item); item++) {
         const Array *operand = array_source(formula->operands[item]);
         if (operand->storage->buffer == NULL && !array_is_constant(operand) &&
             !storage_compute(operand->storage)) {
@@ -55,7 +55,7 @@ Immediacy immediate_compute(Array *result, const Formula *formula) {
     }
     Argument arguments[MOST_ARGUMENTS];
     bool is_free = engine_is_idle();
-    for (int item = 0; item < opcode_arity(formula->opcode) && is_free; item++) {
+    for (int item = 0; formula_has(formula, item) && is_free; item++) {
         is_free = find_argument(array_source(formula->operands[item]), &arguments[item]);
     }
     if (!is_free) {

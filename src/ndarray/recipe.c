@@ -38,7 +38,7 @@ static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType 
     RecipeSize total = {.length = 1 + program_conversion_length(formula->dtype, dtype),
                         .cost = opcode_cost(formula->opcode)};
     int longest_length = 0;
-    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+    for (int item = 0; formula_has(formula, item); item++) {
         Array *operand = formula->operands[item];
         RecipeSize size = operand_size(operand, shape);
         total.length += fusion_conversion_length(formula, item);
@@ -60,7 +60,7 @@ static RecipeSize measure(const Formula *formula, const NDShape *shape, NDDType 
 /* Computes the operands that cannot be absorbed, then as many more as the bounds demand. */
 static bool prepare_operands(const Formula *formula, const NDShape *shape, NDDType dtype,
                              RecipeSize *size) {
-    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+    for (int item = 0; formula_has(formula, item); item++) {
         Array *source = array_source(formula->operands[item]);
         if (!array_is_constant(source) && !fusion_can_absorb(source, shape) &&
             !storage_compute(source->storage)) {
@@ -92,7 +92,7 @@ static bool take_ingredient(Ingredient *ingredient, Array *operand) {
 static bool take_ingredients(Recipe *recipe, const Formula *formula) {
     recipe->opcode = formula->opcode;
     recipe->dtype = formula->dtype;
-    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+    for (int item = 0; formula_has(formula, item); item++) {
         if (!take_ingredient(&recipe->ingredients[item], formula->operands[item])) {
             return false;
         }
@@ -133,7 +133,7 @@ static bool compute_shielded(Array *target, const Formula *formula) {
     Fusion fusion;
     fusion_begin(&fusion, array_shape(target));
     Register arguments[MOST_ARGUMENTS] = {0};
-    for (int item = 0; item < opcode_arity(formula->opcode); item++) {
+    for (int item = 0; formula_has(formula, item); item++) {
         arguments[item] = fusion_absorb(&fusion, formula->operands[item]);
     }
     Register result = fusion_apply(&fusion, formula->opcode, formula->dtype, arguments);
@@ -152,7 +152,7 @@ bool array_compute_into(Array *target, const Formula *formula) {
     }
     Formula shielded = {formula->opcode, formula->dtype, {NULL}};
     bool ready = true;
-    for (int item = 0; item < opcode_arity(formula->opcode) && ready; item++) {
+    for (int item = 0; formula_has(formula, item) && ready; item++) {
         shielded.operands[item] = shield(formula->operands[item], target);
         ready = shielded.operands[item] != NULL;
     }

@@ -9,8 +9,12 @@
 typedef struct Formula {
     Opcode opcode;
     NDDType dtype;
-    Array *operands[MOST_ARGUMENTS];
+    Array *operands[MOST_ARGUMENTS]; /* NULL after the last */
 } Formula;
+
+static inline bool formula_has(const Formula *formula, int operand) {
+    return operand < MOST_ARGUMENTS && formula->operands[operand] != NULL;
+}
 
 Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype);
 
