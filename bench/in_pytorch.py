@@ -111,7 +111,7 @@ class InPyTorch:
         x = F.embedding(self.t["x"], self.t["tokens.weight"]) + self.t["positions.weight"]
         for block in range(2):
             y = self.dense(f"{block}.heads", self.layer_norm(f"{block}.norm1", x))
-            query, key, value = y.unflatten(2, (12, -1)).transpose(1, 2).chunk(3, 1)
+            query, key, value = torch.unflatten(y, 2, (12, -1)).transpose(1, 2).chunk(3, 1)
             y = F.scaled_dot_product_attention(query, key, value, is_causal=True)
             y = self.dense(f"{block}.merge", y.transpose(1, 2).flatten(2))
             x = x + F.dropout(y, self.dropout)
