@@ -50,20 +50,20 @@ static void command_mem(const Node *argument, Frame *frame) {
 
 /* Element-wise results are computed only on demand, so each array in sight is asked for. A failed
  * one raises when the user reads it. */
-static void finish_work(const Value *values, int depth) {
+static void start_work(const Value *values, int depth) {
     for (size_t item = 0; item < values->count; item++) {
         const Value *value = values->items[item];
         if (value != NULL && is_array(value)) {
-            nd_wait(value->array, HERE);
+            nd_is_ready(value->array, HERE);
             nd_clear_error();
         } else if (value != NULL && depth > 0 && (is_sequence(value) || value->kind == KIND_DICT)) {
-            finish_work(value, depth - 1);
+            start_work(value, depth - 1);
         }
     }
 }
 
 static double time_when_idle(Value *result) {
-    finish_work(new_pair(globals, result), 2);
+    start_work(new_pair(globals, result), 2);
     nd_wait_all(HERE);
     check_library();
     return monotonic_seconds();
@@ -99,14 +99,24 @@ typedef struct Profiled {
 static void run_profiled(void *state) {
     Profiled *profiled = state;
     profiled->result = run_statement(profiled->statement, profiled->frame);
-    time_when_idle(profiled->result);
+    start_work(new_pair(globals, profiled->result), 2);
 }
 
-/* A string alone would do nothing as a statement, so it names a file for the last profile. */
+/* A string, or a name for one, would do nothing as a statement, so it names a file. */
+static const char *file_named_by(const Node *statement, Frame *frame) {
+    bool is_alone = statement->kind == NODE_EXPRESSION && statement->next == NULL;
+    if (!is_alone ||
+        (statement->left->kind != NODE_CONSTANT && statement->left->kind != NODE_NAME)) {
+        return NULL;
+    }
+    Value *value = evaluate(statement->left, frame);
+    return value->kind == KIND_STRING ? as_text(value, "a file's name") : NULL;
+}
+
 static void command_profile(const Node *statement, Frame *frame) {
-    const Node *alone = statement->kind == NODE_EXPRESSION ? statement->left : NULL;
-    if (alone != NULL && alone->kind == NODE_CONSTANT && alone->value->kind == KIND_STRING) {
-        nd_profiler_save(alone->value->bytes, HERE);
+    const char *file = file_named_by(statement, frame);
+    if (file != NULL) {
+        nd_profiler_save(file, HERE);
         check_library();
         return;
     }

@@ -2,10 +2,13 @@
 #include "base/settings.h"
 
 #include "base/fault.h"
+#include <libgen.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 enum {
@@ -77,6 +80,13 @@ static bool read_vector_bits(const char *text) {
     return end != NULL && *end == '\0' && (bits == 128 || bits == 256 || bits == 512);
 }
 
+/* The profiler starts by itself. This only keeps a long run from ending with nowhere to write. */
+static bool read_profile(const char *text) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", text);
+    return access(dirname(folder), W_OK | X_OK) == 0;
+}
+
 static void read_variable(const char *name, bool (*read)(const char *), const char *expected) {
     const char *text = getenv(name);
     if (text != NULL && *text != '\0' && !read(text)) {
@@ -101,6 +111,7 @@ static void read_environment(void) {
     read_variable("NDARRAY_FUSION", read_fusion, "1 or 0");
     read_variable("NDARRAY_ANOMALIES", read_anomalies, "1 or 0");
     read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
+    read_variable("NDARRAY_PROFILE", read_profile, "a file in a folder that can be written");
     read_variable("NDARRAY_VECTOR_BITS", read_vector_bits, "128, 256 or 512");
 }
 

@@ -14,6 +14,8 @@
 enum {
     /* Windows in a chunk: enough to fill vectors, and to repay going through the weights. */
     SHORTEST_RUN = 384,
+    /* Enough to repay packing the features. */
+    SPREAD_ROWS = 144,
     /* The weights' gradient is summed in parts, which together have at most so many elements. */
     MOST_PARTS = 32,
     FEWEST_PARTS = 8,
@@ -107,21 +109,30 @@ static void move_features(const void *argument, int64_t first, int64_t end) {
     }
 }
 
-/* Threads share the channels, since the runs of one channel overlap. */
-static void spread_features(const void *argument, int64_t first, int64_t end) {
+static int64_t channels_per_band(const Job *job) {
+    return divide_up(SPREAD_ROWS, job->taps / job->channels);
+}
+
+/* The runs of one channel overlap, so threads share bands of whole channels. Each is a product of
+ * its own, so that the order of the sums does not depend on who takes which. */
+static void spread_features(const void *argument, int64_t first_band, int64_t end_band) {
     const Chunk *chunk = argument;
     const Job *job = chunk->job;
     int64_t bytes = job->unfolding.channel_size * job->element_size;
-    memset(chunk->unfolded + first * bytes, 0, (size_t)((end - first) * bytes));
     int64_t taps = job->taps / job->channels;
-    Matrix weights = {plane_of(job, ROLE_WEIGHTS, chunk->group * job->filters, first), 1,
-                      job->taps};
-    Matrix features = {chunk->features, job->run, 1, NULL};
-    Matrix unfolded = {chunk->unfolded, 0, 1, job->starts + first * taps};
-    product_run(&(Product){job->unfolding.compute, (end - first) * taps, job->filters, job->run,
-                           weights, features, unfolded, unfolded},
-                job->packing);
-    move_channels(chunk, first, end);
+    for (int64_t band = first_band; band < end_band; band++) {
+        int64_t first = band * channels_per_band(job);
+        int64_t count = min_int64(channels_per_band(job), job->channels - first);
+        memset(chunk->unfolded + first * bytes, 0, (size_t)(count * bytes));
+        Matrix weights = {plane_of(job, ROLE_WEIGHTS, chunk->group * job->filters, first), 1,
+                          job->taps};
+        Matrix features = {chunk->features, job->run, 1, NULL};
+        Matrix unfolded = {chunk->unfolded, 0, 1, job->starts + first * taps};
+        product_run(&(Product){job->unfolding.compute, count * taps, job->filters, job->run,
+                               weights, features, unfolded, unfolded},
+                    job->packing);
+        move_channels(chunk, first, first + count);
+    }
 }
 
 /* `weights` are the group's, or the sum of their gradient. */
@@ -134,8 +145,8 @@ static void run_chunk(const Chunk *chunk, void *weights, bool adds) {
         parallel_for(job->filters, feature_work, move_features, chunk);
     }
     if (job->wanted == ROLE_IMAGE) {
-        parallel_for(job->channels, product_work(job->taps, job->filters, job->run),
-                     spread_features, chunk);
+        parallel_for(divide_up(job->channels, channels_per_band(job)),
+                     product_work(job->taps, job->filters, job->run), spread_features, chunk);
         return;
     }
     parallel_for(job->channels, job->channels * job->unfolding.channel_size, move_channels, chunk);

@@ -203,11 +203,16 @@ static void rouse_helped_lane(void) {
     }
 }
 
-/* A waiter that finds the worker not yet awake does its work, which spares both a slow wake-up. It
- * does not while another lane is in use, since it might then be kept from what it waits for. */
+/* Not while another lane is in use, since the thread might then be kept from what it waits for. */
+static bool may_help(const Lane *lane) {
+    return lane != NULL && has_work(lane) && flight.tasks_beyond_help == 0 &&
+           thread_float_mode() == lane->float_mode && thread_has_deep_stack();
+}
+
+/* A waiter that finds the worker not yet awake does its work, which spares both a slow wake-up. */
 static void await_progress(void) {
     Lane *lane = flight.helped_lane;
-    if (lane != NULL && has_work(lane) && flight.tasks_beyond_help == 0) {
+    if (may_help(lane)) {
         lane->was_helped = true;
         run_next(lane);
     } else {
@@ -237,6 +242,7 @@ static bool start_worker(Lane *lane) {
         return FAIL(ND_ERROR_MEMORY, "cannot start a worker thread: %s", uv_strerror(status));
     }
     lane->started = true;
+    lane->float_mode = thread_float_mode();
     return true;
 }
 

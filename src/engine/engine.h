@@ -38,6 +38,7 @@ typedef struct Lane {
     Task *first_ready;
     Task *last_ready;
     uv_thread_t thread;
+    uint64_t float_mode;
     uv_cond_t wake;
     bool started;
     bool sleeping;

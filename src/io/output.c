@@ -7,13 +7,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
 enum {
     LONG_WRITE = 1 << 16,
-    MOST_ATTEMPTS = 100
+    MOST_ATTEMPTS = 100,
+    MOST_LINKS = 40,
 };
 
 static bool fail_system(const char *action) {
@@ -46,17 +48,35 @@ static int create_temporary(Output *output) {
     return descriptor;
 }
 
+/* Unlike realpath, it also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path) {
+    char *current = copy_string(path);
+    char link[PATH_MAX];
+    for (int hop = 0; current != NULL && hop < MOST_LINKS; hop++) {
+        ssize_t length = readlink(current, link, sizeof link);
+        if (length < 0) {
+            return current;
+        }
+        Text next = {0};
+        text_append(&next, "%s/%.*s", link[0] == '/' ? "" : dirname(current), (int)length, link);
+        free(current);
+        current = next.failed ? NULL : next.characters;
+    }
+    free(current);
+    return REFUSE(ND_ERROR_FILE, "its symbolic links form a loop");
+}
+
 bool output_open(Output *output, const char *path) {
-    *output = (Output){.target = realpath(path, NULL)};
+    *output = (Output){NULL};
     struct stat facts;
-    bool exists = output->target != NULL && stat(output->target, &facts) == 0;
+    bool exists = stat(path, &facts) == 0;
     if (exists && !S_ISREG(facts.st_mode)) {
         return FAIL(ND_ERROR_FILE, "it is not a regular file");
     }
-    if (exists && access(output->target, W_OK) != 0) {
+    if (exists && access(path, W_OK) != 0) {
         return fail_system("replace it");
     }
-    output->target = output->target != NULL ? output->target : copy_string(path);
+    output->target = follow_links(path);
     int descriptor = output->target != NULL ? create_temporary(output) : -1;
     if (descriptor < 0) {
         return false;

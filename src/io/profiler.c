@@ -1,5 +1,6 @@
 /* The public profiler, and its table. */
 #include "base/call.h"
+#include "base/settings.h"
 #include "io/output.h"
 #include "io/trace.h"
 #include "ndarray/lifecycle.h"
@@ -127,6 +128,10 @@ __attribute__((destructor)) static void report_at_exit(void) {
         return;
     }
     UNNAMED_CALL;
+    if (!settings_check()) { /* the program has been told */
+        fault_clear();
+        return;
+    }
     print_table(stderr, profile_borrow());
     profile_give_back();
     if (!save_trace(profile_file())) {

@@ -4,8 +4,13 @@
 #include "base/memory.h"
 
 static const char *const bad_settings[][2] = {
-    {"NDARRAY_CONTEXT", "cuda:0"}, {"NDARRAY_CONTEXT", "gpu:"},  {"NDARRAY_ENGINE", "naive"},
-    {"NDARRAY_FUSION", "off"},     {"NDARRAY_NUM_THREADS", "0"}, {"NDARRAY_VECTOR_BITS", "64"},
+    {"NDARRAY_CONTEXT", "cuda:0"},
+    {"NDARRAY_CONTEXT", "gpu:"},
+    {"NDARRAY_ENGINE", "naive"},
+    {"NDARRAY_FUSION", "off"},
+    {"NDARRAY_NUM_THREADS", "0"},
+    {"NDARRAY_VECTOR_BITS", "64"},
+    {"NDARRAY_PROFILE", "/no/such/trace.json"},
 };
 
 static void expect_refusal(void *setting) {

@@ -4,13 +4,15 @@
 #include "base/memory.h"
 #include "cpu/parallel.h"
 #include <dirent.h>
+#include <fenv.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 
 enum {
     MOST_ITEMS = 300,
     MUCH_WORK = 1 << 30,
-    RESULTS = 8,
+    RESULTS = 9,
 };
 
 static atomic_int visits[MOST_ITEMS];
@@ -108,16 +110,19 @@ static void hash_results(void *argument) {
     NDArray *wide = with_grad(nd_random_normal(0, 1, ND_SHAPE(5, 16, 5, 5)));
     ND_RECORD;
     nd_backward(nd_convolution(nd_convolution(x, narrow, .pad = ND_SHAPE(1)), wide));
+    NDArray *lone = nd_index(x, ND_SLICE(0, 1, 1));
     NDArray *rows = nd_reshape(x, ND_SHAPE(-1, 896));
     NDArray *tall = nd_reshape(x, ND_SHAPE(-1, 16));
-    NDArray *results[RESULTS] = {nd_grad(x),
-                                 nd_grad(narrow),
-                                 nd_grad(wide),
-                                 nd_dot(rows, rows, .transpose_b = true),
-                                 nd_dot(tall, tall, .transpose_a = true),
-                                 nd_sum(nd_cast(rows, ND_FLOAT64), .axis = 0),
-                                 nd_sum(nd_exp(nd_cast(rows, ND_FLOAT64))),
-                                 nd_softmax(rows)};
+    NDArray *results[RESULTS] = {
+        nd_grad(x),
+        nd_grad(narrow),
+        nd_grad(wide),
+        nd_deconvolution(lone, nd_random_normal(0, 1, ND_SHAPE(16, 13, 5, 5))),
+        nd_dot(rows, rows, .transpose_b = true),
+        nd_dot(tall, tall, .transpose_a = true),
+        nd_sum(nd_cast(rows, ND_FLOAT64), .axis = 0),
+        nd_sum(nd_exp(nd_cast(rows, ND_FLOAT64))),
+        nd_softmax(rows)};
     for (int item = 0; item < RESULTS; item++) {
         outcome->hashes[item] = hash_of(results[item]);
     }
@@ -135,4 +140,33 @@ BARE_TEST(results_have_the_same_bits_with_any_number_of_threads) {
         ck_assert_mem_eq(outcomes[item].hashes, outcomes[0].hashes, sizeof outcomes->hashes);
     }
     munmap(outcomes, bytes);
+}
+
+static void *wait_for_a_chain(void *array) {
+    for (int round = 0; round < 20; round++) {
+        ND_SCOPE;
+        nd_wait(nd_softmax(nd_exp(array)));
+    }
+    return array;
+}
+
+TEST(a_thread_with_a_small_stack_leaves_large_kernels_to_the_worker, ON_HOST) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, (size_t)max_int64(64 << 10, PTHREAD_STACK_MIN));
+    pthread_t thread;
+    NDArray *array = nd_random_uniform(0, 1, ND_SHAPE(100, 100));
+    void *result = NULL;
+    ck_assert_int_eq(pthread_create(&thread, &attributes, wait_for_a_chain, array), 0);
+    pthread_join(thread, &result);
+    ck_assert_ptr_eq(result, array);
+}
+
+TEST(the_callers_rounding_mode_does_not_reach_queued_kernels, ON_HOST) {
+    NDArray *x = nd_random_uniform(1, 2, ND_SHAPE(100, 100));
+    uint64_t expected = hash_of(nd_square(x));
+    fesetround(FE_UPWARD);
+    for (int round = 0; round < 20; round++) {
+        ck_assert_uint_eq(hash_of(nd_square(x)), expected);
+    }
 }

@@ -188,3 +188,19 @@ TEST(a_save_keeps_the_files_mode_and_follows_a_link, ON_HOST) {
     struct stat facts;
     ck_assert(stat(scratch_path("model"), &facts) == 0 && (facts.st_mode & 0777) == 0640);
 }
+
+TEST(a_save_never_replaces_a_link_with_a_file, ON_HOST) {
+    int channel[2];
+    char pipe_name[64];
+    ck_assert_int_eq(pipe(channel), 0);
+    snprintf(pipe_name, sizeof pipe_name, "/proc/self/fd/%d", channel[1]);
+    ck_assert(symlink("later", scratch_path("dangling")) == 0 &&
+              symlink(pipe_name, scratch_path("pipe")) == 0 &&
+              symlink("loop", scratch_path("loop")) == 0);
+    NDDict *arrays = dict_of(VECTOR(3));
+    nd_save(scratch_path("dangling"), arrays);
+    CHECK_VALUES(nd_load_array(scratch_path("later")), 3);
+    CHECK_ERROR(nd_save(scratch_path("pipe"), arrays) != ND_OK, ND_ERROR_FILE,
+                "not a regular file");
+    CHECK_ERROR(nd_save(scratch_path("loop"), arrays) != ND_OK, ND_ERROR_FILE, "form a loop");
+}

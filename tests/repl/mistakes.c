@@ -2,6 +2,7 @@
 #include "repl/shell.h"
 
 #include "base/memory.h"
+#include <unistd.h>
 
 static const char *const mistakes[][2] = {
     {"pritn(1)", "NameError: name 'pritn' is not defined; did you mean 'print'?"},
@@ -118,5 +119,6 @@ TEST(every_function_survives_every_kind_of_argument, ON_HOST) {
         "      try: repr(f(*arguments))\n"
         "      except Exception: pass\n"
         "print(calls > 20000, (nd.ones(2) * 2).sum().asscalar())";
+    ck_assert_int_eq(chdir(scratch_path("")), 0); /* one of the calls saves a file */
     CHECK_OUTCOME(run_code(code), 0, "True 4.0");
 }

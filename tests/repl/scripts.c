@@ -60,6 +60,8 @@ static const char *const examples[][2] = {
     {"%time x = nd.ones(1024) + 1\n%mem", "s\n              in use"},
     {"%time x = nd.ones(1024) + 1\n%mem", "cpu(0)       4.0 KiB"},
     {"x = nd.arange(1024)\n%profile y = x.exp()", "Bytes\nnd_exp "},
+    {"%profile 1\nf = '/no/such/trace'\ntry:\n  %profile f\nexcept Exception as e: print(e)",
+     "/no/such/trace: cannot"},
     {"try:\n  %profile 1 / 0\nexcept ZeroDivisionError:\n  %profile nd.arange(999)",
      "\nnd_arange "},
     {"x = nd.ones(2)\nx.attach_grad()\nwith autograd.record():\n  y = x.exp()\n%tape y",
