@@ -56,8 +56,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@touch $@
 
 warnings: ## build the source with gcc and with clang, under -Werror
-	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc EXTRA_FLAGS=-Werror all benchmarks
-	$(MAKE) CC=clang BUILD=$(BUILD)/clang EXTRA_FLAGS=-Werror all benchmarks
+	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
+	$(MAKE) CC=clang BUILD=$(BUILD)/clang CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
 
 stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl
 	rm -rf $(STAGE)
@@ -104,7 +104,9 @@ oracle-models: $(BUILD)/libndarray.so $(BUILD)/ndrepl
 oracle-scripts: $(BUILD)/ndrepl $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py $(REFERENCE)/repl/*.py
 
-SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' test
+# Instrumented, the vector loops would take minutes to compile with their usual inlining and flags.
+SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' \
+            VECTOR_FLAGS=-DSPECIALISED=static test
 
 # gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
 test-address: ## run the suite under AddressSanitizer and UndefinedBehaviorSanitizer

@@ -15,7 +15,9 @@ enum {
 };
 
 /* So that each use is built for its own constant arguments, with no test inside its loops. */
+#ifndef SPECIALISED
 #define SPECIALISED static inline __attribute__((always_inline))
+#endif
 
 typedef struct Tile {
     _Alignas(64) char bytes[TILE * sizeof(Scalar)];
