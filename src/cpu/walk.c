@@ -40,19 +40,13 @@ void walk_stream_if_huge(Walk *output, const Kernel *kernel) {
     }
 }
 
-void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row) {
+Walk walk_row(const Operand *operand, int64_t row) {
     const Layout *layout = &operand->layout;
     int64_t inner = layout->shape.dims[2];
     int64_t outer = inner == 1 ? row : row / inner;
-    walk->layout.offset =
-        layout->offset + outer * layout->strides[0] + (row - outer * inner) * layout->strides[2];
-}
-
-Walk walk_row(const Operand *operand, int64_t row) {
-    Layout middle = layout_select_axes(&operand->layout, 1U << 1);
-    Walk walk = walk_over(operand, &middle);
-    walk_move_to_row(&walk, operand, row);
-    return walk;
+    Layout middle = layout_select_axes(layout, 1U << 1);
+    middle.offset += outer * layout->strides[0] + (row - outer * inner) * layout->strides[2];
+    return walk_over(operand, &middle);
 }
 
 /* A place in a walk, and how much of the innermost run is left there. */

@@ -36,7 +36,6 @@ static inline void walk_fence(void) {
 
 /* The row of an (outer, length, inner) operand with this number, counted over outer and inner. */
 Walk walk_row(const Operand *operand, int64_t row);
-void walk_move_to_row(Walk *walk, const Operand *operand, int64_t row);
 
 /* The elements themselves if they already form a tile, and otherwise NULL. */
 void *walk_direct(const Walk *walk, int64_t first, int count);

@@ -1,5 +1,5 @@
-/* One instruction on a few elements of the host, done on the spot. That takes a third of the time
- * that deferring and fusing it would. These need the library lock. */
+/* One instruction on a few elements of the host, done on the spot. That is quicker than
+ * deferring and fusing it. These need the library lock. */
 #ifndef NDARRAY_IMMEDIATE_H
 #define NDARRAY_IMMEDIATE_H
 

@@ -234,3 +234,9 @@ Array *array_read_around(Array *array, int axis) {
     NDShape shape = shape_around(array_shape(array), axis);
     return array_read_as(array, &shape);
 }
+
+Array *array_read_broadcast(Array *array, const NDShape *shape) {
+    const Array *source = array_source(array);
+    Layout layout = layout_broadcast(&source->layout, shape);
+    return array_view(source, &layout);
+}

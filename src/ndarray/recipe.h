@@ -37,6 +37,9 @@ Array *array_read_as(Array *array, const NDShape *shape);
 /* The same, as (all axes before this one, this one, all after). */
 Array *array_read_around(Array *array, int axis);
 
+/* For reading at once: the elements repeated to a shape that they broadcast to, with no copy. */
+Array *array_read_broadcast(Array *array, const NDShape *shape);
+
 /* Makes sure that the storage has a buffer, and no recipe. */
 bool storage_compute(Storage *storage);
 

@@ -72,13 +72,18 @@ static bool is_whole_and_dense(const Array *array) {
     return array_size(array) == array->storage->count && layout_is_dense(&array->layout);
 }
 
+bool array_is_spare(const Array *array) {
+    const Storage *storage = array->storage;
+    return array->references == 1 && storage->references == 1 && storage->buffer != NULL &&
+           is_whole_and_dense(array);
+}
+
 bool array_assign_last_use(Array *target, Array *value) {
     const Storage *from = value->storage;
     const Storage *to = target->storage;
-    bool is_spare = value->references == 1 && from->references == 1 && from->buffer != NULL;
     bool is_alike =
         from->device == to->device && from->dtype == to->dtype && from->count == to->count;
-    if (is_spare && is_alike && is_whole_and_dense(target) && is_whole_and_dense(value)) {
+    if (array_is_spare(value) && is_alike && is_whole_and_dense(target)) {
         return write_by_exchange(target, value);
     }
     return array_assign(target, value);

@@ -27,4 +27,7 @@ void *array_read_new(Array *array);
 
 bool array_wait(Array *array);
 
+/* Whether the array is the whole of a dense buffer that nothing else refers to. */
+bool array_is_spare(const Array *array);
+
 #endif

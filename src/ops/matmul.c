@@ -30,14 +30,12 @@ static bool batched_infer(const Call *call, Signature *result) {
 
 /* As (batch, rows, columns). It is copied only where broadcasting leaves no single stride. */
 static Array *read_matrices(Array *array, const NDShape *result, bool transposed) {
-    const Array *source = array_source(array);
-    const NDShape *own = array_shape(source);
+    const NDShape *own = array_shape(array);
     NDShape batch = batch_of(result);
     NDShape whole = *result;
     whole.dims[whole.ndim - 2] = own->dims[own->ndim - 2];
     whole.dims[whole.ndim - 1] = own->dims[own->ndim - 1];
-    Layout layout = layout_broadcast(&source->layout, &whole);
-    OWNED Array *repeated = array_view(source, &layout);
+    OWNED Array *repeated = array_read_broadcast(array, &whole);
     NDShape stored =
         ND_SHAPE(shape_size(&batch), whole.dims[whole.ndim - 2], whole.dims[whole.ndim - 1]);
     return repeated != NULL ? product_read_factor(repeated, &stored, transposed) : NULL;

@@ -189,9 +189,7 @@ typedef struct Normalise {
 static NDArray *normalise(NDArray *data, NDArray *gamma, NDArray *beta, const Normalise *settings);
 
 static Array *read_rows(Array *array, const NDShape *shape, int axis) {
-    const Array *source = array_source(array);
-    Layout layout = layout_broadcast(&source->layout, shape);
-    OWNED Array *whole = array_view(source, &layout);
+    OWNED Array *whole = array_read_broadcast(array, shape);
     return whole != NULL ? array_read_around(whole, axis) : NULL;
 }
 

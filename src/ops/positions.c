@@ -68,13 +68,6 @@ NDArray *sorting_order(NDArray *keys, bool descends) {
     return operator_call(&sort_operator, ND_LIST(keys), NULL, &(Primitive){.flag = descends});
 }
 
-/* For a kernel to read at once. */
-static Array *read_broadcast(Array *array, const NDShape *shape) {
-    const Array *source = array_source(array);
-    Layout layout = layout_broadcast(&source->layout, shape);
-    return array_view(source, &layout);
-}
-
 static NDShape with_length(const NDShape *shape, int64_t length) {
     return ND_SHAPE(shape->dims[0], length, shape->dims[2]);
 }
@@ -85,7 +78,7 @@ static bool gather_infer(const Call *call, Signature *result) {
 }
 
 static bool gather_write(const Call *call, Array *target) {
-    OWNED Array *positions = read_broadcast(call->inputs[1], array_shape(target));
+    OWNED Array *positions = array_read_broadcast(call->inputs[1], array_shape(target));
     return positions != NULL && launch_kernel(&(Kernel){.kind = KERNEL_GATHER},
                                               (Array *[]){call->inputs[0], positions}, 2, target);
 }
@@ -114,7 +107,7 @@ NDArray *gather(NDArray *data, NDArray *positions) {
 
 /* Held, so that writing the target cannot change them. */
 static Array *hold_broadcast(Array *array, const NDShape *shape) {
-    OWNED Array *view = read_broadcast(array, shape);
+    OWNED Array *view = array_read_broadcast(array, shape);
     return view != NULL && storage_compute(view->storage) ? array_hold(view, HELD_BY_RECIPE) : NULL;
 }
 

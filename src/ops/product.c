@@ -43,13 +43,9 @@ Array *product_read_factor(Array *array, const NDShape *stored, bool transposed)
 
 static Array *read_addend(Array *addend, const Array *target) {
     NDDType dtype = array_dtype(target);
-    OWNED Array *alike = array_dtype(addend) == dtype ? array_retain(array_source(addend))
-                                                      : array_copy(addend, dtype);
-    if (alike == NULL) {
-        return NULL;
-    }
-    Layout layout = layout_broadcast(&alike->layout, array_shape(target));
-    return array_view(alike, &layout);
+    OWNED Array *alike =
+        array_dtype(addend) == dtype ? array_retain(addend) : array_copy(addend, dtype);
+    return alike != NULL ? array_read_broadcast(alike, array_shape(target)) : NULL;
 }
 
 static bool add_product(Array *target, Array *a, Array *b, Array *addend) {
@@ -88,12 +84,6 @@ static bool write_product(Array *target, Array *const *inputs, const Factor *fac
     return b != NULL && product_write(target, a, b, addend);
 }
 
-static bool is_unshared(const Array *array) {
-    const Storage *storage = array->storage;
-    return array->references == 1 && storage->references == 1 && storage->buffer != NULL &&
-           array_size(array) == storage->count && layout_is_dense(&array->layout);
-}
-
 /* A weight that is used again and again gets each share added by the product that computes it. */
 static NDArray *add_to_total(Array *total, NDArray *left, NDArray *right, const bool *transposes) {
     OWNED Array *a = array_from_handle(left);
@@ -103,7 +93,7 @@ static NDArray *add_to_total(Array *total, NDArray *left, NDArray *right, const 
     }
     Factor factors[] = {{*array_shape(a), transposes[0]}, {*array_shape(b), transposes[1]}};
     NDShape shape = ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1]));
-    bool is_in_place = is_unshared(total);
+    bool is_in_place = array_is_spare(total);
     OWNED Array *addend = array_read_as(total, &shape);
     OWNED Array *sum =
         is_in_place ? array_retain(addend) : array_create(&shape, array_dtype(a), array_device(a));
