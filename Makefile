@@ -43,6 +43,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*.c))
+NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
+PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
@@ -56,7 +58,7 @@ AFTER_DEPS := $(filter deps,$(GOALS))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl $(DEMOS) ## build the libraries, ndrepl and the demos
+all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
 
 benchmarks: $(BENCHMARKS) $(BUILD)/bench/suite/run
 
@@ -113,6 +115,13 @@ $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
 $(BUILD)/ndrepl: $(REPL_OBJECTS) $(BUILD)/libndarray.a
 	$(LINK) $^ $(LIBS) -ledit -o $@
 
+$(BUILD)/tools/%.o: tools/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LIBRARY_FLAGS)
+
+$(BUILD)/ndinfo: $(NDINFO_OBJECTS) $(OBJECTS)
+	$(LINK) $^ $(LIBS) -o $@
+
 $(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
 	@mkdir -p $(@D)
 	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
@@ -132,9 +141,9 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 $(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
 	$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
-install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl ## install under PREFIX (and DESTDIR)
+install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) ## install under PREFIX (and DESTDIR)
 	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)'
-	install -m 755 $(BUILD)/ndrepl '$(DESTDIR)$(BINDIR)'
+	install -m 755 $(PROGRAMS) '$(DESTDIR)$(BINDIR)'
 	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
 	install -m 644 $(BUILD)/libndarray.a '$(DESTDIR)$(LIBDIR)'
@@ -149,7 +158,7 @@ install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl ## install
 uninstall: ## remove what install put there
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
-	rm -f '$(DESTDIR)$(BINDIR)/ndrepl'
+	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
@@ -159,4 +168,4 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(SUITE_OBJECTS:.o=.d)
+         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d)

@@ -8,7 +8,7 @@ VENV ?= $(BUILD)/venv
 TORCH_PYTHON ?= /usr/bin/python3
 OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 
-C_FILES := $(shell find include src demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
+C_FILES := $(shell find include src tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
@@ -59,7 +59,7 @@ warnings: ## build the source with gcc and with clang, under -Werror
 	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
 	$(MAKE) CC=clang BUILD=$(BUILD)/clang CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
 
-stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(BUILD)/ndrepl
+stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS)
 	rm -rf $(STAGE)
 	$(MAKE) install PREFIX=$(STAGE) LDCONFIG=true
 

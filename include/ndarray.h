@@ -28,6 +28,7 @@
 #include <ndarray/loader.h>
 #include <ndarray/losses.h>
 #include <ndarray/normalization.h>
+#include <ndarray/opencl.h>
 #include <ndarray/optimizer.h>
 #include <ndarray/ordering.h>
 #include <ndarray/parameters.h>

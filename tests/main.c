@@ -53,6 +53,7 @@ static void check_nothing_is_left(NDContext ctx) {
 }
 
 void run_test_body(TestBody body, Where where, int repeats, int iteration) {
+    current_repeat = iteration % repeats;
     if (where == BARE) {
         support_begin();
         body();
@@ -60,7 +61,6 @@ void run_test_body(TestBody body, Where where, int repeats, int iteration) {
     }
     int setting = iteration / repeats;
     int device = where == ON_OPENCL ? 1 : setting % (1 + opencl_devices);
-    current_repeat = iteration % repeats;
     if (setting > opencl_devices) {
         setenv("NDARRAY_ENGINE", "sync", 1);
     }
@@ -152,6 +152,9 @@ static Tally run_jobs(int jobs) {
 }
 
 int main(void) {
+    setenv("NDARRAY_QUIET", "1", 1);
+    /* Otherwise PoCL compiles each kernel again for each size of work-group. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     opencl_devices = run_in_child(exit_with_device_count, NULL);
     if (opencl_devices >= 128) {
         fprintf(stderr, "The OpenCL driver crashed while its devices were counted.\n");

@@ -163,6 +163,18 @@ const char *scratch_path(const char *name) {
     return path;
 }
 
+const char *capture_standard_error(void) {
+    static char text[1024];
+    static FILE *file;
+    if (file == NULL) {
+        file = tmpfile();
+        REQUIRE(file != NULL && dup2(fileno(file), STDERR_FILENO) >= 0, "cannot capture");
+    }
+    ssize_t length = pread(fileno(file), text, sizeof text - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    return text;
+}
+
 struct Gate {
     uv_sem_t reached;
     uv_sem_t opened;

@@ -95,6 +95,9 @@ int run_in_child(void (*function)(void *), void *argument);
 /* A path in a folder of this test's own, which is removed afterwards. */
 const char *scratch_path(const char *name);
 
+/* From now on, standard error goes to a file. Returns what has been written there so far. */
+const char *capture_standard_error(void);
+
 /* Holds back a device's worker until the gate is opened, so that tests of order need no clock. */
 typedef struct Gate Gate;
 Gate *close_gate(NDContext ctx);

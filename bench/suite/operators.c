@@ -10,6 +10,12 @@ static void create_pair(const Problem *problem) {
     add_input(problem, "b", ND_SHAPE(problem->size, problem->size));
 }
 
+/* The MLP's first layer. */
+static void create_long_pair(const Problem *problem) {
+    add_input(problem, "a", ND_SHAPE(problem->size, 784));
+    add_input(problem, "b", ND_SHAPE(784, problem->size));
+}
+
 static void create_norm(const Problem *problem) {
     create_square(problem);
     add_input(problem, "gamma", ND_SHAPE(problem->size));
@@ -50,6 +56,10 @@ static NDArray *exponential(const Problem *problem) {
     return nd_exp(input(problem, "a"));
 }
 
+static NDArray *sum(const Problem *problem) {
+    return nd_sum(input(problem, "a"));
+}
+
 static NDArray *sum_axis_0(const Problem *problem) {
     return nd_sum(input(problem, "a"), .axis = 0);
 }
@@ -87,8 +97,10 @@ static NDArray *normal(const Problem *problem) {
 const Workload operator_workloads[] = {
     {"chain", create_pair, chain},
     {"gemm", create_pair, gemm},
+    {"gemm_784", create_long_pair, gemm},
     {"add", create_pair, add},
     {"exp", create_square, exponential},
+    {"sum", create_square, sum},
     {"sum_axis_0", create_square, sum_axis_0},
     {"sum_axis_1", create_square, sum_axis_1},
     {"softmax", create_square, softmax},

@@ -11,6 +11,7 @@ typedef struct Usage {
     bool data;
     bool text;
     bool plots;
+    bool opencl; /* it needs an OpenCL device, and keeps no checkpoint */
 } Usage;
 
 typedef struct Flags {

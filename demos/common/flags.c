@@ -22,13 +22,18 @@ void demo_fail(const char *format, ...) {
 
 static void print_help(const char *program, const Usage *usage) {
     printf("usage: %s [OPTION]...\n%s\n\n"
-           "  --ctx CONTEXT      cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, "
-           "or cpu:0)\n"
+           "  --ctx CONTEXT      %s\n"
            "  --epochs N         passes over the training data (default: %d)\n"
-           "  --seed N           seeds the weights and the order of the data (default: 1)\n"
-           "  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
-           "Ctrl-C\n",
-           program, usage->summary, usage->epochs);
+           "  --seed N           seeds the weights and the order of the data (default: 1)\n",
+           program, usage->summary,
+           usage->opencl
+               ? "gpu:N, an OpenCL device (default: gpu:0)"
+               : "cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, or cpu:0)",
+           usage->epochs);
+    if (!usage->opencl) {
+        printf("  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
+               "Ctrl-C\n");
+    }
     if (usage->data) {
         printf("  --data DIR         the four IDX files, gzipped or plain (default: %s)\n",
                default_data);
@@ -90,7 +95,8 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    Flags flags = {nd_default_context(), usage->epochs, 1, default_data, default_text, ".", NULL};
+    NDContext ctx = usage->opencl ? nd_gpu(0) : nd_default_context();
+    Flags flags = {ctx, usage->epochs, 1, default_data, default_text, ".", NULL};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (flag) {
         case 'c':
@@ -112,7 +118,7 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
             flags.plots = read_path(argv[0], "--plots", usage->plots);
             break;
         case 'k':
-            flags.checkpoint = read_path(argv[0], "--checkpoint", true);
+            flags.checkpoint = read_path(argv[0], "--checkpoint", !usage->opencl);
             break;
         case 'h':
             print_help(argv[0], usage);

@@ -52,6 +52,10 @@ typedef enum NDCounter {
     ND_COUNTER_KERNEL_BUILDS = 6,      /* OpenCL programs of ours built so far */
     ND_COUNTER_BYTES_FROM_HOST = 7,    /* copied to this OpenCL device */
     ND_COUNTER_BYTES_TO_HOST = 8,      /* copied from this OpenCL device */
+    ND_COUNTER_SOURCE_BUILDS = 9, /* of the builds, those that the disk cache could not spare */
+    ND_COUNTER_LAUNCHES = 10,     /* kernels given to the driver; a call of CLBlast counts as one */
+    ND_COUNTER_CALLER_WAITS = 11, /* reads, waits, and calls that found the queue full */
+    ND_COUNTER_WORKER_WAITS = 12, /* times that the library's thread waited for the driver */
 } NDCounter;
 
 /* A device's counter, or -1 on failure. */

@@ -16,7 +16,11 @@ enum {
 };
 
 static uv_once_t once = UV_ONCE_INIT;
-static Settings values = {.context = {ND_DEVICE_CPU, 0}, .fusion = true, .vector_bits = 512};
+static Settings values = {.context = {ND_DEVICE_CPU, 0},
+                          .fusion = true,
+                          .caches_kernels = true,
+                          .tunes_gemm = true,
+                          .vector_bits = 512};
 static char problem[256];
 static atomic_bool is_read; /* quicker to test than `once` */
 
@@ -56,16 +60,6 @@ static bool read_engine(const char *text) {
     return values.synchronous || strcmp(text, "async") == 0;
 }
 
-static bool read_fusion(const char *text) {
-    values.fusion = strcmp(text, "1") == 0;
-    return values.fusion || strcmp(text, "0") == 0;
-}
-
-static bool read_anomalies(const char *text) {
-    values.anomalies = strcmp(text, "1") == 0;
-    return values.anomalies || strcmp(text, "0") == 0;
-}
-
 static bool read_threads(const char *text) {
     int threads = 0;
     const char *end = read_number(text, &threads);
@@ -94,6 +88,27 @@ static void read_variable(const char *name, bool (*read)(const char *), const ch
     }
 }
 
+static void read_switch(const char *name, bool *value) {
+    const char *text = getenv(name);
+    if (text == NULL || *text == '\0') {
+        return;
+    }
+    *value = strcmp(text, "1") == 0;
+    if (!*value && strcmp(text, "0") != 0) {
+        snprintf(problem, sizeof problem, "%s is '%.64s', but must be 1 or 0", name, text);
+    }
+}
+
+/* The cache holds code, so a privileged program must not let its user say where that is. */
+static bool read_cache_folder(const char *name, const char *below) {
+    const char *text = secure_getenv(name);
+    bool is_usable = text != NULL && *text != '\0' && strlen(text) + strlen(below) < PATH_MAX;
+    if (is_usable) {
+        stpcpy(stpcpy(values.cache_folder, text), below);
+    }
+    return is_usable;
+}
+
 /* Schedulers set OpenMP's variable to a job's share of a machine. */
 static int default_threads(void) {
     const char *text = getenv("OMP_NUM_THREADS");
@@ -108,11 +123,19 @@ static void read_environment(void) {
     values.threads = default_threads();
     read_variable("NDARRAY_CONTEXT", read_context, "like cpu:0 or gpu:0");
     read_variable("NDARRAY_ENGINE", read_engine, "async or sync");
-    read_variable("NDARRAY_FUSION", read_fusion, "1 or 0");
-    read_variable("NDARRAY_ANOMALIES", read_anomalies, "1 or 0");
+    read_switch("NDARRAY_FUSION", &values.fusion);
+    read_switch("NDARRAY_ANOMALIES", &values.anomalies);
+    read_switch("NDARRAY_FILL_NAN", &values.fills_with_nan);
+    read_switch("NDARRAY_KERNEL_CACHE", &values.caches_kernels);
+    read_switch("NDARRAY_GEMM_TUNING", &values.tunes_gemm);
+    read_switch("NDARRAY_QUIET", &values.quiet);
     read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
     read_variable("NDARRAY_PROFILE", read_profile, "a file in a folder that can be written");
     read_variable("NDARRAY_VECTOR_BITS", read_vector_bits, "128, 256 or 512");
+    if (!read_cache_folder("NDARRAY_CACHE_DIR", "") &&
+        !read_cache_folder("XDG_CACHE_HOME", "/libndarray")) {
+        read_cache_folder("HOME", "/.cache/libndarray");
+    }
 }
 
 const Settings *settings(void) {

@@ -2,6 +2,7 @@
 #ifndef BASE_SETTINGS_H
 #define BASE_SETTINGS_H
 
+#include <limits.h>
 #include <ndarray/types.h>
 
 enum {
@@ -9,12 +10,17 @@ enum {
 };
 
 typedef struct Settings {
-    NDContext context; /* NDARRAY_CONTEXT */
-    bool synchronous;  /* NDARRAY_ENGINE */
-    bool fusion;       /* NDARRAY_FUSION */
-    bool anomalies;    /* NDARRAY_ANOMALIES */
-    int threads;       /* NDARRAY_NUM_THREADS, or else a default: at least 1 */
-    int vector_bits;   /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */
+    NDContext context;           /* NDARRAY_CONTEXT */
+    bool synchronous;            /* NDARRAY_ENGINE */
+    bool fusion;                 /* NDARRAY_FUSION */
+    bool anomalies;              /* NDARRAY_ANOMALIES */
+    int threads;                 /* NDARRAY_NUM_THREADS, or else a default: at least 1 */
+    int vector_bits;             /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */
+    bool fills_with_nan;         /* NDARRAY_FILL_NAN */
+    bool caches_kernels;         /* NDARRAY_KERNEL_CACHE */
+    bool tunes_gemm;             /* NDARRAY_GEMM_TUNING */
+    bool quiet;                  /* NDARRAY_QUIET */
+    char cache_folder[PATH_MAX]; /* NDARRAY_CACHE_DIR, or else a default: empty if there is none */
 } Settings;
 
 const Settings *settings(void);

@@ -17,6 +17,16 @@ static void release(Buffer *buffer) {
     free(buffer->memory);
 }
 
+static bool fill_with_nan(Buffer *buffer) {
+    memset(buffer->memory, 0xFF, buffer->capacity);
+    return true;
+}
+
+static void free_scratch(Device *device) {
+    (void)device;
+    scratch_free();
+}
+
 static bool run_transfer(const Kernel *kernel) {
     TransferPlan plan = transfer_plan(kernel);
     memcpy(plan.host, (char *)plan.device_side->buffer->memory + plan.device_offset, plan.bytes);
@@ -78,7 +88,8 @@ Device *cpu_device(void) {
                                     .release = release,
                                     .run = run,
                                     .apply = apply,
-                                    .free_scratch = scratch_free};
+                                    .fill_with_nan = fill_with_nan,
+                                    .free_scratch = free_scratch};
     static Device device = {.context = {ND_DEVICE_CPU, 0},
                             .name = "cpu(0)",
                             .is_host = true,

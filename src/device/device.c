@@ -1,6 +1,7 @@
 /* A device's limits, and turning kernels into engine tasks. */
 #include "device/device.h"
 
+#include "base/settings.h"
 #include <stddef.h>
 #include <string.h>
 
@@ -15,9 +16,10 @@ bool device_check_array(const Device *device, const NDShape *shape, NDDType dtyp
                 device->largest_buffer);
 }
 
-bool device_fail_memory(const Device *device, size_t bytes) {
-    return FAIL(ND_ERROR_MEMORY, "%s is out of memory: %zu more bytes wanted, of %zu in all",
-                device->name, bytes, device->memory_size);
+bool device_fail_memory(const Device *device, size_t bytes, size_t in_use) {
+    return FAIL(ND_ERROR_MEMORY,
+                "%s is out of memory: %zu more bytes wanted, with %zu in use, of %zu in all",
+                device->name, bytes, in_use, device->memory_size);
 }
 
 static size_t bytes_of(const Kernel *kernel) {
@@ -46,6 +48,26 @@ static bool run_profiled(const Launch *launch) {
     return succeeded;
 }
 
+/* Nobody is waiting for a copy into a host array, so later kernels may be queued meanwhile. */
+static bool overlaps_later_work(const Launch *launch) {
+    const Kernel *kernel = &launch->kernel;
+    return kernel->kind == KERNEL_TRANSFER && !kernel->transfer.to_device &&
+           kernel->transfer.host == NULL && launch->device->backend->advance_download != NULL &&
+           !settings()->synchronous;
+}
+
+static bool run_plainly(Launch *launch) {
+    Device *device = launch->device;
+    if (!overlaps_later_work(launch)) {
+        return device->backend->run(device, &launch->kernel);
+    }
+    bool succeeded = device->backend->advance_download(device, &launch->kernel, &launch->ticket);
+    if (launch->ticket != NULL) {
+        task_postpone(launch->task);
+    }
+    return succeeded;
+}
+
 static bool run_launch(void *payload) {
     Launch *launch = payload;
     const Schedule *schedule = &launch->schedule;
@@ -55,7 +77,7 @@ static bool run_launch(void *payload) {
     }
     bool succeeded = launch->origin.site.function != NULL && launch->kernel.kind != KERNEL_FINISH
                          ? run_profiled(launch)
-                         : launch->device->backend->run(launch->device, &launch->kernel);
+                         : run_plainly(launch);
     if (launch->awaited_writes > 0) {
         launch->operands[0].buffer->writes_finished = launch->awaited_writes;
     }
@@ -83,6 +105,7 @@ Launch *launch_create(Device *device, const Kernel *kernel) {
     launch->origin = profile_is_on() ? profile_origin() : (Origin){{NULL}};
     launch->schedule.counter = NULL;
     launch->awaited_writes = 0;
+    launch->ticket = NULL;
     launch->kernel = *kernel;
     launch->kernel.operands = launch->operands;
     return launch;
@@ -118,12 +141,14 @@ void launch_submit(Launch *launch) {
         broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
     count_launch(launch);
-    bool is_tiny = launch->device->is_host && kernel_is_tiny(&launch->kernel);
-    engine_push(launch->task, (Cost){bytes_of(&launch->kernel), is_tiny});
+    Device *device = launch->device;
+    bool is_tiny = device->is_host && kernel_is_tiny(&launch->kernel);
+    device->caller_waits += engine_push(launch->task, (Cost){bytes_of(&launch->kernel), is_tiny});
 }
 
 bool launch_run(Launch *launch) {
     count_launch(launch);
+    launch->device->caller_waits++;
     return engine_run(launch->task);
 }
 
@@ -155,6 +180,27 @@ void device_apply(Buffer *buffer, Opcode opcode, NDDType dtype, const Argument *
     buffer->suspect = false;
     buffer->writes++;
     device->kernels++;
+}
+
+typedef struct DeviceCall {
+    Device *device;
+    DeviceFunction function;
+    void *argument;
+} DeviceCall;
+
+static bool run_call(void *payload) {
+    const DeviceCall *call = payload;
+    return call->function(call->device, call->argument);
+}
+
+bool device_call(Device *device, DeviceFunction function, void *argument) {
+    Task *task = task_create(&device->lane, run_call, sizeof(DeviceCall), 0);
+    if (task == NULL) {
+        return false;
+    }
+    *(DeviceCall *)task_payload(task) = (DeviceCall){device, function, argument};
+    device->caller_waits++;
+    return engine_run(task);
 }
 
 bool device_finish(Device *device) {

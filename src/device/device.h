@@ -24,13 +24,16 @@ typedef struct Backend {
     /* These run as the device's tasks. A kernel is done once later ones are sure to see it. */
     void (*release)(Buffer *buffer);
     bool (*run)(Device *device, const Kernel *kernel);
+    bool (*fill_with_nan)(Buffer *buffer); /* sets every bit, which is NaN in each float dtype */
+    void (*free_scratch)(Device *device);  /* the working memory that kernels keep */
+
+    /* Optional, and a task that never waits: starts a transfer to the host if `ticket` is NULL, and
+     * otherwise asks how that is going. The ticket is NULL again once it is over or has failed. */
+    bool (*advance_download)(Device *device, const Kernel *kernel, void **ticket);
 
     /* Optional, and runs on the caller: one instruction, in a dtype that is stored as computed. */
     void (*apply)(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
                   int count);
-
-    /* Optional, and a task too: frees the working memory that kernels keep. */
-    void (*free_scratch)(void);
 
     /* Optional: leaves the driver idle and safe to tear down, yet still usable. */
     void (*prepare_exit)(Device *device);
@@ -52,18 +55,29 @@ struct Device {
     int64_t kernels;
     int64_t bytes_from_host;
     int64_t bytes_to_host;
+    int64_t caller_waits;
+
+    /* The back end's tasks count these. */
     atomic_long kernel_builds;
+    atomic_long source_builds;
+    atomic_long launches;
+    atomic_long worker_waits;
+    atomic_long own_allocations; /* beside the pool's */
 };
 
 /* Fails if the device cannot hold such an array at all. The shape has passed shape_check. */
 bool device_check_array(const Device *device, const NDShape *shape, NDDType dtype);
 
 /* Records that the device is out of memory. Returns false. */
-bool device_fail_memory(const Device *device, size_t bytes);
+bool device_fail_memory(const Device *device, size_t bytes, size_t in_use);
 
 /* Fills a fresh buffer through the back end's `apply`, with no task. The engine must be idle. */
 void device_apply(Buffer *buffer, Opcode opcode, NDDType dtype, const Argument *arguments,
                   int count);
+
+/* Calls the function as one of the device's tasks, and waits as engine_run does. */
+typedef bool (*DeviceFunction)(Device *device, void *argument);
+bool device_call(Device *device, DeviceFunction function, void *argument);
 
 /* Waits until the device has really finished the work that it was given. */
 bool device_finish(Device *device);
@@ -83,6 +97,7 @@ typedef struct Launch {
     Origin origin;
     Schedule schedule;
     uint64_t awaited_writes; /* if not 0, this many writes of operand 0 are finished when this is */
+    void *ticket;
     Kernel kernel;
     Operand operands[];
 } Launch;

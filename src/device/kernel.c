@@ -25,6 +25,7 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_SORT] = "sort",
         [KERNEL_CONVOLUTION] = "convolution",
         [KERNEL_WINDOW] = "window",
+        [KERNEL_USER] = "user's",
         [KERNEL_TRANSFER] = "transfer",
         [KERNEL_FINISH] = "finish",
     };

@@ -39,6 +39,7 @@ typedef enum KernelKind {
     KERNEL_CONVOLUTION,
     KERNEL_WINDOW,
 
+    KERNEL_USER, /* only on OpenCL. Its operands are dense, and start their buffers. */
     KERNEL_TRANSFER,
     KERNEL_FINISH, /* no output; ends when the device has really done all earlier work */
     KERNEL_LIMIT
@@ -160,6 +161,18 @@ typedef struct WindowKernel {
     Window window;
 } WindowKernel;
 
+enum {
+    MOST_DIMENSIONS = 3
+};
+
+/* A user's own. The bytes of its scalars are the program's constants. */
+typedef struct UserKernel {
+    const struct UserFunction *function; /* NULL: it only makes its operands ready */
+    int dimensions;
+    size_t global_size[MOST_DIMENSIONS];
+    size_t local_size[MOST_DIMENSIONS]; /* or zeros */
+} UserKernel;
+
 /* One dense run between the device and the host. The host's side is an operand, or else `host`. */
 typedef struct TransferKernel {
     bool to_device;
@@ -185,6 +198,7 @@ typedef struct Kernel {
         SortKernel sort;
         ConvolutionKernel convolution;
         WindowKernel window;
+        UserKernel user;
         TransferKernel transfer;
         FinishKernel finish;
     };

@@ -1,7 +1,9 @@
 /* Free lists by size class. Sizes round up by at most a quarter. */
 #include "device/pool.h"
 
+#include "base/call.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "device/device.h"
 
 enum {
@@ -31,19 +33,17 @@ static void uncache(Buffer *buffer) {
     *(buffer->older != NULL ? &buffer->older->newer : &list->oldest) = buffer->newer;
     *(buffer->newer != NULL ? &buffer->newer->older : &list->newest) = buffer->older;
     buffer->device->pool.bytes_cached -= buffer->capacity;
+    atomic_store_explicit(&buffer->is_cached, false, memory_order_relaxed);
 }
 
-void pool_give_back(Buffer *buffer) {
-    if (buffer == NULL) {
-        return;
-    }
+static void cache(Buffer *buffer) {
     SizeClass *list = class_of(buffer);
     buffer->older = list->newest;
     buffer->newer = NULL;
     *(list->newest != NULL ? &list->newest->newer : &list->oldest) = buffer;
     list->newest = buffer;
-    buffer->device->pool.bytes_in_use -= buffer->capacity;
     buffer->device->pool.bytes_cached += buffer->capacity;
+    atomic_store_explicit(&buffer->is_cached, true, memory_order_release);
 }
 
 static bool run_release(void *payload) {
@@ -52,26 +52,70 @@ static bool run_release(void *payload) {
     return true;
 }
 
-/* Moves the class's buffers to the `released` chain, each with a task that frees its memory. */
-static bool queue_releases(Device *device, SizeClass *list, Buffer **released) {
-    while (list->oldest != NULL) {
-        Task *task = task_create(&device->lane, run_release, sizeof(Buffer *), 1);
-        if (task == NULL) {
-            return false;
-        }
-        Buffer *buffer = list->oldest;
-        uncache(buffer);
-        buffer->older = *released;
-        *released = buffer;
+static bool run_fill_with_nan(void *payload) {
+    Buffer *buffer = *(Buffer **)payload;
+    return buffer->device->backend->fill_with_nan(buffer);
+}
+
+static bool queue_overwrite(Buffer *buffer, TaskFunction run) {
+    Task *task = task_create(&buffer->device->lane, run, sizeof(Buffer *), 1);
+    if (task != NULL) {
         *(Buffer **)task_payload(task) = buffer;
         task_access(task, &buffer->variable, ACCESS_OVERWRITE);
-        engine_push(task, (Cost){.tiny = device->is_host});
+        engine_push(task, (Cost){.tiny = buffer->device->is_host});
+    }
+    return task != NULL;
+}
+
+/* A buffer holds its engine variable, so it must outlast the task that releases its memory. */
+static void free_retired(Pool *pool) {
+    Buffer **link = &pool->retired;
+    while (*link != NULL) {
+        Buffer *buffer = *link;
+        if (engine_is_using(&buffer->variable)) {
+            link = &buffer->older;
+        } else {
+            *link = buffer->older;
+            free(buffer);
+        }
+    }
+}
+
+static void retire(Buffer *buffer) {
+    Pool *pool = &buffer->device->pool;
+    buffer->older = pool->retired;
+    pool->retired = buffer;
+}
+
+void pool_give_back(Buffer *buffer) {
+    if (buffer == NULL) {
+        return;
+    }
+    Pool *pool = &buffer->device->pool;
+    pool->bytes_in_use -= buffer->capacity;
+    if (!buffer->is_shared) {
+        cache(buffer);
+    } else if (!call_in_forked_child() && queue_overwrite(buffer, run_release)) {
+        retire(buffer);
+        free_retired(pool);
+    }
+}
+
+static bool retire_class(SizeClass *list) {
+    while (list->oldest != NULL) {
+        Buffer *buffer = list->oldest;
+        if (!queue_overwrite(buffer, run_release)) {
+            return false;
+        }
+        uncache(buffer);
+        retire(buffer);
     }
     return true;
 }
 
 static bool run_free_scratch(void *payload) {
-    (*(Device **)payload)->backend->free_scratch();
+    Device *device = *(Device **)payload;
+    device->backend->free_scratch(device);
     return true;
 }
 
@@ -85,19 +129,15 @@ static bool queue_free_scratch(Device *device) {
 }
 
 bool pool_empty(Device *device) {
-    Buffer *released = NULL;
-    bool queued = device->backend->free_scratch == NULL || queue_free_scratch(device);
+    bool queued = queue_free_scratch(device);
     for (int number = 0; number < SIZE_CLASS_LIMIT && queued; number++) {
-        queued = queue_releases(device, &device->pool.classes[number], &released);
+        queued = retire_class(&device->pool.classes[number]);
     }
-    if (released != NULL) {
+    if (device->pool.retired != NULL) {
+        device->caller_waits++;
         engine_drain();
     }
-    while (released != NULL) {
-        Buffer *next = released->older;
-        free(released);
-        released = next;
-    }
+    free_retired(&device->pool);
     return queued;
 }
 
@@ -111,7 +151,7 @@ static bool acquire_memory(Buffer *buffer) {
     }
     const Backend *backend = device->backend;
     return backend->acquire(buffer) || (pool_empty(device) && backend->acquire(buffer)) ||
-           device_fail_memory(device, buffer->capacity);
+           device_fail_memory(device, buffer->capacity, pool->bytes_in_use);
 }
 
 static Buffer *create_buffer(Device *device, size_t capacity) {
@@ -128,6 +168,14 @@ static Buffer *create_buffer(Device *device, size_t capacity) {
     return buffer;
 }
 
+static void count_use(const Buffer *buffer) {
+    Pool *pool = &buffer->device->pool;
+    pool->requests++;
+    pool->bytes_in_use += buffer->capacity;
+    pool->peak_bytes =
+        pool->bytes_in_use > pool->peak_bytes ? pool->bytes_in_use : pool->peak_bytes;
+}
+
 static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
     if (cached != NULL) {
         uncache(cached);
@@ -136,12 +184,21 @@ static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
     if (buffer == NULL) {
         return NULL;
     }
-    Pool *pool = &device->pool;
+    if (settings()->fills_with_nan && !queue_overwrite(buffer, run_fill_with_nan)) {
+        cache(buffer);
+        return NULL;
+    }
     buffer->fresh = true;
-    pool->requests++;
-    pool->bytes_in_use += capacity;
-    pool->peak_bytes =
-        pool->bytes_in_use > pool->peak_bytes ? pool->bytes_in_use : pool->peak_bytes;
+    count_use(buffer);
+    return buffer;
+}
+
+Buffer *pool_adopt(Device *device, size_t bytes) {
+    Buffer *buffer = allocate(sizeof *buffer);
+    if (buffer != NULL) {
+        *buffer = (Buffer){.device = device, .capacity = bytes, .is_shared = true};
+        count_use(buffer);
+    }
     return buffer;
 }
 

@@ -22,6 +22,10 @@ typedef struct Buffer {
     uint64_t writes;
     uint64_t writes_asked_about;
     atomic_uint_fast64_t writes_finished;
+    atomic_bool
+        is_shared; /* the user can reach its memory, so it is never used again for another array */
+    atomic_bool is_cached; /* then its contents are of no use, once its tasks have ended */
+    void *residence;       /* the back end's own record of it */
     struct Buffer *older;
     struct Buffer *newer;
 } Buffer;
@@ -38,6 +42,7 @@ enum {
 
 typedef struct Pool {
     SizeClass classes[SIZE_CLASS_LIMIT];
+    Buffer *retired; /* shared buffers that wait to be freed */
     size_t bytes_in_use;
     size_t bytes_cached;
     size_t peak_bytes;
@@ -48,8 +53,12 @@ typedef struct Pool {
 /* The most recently returned buffer of the size, since it is the likeliest to be in cache. */
 Buffer *pool_take(Device *device, size_t bytes);
 
-/* For a caller that will wait for the buffer and fill it: the one least likely to be busy. */
+/* For filling from the host: the one least likely to be busy. */
 Buffer *pool_take_idle(Device *device, size_t bytes);
+
+/* A shared buffer, whose `memory` the caller sets to the user's own. The back end's `release` will
+ * be given it. */
+Buffer *pool_adopt(Device *device, size_t bytes);
 
 /* NULL is ignored. */
 void pool_give_back(Buffer *buffer);

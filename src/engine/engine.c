@@ -15,6 +15,7 @@ enum {
     FEWEST_TASKS = 8,
     LOCK_ATTEMPTS = 100,
     NAP_NANOSECONDS = 1000000,
+    POSTPONEMENT_NANOSECONDS = 50000,
 };
 static const size_t most_bytes = (size_t)256 << 20;
 
@@ -61,11 +62,13 @@ static bool flight_exceeds(size_t divisor) {
 }
 
 /* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
-static void throttle(void) {
-    flight.throttled = flight_exceeds(1);
+static bool throttle(void) {
+    bool waits = flight_exceeds(1);
+    flight.throttled = waits;
     while (flight.throttled) {
         uv_cond_wait(&progress, &lock);
     }
+    return waits;
 }
 
 static bool is_beyond_help(const Task *task) {
@@ -149,6 +152,9 @@ static void execute(Task *task) {
         if (task->failure == NULL) {
             run_unlocked(task);
         }
+        if (task->is_postponed) {
+            return;
+        }
         poison_spread(task);
     }
     if (task->on_end != NULL) {
@@ -164,6 +170,16 @@ static void retire(Task *task) {
     free(task);
 }
 
+static void resume_postponed(Lane *lane) {
+    while (lane->postponed != NULL) {
+        Task *task = lane->postponed;
+        lane->postponed = task->next_ready;
+        task->next_ready = NULL;
+        task->is_postponed = false;
+        make_ready(task);
+    }
+}
+
 /* A program that waits for each task at once runs them all itself, and a worker that was woken for
  * each would only take a core from the team. So after help it naps, and a lone task lets it be. */
 static void await_work(Lane *lane) {
@@ -176,7 +192,10 @@ static void await_work(Lane *lane) {
         lane->sleeping = true;
         lane->napping = lane->was_helped;
         lane->was_helped = false;
-        if (lane->napping) {
+        if (lane->postponed != NULL) {
+            uv_cond_timedwait(&lane->wake, &lock, POSTPONEMENT_NANOSECONDS);
+            resume_postponed(lane);
+        } else if (lane->napping) {
             uv_cond_timedwait(&lane->wake, &lock, NAP_NANOSECONDS);
         } else {
             uv_cond_wait(&lane->wake, &lock);
@@ -192,6 +211,12 @@ static void run_next(Lane *lane) {
     lane->busy = true;
     execute(task);
     lane->busy = false;
+    if (task->is_postponed) {
+        task->next_ready = lane->postponed;
+        lane->postponed = task;
+        return;
+    }
+    resume_postponed(lane);
     if (!task->awaited) {
         retire(task);
     }
@@ -270,6 +295,10 @@ void task_on_end(Task *task, TaskHook hook, void *argument) {
     task->hook_argument = argument;
 }
 
+void task_postpone(Task *task) {
+    task->is_postponed = true;
+}
+
 void task_discard(Task *task) {
     free(task);
 }
@@ -282,9 +311,9 @@ static void execute_when_ready(Task *task) {
     execute(task);
 }
 
-void engine_push(Task *task, Cost cost) {
+bool engine_push(Task *task, Cost cost) {
     engine_lock();
-    throttle();
+    bool waited = throttle();
     task->bytes = cost.bytes;
     flight_add(task);
     task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
@@ -298,6 +327,7 @@ void engine_push(Task *task, Cost cost) {
         rouse_helped_lane();
     }
     uv_mutex_unlock(&lock);
+    return waited;
 }
 
 /* Fails with a failure, if there is one, and drops the reference to it. */
@@ -370,6 +400,13 @@ VariableState engine_state_of(const Variable *variable) {
     }
     uv_mutex_unlock(&lock);
     return state;
+}
+
+bool engine_is_using(const Variable *variable) {
+    engine_lock();
+    bool is_used = variable->has_writer || variable->readers > 0 || variable->first_waiting != NULL;
+    uv_mutex_unlock(&lock);
+    return is_used;
 }
 
 static bool take_failure_locked(Failure **slot) {

@@ -37,6 +37,7 @@ typedef struct Lane {
     bool takes_help; /* a thread that waits for its tasks may run them, one thread at a time */
     Task *first_ready;
     Task *last_ready;
+    Task *postponed;
     uv_thread_t thread;
     uint64_t float_mode;
     uv_cond_t wake;
@@ -60,6 +61,10 @@ void task_access(Task *task, Variable *variable, AccessMode mode);
 typedef void (*TaskHook)(void *argument, const Fault *failure);
 void task_on_end(Task *task, TaskHook hook, void *argument);
 
+/* For a task's own function, on a worker, when it has started something that takes a while. It
+ * keeps its accesses, the lane goes on, and the function is called again soon. */
+void task_postpone(Task *task);
+
 /* Frees a task that was never pushed. */
 void task_discard(Task *task);
 
@@ -68,8 +73,9 @@ typedef struct Cost {
     bool tiny;    /* cheaper than waking a worker: run it here if it is ready */
 } Cost;
 
-/* Queues the task and takes it over. Blocks only while too much work is in flight. */
-void engine_push(Task *task, Cost cost);
+/* Queues the task and takes it over. Returns whether it had to wait, which it does only while too
+ * much work is in flight. */
+bool engine_push(Task *task, Cost cost);
 
 /* Queues the task, takes it over, and waits for it with the library lock released. Fails with the
  * task's fault, or with the first cause of its poison. */
@@ -95,6 +101,9 @@ typedef enum VariableState {
 } VariableState;
 
 VariableState engine_state_of(const Variable *variable);
+
+/* Whether any task that reads or writes it is in flight. */
+bool engine_is_using(const Variable *variable);
 
 /* Without waiting, fails with the variable's poison, and cures it. */
 bool engine_take_poison(Variable *variable);

@@ -32,6 +32,7 @@ struct Task {
     int blockers; /* accesses that are not granted yet */
     bool runs_on_caller;
     bool awaited; /* its waiter frees it */
+    bool is_postponed;
     bool done;
     int access_count;
     Access *accesses;

@@ -165,7 +165,7 @@ Array *array_view_with_history(Array *array, const Layout *layout) {
     return view;
 }
 
-Array *array_hold(const Array *array, Holder holder) {
+Array *hold_create(const Array *array, Holder holder) {
     Array *held = array_view(array, &array->layout);
     if (held != NULL) {
         held->holder = holder;

@@ -109,6 +109,13 @@ static inline bool array_is_constant(const Array *array) {
     return array->storage->recipe.kind == RECIPE_CONSTANT;
 }
 
+/* Whether the user can reach its memory, and so may change it unannounced. It then keeps its buffer
+ * for good, and nothing is held in it. */
+static inline bool array_is_shared(const Array *array) {
+    const Buffer *buffer = array->storage->buffer;
+    return buffer != NULL && atomic_load_explicit(&buffer->is_shared, memory_order_relaxed);
+}
+
 void array_destroy(Array *array);
 
 /* Both ignore NULL. */
@@ -150,9 +157,6 @@ History *array_history(Array *array);
 /* Gives the array a new, empty history, which its earlier views do not share. */
 bool array_restart_history(Array *array);
 
-/* A view that keeps the value that the array has now. */
-Array *array_hold(const Array *array, Holder holder);
-
 /* Borrowed: what a whole alias stands for, and otherwise the array itself. */
 static inline Array *array_source(Array *array) {
     const Recipe *recipe = &array->storage->recipe;
@@ -176,6 +180,7 @@ Storage *storage_create(int64_t count, NDDType dtype, Device *device);
 void storage_release(Storage *storage);
 Recipe *storage_begin_recipe(Storage *storage, RecipeKind kind, const NDShape *shape);
 void storage_drop_recipe(Storage *storage);
+Array *hold_create(const Array *array, Holder holder);
 void hold_move(Array *held, Storage *storage, const Layout *layout);
 
 #endif

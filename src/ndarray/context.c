@@ -126,11 +126,15 @@ int64_t(nd_counter)(NDContext ctx, NDCounter counter, const NDCallOptions *optio
         [ND_COUNTER_BYTES_CACHED] = (int64_t)device->pool.bytes_cached,
         [ND_COUNTER_PEAK_BYTES] = (int64_t)device->pool.peak_bytes,
         [ND_COUNTER_POOL_REQUESTS] = device->pool.requests,
-        [ND_COUNTER_SYSTEM_ALLOCATIONS] = device->pool.system_allocations,
+        [ND_COUNTER_SYSTEM_ALLOCATIONS] = device->pool.system_allocations + device->own_allocations,
         [ND_COUNTER_KERNELS] = device->kernels,
         [ND_COUNTER_KERNEL_BUILDS] = device->kernel_builds,
         [ND_COUNTER_BYTES_FROM_HOST] = device->bytes_from_host,
         [ND_COUNTER_BYTES_TO_HOST] = device->bytes_to_host,
+        [ND_COUNTER_SOURCE_BUILDS] = device->source_builds,
+        [ND_COUNTER_LAUNCHES] = device->launches,
+        [ND_COUNTER_CALLER_WAITS] = device->caller_waits,
+        [ND_COUNTER_WORKER_WAITS] = device->worker_waits,
     };
     if ((size_t)counter >= COUNT_OF(values)) {
         fault_record(ND_ERROR_ARGUMENT, "%d is not a counter", (int)counter);

@@ -100,11 +100,22 @@ static bool take_ingredients(Recipe *recipe, const Formula *formula) {
     return true;
 }
 
+static bool reads_shared_memory(const Formula *formula) {
+    bool reads = false;
+    for (int item = 0; formula_has(formula, item); item++) {
+        reads = reads || array_is_shared(formula->operands[item]);
+    }
+    return reads;
+}
+
 Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
     OWNED Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
     Immediacy outcome = result != NULL ? immediate_compute(result, formula) : IMMEDIATE_FAILED;
     if (outcome == IMMEDIATE_DONE || outcome == IMMEDIATE_FAILED) {
         return outcome == IMMEDIATE_DONE ? array_retain(result) : NULL;
+    }
+    if (reads_shared_memory(formula)) {
+        return array_compute_into(result, formula) ? array_retain(result) : NULL;
     }
     RecipeSize size;
     if (!prepare_operands(formula, shape, dtype, &size)) {

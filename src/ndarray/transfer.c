@@ -21,6 +21,7 @@ static bool cross_once(Array *target, Array *value) {
                      .output_count = 1,
                      .transfer = {to_device, NULL}};
     Write write = write_to(target, WRITE_VALUES);
+    write.wants_idle_buffer = to_device;
     Device *device = array_device(to_device ? target : value);
     return dense != NULL && launch_request(&(Request){&kernel, &dense, &write, device, NULL, NULL});
 }
@@ -75,7 +76,7 @@ static bool is_whole_and_dense(const Array *array) {
 bool array_is_spare(const Array *array) {
     const Storage *storage = array->storage;
     return array->references == 1 && storage->references == 1 && storage->buffer != NULL &&
-           is_whole_and_dense(array);
+           is_whole_and_dense(array) && !array_is_shared(array);
 }
 
 bool array_assign_last_use(Array *target, Array *value) {
@@ -83,7 +84,8 @@ bool array_assign_last_use(Array *target, Array *value) {
     const Storage *to = target->storage;
     bool is_alike =
         from->device == to->device && from->dtype == to->dtype && from->count == to->count;
-    if (array_is_spare(value) && is_alike && is_whole_and_dense(target)) {
+    if (array_is_spare(value) && is_alike && is_whole_and_dense(target) &&
+        !array_is_shared(target)) {
         return write_by_exchange(target, value);
     }
     return array_assign(target, value);

@@ -26,6 +26,14 @@ static Array *copy_of(const Array *held) {
     return array_view(copy, &layout);
 }
 
+Array *array_hold(const Array *array, Holder holder) {
+    if (!array_is_shared(array)) {
+        return hold_create(array, holder);
+    }
+    OWNED Array *copy = copy_of(array);
+    return copy != NULL ? hold_create(copy, holder) : NULL;
+}
+
 /* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
 static bool evict_holds_within(Storage *storage, Range written) {
     if (storage->holds == NULL || !ranges_overlap(written, storage->held_range)) {
@@ -76,8 +84,9 @@ bool write_reserve(Write *write) {
         return false;
     }
     if (write->heir != NULL || storage->buffer == NULL) {
+        size_t bytes = (size_t)storage->count * nd_dtype_size(storage->dtype);
         write->fresh =
-            pool_take(storage->device, (size_t)storage->count * nd_dtype_size(storage->dtype));
+            (write->wants_idle_buffer ? pool_take_idle : pool_take)(storage->device, bytes);
         return write->fresh != NULL;
     }
     return true;

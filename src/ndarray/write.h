@@ -9,6 +9,9 @@
 
 #include "ndarray/array.h"
 
+/* A view that keeps the value that the array has now. That of a shared array is copied at once. */
+Array *array_hold(const Array *array, Holder holder);
+
 typedef enum WriteKind {
     WRITE_VALUES,
     WRITE_MAYBE,  /* the kernel may leave elements alone, so the old contents must stay in place */
@@ -19,6 +22,7 @@ typedef struct Write {
     Storage *storage;
     Layout layout;
     WriteKind kind;
+    bool wants_idle_buffer; /* so that it need not wait for the kernels before it */
     Buffer *fresh;
     Storage *heir; /* takes the old contents, and the holds */
 } Write;

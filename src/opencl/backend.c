@@ -1,5 +1,8 @@
 /* The back-end interface over an OpenCL driver. */
-#include "opencl/driver.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
+#include "opencl/progress.h"
+#include "opencl/transfer.h"
 
 /* The first kernel that uses the buffer creates it, since only the worker may call the driver. */
 static bool acquire(Buffer *buffer) {
@@ -8,59 +11,130 @@ static bool acquire(Buffer *buffer) {
 }
 
 static void release(Buffer *buffer) {
-    if (buffer->memory != NULL) {
-        clReleaseMemObject(buffer->memory);
-    }
+    memory_release((Driver *)buffer->device, buffer);
 }
 
-static bool create_missing_buffers(Driver *driver, const Kernel *kernel) {
-    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
-        Buffer *buffer = kernel->operands[item].buffer;
-        cl_mem memory = buffer->memory;
-        if (memory == NULL) {
-            if (!driver_create_buffer(driver, buffer->capacity, &memory)) {
-                return false;
-            }
-            buffer->memory = memory;
-        }
-    }
-    return true;
+static void free_scratch(Device *device) {
+    memory_free_scratch((Driver *)device);
 }
 
-/* Blocking, because the host's side is free for other tasks as soon as this one is done. */
-static bool run_transfer(Driver *driver, const Kernel *kernel) {
-    TransferPlan plan = transfer_plan(kernel);
-    cl_mem memory = plan.device_side->buffer->memory;
-    if (kernel->transfer.to_device) {
-        return driver_check(driver,
-                            clEnqueueWriteBuffer(driver->queue, memory, CL_TRUE, plan.device_offset,
-                                                 plan.bytes, plan.host, 0, NULL, NULL),
-                            "copying to the device");
-    }
-    return driver_check(driver,
-                        clEnqueueReadBuffer(driver->queue, memory, CL_TRUE, plan.device_offset,
-                                            plan.bytes, plan.host, 0, NULL, NULL),
-                        "copying from the device");
+static int operand_count(const Kernel *kernel) {
+    return kernel->input_count + kernel->output_count;
 }
 
 static bool run_finish(Driver *driver, const Kernel *kernel) {
     (void)kernel;
-    return driver_check(driver, clFinish(driver->queue), "waiting for the device");
+    return progress_finish(driver);
+}
+
+static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
+    static bool (*const kernels[KERNEL_LIMIT])(Driver *, const Kernel *) = {
+        [KERNEL_PROGRAM] = opencl_run_program,
+        [KERNEL_REDUCE] = opencl_run_reduce,
+        [KERNEL_GEMM] = opencl_run_gemm,
+        [KERNEL_SOFTMAX] = opencl_run_softmax,
+        [KERNEL_NORMALISE] = opencl_run_normalise,
+        [KERNEL_GATHER] = opencl_run_gather,
+        [KERNEL_FINISH] = run_finish,
+        [KERNEL_USER] = opencl_run_user_kernel,
+        [KERNEL_RESOLVE] = opencl_run_resolve,
+        [KERNEL_SCATTER] = opencl_run_scatter,
+        [KERNEL_SCAN] = opencl_run_scan,
+        [KERNEL_SORT] = opencl_run_sort,
+        [KERNEL_WINDOW] = opencl_run_window,
+        [KERNEL_CONVOLUTION] = opencl_run_convolution,
+    };
+    bool queued = true;
+    for (int item = 0; item < operand_count(kernel) && queued; item++) {
+        queued = transfer_order_after_uploads(driver, kernel->operands[item].buffer);
+    }
+    queued = queued && kernels[kernel->kind](driver, kernel);
+    for (int item = 0; item < operand_count(kernel); item++) {
+        residence_of(kernel->operands[item].buffer)->last_use = driver->progress.enqueued;
+    }
+    return queued;
+}
+
+static bool run_kernel(Driver *driver, const Kernel *kernel, void *unused) {
+    (void)unused;
+    return kernel->kind == KERNEL_TRANSFER ? opencl_run_transfer(driver, kernel)
+                                           : run_on_compute_queue(driver, kernel);
+}
+
+typedef bool (*Action)(Driver *driver, const Kernel *kernel, void *argument);
+
+/* A transfer has an operand on the host, which is none of ours. */
+static bool attempt(Driver *driver, Action action, const Kernel *kernel, void *argument) {
+    driver->lacked_memory = false;
+    driver->bytes_refused = 0;
+    bool is_ready = driver_open(driver);
+    for (int item = 0; item < operand_count(kernel) && is_ready; item++) {
+        Buffer *buffer = kernel->operands[item].buffer;
+        is_ready = buffer->device != &driver->device || memory_provide(driver, buffer);
+    }
+    return is_ready && action(driver, kernel, argument);
+}
+
+static bool fail_memory(const Driver *driver) {
+    if (driver->bytes_refused > 0) {
+        fault_clear();
+        return device_fail_memory(&driver->device, driver->bytes_refused, driver->bytes_held);
+    }
+    fault_prefix("%s may be out of memory, with %zu bytes in use, of %zu in all: ",
+                 driver->device.name, driver->bytes_held, driver->device.memory_size);
+    return false;
+}
+
+/* Of a kernel's launches, only the last may update an array in place, so it can start again. */
+static bool persist(Driver *driver, Action action, const Kernel *kernel, void *argument) {
+    if (attempt(driver, action, kernel, argument)) {
+        return true;
+    }
+    if (!driver->lacked_memory) {
+        return false;
+    }
+    fault_clear();
+    return memory_reclaim(driver) && (attempt(driver, action, kernel, argument) ||
+                                      (driver->lacked_memory && fail_memory(driver)));
 }
 
 static bool run(Device *device, const Kernel *kernel) {
-    static bool (*const kernels[KERNEL_LIMIT])(Driver *, const Kernel *) = {
-        [KERNEL_PROGRAM] = opencl_run_program,     [KERNEL_REDUCE] = opencl_run_reduce,
-        [KERNEL_GEMM] = opencl_run_gemm,           [KERNEL_SOFTMAX] = opencl_run_softmax,
-        [KERNEL_NORMALISE] = opencl_run_normalise, [KERNEL_GATHER] = opencl_run_gather,
-        [KERNEL_TRANSFER] = run_transfer,          [KERNEL_FINISH] = run_finish,
-        [KERNEL_RESOLVE] = opencl_run_resolve,     [KERNEL_SCATTER] = opencl_run_scatter,
-        [KERNEL_SCAN] = opencl_run_scan,           [KERNEL_SORT] = opencl_run_sort,
-        [KERNEL_WINDOW] = opencl_run_window,       [KERNEL_CONVOLUTION] = opencl_run_convolution,
-    };
+    return persist((Driver *)device, run_kernel, kernel, NULL);
+}
+
+static bool run_fill(Driver *driver, const Kernel *kernel, void *unused) {
+    (void)unused;
+    const Buffer *buffer = kernel->operands[0].buffer;
+    bool queued = transfer_order_after_uploads(driver, buffer) &&
+                  memory_fill_with_nan(driver, buffer->memory, buffer->capacity);
+    residence_of(buffer)->last_use = driver->progress.enqueued;
+    return queued;
+}
+
+static bool fill_with_nan(Buffer *buffer) {
+    Kernel kernel = {.output_count = 1, .operands = &(Operand){buffer}};
+    return persist((Driver *)buffer->device, run_fill, &kernel, NULL);
+}
+
+static bool start_download(Driver *driver, const Kernel *kernel, void *event) {
+    return transfer_start_download(driver, kernel, event);
+}
+
+/* Polled, since drivers may deliver an event's callback milliseconds late. */
+static bool advance_download(Device *device, const Kernel *kernel, void **ticket) {
     Driver *driver = (Driver *)device;
-    return driver_open(driver) && create_missing_buffers(driver, kernel) &&
-           kernels[kernel->kind](driver, kernel);
+    cl_event event = *ticket;
+    bool is_over = true;
+    bool is_well = (event != NULL || persist(driver, start_download, kernel, &event)) &&
+                   progress_poll(driver, event, &is_over);
+    if (is_over && event != NULL) {
+        if (!is_well) {
+            clWaitForEvents(1, &event); /* it must not write to the host's array later */
+        }
+        clReleaseEvent(event);
+    }
+    *ticket = is_over ? NULL : event;
+    return is_well;
 }
 
 /* Some drivers are gone by the time that CLBlast's static destructors release its programs. */
@@ -69,4 +143,12 @@ static void prepare_exit(Device *device) {
     opencl_forget_gemm_kernels();
 }
 
-const Backend opencl_backend = {acquire, release, run, .prepare_exit = prepare_exit};
+const Backend opencl_backend = {
+    .acquire = acquire,
+    .release = release,
+    .run = run,
+    .fill_with_nan = fill_with_nan,
+    .free_scratch = free_scratch,
+    .advance_download = advance_download,
+    .prepare_exit = prepare_exit,
+};

@@ -1,5 +1,7 @@
-/* Launches convolution.cl and convolution_weights.cl. */
-#include "opencl/compile.h"
+/* Launches the kernels that convolve straight from their operands. */
+#include "opencl/invocation.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
 
 enum {
     /* A work-item's tile, which the kernels have built in. */
@@ -12,26 +14,33 @@ enum {
      * elements of scratch memory. */
     ENOUGH_ITEMS = 1 << 17,
     MOST_PARTS = 256,
+
+    /* The same for the weights' gradient in convolution_serial.cl. */
+    SERIAL_TILE_FILTERS = 4,
+    SERIAL_TILE_ENTRIES = 3,
+    FEWEST_ROWS_PER_PART = 256,
+    MOST_SERIAL_SCRATCH = 2 * ENOUGH_ITEMS,
 };
 
 typedef struct Key {
     uint8_t dtype;
     uint8_t wanted;
-    uint8_t adds_parts;
+    uint8_t by_rows;
 } Key;
 
 static void write_source(Text *source, const void *key_bytes) {
     const Key *key = key_bytes;
     source_begin(source, key->dtype == ND_FLOAT64);
     source_name_dtype(source, "REAL", key->dtype);
-    text_append(source, "#define TRANSPOSED %d\n#define ADDS_PARTS %d\n%s%s%s",
-                key->wanted == ROLE_IMAGE, key->adds_parts, source_groups, source_sliding,
-                key->wanted == ROLE_WEIGHTS ? source_convolution_weights : source_convolution);
+    bool wants_weights = key->wanted == ROLE_WEIGHTS;
+    const char *general = wants_weights ? source_convolution_weights : source_convolution;
+    text_append(source, "#define TRANSPOSED %d\n#define WANTS_WEIGHTS %d\n%s%s%s",
+                key->wanted == ROLE_IMAGE, wants_weights, source_groups, source_sliding,
+                key->by_rows ? source_convolution_serial : general);
 }
 
-static bool begin(Invocation *invocation, Driver *driver, const Kernel *kernel, bool adds_parts) {
-    Key key = {(uint8_t)kernel->operands[0].dtype, (uint8_t)kernel->convolution.wanted, adds_parts};
-    return invocation_begin(invocation, driver, write_source, &key, sizeof key);
+static bool goes_by_rows(const Driver *driver, const Kernel *kernel) {
+    return driver->is_serial && kernel->convolution.window.across.stride == 1;
 }
 
 /* A dense layout may have any stride along an axis of extent 1, but the kernels use them. */
@@ -55,60 +64,86 @@ static int64_t pixel_count(const Operand *operand) {
     return shape_size(&operand->layout.shape) / operand->layout.shape.dims[1];
 }
 
-static int64_t channel_tiles(const Kernel *kernel, const Operand *operand) {
+static int64_t channel_tiles(const Kernel *kernel, const Operand *operand, int channels) {
     int groups = kernel->convolution.groups;
-    return groups * divide_up(operand->layout.shape.dims[1] / groups, TILE_CHANNELS);
+    return groups * divide_up(operand->layout.shape.dims[1] / groups, channels);
 }
 
 static bool run_pixels(Invocation *invocation, const Kernel *kernel) {
     const Operand *output = kernel_output(kernel);
     Role input = kernel->convolution.wanted == ROLE_IMAGE ? ROLE_FEATURES : ROLE_IMAGE;
     pass_arguments(invocation, kernel, input, ROLE_WEIGHTS, output);
-    int64_t blocks = divide_up(pixel_count(output), (int64_t)TILE_LENGTH * invocation->group_size);
-    return invocation_launch(invocation, blocks * channel_tiles(kernel, output));
+    int64_t block_size = goes_by_rows(invocation->driver, kernel)
+                             ? output->layout.shape.dims[3]
+                             : (int64_t)TILE_LENGTH * invocation->group_size;
+    int64_t blocks = divide_up(pixel_count(output), block_size);
+    return invocation_launch(invocation, blocks * channel_tiles(kernel, output, TILE_CHANNELS));
 }
 
-static bool add_parts(Driver *driver, const Kernel *kernel, int64_t parts) {
-    Invocation invocation;
-    if (!begin(&invocation, driver, kernel, true)) {
-        return false;
-    }
-    pass_memory(&invocation, driver->scratch);
-    pass_long(&invocation, parts);
-    pass_dense(&invocation, kernel_output(kernel));
-    return invocation_launch_items(&invocation, shape_size(&kernel_output(kernel)->layout.shape));
-}
+/* How the sum that gives the weights' gradient is shared out. */
+typedef struct Split {
+    int64_t tiles;
+    int64_t lanes;
+    int64_t part_length;
+    int64_t parts;
+} Split;
 
-static bool run_weights(Invocation *invocation, const Kernel *kernel) {
-    Driver *driver = invocation->driver;
+static Split split_by_pixels(const Invocation *invocation, const Kernel *kernel) {
     const Operand *features = convolution_operand(kernel, ROLE_FEATURES);
-    const Operand *weights = kernel_output(kernel);
-    int64_t tiles = channel_tiles(kernel, features) *
-                    divide_up(shape_product(&weights->layout.shape, 1, 4), TILE_LENGTH);
+    int64_t entries = shape_product(&kernel_output(kernel)->layout.shape, 1, 4);
+    int64_t tiles =
+        channel_tiles(kernel, features, TILE_CHANNELS) * divide_up(entries, TILE_LENGTH);
     int64_t lanes = min_int64(LANES, invocation->group_size);
     int64_t pixels = pixel_count(features);
     int64_t wanted_parts = min_int64(divide_up(ENOUGH_ITEMS, tiles * LANES), MOST_PARTS);
     int64_t part_length =
         max_int64(divide_up(pixels, wanted_parts), lanes * FEWEST_PIXELS_PER_LANE);
     part_length = min_int64(part_length, LARGEST_PLANE);
-    int64_t parts = divide_up(pixels, part_length);
+    return (Split){tiles, lanes, part_length, divide_up(pixels, part_length)};
+}
 
+static Split split_by_rows(const Kernel *kernel) {
+    const Operand *features = convolution_operand(kernel, ROLE_FEATURES);
+    const NDShape *weights = &kernel_output(kernel)->layout.shape;
+    int64_t tiles = channel_tiles(kernel, features, SERIAL_TILE_FILTERS) *
+                    divide_up(shape_product(weights, 1, 4), SERIAL_TILE_ENTRIES);
+    int64_t rows = features->layout.shape.dims[0] * features->layout.shape.dims[2];
+    int64_t most_parts = max_int64(MOST_SERIAL_SCRATCH / shape_size(weights), 1);
+    int64_t part_length = max_int64(divide_up(rows, most_parts), FEWEST_ROWS_PER_PART);
+    return (Split){tiles, 1, part_length, divide_up(rows, part_length)};
+}
+
+static bool run_weights(Invocation *invocation, const Kernel *kernel) {
+    Driver *driver = invocation->driver;
+    const Operand *weights = kernel_output(kernel);
+    bool by_rows = goes_by_rows(driver, kernel);
+    Split split = by_rows ? split_by_rows(kernel) : split_by_pixels(invocation, kernel);
     size_t bytes = (size_t)shape_size(&weights->layout.shape) * nd_dtype_size(weights->dtype);
-    if (parts > 1 && !driver_reserve_scratch(driver, (size_t)parts * bytes)) {
+    if (split.parts > 1 && !memory_reserve(driver, &driver->scratch, (size_t)split.parts * bytes)) {
         return false;
     }
-    Operand partials = {&(Buffer){.memory = driver->scratch}, weights->dtype,
+    Operand partials = {&(Buffer){.memory = driver->scratch.memory}, weights->dtype,
                         layout_dense(&weights->layout.shape)};
-    pass_arguments(invocation, kernel, ROLE_IMAGE, ROLE_FEATURES, parts > 1 ? &partials : weights);
-    pass_long(invocation, part_length);
-    pass_long(invocation, lanes);
-    return invocation_launch_items(invocation, parts * tiles * lanes) &&
-           (parts == 1 || add_parts(driver, kernel, parts));
+    pass_arguments(invocation, kernel, ROLE_IMAGE, ROLE_FEATURES,
+                   split.parts > 1 ? &partials : weights);
+    pass_long(invocation, split.part_length);
+    if (!by_rows) {
+        pass_long(invocation, split.lanes);
+    }
+    int64_t items = split.parts * split.tiles * split.lanes;
+    return invocation_launch(invocation, divide_up(items, invocation->group_size)) &&
+           (split.parts == 1 ||
+            opencl_add_parts(driver, driver->scratch.memory, split.parts, weights, false));
 }
 
 bool opencl_run_convolution(Driver *driver, const Kernel *kernel) {
+    if (convolution_suits_products(driver, kernel)) {
+        return opencl_convolve_by_products(driver, kernel);
+    }
+    Key key = {(uint8_t)kernel->operands[0].dtype, (uint8_t)kernel->convolution.wanted,
+               goes_by_rows(driver, kernel)};
     Invocation invocation;
-    if (!begin(&invocation, driver, kernel, false)) {
+    if (!invocation_begin(&invocation, driver, write_source, &key, sizeof key)) {
         return false;
     }
     return kernel->convolution.wanted == ROLE_WEIGHTS ? run_weights(&invocation, kernel)

@@ -3,19 +3,6 @@
  * work-group apart, so that neighbours read neighbouring memory, and all read the same weights. */
 #pragma OPENCL FP_CONTRACT ON
 
-/* Which coordinate of the input a tap joins to this one of the output; negative for none. */
-static inline int source_coordinate(Slide slide, int coordinate, int tap) {
-#if TRANSPOSED
-    int distance = coordinate - tap_coordinate(slide, 0, tap);
-    if (slide.stride == 1) {
-        return distance;
-    }
-    return distance % slide.stride == 0 ? distance / slide.stride : -1;
-#else
-    return tap_coordinate(slide, coordinate, tap);
-#endif
-}
-
 typedef struct Pixel {
     bool exists;
     int y;

@@ -2,39 +2,6 @@
  * every pixel of the batch, which is cut into parts, and shared between lanes within each part. */
 #pragma OPENCL FP_CONTRACT ON
 
-#if ADDS_PARTS
-
-__kernel void run(__global const Real *partials, long parts, __global Real *weights, Layout to) {
-    long size = to.dims[0] * to.strides[0];
-    long element = get_global_id(0);
-    if (element < size) {
-        Real total = 0;
-        for (long part = 0; part < parts; part++) {
-            total += partials[part * size + element];
-        }
-        weights[to.offset + element] = total;
-    }
-}
-
-#else
-
-/* A channel and a tap. */
-typedef struct Entry {
-    long plane;
-    int top;
-    int left;
-} Entry;
-
-static inline Entry find_entry(const Layout *image, Window window, long number) {
-    int taps = window.down.size * window.across.size;
-    int tap = number % taps;
-    Entry entry;
-    entry.plane = number / taps * plane_size(image);
-    entry.top = tap_coordinate(window.down, 0, tap / window.across.size);
-    entry.left = tap_coordinate(window.across, 0, tap % window.across.size);
-    return entry;
-}
-
 /* Each part writes a whole array like the weights, one after the other. */
 __kernel void run(__global const Real *image, Layout from, __global const Real *features,
                   Layout windows, __global Real *output, Layout to, Window window, long groups,
@@ -86,5 +53,3 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
-
-#endif

@@ -2,7 +2,7 @@
 #include "opencl/opencl.h"
 
 #include "base/memory.h"
-#include "opencl/driver.h"
+#include "opencl/progress.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -28,39 +28,64 @@ static const char *type_name(cl_device_type type) {
     if (is_real_gpu(type)) {
         return "GPU";
     }
-    return (type & CL_DEVICE_TYPE_CPU) != 0 ? "on the CPU" : "accelerator";
+    return (type & CL_DEVICE_TYPE_CPU) != 0 ? "CPU" : "accelerator";
 }
 
-static void read_limits(Driver *driver) {
+static void read_memory_limits(Driver *driver) {
     cl_ulong largest_buffer = 0;
     cl_ulong memory_size = 0;
+    cl_ulong local_bytes = 0;
+    QUERY(driver->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_buffer);
+    QUERY(driver->id, CL_DEVICE_GLOBAL_MEM_SIZE, memory_size);
+    QUERY(driver->id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
+    driver->device.largest_buffer = largest_buffer;
+    driver->device.memory_size = memory_size;
+    driver->limits.local_bytes = local_bytes;
+}
+
+/* A CPU driver with no vectors of its own, such as Mesa's, spreads work-items over them as a GPU
+ * does. */
+static void read_compute_limits(Driver *driver, cl_device_type type) {
     cl_device_fp_config doubles = 0;
     cl_device_fp_config floats = 0;
     size_t item_limits[16] = {0};
-    QUERY(driver->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_buffer);
-    QUERY(driver->id, CL_DEVICE_GLOBAL_MEM_SIZE, memory_size);
+    size_t group_limit = 0;
+    cl_uint compute_units = 0;
+    cl_uint vector_width = 0;
     QUERY(driver->id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
     QUERY(driver->id, CL_DEVICE_SINGLE_FP_CONFIG, floats);
     QUERY(driver->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_limits);
-    driver->device.largest_buffer = largest_buffer;
-    driver->device.memory_size = memory_size;
+    QUERY(driver->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_limit);
+    QUERY(driver->id, CL_DEVICE_MAX_COMPUTE_UNITS, compute_units);
+    QUERY(driver->id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, vector_width);
     driver->device.has_float64 = doubles != 0;
-    driver->rounds_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
-    driver->largest_group = item_limits[0];
+    driver->limits.rounds_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    driver->limits.group = item_limits[0] < group_limit ? item_limits[0] : group_limit;
+    driver->limits.compute_units = compute_units > 0 ? (int)compute_units : 1;
+    driver->limits.vector_width = (int)vector_width;
+    driver->is_serial = (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU && vector_width > 1;
 }
 
-static void describe(Driver *driver, int number) {
+static void describe(Driver *driver, cl_device_type type, int number) {
     char device_name[LONGEST_NAME] = "";
+    char device_version[LONGEST_NAME] = "";
+    char driver_version[LONGEST_NAME] = "";
     char platform_name[LONGEST_NAME] = "";
+    char platform_version[LONGEST_NAME] = "";
     QUERY(driver->id, CL_DEVICE_NAME, device_name);
-    clGetPlatformInfo(driver->platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name,
-                      NULL);
+    QUERY(driver->id, CL_DEVICE_VERSION, device_version);
+    QUERY(driver->id, CL_DRIVER_VERSION, driver_version);
+    clGetPlatformInfo(driver->platform, CL_PLATFORM_NAME, LONGEST_NAME, platform_name, NULL);
+    clGetPlatformInfo(driver->platform, CL_PLATFORM_VERSION, LONGEST_NAME, platform_version, NULL);
     Device *device = &driver->device;
     device->context = (NDContext){ND_DEVICE_GPU, number};
     snprintf(device->name, sizeof device->name, "gpu(%d)", number);
+    driver->type = type_name(type);
     snprintf(device->description, sizeof device->description, "gpu(%d): %.160s (OpenCL %s, %.100s)",
-             number, device_name + strspn(device_name, " "), type_name(driver->type),
-             platform_name);
+             number, device_name + strspn(device_name, " "),
+             (type & CL_DEVICE_TYPE_CPU) != 0 ? "on the CPU" : driver->type, platform_name);
+    snprintf(driver->identity, sizeof driver->identity, "%.250s\n%.250s\n%.250s\n%.250s\n%.250s\n",
+             device_name, device_version, driver_version, platform_name, platform_version);
 }
 
 static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type type) {
@@ -70,15 +95,31 @@ static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type 
     }
     driver->platform = platform;
     driver->id = id;
-    driver->type = type;
     driver->device.backend = &opencl_backend;
     driver->device.is_real_gpu = is_real_gpu(type);
-    driver->device.lane.on_idle = driver_flush;
+    driver->device.lane.on_idle = progress_flush;
     driver->device.lane.owner = driver;
-    read_limits(driver);
-    describe(driver, driver_count);
+    read_memory_limits(driver);
+    read_compute_limits(driver, type);
+    describe(driver, type, driver_count);
     drivers[driver_count++] = driver;
     return true;
+}
+
+/* It must compile OpenCL C 1.2. Mesa's old Clover driver, for one, lists GPUs that it cannot do
+ * that for, beside a driver that can. */
+static bool is_usable(cl_device_id id) {
+    cl_bool available = CL_FALSE;
+    cl_bool has_compiler = CL_FALSE;
+    cl_ulong memory_size = 0;
+    char language[LONGEST_NAME] = "";
+    QUERY(id, CL_DEVICE_AVAILABLE, available);
+    QUERY(id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
+    QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, memory_size);
+    QUERY(id, CL_DEVICE_OPENCL_C_VERSION, language);
+    bool is_old =
+        strstr(language, "OpenCL C 1.0") != NULL || strstr(language, "OpenCL C 1.1") != NULL;
+    return available && has_compiler && memory_size > 0 && !is_old;
 }
 
 /* A platform that fails is passed over, so that it cannot hide one that works. */
@@ -90,12 +131,8 @@ static bool add_platform(cl_platform_id platform, bool real_gpus) {
     }
     for (cl_uint item = 0; item < count && item < MOST_DEVICES; item++) {
         cl_device_type type = 0;
-        cl_bool available = CL_FALSE;
-        cl_bool has_compiler = CL_FALSE;
         QUERY(ids[item], CL_DEVICE_TYPE, type);
-        QUERY(ids[item], CL_DEVICE_AVAILABLE, available);
-        QUERY(ids[item], CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
-        bool wanted = available && has_compiler && is_real_gpu(type) == real_gpus;
+        bool wanted = is_real_gpu(type) == real_gpus && is_usable(ids[item]);
         if (wanted && driver_count < MOST_DEVICES && !add_driver(platform, ids[item], type)) {
             return false;
         }

@@ -1,11 +1,7 @@
-/* A device's context, queue and working memory. */
+/* A device's context and queues, and the errors that it reports. */
 #include "opencl/driver.h"
 
-#include <stdio.h>
-
-enum {
-    COMMANDS_PER_MARKER = 64
-};
+#include "opencl/progress.h"
 
 static const cl_int all_indices_good = INT32_MAX;
 
@@ -22,7 +18,10 @@ static const char *error_name(cl_int status) {
         NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         NAME(CL_INVALID_VALUE);
         NAME(CL_INVALID_COMMAND_QUEUE);
+        NAME(CL_INVALID_MEM_OBJECT);
         NAME(CL_INVALID_BUFFER_SIZE);
+        NAME(CL_INVALID_BUILD_OPTIONS);
+        NAME(CL_INVALID_KERNEL_NAME);
         NAME(CL_INVALID_KERNEL_ARGS);
         NAME(CL_INVALID_WORK_GROUP_SIZE);
         NAME(CL_INVALID_WORK_ITEM_SIZE);
@@ -32,12 +31,27 @@ static const char *error_name(cl_int status) {
 #undef NAME
 }
 
+Driver *driver_of(Device *device) {
+    if (device->backend != &opencl_backend) {
+        fault_record(ND_ERROR_CONTEXT, "this needs an OpenCL device, but got %s", device->name);
+        return NULL;
+    }
+    return (Driver *)device;
+}
+
 bool driver_check(const Driver *driver, cl_int status, const char *action) {
     bool lacks_memory =
         status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
     return status == CL_SUCCESS ||
            FAIL(lacks_memory ? ND_ERROR_MEMORY : ND_ERROR_DEVICE, "%s gave %s (%d) on %s", action,
                 error_name(status), status, driver->device.description);
+}
+
+/* Many drivers allocate a buffer only when a command first uses it, and fail then. */
+bool driver_check_attempt(Driver *driver, cl_int status, const char *action) {
+    driver->lacked_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                            status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
+    return driver_check(driver, status, action);
 }
 
 /* Each piece is made only if it is missing, so a failed attempt can be taken up again. */
@@ -51,6 +65,9 @@ bool driver_open(Driver *driver) {
     if (status == CL_SUCCESS && driver->queue == NULL) {
         driver->queue = clCreateCommandQueue(driver->context, driver->id, 0, &status);
     }
+    if (status == CL_SUCCESS && driver->copy_queue == NULL) {
+        driver->copy_queue = clCreateCommandQueue(driver->context, driver->id, 0, &status);
+    }
     if (status == CL_SUCCESS && driver->status == NULL) {
         cl_int initial = all_indices_good;
         driver->status = clCreateBuffer(driver->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
@@ -59,53 +76,10 @@ bool driver_open(Driver *driver) {
     return driver_check(driver, status, "opening the device");
 }
 
-bool driver_create_buffer(Driver *driver, size_t bytes, cl_mem *memory) {
-    cl_int status = CL_SUCCESS;
-    *memory = clCreateBuffer(driver->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
-    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
-        status == CL_INVALID_BUFFER_SIZE) {
-        return device_fail_memory(&driver->device, bytes);
-    }
-    return driver_check(driver, status, "clCreateBuffer");
-}
-
-bool driver_reserve_scratch(Driver *driver, size_t bytes) {
-    if (bytes <= driver->scratch_bytes) {
-        return true;
-    }
-    cl_mem larger = NULL;
-    if (!driver_create_buffer(driver, bytes, &larger)) {
-        return false;
-    }
-    if (driver->scratch != NULL) {
-        clReleaseMemObject(driver->scratch);
-    }
-    driver->scratch = larger;
-    driver->scratch_bytes = bytes;
-    return true;
-}
-
-/* Waiting for the marker before the newest keeps the device busy all the while. */
-bool driver_pace(Driver *driver) {
-    if (++driver->commands_since_marker < COMMANDS_PER_MARKER) {
-        return true;
-    }
-    driver->commands_since_marker = 0;
-    cl_event previous = driver->marker;
-    driver->marker = NULL;
-    cl_int status = clEnqueueMarkerWithWaitList(driver->queue, 0, NULL, &driver->marker);
-    clFlush(driver->queue);
-    if (previous != NULL) {
-        status = status == CL_SUCCESS ? clWaitForEvents(1, &previous) : status;
-        clReleaseEvent(previous);
-    }
-    return driver_check(driver, status, "waiting for earlier kernels");
-}
-
 static bool read_bytes(Driver *driver, cl_mem memory, size_t offset, size_t bytes, void *into) {
     cl_int status =
         clEnqueueReadBuffer(driver->queue, memory, CL_TRUE, offset, bytes, into, 0, NULL, NULL);
-    return driver_check(driver, status, "reading a kernel's status");
+    return progress_note_wait(driver, status, "reading a kernel's status");
 }
 
 bool driver_check_indices(Driver *driver, const Kernel *kernel) {
@@ -127,11 +101,4 @@ bool driver_check_indices(Driver *driver, const Kernel *kernel) {
            read_bytes(driver, indices->buffer->memory, position * size, size, &stored) &&
            kernel_fail_index(
                kernel, scalar_to_double(indices->dtype, element_read(indices->dtype, &stored, 0)));
-}
-
-void driver_flush(void *driver) {
-    cl_command_queue queue = ((Driver *)driver)->queue;
-    if (queue != NULL) {
-        clFlush(queue);
-    }
 }

@@ -1,68 +1,112 @@
-/* One OpenCL device and its in-order queue. After discovery, only the device's tasks call the
- * driver, one at a time, because some drivers are not thread-safe. */
+/* One OpenCL device. After discovery, only the device's tasks call the driver, one at a time,
+ * because some drivers are not thread-safe. */
 #ifndef OPENCL_DRIVER_H
 #define OPENCL_DRIVER_H
 
 #include "device/device.h"
 #include <CL/cl.h>
 
+enum {
+    MARKERS = 8,
+    STAGING_SLOTS = 8,
+    LONGEST_PROPERTY = 256,
+};
+
+typedef struct Limits {
+    size_t group; /* work-items */
+    size_t local_bytes;
+    int compute_units;
+    int vector_width; /* in floats */
+    bool rounds_division;
+} Limits;
+
+/* An event that ends with the first `commands` commands of the compute queue. */
+typedef struct Marker {
+    cl_event event;
+    uint64_t commands;
+} Marker;
+
+/* How far the compute queue has got. See progress.h. */
+typedef struct Progress {
+    uint64_t enqueued;
+    uint64_t finished; /* at least */
+    Marker markers[MARKERS];
+    unsigned marker_count; /* so far; the last few are kept */
+} Progress;
+
+/* Pinned host memory, whose slots uploads use in turn. See transfer.h. */
+typedef struct Staging {
+    cl_mem memory;
+    char *bytes;
+    size_t slot_bytes;
+    cl_event events[STAGING_SLOTS];
+    uint64_t uploads;
+    uint64_t last_arrival; /* the last of them that took the copy queue */
+    uint64_t awaited;      /* the compute queue waits for the uploads up to this one */
+} Staging;
+
+/* Working memory, which kernels share since the queue runs them in order. */
+typedef struct Scratch {
+    cl_mem memory;
+    size_t bytes;
+} Scratch;
+
+/* CLBlast's state for one precision. See gemm_parameters.h. */
+typedef struct GemmState {
+    bool is_configured;
+    bool is_built[2]; /* single products, and batches */
+    int fitted_side;  /* of the work-groups that it was cut down to, or 0 */
+} GemmState;
+
 typedef struct Driver {
     Device device; /* first, so that each can be found from the other */
     cl_platform_id platform;
     cl_device_id id;
-    cl_device_type type;
-    size_t largest_group;
-    bool rounds_division;
+    char identity[5 * LONGEST_PROPERTY]; /* the names and versions that compiled code depends on */
+    const char *type;                    /* "GPU", "CPU" or "accelerator" */
+    Limits limits;
+    /* A CPU driver that runs a work-group as a loop on one core. It gets groups of one work-item,
+     * each with a long run of elements. */
+    bool is_serial;
 
     /* Made by the first task. */
     cl_context context;
-    cl_command_queue queue;
+    cl_command_queue queue; /* in order, for kernels */
+    cl_command_queue copy_queue;
     cl_mem status; /* one int: the first element whose index was bad */
-    cl_mem scratch;
-    size_t scratch_bytes;
-    void *compiled; /* a search tree of our kernels */
 
-    cl_event marker;
-    int commands_since_marker;
+    Progress progress;
+    Staging staging;
+    Scratch scratch;
+    Scratch unfolded; /* for a convolution, whose products use the other */
+    struct Residence *residences;
+    size_t bytes_held;
+    size_t bytes_refused; /* by the last allocation, if it failed */
+    bool lacked_memory;   /* the last failure changed no array, and freeing memory may cure it */
+
+    void *compiled;                      /* a search tree of our kernels */
+    struct UserFunction *user_functions; /* a list, which the library lock guards */
+    uint64_t compile_nanoseconds;
+    bool has_told_of_compiling;
+    bool has_trimmed_cache;
+    GemmState gemm[2];                 /* float32, and float64 */
+    const char *trial_gemm_parameters; /* optional: used in place of the stored ones */
 } Driver;
 
 extern const Backend opencl_backend;
 
+/* Fails if the device is not an OpenCL one. */
+Driver *driver_of(Device *device);
+
 /* Fails, naming the action and the error, unless status is CL_SUCCESS. */
 bool driver_check(const Driver *driver, cl_int status, const char *action);
 
+/* The same, for a call that allocates or enqueues, and so may be tried again. */
+bool driver_check_attempt(Driver *driver, cl_int status, const char *action);
+
 bool driver_open(Driver *driver);
-bool driver_create_buffer(Driver *driver, size_t bytes, cl_mem *memory);
-
-/* Makes `scratch` at least this large. Kernels share it, since the queue runs them in order. */
-bool driver_reserve_scratch(Driver *driver, size_t bytes);
-
-/* Call after each command. It bounds the work that the driver has accepted but not finished. */
-bool driver_pace(Driver *driver);
 
 /* If the kernel checks indices, waits for it, and fails if one was bad. */
 bool driver_check_indices(Driver *driver, const Kernel *kernel);
-
-/* The lane's idle hook: hands queued commands to the device. */
-void driver_flush(void *driver);
-
-bool opencl_run_program(Driver *driver, const Kernel *kernel);
-bool opencl_run_reduce(Driver *driver, const Kernel *kernel);
-bool opencl_run_gemm(Driver *driver, const Kernel *kernel);
-bool opencl_run_softmax(Driver *driver, const Kernel *kernel);
-bool opencl_run_normalise(Driver *driver, const Kernel *kernel);
-bool opencl_run_resolve(Driver *driver, const Kernel *kernel);
-bool opencl_run_gather(Driver *driver, const Kernel *kernel);
-bool opencl_run_scatter(Driver *driver, const Kernel *kernel);
-bool opencl_run_scan(Driver *driver, const Kernel *kernel);
-bool opencl_run_sort(Driver *driver, const Kernel *kernel);
-bool opencl_run_convolution(Driver *driver, const Kernel *kernel);
-bool opencl_run_window(Driver *driver, const Kernel *kernel);
-void opencl_forget_gemm_kernels(void);
-
-/* Sorts as KERNEL_SORT does, using a position's worth of scratch memory for each key, from its
- * start. */
-bool opencl_sort_into(Driver *driver, const Operand *keys, bool descends, cl_mem target,
-                      int64_t offset);
 
 #endif

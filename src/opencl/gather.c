@@ -1,5 +1,6 @@
 /* Launches gather.cl. */
-#include "opencl/compile.h"
+#include "opencl/invocation.h"
+#include "opencl/kernels.h"
 
 static void write_source(Text *source, const void *element_size) {
     static const char *const elements[] = {

@@ -1,9 +1,17 @@
 /* Matrix products through CLBlast. Vectors go through GEMM too: CLBlast's GEMV lets a NaN that was
  * in the output before survive, even when beta is 0. */
-#include "opencl/driver.h"
+#include "opencl/gemm_parameters.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
+#include "opencl/notice.h"
+#include "opencl/progress.h"
 
 #include <clblast_c.h>
 #include <pthread.h>
+
+enum {
+    MOST_COPIED_BYTES = 1 << 30
+};
 
 /* Before 1.6.1, CLBlast's program cache throws when two threads build the same kernel. */
 static pthread_mutex_t clblast_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -36,41 +44,133 @@ static Side side_of(const Operand *operand) {
                   (size_t)operand->layout.strides[0]};
 }
 
-static bool check(const Driver *driver, CLBlastStatusCode status) {
-    return driver_check(driver, (cl_int)status, "CLBlast's matrix product");
-}
-
-/* Left to itself, CLBlast would create and release a buffer in every large product. */
-static bool reserve_scratch(Driver *driver, const Product *p) {
-    size_t bytes = 0;
-    CLBlastStatusCode status =
-        (p->is_double ? CLBlastDGemmTempBufferSize : CLBlastSGemmTempBufferSize)(
-            CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth,
-            p->a.offset, p->a.leading, p->b.offset, p->b.leading, p->c.offset, p->c.leading,
-            &driver->queue, &bytes);
-    return check(driver, status) && driver_reserve_scratch(driver, bytes);
-}
-
-static bool multiply(Driver *driver, const Product *p) {
+static CLBlastStatusCode enqueue_one(Driver *driver, const Product *p) {
 #define GEMM(function)                                                                             \
     function(CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth, \
              1, p->a.memory, p->a.offset, p->a.leading, p->b.memory, p->b.offset, p->b.leading,    \
              p->accumulate ? 1 : 0, p->c.memory, p->c.offset, p->c.leading, &driver->queue, NULL,  \
-             driver->scratch)
-    return check(driver, p->is_double ? GEMM(CLBlastDgemmWithTempBuffer)
-                                      : GEMM(CLBlastSgemmWithTempBuffer));
+             driver->scratch.memory)
+    return p->is_double ? GEMM(CLBlastDgemmWithTempBuffer) : GEMM(CLBlastSgemmWithTempBuffer);
 #undef GEMM
 }
 
-static bool multiply_batch(Driver *driver, const Product *p) {
+static CLBlastStatusCode enqueue_batch(Driver *driver, const Product *p) {
 #define GEMM(function)                                                                             \
     function(CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth, \
              1, p->a.memory, p->a.offset, p->a.leading, p->a.batch_stride, p->b.memory,            \
              p->b.offset, p->b.leading, p->b.batch_stride, p->accumulate ? 1 : 0, p->c.memory,     \
              p->c.offset, p->c.leading, p->c.batch_stride, p->batch, &driver->queue, NULL)
-    return check(driver, p->is_double ? GEMM(CLBlastDgemmStridedBatched)
-                                      : GEMM(CLBlastSgemmStridedBatched));
+    return p->is_double ? GEMM(CLBlastDgemmStridedBatched) : GEMM(CLBlastSgemmStridedBatched);
 #undef GEMM
+}
+
+static CLBlastStatusCode enqueue(Driver *driver, const Product *product) {
+    bool *is_built = &driver->gemm[product->is_double].is_built[product->batch > 1];
+    CompileTimer timer;
+    if (!*is_built) {
+        compile_timer_start(&timer, driver);
+    }
+    CLBlastStatusCode status =
+        product->batch > 1 ? enqueue_batch(driver, product) : enqueue_one(driver, product);
+    if (!*is_built) {
+        compile_timer_stop(&timer);
+    }
+    *is_built = status == CLBlastSuccess;
+    return status;
+}
+
+/* What CLBlast needs for the padded copies of one product's matrices. */
+static bool measure_copies(Driver *driver, const Product *p, size_t *bytes) {
+    CLBlastStatusCode status =
+        (p->is_double ? CLBlastDGemmTempBufferSize : CLBlastSGemmTempBufferSize)(
+            CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth,
+            p->a.offset, p->a.leading, p->b.offset, p->b.leading, p->c.offset, p->c.leading,
+            &driver->queue, bytes);
+    return driver_check(driver, (cl_int)status, "CLBlast's matrix product");
+}
+
+static void skip(Side *side, size_t rows, size_t columns) {
+    bool is_transposed = side->transpose == CLBlastTransposeYes;
+    side->offset += is_transposed ? columns * side->leading + rows : rows * side->leading + columns;
+}
+
+/* Leaves the first half of the batch, or of the longest extent, and returns the second. */
+static Product split(Product *first) {
+    Product second = *first;
+    if (first->batch > 1) {
+        second.batch /= 2;
+        first->batch -= second.batch;
+        second.a.offset += first->batch * second.a.batch_stride;
+        second.b.offset += first->batch * second.b.batch_stride;
+        second.c.offset += first->batch * second.c.batch_stride;
+    } else if (first->rows >= first->columns && first->rows >= first->depth) {
+        second.rows /= 2;
+        first->rows -= second.rows;
+        skip(&second.a, first->rows, 0);
+        skip(&second.c, first->rows, 0);
+    } else if (first->columns >= first->depth) {
+        second.columns /= 2;
+        first->columns -= second.columns;
+        skip(&second.b, 0, first->columns);
+        skip(&second.c, 0, first->columns);
+    } else {
+        second.depth /= 2;
+        first->depth -= second.depth;
+        skip(&second.a, 0, first->depth);
+        skip(&second.b, first->depth, 0);
+        second.accumulate = true;
+    }
+    return second;
+}
+
+static bool multiply(Driver *driver, const Product *product);
+
+static bool multiply_halves(Driver *driver, const Product *product) {
+    Product first = *product;
+    Product second = split(&first);
+    if (!multiply(driver, &first)) {
+        return false;
+    }
+    bool queued = multiply(driver, &second);
+    driver->lacked_memory &= !product->accumulate; /* the first half must not be added twice */
+    return queued;
+}
+
+static bool exceeds_limits(CLBlastStatusCode status) {
+    return status == CLBlastInvalidLocalThreadsTotal || status == CLBlastInvalidLocalThreadsDim ||
+           status == CLBlastInvalidLocalMemUsage;
+}
+
+/* Left to itself, CLBlast would create and release a buffer in every large product. For a batch it
+ * still does. */
+static bool multiply(Driver *driver, const Product *product) {
+    size_t bytes = 0;
+    if (!measure_copies(driver, product, &bytes)) {
+        return false;
+    }
+    size_t most_bytes =
+        (size_t)min_int64((int64_t)driver->device.largest_buffer, MOST_COPIED_BYTES);
+    bool can_split = product->batch * product->rows * product->columns * product->depth > 1;
+    if (bytes * product->batch > most_bytes && can_split) {
+        return multiply_halves(driver, product);
+    }
+    if (product->batch == 1 && !memory_reserve(driver, &driver->scratch, bytes)) {
+        return false;
+    }
+    CLBlastStatusCode status = enqueue(driver, product);
+    if (exceeds_limits(status) && gemm_shrink(driver, product->is_double)) {
+        return multiply(driver, product);
+    }
+    driver->device.launches++;
+    return progress_note_command(driver, (cl_int)status, "CLBlast's matrix product");
+}
+
+static bool check_reach(const Driver *driver, const Operand *operand) {
+    int64_t end = layout_range(&operand->layout).end;
+    return end <= INT32_MAX ||
+           FAIL(ND_ERROR_DEVICE,
+                "a matrix reaches element %lld of its array, but products on %s reach at most %d",
+                (long long)end, driver->device.name, INT32_MAX);
 }
 
 /* CLBlast can add only what is in the output already. */
@@ -87,6 +187,10 @@ static bool place_addend(Driver *driver, const Operand *addend, const Operand *o
 
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
     const Operand *operands = kernel->operands;
+    if (!check_reach(driver, &operands[0]) || !check_reach(driver, &operands[1]) ||
+        !check_reach(driver, kernel_output(kernel))) {
+        return false;
+    }
     if (kernel->input_count > 2 && !place_addend(driver, &operands[2], kernel_output(kernel))) {
         return false;
     }
@@ -102,11 +206,9 @@ bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
         .accumulate = kernel->input_count > 2,
     };
     pthread_mutex_lock(&clblast_lock);
-    bool queued = product.batch > 1
-                      ? multiply_batch(driver, &product)
-                      : reserve_scratch(driver, &product) && multiply(driver, &product);
+    bool queued = gemm_configure(driver, product.is_double) && multiply(driver, &product);
     pthread_mutex_unlock(&clblast_lock);
-    return queued && driver_pace(driver);
+    return queued;
 }
 
 void opencl_forget_gemm_kernels(void) {

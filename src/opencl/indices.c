@@ -1,5 +1,6 @@
 /* Launches indices.cl. */
-#include "opencl/compile.h"
+#include "opencl/invocation.h"
+#include "opencl/kernels.h"
 
 typedef struct Key {
     uint8_t mode;

@@ -122,3 +122,11 @@ static inline long cell_position(const Layout *layout, Cell cell, long middle) {
 static inline void report_bad_index(__global int *status, long element) {
     atomic_min(status, (int)min(element, (long)INT_MAX - 1));
 }
+
+#if SERIAL
+/* Eight neighbours at any address. Some drivers' vload8 reads them in pieces. */
+typedef float8 __attribute__((aligned(4))) float32_eight;
+#if USES_DOUBLE
+typedef double8 __attribute__((aligned(8))) float64_eight;
+#endif
+#endif

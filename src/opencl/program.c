@@ -1,4 +1,7 @@
-/* Runs an element-wise program as one generated kernel. */
+/* Runs an element-wise program as one generated kernel. The usual one, here, gives neighbouring
+ * elements to neighbouring work-items. */
+#include "opencl/kernels.h"
+#include "opencl/program_shapes.h"
 #include "opencl/program_source.h"
 
 #include <stddef.h>
@@ -43,7 +46,8 @@ static void write_source(Text *source, const void *key_bytes) {
     }
     write_turn_loop(source, turns);
     text_append(source, "    element = element < count ? element : first;\n");
-    program_write_element(source, key);
+    program_write_positions(source, key, "at");
+    program_write_instructions(source, key);
     for (int output = 0; output < key->output_count; output++) {
         text_append(source, "    result%d[turn] = r%d;\n    target%d[turn] = at%d;\n", output,
                     key->results[output], output, key->input_count + output);
@@ -60,10 +64,9 @@ static void write_source(Text *source, const void *key_bytes) {
     text_append(source, "    }\n}\n");
 }
 
-bool opencl_run_program(Driver *driver, const Kernel *kernel) {
+static bool run_by_elements(Driver *driver, const Kernel *kernel) {
     int64_t count = shape_size(&kernel_output(kernel)->layout.shape);
-    Key key = {driver->device.is_real_gpu && count >= FEWEST_ELEMENTS_FOR_TURNS ? GPU_TURNS : 1,
-               program_key(kernel)};
+    Key key = {count >= FEWEST_ELEMENTS_FOR_TURNS ? GPU_TURNS : 1, program_key(kernel)};
     size_t key_size = offsetof(Key, program) + program_key_size(&key.program);
     Invocation invocation;
     if (!invocation_begin(&invocation, driver, write_source, &key, key_size)) {
@@ -71,4 +74,13 @@ bool opencl_run_program(Driver *driver, const Kernel *kernel) {
     }
     program_pass_arguments(&invocation, &key.program, kernel);
     return invocation_launch_items(&invocation, divide_up(count, key.turns));
+}
+
+bool opencl_run_program(Driver *driver, const Kernel *kernel) {
+    TilePlan tiles;
+    if (program_plan_tiles(driver, kernel, &tiles)) {
+        return program_run_by_tiles(driver, kernel, &tiles);
+    }
+    return driver->is_serial ? program_run_by_spans(driver, kernel)
+                             : run_by_elements(driver, kernel);
 }

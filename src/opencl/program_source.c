@@ -15,6 +15,10 @@ static const char *formula(Opcode opcode, bool for_floats) {
     return formulas[opcode][for_floats];
 }
 
+static bool is_strided(const ProgramKey *key, int operand) {
+    return key->addressing[operand] != ADDRESS_DENSE;
+}
+
 const char *compute_name(NDDType dtype) {
     static const char *const names[COMPUTE_LIMIT] = {"float", "double", "int", "long"};
     return names[dtype_compute(dtype)];
@@ -43,11 +47,11 @@ void program_write_parameters(Text *source, const ProgramKey *key, bool declares
     for (int axis = 1; axis < key->rank; axis++) {
         text_append(source, ", %sextent%d", count, axis);
     }
-    for (int operand = 0; operand < key->input_count + key->output_count; operand++) {
+    for (int operand = 0; operand < program_operand_count(key); operand++) {
         text_append(source, declares ? ", __global %s_stored *" : ", ",
                     nd_dtype_name(key->dtypes[operand]));
         text_append(source, "memory%d, %soffset%d", operand, offset, operand);
-        for (int axis = 0; axis < key->rank && key->is_strided[operand]; axis++) {
+        for (int axis = 0; axis < key->rank && is_strided(key, operand); axis++) {
             text_append(source, ", %sstride%d_%d", offset, operand, axis);
         }
     }
@@ -59,18 +63,18 @@ void program_write_parameters(Text *source, const ProgramKey *key, bool declares
     }
 }
 
-static void write_positions(Text *source, const ProgramKey *key) {
+void program_write_positions(Text *source, const ProgramKey *key, const char *name) {
     text_append(source, "    Count index0 = element;\n");
     for (int axis = key->rank - 1; axis > 0; axis--) {
         text_append(source, "    Count index%d = index0 %% extent%d; index0 /= extent%d;\n", axis,
                     axis, axis);
     }
-    for (int operand = 0; operand < key->input_count + key->output_count; operand++) {
-        text_append(source, "    Offset at%d = offset%d", operand, operand);
-        for (int axis = 0; axis < key->rank && key->is_strided[operand]; axis++) {
+    for (int operand = 0; operand < program_operand_count(key); operand++) {
+        text_append(source, "    Offset %s%d = offset%d", name, operand, operand);
+        for (int axis = 0; axis < key->rank && is_strided(key, operand); axis++) {
             text_append(source, " + (Offset)index%d * stride%d_%d", axis, operand, axis);
         }
-        text_append(source, key->is_strided[operand] ? ";\n" : " + (Offset)element;\n");
+        text_append(source, is_strided(key, operand) ? ";\n" : " + (Offset)element;\n");
     }
 }
 
@@ -90,7 +94,9 @@ static void write_instruction(Text *source, const ProgramKey *key, Register here
     const char *type = compute_name(instruction->dtype);
     const char *dtype = nd_dtype_name(instruction->dtype);
     int first = instruction->arguments[0];
-    if (instruction->opcode == OP_LOAD) {
+    if (instruction->opcode == OP_LOAD && key->addressing[first] == ADDRESS_STAGED) {
+        text_append(source, "    %s r%d = tile%d[across][down];\n", type, here, first);
+    } else if (instruction->opcode == OP_LOAD) {
         text_append(source, "    %s r%d = %s_load(memory%d, at%d);\n", type, here, dtype, first,
                     first);
     } else if (instruction->opcode == OP_POSITION) {
@@ -107,10 +113,17 @@ static void write_instruction(Text *source, const ProgramKey *key, Register here
     }
 }
 
-void program_write_element(Text *source, const ProgramKey *key) {
-    write_positions(source, key);
+void program_write_instructions(Text *source, const ProgramKey *key) {
     for (Register here = 0; here < key->length; here++) {
         write_instruction(source, key, here);
+    }
+}
+
+void program_write_stores(Text *source, const ProgramKey *key) {
+    for (int output = 0; output < key->output_count; output++) {
+        int operand = key->input_count + output;
+        text_append(source, "    %s_store(memory%d, at%d, r%d);\n",
+                    nd_dtype_name(key->dtypes[operand]), operand, operand, key->results[output]);
     }
 }
 
@@ -127,8 +140,8 @@ ProgramKey program_key(const Kernel *kernel) {
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         const Layout *layout = &kernel->operands[item].layout;
         key.dtypes[item] = (uint8_t)kernel->operands[item].dtype;
-        key.is_strided[item] = !layout_is_dense(layout);
-        key.rank = key.is_strided[item] ? (uint8_t)layout->shape.ndim : key.rank;
+        key.addressing[item] = layout_is_dense(layout) ? ADDRESS_DENSE : ADDRESS_STRIDED;
+        key.rank = is_strided(&key, item) ? (uint8_t)layout->shape.ndim : key.rank;
         key.is_large |= layout_range(layout).end > INT32_MAX;
     }
     return key;
@@ -150,15 +163,16 @@ static void pass_offset(Invocation *invocation, const ProgramKey *key, int64_t v
 void program_pass_arguments(Invocation *invocation, const ProgramKey *key, const Kernel *kernel) {
     const NDShape *shape = &kernel->operands[0].layout.shape;
     pass_offset(invocation, key, shape_size(shape));
+    int added = key->rank - shape->ndim; /* leading axes of extent 1 */
     for (int axis = 1; axis < key->rank; axis++) {
-        pass_offset(invocation, key, shape->dims[axis]);
+        pass_offset(invocation, key, axis < added ? 1 : shape->dims[axis - added]);
     }
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         const Operand *operand = &kernel->operands[item];
         pass_memory(invocation, operand->buffer->memory);
         pass_offset(invocation, key, operand->layout.offset);
-        for (int axis = 0; axis < key->rank && key->is_strided[item]; axis++) {
-            pass_offset(invocation, key, operand->layout.strides[axis]);
+        for (int axis = 0; axis < key->rank && is_strided(key, item); axis++) {
+            pass_offset(invocation, key, axis < added ? 0 : operand->layout.strides[axis - added]);
         }
     }
     for (Register here = 0; here < key->length; here++) {

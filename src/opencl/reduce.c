@@ -1,11 +1,18 @@
-/* Launches the passes of reduce.cl. */
+/* Launches the passes of reduce.cl, or of reduce_serial.cl. */
+#include "opencl/groups.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
 #include "opencl/program_source.h"
 
 #include <stddef.h>
 #include <string.h>
 
 enum {
-    TERMS_PER_LANE = 64,
+    TERMS_PER_LANE = 64, /* no total takes more in a row */
+    STRANDS = 128,
+    WIDEST_BLOCK = 1024,
+    MOST_PLAIN_TERMS = 1024,
+    FEWEST_TERMS_PER_BLOCK = 1 << 14,
     LARGEST_PARTIAL = 16, /* bytes */
     IN_OPERAND = -1,
 };
@@ -15,6 +22,8 @@ typedef struct Key {
     uint8_t result;
     uint8_t input;
     uint8_t output;
+    uint8_t is_serial;
+    uint8_t is_plain;   /* serial, and too small to repay the build of vector loops */
     ProgramKey program; /* of length 0 if the terms are in memory */
 } Key;
 
@@ -27,19 +36,23 @@ typedef struct Reduction {
 } Reduction;
 
 /* A computed term's position is the one that it would have in a dense array. */
-static void write_terms(Text *source, const ProgramKey *key) {
+static void write_terms(Text *source, const ProgramKey *key, bool is_serial) {
     if (key->length == 0) {
         text_append(source, "#define TERM_PARAMETERS __global const INPUT(stored) *input\n"
+                            "#define TERM_ARGUMENTS input\n"
                             "#define TERM(position) INPUT(load)(input, position)\n");
         return;
     }
     text_append(source, "#define TERM_PARAMETERS ");
     program_write_parameters(source, key, true);
-    text_append(source, "\n#define TERM(position) compute_term(position, ");
+    text_append(source, "\n#define TERM_ARGUMENTS ");
     program_write_parameters(source, key, false);
     text_append(source,
-                ")\nstatic inline INPUT(value) compute_term(Count element, TERM_PARAMETERS) {\n");
-    program_write_element(source, key);
+                "\n#define TERM(position) compute_term(position, TERM_ARGUMENTS)\n"
+                "static inline INPUT(value) compute_term(%s element, TERM_PARAMETERS) {\n",
+                is_serial ? "long" : "Count");
+    program_write_positions(source, key, "at");
+    program_write_instructions(source, key);
     text_append(source, "    return r%d;\n}\n", key->results[0]);
 }
 
@@ -56,25 +69,51 @@ static void write_source(Text *source, const void *key_bytes) {
     }
     source_name_dtype(source, "INPUT", key->input);
     source_name_dtype(source, "OUTPUT", key->output);
-    write_terms(source, &key->program);
-    text_append(source, "#define FOLD_%s\n#define RESULT_%s\n#define TERMS_PER_LANE %d\n%s%s",
-                folds[key->fold], results[key->result], TERMS_PER_LANE, source_groups,
-                source_reduce);
+    write_terms(source, &key->program, key->is_serial);
+    text_append(source, "#define FOLD_%s\n#define RESULT_%s\n%s", folds[key->fold],
+                results[key->result], source_fold);
+    if (key->is_serial) {
+        text_append(source, "#define PLAIN %d\n#define STRANDS %d\n#define WIDEST_BLOCK %d\n%s",
+                    key->is_plain, STRANDS, WIDEST_BLOCK, source_reduce_serial);
+    } else {
+        text_append(source, "%s%s", source_groups, source_reduce);
+    }
 }
 
 typedef struct Pass {
     int64_t length;
     int64_t source;
     bool by_columns;
-    GroupShape group;
+    GroupShape group; /* on a serial device, the lanes are a work-item's totals for one output */
+    int64_t part_length;
     int64_t parts;
 } Pass;
 
-static Pass plan_pass(const Invocation *invocation, int64_t outputs, int64_t length, int64_t source,
-                      bool by_columns) {
-    GroupShape group = group_shape(invocation, outputs, length, by_columns);
-    int64_t parts = max_int64(divide_up(length, (int64_t)group.lanes * TERMS_PER_LANE), 1);
-    return (Pass){length, source, by_columns, group, parts};
+/* Rows too short for strands are taken side by side, as columns are. */
+static void shape_serial_pass(Pass *pass, const ReducePlan *plan) {
+    const NDShape *terms = &plan->reduced.shape;
+    int64_t run = terms->dims[terms->ndim - 1];
+    pass->by_columns = pass->by_columns || pass->length <= TERMS_PER_LANE;
+    if (pass->by_columns || pass->source != IN_OPERAND) {
+        pass->group = (GroupShape){1, WIDEST_BLOCK};
+        return;
+    }
+    int lanes = (int)min_int64(run, STRANDS);
+    int64_t part_length = min_int64(pass->length, (int64_t)lanes * TERMS_PER_LANE);
+    pass->group = (GroupShape){lanes, (int)divide_up(FEWEST_TERMS_PER_BLOCK, part_length)};
+}
+
+static Pass plan_pass(const Invocation *invocation, const ReducePlan *plan, int64_t length,
+                      int64_t source) {
+    Pass pass = {length, source, source == IN_OPERAND && plan->by_columns};
+    if (invocation->driver->is_serial) {
+        shape_serial_pass(&pass, plan);
+    } else {
+        pass.group = group_shape(invocation, plan->outputs, length, pass.by_columns);
+    }
+    pass.part_length = (int64_t)pass.group.lanes * TERMS_PER_LANE;
+    pass.parts = max_int64(divide_up(length, pass.part_length), 1);
+    return pass;
 }
 
 static bool launch_pass(Invocation *invocation, const Reduction *reduction, const Pass *pass,
@@ -90,21 +129,26 @@ static bool launch_pass(Invocation *invocation, const Reduction *reduction, cons
     pass_layout(invocation, &plan->reduced);
     pass_memory(invocation, kernel_output(kernel)->buffer->memory);
     pass_long(invocation, kernel_output(kernel)->layout.offset);
-    pass_memory(invocation, invocation->driver->scratch);
-    const int64_t numbers[] = {pass->source, target,      plan->outputs,     pass->length,
-                               plan->length, pass->parts, pass->group.lanes, pass->by_columns};
+    pass_memory(invocation, invocation->driver->scratch.memory);
+    int share = invocation->driver->is_serial ? pass->group.width : pass->group.lanes;
+    const int64_t numbers[] = {pass->source,      target,           plan->outputs,
+                               pass->length,      plan->length,     pass->parts,
+                               pass->part_length, pass->by_columns, share};
     for (size_t item = 0; item < sizeof numbers / sizeof *numbers; item++) {
         pass_long(invocation, numbers[item]);
     }
     return invocation_launch(invocation, divide_up(plan->outputs, pass->group.width) * pass->parts);
 }
 
-static void describe(Reduction *reduction, const Kernel *kernel) {
+static void describe(Reduction *reduction, const Kernel *kernel, bool is_serial) {
     reduction->kernel = kernel;
     reduction->plan = reduce_plan(kernel);
     reduction->key =
         (Key){(uint8_t)kernel->reduce.fold, (uint8_t)kernel->reduce.result,
-              (uint8_t)reduce_term_dtype(kernel), (uint8_t)kernel_output(kernel)->dtype};
+              (uint8_t)reduce_term_dtype(kernel), (uint8_t)kernel_output(kernel)->dtype, is_serial};
+    int64_t length = reduction->plan.length;
+    reduction->key.is_plain = is_serial && length <= TERMS_PER_LANE &&
+                              reduction->plan.outputs * length <= MOST_PLAIN_TERMS;
     if (kernel->program.length > 0) {
         memcpy(reduction->inputs, kernel->operands, (size_t)kernel->input_count * sizeof(Operand));
         operands_simplify(reduction->inputs, kernel->input_count);
@@ -116,18 +160,18 @@ static void describe(Reduction *reduction, const Kernel *kernel) {
 
 bool opencl_run_reduce(Driver *driver, const Kernel *kernel) {
     Reduction reduction;
-    describe(&reduction, kernel);
+    describe(&reduction, kernel, driver->is_serial);
     size_t key_size = offsetof(Key, program) + program_key_size(&reduction.key.program);
     Invocation invocation;
     if (!invocation_begin(&invocation, driver, write_source, &reduction.key, key_size)) {
         return false;
     }
     const ReducePlan plan = reduction.plan;
-    Pass pass = plan_pass(&invocation, plan.outputs, plan.length, IN_OPERAND, plan.by_columns);
+    Pass pass = plan_pass(&invocation, &plan, plan.length, IN_OPERAND);
 
     /* Passes alternate between two halves of the scratch memory, and each is smaller. */
     int64_t half = pass.parts > 1 ? plan.outputs * pass.parts : 1;
-    if (!driver_reserve_scratch(driver, (size_t)half * 2 * LARGEST_PARTIAL)) {
+    if (!memory_reserve(driver, &driver->scratch, (size_t)half * 2 * LARGEST_PARTIAL)) {
         return false;
     }
     while (pass.parts > 1) {
@@ -135,7 +179,7 @@ bool opencl_run_reduce(Driver *driver, const Kernel *kernel) {
         if (!launch_pass(&invocation, &reduction, &pass, target)) {
             return false;
         }
-        pass = plan_pass(&invocation, plan.outputs, pass.parts, target, false);
+        pass = plan_pass(&invocation, &plan, pass.parts, target);
     }
     return launch_pass(&invocation, &reduction, &pass, IN_OPERAND);
 }

@@ -1,8 +1,11 @@
 /* Launches the passes of scan.cl. */
-#include "opencl/compile.h"
+#include "opencl/groups.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
 
 enum {
     TERMS_PER_LANE = 8,
+    TERMS_PER_SERIAL_LANE = 256,
     IN_OPERAND = -1,
 };
 
@@ -10,8 +13,8 @@ static void write_source(Text *source, const void *key) {
     NDDType dtype = *(const uint8_t *)key;
     source_begin(source, dtype == ND_FLOAT64);
     source_name_dtype(source, "INPUT", dtype);
-    text_append(source, "#define TERMS_PER_LANE %d\n%s%s", TERMS_PER_LANE, source_groups,
-                source_scan);
+    text_append(source, "#define TERMS_PER_LANE (SERIAL ? %d : %d)\n%s%s", TERMS_PER_SERIAL_LANE,
+                TERMS_PER_LANE, source_groups, source_scan);
 }
 
 /* One level of the scan: the input itself, or the totals of the level before. */
@@ -27,7 +30,8 @@ typedef struct Level {
 static Level plan_level(const Invocation *invocation, int64_t rows, int64_t length, int64_t source,
                         bool by_columns) {
     GroupShape group = group_shape(invocation, rows, length, by_columns);
-    int64_t parts = divide_up(length, (int64_t)group.lanes * TERMS_PER_LANE);
+    int64_t terms = invocation->driver->is_serial ? TERMS_PER_SERIAL_LANE : TERMS_PER_LANE;
+    int64_t parts = divide_up(length, group.lanes * terms);
     return (Level){rows, length, source, by_columns, group, parts};
 }
 
@@ -38,7 +42,7 @@ static int64_t place_of_totals(const Level *level) {
 static bool launch_level(Invocation *invocation, const Kernel *kernel, const Level *level,
                          bool only_totals) {
     pass_all_operands(invocation, kernel);
-    pass_memory(invocation, invocation->driver->scratch);
+    pass_memory(invocation, invocation->driver->scratch.memory);
     pass_long(invocation, level->source);
     pass_long(invocation, place_of_totals(level));
     pass_long(invocation, level->length);
@@ -68,6 +72,6 @@ bool opencl_run_scan(Driver *driver, const Kernel *kernel) {
     Level first =
         plan_level(&invocation, rows, layout->shape.dims[1], IN_OPERAND, rows_interleave(layout));
     int64_t totals = first.parts > 1 ? 2 * rows * first.parts : 1;
-    return driver_reserve_scratch(driver, (size_t)totals * sizeof(cl_long)) &&
+    return memory_reserve(driver, &driver->scratch, (size_t)totals * sizeof(cl_long)) &&
            scan_level(&invocation, kernel, &first);
 }

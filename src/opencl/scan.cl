@@ -22,9 +22,14 @@ static inline Total sum_of_earlier_lanes(Total value, __local Total *shared, Pla
     return place.lane > 0 ? shared[own - place.lane_step] : 0;
 }
 
-#define TERM(number)                                                                               \
-    (source < 0 ? (Total)INPUT(load)(input, start + (number)*from.strides[1])                      \
-                : scratch[source + place.output * length + (number)])
+/* A lane sums neighbouring terms, but neighbouring lanes should load and store them, so they go
+ * through local memory. This is the place there of the part's term with this number. */
+static inline int staged_place(Place place, int number) {
+    int owner = get_local_id(0) + (number / TERMS_PER_LANE - place.lane) * place.lane_step;
+    return number % TERMS_PER_LANE * (LARGEST_GROUP | 1) + owner;
+}
+
+#define STAGED(number) staged[staged_place(place, number)]
 
 /* `source` and `totals` are places in scratch memory; a source of -1 means the input and output. */
 __kernel void run(__global const INPUT(stored) * input, Layout from,
@@ -32,16 +37,26 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
                   long totals, long length, long parts, long lanes, long by_columns,
                   long only_totals) {
     __local Total shared[LARGEST_GROUP];
+    __local Total staged[TERMS_PER_LANE * (LARGEST_GROUP | 1)];
     long part = get_group_id(0) % parts;
     Place place = find_place(get_group_id(0) / parts, lanes, by_columns);
     bool active = place.output < from.dims[0] * from.dims[2];
-    long start = row_start(&from, place.output);
-    long first = (part * lanes + place.lane) * TERMS_PER_LANE;
-    long end = active ? min(first + TERMS_PER_LANE, length) : 0;
+    long first = part * lanes * TERMS_PER_LANE;
+    int count = active ? min(length - first, lanes * TERMS_PER_LANE) : 0;
+    long in_input = row_start(&from, place.output) + first * from.strides[1];
+    long in_output = row_start(&to, place.output) + first * to.strides[1];
+    long in_scratch = source + place.output * length + first;
 
+    for (int number = place.lane; number < count; number += place.lanes) {
+        STAGED(number) = source < 0 ? (Total)INPUT(load)(input, in_input + number * from.strides[1])
+                                    : scratch[in_scratch + number];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int own_first = place.lane * TERMS_PER_LANE;
+    int own_end = min(own_first + TERMS_PER_LANE, count);
     Total own = 0;
-    for (long number = first; number < end; number++) {
-        own += TERM(number);
+    for (int number = own_first; number < own_end; number++) {
+        own += STAGED(number);
     }
     Total running = sum_of_earlier_lanes(own, shared, place);
     long slot = totals + place.output * parts + part;
@@ -49,13 +64,16 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
         scratch[slot] = running + own;
     }
     Total carried = !only_totals && active && part > 0 ? scratch[slot - 1] : 0;
-    for (long number = first; number < end && !only_totals; number++) {
-        running += TERM(number);
+    for (int number = own_first; number < own_end && !only_totals; number++) {
+        running += STAGED(number);
+        STAGED(number) = carried + running;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int number = place.lane; number < count && !only_totals; number += place.lanes) {
         if (source < 0) {
-            INPUT(store)
-            (output, row_start(&to, place.output) + number * to.strides[1], carried + running);
+            INPUT(store)(output, in_output + number * to.strides[1], STAGED(number));
         } else {
-            scratch[source + place.output * length + number] = carried + running;
+            scratch[in_scratch + number] = STAGED(number);
         }
     }
 }

@@ -18,6 +18,19 @@ static inline int tap_coordinate(Slide slide, int window, int tap) {
     return window * slide.stride + tap * slide.dilate - slide.pad;
 }
 
+/* Which coordinate of the input a tap joins to this one of the output; negative for none. */
+static inline int source_coordinate(Slide slide, int coordinate, int tap) {
+#if TRANSPOSED
+    int distance = coordinate - tap_coordinate(slide, 0, tap);
+    if (slide.stride == 1) {
+        return distance;
+    }
+    return distance % slide.stride == 0 ? distance / slide.stride : -1;
+#else
+    return tap_coordinate(slide, coordinate, tap);
+#endif
+}
+
 /* The place of (y, x) in a plane of the layout, or -1 outside it. */
 static inline int place_in(const Layout *layout, int y, int x) {
     int width = layout->dims[3];
@@ -32,7 +45,25 @@ static inline Real load_or_zero(__global const Real *plane, int place) {
     return place >= 0 ? plane[place] : 0;
 }
 
-#define EACH_OF_FOUR(item) _Pragma("unroll") for (int item = 0; item < 4; item++)
+/* An entry of a filter: a channel and a tap. */
+typedef struct Entry {
+    long plane;
+    int top;
+    int left;
+} Entry;
+
+static inline Entry find_entry(const Layout *image, Window window, long number) {
+    int taps = window.down.size * window.across.size;
+    int tap = number % taps;
+    Entry entry;
+    entry.plane = number / taps * plane_size(image);
+    entry.top = tap_coordinate(window.down, 0, tap / window.across.size);
+    entry.left = tap_coordinate(window.across, 0, tap % window.across.size);
+    return entry;
+}
+
+#define EACH_OF(item, count) _Pragma("unroll") for (int item = 0; item < (count); item++)
+#define EACH_OF_FOUR(item) EACH_OF(item, 4)
 
 #if USES_DOUBLE
 typedef double8 Real8;

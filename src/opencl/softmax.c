@@ -1,5 +1,6 @@
 /* Launches softmax.cl. */
-#include "opencl/compile.h"
+#include "opencl/groups.h"
+#include "opencl/kernels.h"
 
 typedef struct Key {
     uint8_t result;
@@ -13,28 +14,30 @@ static void write_source(Text *source, const void *key_bytes) {
     source_begin(source, key->input == ND_FLOAT64 || key->label == ND_FLOAT64);
     source_name_dtype(source, "INPUT", key->input);
     source_name_dtype(source, "LABEL", key->label);
-    text_append(source, "#define RESULT_%s\n%s%s", results[key->result], source_groups,
-                source_softmax);
+    text_append(source, "#define RESULT_%s\n%s%s%s", results[key->result], source_groups,
+                source_rows, source_softmax);
+}
+
+/* Without labels, the input fills that argument and is not read through it. */
+static const Operand *labels_of(const Kernel *kernel) {
+    return &kernel->operands[kernel->softmax.result == SOFTMAX_CROSS_ENTROPY ? 1 : 0];
+}
+
+static void pass_arguments(Invocation *invocation, const Kernel *kernel) {
+    NDDType real = dtype_widened(kernel->operands[0].dtype);
+    Scalar scale = scalar_from_double(real, kernel->softmax.scale);
+    pass_operand(invocation, &kernel->operands[0]);
+    pass_operand(invocation, labels_of(kernel));
+    pass_operand(invocation, kernel_output(kernel));
+    pass_memory(invocation, invocation->driver->status);
+    pass_bytes(invocation, &scale, nd_dtype_size(real));
 }
 
 bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
-    const Operand *input = &kernel->operands[0];
-    bool has_labels = kernel->softmax.result == SOFTMAX_CROSS_ENTROPY;
-    /* Without labels, the input fills that argument and is not read through it. */
-    const Operand *labels = &kernel->operands[has_labels ? 1 : 0];
-    Key key = {(uint8_t)kernel->softmax.result, (uint8_t)input->dtype, (uint8_t)labels->dtype};
+    Key key = {(uint8_t)kernel->softmax.result, (uint8_t)kernel->operands[0].dtype,
+               (uint8_t)labels_of(kernel)->dtype};
     Invocation invocation;
-    if (!invocation_begin(&invocation, driver, write_source, &key, sizeof key)) {
-        return false;
-    }
-    NDDType real = dtype_widened(input->dtype);
-    Scalar scale = scalar_from_double(real, kernel->softmax.scale);
-
-    pass_operand(&invocation, input);
-    pass_operand(&invocation, labels);
-    pass_operand(&invocation, kernel_output(kernel));
-    pass_memory(&invocation, driver->status);
-    pass_bytes(&invocation, &scale, nd_dtype_size(real));
-    return invocation_launch_rows(&invocation, &input->layout) &&
+    return invocation_begin(&invocation, driver, write_source, &key, sizeof key) &&
+           launch_over_rows(&invocation, kernel, pass_arguments) &&
            driver_check_indices(driver, kernel);
 }

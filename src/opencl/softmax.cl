@@ -1,52 +1,70 @@
-/* Softmax, its logarithm or cross-entropy along the middle axis of (outer, classes, inner), in one
- * launch. Each row's maximum is subtracted first, so that exp cannot overflow. */
+/* Softmax, its logarithm or cross-entropy, over rows.cl. Each row's maximum is subtracted first, so
+ * that exp cannot overflow. */
 
-typedef INPUT(value) Real;
+#if INPUT_IS_DOUBLE
+#define LOWEST_FINITE (-DBL_MAX)
+#else
+#define LOWEST_FINITE (-FLT_MAX)
+#endif
+
+#define SCORES(number) load_pack(input, row, number, share.end, -INFINITY)
 
 __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const LABEL(stored) * labels, Layout label_layout,
                   __global INPUT(stored) * output, Layout to, __global int *status, Real scale,
-                  long lanes, long by_columns) {
+                  ROW_PARAMETERS) {
     __local Real maxima[LARGEST_GROUP];
     __local Real totals[LARGEST_GROUP];
-    Place place = find_place(get_group_id(0), lanes, by_columns);
-    bool active = place.output < from.dims[0] * from.dims[2];
-    long classes = active ? from.dims[1] : 0;
-    long start = row_start(&from, place.output);
-#define SCORE(number) INPUT(load)(input, start + (number)*from.strides[1])
+    Share share = FIND_SHARE(&from);
+    Row row = find_row(&from, share);
 
-    Real maximum = -INFINITY;
-    for (long number = place.lane; number < classes; number += lanes) {
-        maximum = fmax(maximum, SCORE(number));
+    /* Finite, so that a part in which every score is masked adds nothing. */
+    Pack highest = LOWEST_FINITE;
+    EACH_PACK(number, share.measured_end) {
+        highest = fmax(highest, SCORES(number));
     }
-    JOIN_LANES(maximum, maxima, place, fmax)
-
-    Real total = 0;
-    for (long number = place.lane; number < classes; number += lanes) {
-        total += exp((SCORE(number) - maximum) * scale);
+    Real maximum = JOIN_PACK(highest, fmax);
+    EACH_KNOWN(part) {
+        maximum = fmax(maximum, MEASURES(part).centre);
     }
-    JOIN_LANES(total, totals, place, PLUS)
+    JOIN_LANES(maximum, maxima, share.place, fmax)
 
-    long target = row_start(&to, place.output);
+    Pack sum = 0;
+    Pack lost = 0;
+    EACH_PACK(number, share.measured_end) {
+        add_carefully(&sum, &lost, exp((SCORES(number) - maximum) * scale));
+    }
+    Real total = JOIN_PACK(sum, PLUS);
+    EACH_KNOWN(part) {
+        total += MEASURES(part).total * exp((MEASURES(part).centre - maximum) * scale);
+    }
+    JOIN_LANES(total, totals, share.place, PLUS)
+    if (phase == MEASURE && share.leads) {
+        MEASURES(share.part).centre = maximum;
+        MEASURES(share.part).total = total;
+    }
+
+    Row target = find_row(&to, share);
 #if defined(RESULT_CROSS_ENTROPY)
-    if (active && place.lane == 0) {
-        LABEL(value) given = LABEL(load)(labels, row_start(&label_layout, place.output));
+    if (phase != MEASURE && share.leads && share.part == 0) {
+        LABEL(value) given = LABEL(load)(labels, find_row(&label_layout, share).start);
         long label = AS_INDEX(given);
-        if (label < 0 || label >= classes) {
-            report_bad_index(status, place.output);
+        if (label < 0 || label >= from.dims[1]) {
+            report_bad_index(status, share.place.output);
         } else {
-            INPUT(store)(output, target, log(total) - (SCORE(label) - maximum) * scale);
+            Real score = INPUT(load)(input, row.start + label * row.step);
+            INPUT(store)(output, target.start, log(total) - (score - maximum) * scale);
         }
     }
 #else
-    for (long number = place.lane; number < classes; number += lanes) {
-        Real shifted = (SCORE(number) - maximum) * scale;
+    Real logarithm = log(total);
+    EACH_PACK(number, share.written_end) {
+        Pack shifted = (SCORES(number) - maximum) * scale;
 #if defined(RESULT_LOGARITHMS)
-        Real result = shifted - log(total);
+        store_pack(output, target, number, share.end, shifted - logarithm);
 #else
-        Real result = exp(shifted) / total;
+        store_pack(output, target, number, share.end, exp(shifted) / total);
 #endif
-        INPUT(store)(output, target + number * to.strides[1], result);
     }
 #endif
 }

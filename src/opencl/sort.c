@@ -1,41 +1,79 @@
-/* Launches the passes of sort.cl. */
-#include "opencl/compile.h"
+/* Launches sort_blocks.cl, and then sort_merge.cl until each row is one run. */
+#include "opencl/groups.h"
+#include "opencl/kernels.h"
+#include "opencl/memory.h"
 
+/* Powers of two. A span is at most two blocks. */
 enum {
-    FIRST_RUN = 32 /* a power of two */
+    BLOCK = 512,
+    SPAN = 8,
+    SERIAL_SPAN = 2 * BLOCK,
 };
 
-static void write_source(Text *source, const void *key) {
-    NDDType dtype = *(const uint8_t *)key;
-    source_begin(source, dtype == ND_FLOAT64);
-    source_name_dtype(source, "KEY", dtype);
-    text_append(source, "#define FIRST_RUN %d\n%s", FIRST_RUN, source_sort);
+typedef struct Key {
+    uint8_t dtype;
+    uint8_t is_packed;
+    uint8_t merges;
+} Key;
+
+static void write_source(Text *source, const void *key_bytes) {
+    const Key *key = key_bytes;
+    source_begin(source, key->dtype == ND_FLOAT64);
+    source_name_dtype(source, "KEY", key->dtype);
+    text_append(source, "#define BLOCK %d\n#define PACKED %d\n%s%s", BLOCK, key->is_packed,
+                source_sort_order, key->merges ? source_sort_merge : source_sort_blocks);
 }
 
-bool opencl_sort_into(Driver *driver, const Operand *keys, bool descends, cl_mem target,
-                      int64_t offset) {
-    uint8_t dtype = (uint8_t)keys->dtype;
-    Invocation invocation;
-    bool queued = invocation_begin(&invocation, driver, write_source, &dtype, sizeof dtype);
-    Layout dense = layout_dense(&keys->layout.shape);
+static bool begin(Invocation *invocation, Driver *driver, const Sorting *sorting, bool merges) {
+    const Operand *keys = sorting->keys;
+    bool is_packed = (nd_dtype_size(keys->dtype) <= sizeof(cl_int) || sorting->fits_32_bits) &&
+                     keys->layout.shape.dims[1] <= INT32_MAX;
+    Key key = {(uint8_t)keys->dtype, is_packed, merges};
+    return invocation_begin(invocation, driver, write_source, &key, sizeof key);
+}
+
+/* Passes alternate between scratch memory and the target, so that the last one ends in the target.
+ */
+static void pass_arguments(Invocation *invocation, const Sorting *sorting, int64_t run_length,
+                           int passes_after) {
+    const cl_mem memories[] = {sorting->target, invocation->driver->scratch.memory};
+    const int64_t offsets[] = {sorting->target_offset, 0};
+    int to = passes_after % 2;
+    Layout dense = layout_dense(&sorting->keys->layout.shape);
+    pass_operand(invocation, sorting->keys);
+    pass_long(invocation, sorting->descends);
+    pass_layout(invocation, &dense);
+    pass_memory(invocation, memories[1 - to]);
+    pass_long(invocation, offsets[1 - to]);
+    pass_memory(invocation, memories[to]);
+    pass_long(invocation, offsets[to]);
+    pass_long(invocation, run_length);
+    pass_long(invocation, passes_after == 0);
+}
+
+bool opencl_sort(Driver *driver, const Sorting *sorting) {
+    const NDShape *shape = &sorting->keys->layout.shape;
+    int64_t rows = shape->dims[0] * shape->dims[2];
+    int64_t length = shape->dims[1];
+    int64_t run_length = power_of_two_covering(length, BLOCK);
     int merges = 0;
-    while ((int64_t)FIRST_RUN << merges < dense.shape.dims[1]) {
+    while (run_length << merges < length) {
         merges++;
     }
-    /* Passes alternate between the two places, so that the last one ends in the target. */
-    const cl_mem memories[] = {target, driver->scratch};
-    const int64_t offsets[] = {offset, 0};
-    for (int pass = 0; pass <= merges && queued; pass++) {
-        int to = (merges - pass) % 2;
-        pass_operand(&invocation, keys);
-        pass_layout(&invocation, &dense);
-        pass_memory(&invocation, memories[1 - to]);
-        pass_long(&invocation, offsets[1 - to]);
-        pass_memory(&invocation, memories[to]);
-        pass_long(&invocation, offsets[to]);
-        pass_long(&invocation, pass == 0 ? 0 : (int64_t)FIRST_RUN << (pass - 1));
-        pass_long(&invocation, descends);
-        queued = invocation_launch_items(&invocation, shape_size(&dense.shape));
+    Invocation invocation;
+    if (!begin(&invocation, driver, sorting, false)) {
+        return false;
+    }
+    pass_arguments(&invocation, sorting, run_length, merges);
+    int64_t slots = rows * divide_up(length, run_length) * run_length;
+    bool queued = invocation_launch(&invocation, divide_up(slots, BLOCK)) &&
+                  (merges == 0 || begin(&invocation, driver, sorting, true));
+    int64_t span = driver->is_serial ? SERIAL_SPAN : SPAN;
+    for (int pass = 0; pass < merges && queued; pass++) {
+        pass_arguments(&invocation, sorting, run_length << pass, merges - pass - 1);
+        pass_long(&invocation, span);
+        int64_t items = rows * divide_up(length, span);
+        queued = invocation_launch(&invocation, divide_up(items, invocation.group_size));
     }
     return queued;
 }
@@ -43,7 +81,11 @@ bool opencl_sort_into(Driver *driver, const Operand *keys, bool descends, cl_mem
 bool opencl_run_sort(Driver *driver, const Kernel *kernel) {
     const Operand *output = kernel_output(kernel);
     size_t bytes = (size_t)shape_size(&output->layout.shape) * sizeof(cl_long);
-    return driver_reserve_scratch(driver, bytes) &&
-           opencl_sort_into(driver, &kernel->operands[0], kernel->sort.descends,
-                            output->buffer->memory, output->layout.offset);
+    Sorting sorting = {
+        .keys = &kernel->operands[0],
+        .descends = kernel->sort.descends,
+        .target = output->buffer->memory,
+        .target_offset = output->layout.offset,
+    };
+    return memory_reserve(driver, &driver->scratch, bytes) && opencl_sort(driver, &sorting);
 }

@@ -1,5 +1,6 @@
 /* Launches window.cl. */
-#include "opencl/compile.h"
+#include "opencl/invocation.h"
+#include "opencl/kernels.h"
 
 typedef struct Key {
     uint8_t dtype;
@@ -27,5 +28,7 @@ bool opencl_run_window(Driver *driver, const Kernel *kernel) {
     pass_operand(&invocation, &kernel->operands[kernel->input_count - 1]);
     pass_operand(&invocation, kernel_output(kernel));
     pass_bytes(&invocation, &pass->window, sizeof pass->window);
-    return invocation_launch_items(&invocation, shape_size(&kernel_output(kernel)->layout.shape));
+    const NDShape *shape = &kernel_output(kernel)->layout.shape;
+    return driver->is_serial ? invocation_launch(&invocation, shape_product(shape, 0, 2))
+                             : invocation_launch_items(&invocation, shape_size(shape));
 }

@@ -1,5 +1,6 @@
 /* Pooling and unfolding, with a work-item for each output element. The transpose gathers from the
- * windows that cover its element, so it needs no atomics. */
+ * windows that cover its element, so it needs no atomics. On a serial device a work-item takes a
+ * whole plane. */
 
 /* The order of WindowMode. */
 #define FIND 0
@@ -35,29 +36,72 @@ static inline Result pool(__global const Real *image, const Layout *from, Window
     return MODE == FIND ? (Result)chosen : (Result)value;
 }
 
-__kernel void run(__global const Real *image, Layout from, __global const int *places,
-                  Layout place_layout, __global Result *results, Layout to, Window window) {
-    long element = get_global_id(0);
-    long channel = element / plane_size(&to);
-    if (channel >= to.dims[0] * to.dims[1]) {
-        return;
-    }
-    int number = element - channel * plane_size(&to);
-    int row = number / (int)to.dims[3];
-    int column = number % (int)to.dims[3];
+/* Makes the element with this number, which is at this row and column of this plane. */
+#define MAKE_RESULT(element, channel, row, column)                                                 \
+    results[to.offset + (element)] =                                                               \
+        result_at(image, &from, places + place_layout.offset + (MODE == CHOSEN ? (element) : 0),   \
+                  window, channel, row, column)
+
+static inline Result result_at(__global const Real *image, const Layout *from,
+                               __global const int *place, Window window, long channel, int row,
+                               int column) {
     int taps = MODE == EACH ? window.down.size * window.across.size : 1;
-    image += from.offset + channel / taps * plane_size(&from);
+    image += from->offset + channel / taps * plane_size(from);
 #if MODE == CHOSEN
-    Result result = load_or_zero(image, places[place_layout.offset + element]);
+    return load_or_zero(image, *place);
 #elif MODE == EACH
     int tap = channel % taps;
     int y = tap_coordinate(window.down, row, tap / window.across.size);
     int x = tap_coordinate(window.across, column, tap % window.across.size);
-    Result result = load_or_zero(image, place_in(&from, y, x));
+    return load_or_zero(image, place_in(from, y, x));
 #else
-    Result result = pool(image, &from, window, row, column);
+    return pool(image, from, window, row, column);
 #endif
-    results[to.offset + element] = result;
+}
+
+__kernel void run(__global const Real *image, Layout from, __global const int *places,
+                  Layout place_layout, __global Result *results, Layout to, Window window) {
+#if SERIAL
+    long channel = get_global_id(0);
+    for (int row = 0; row < to.dims[2]; row++) {
+        for (int column = 0; column < to.dims[3]; column++) {
+            MAKE_RESULT((channel * to.dims[2] + row) * to.dims[3] + column, channel, row, column);
+        }
+    }
+#else
+    long element = get_global_id(0);
+    long channel = element / plane_size(&to);
+    int number = element - channel * plane_size(&to);
+    if (channel < to.dims[0] * to.dims[1]) {
+        MAKE_RESULT(element, channel, number / (int)to.dims[3], number % (int)to.dims[3]);
+    }
+#endif
+}
+
+#elif SERIAL
+
+__kernel void run(__global const Real *results, Layout from, __global const int *places,
+                  Layout place_layout, __global Real *image, Layout to, Window window) {
+    long channel = get_global_id(0);
+    image += to.offset + channel * plane_size(&to);
+    for (int place = 0; place < plane_size(&to); place++) {
+        image[place] = 0;
+    }
+    int taps = MODE == CHOSEN ? 1 : window.down.size * window.across.size;
+    for (int tap = 0; tap < taps; tap++) {
+        long result = (MODE == EACH ? channel * taps + tap : channel) * plane_size(&from);
+        for (int row = 0; row < from.dims[2]; row++) {
+            int y = tap_coordinate(window.down, row, tap / window.across.size);
+            for (int column = 0; column < from.dims[3]; column++, result++) {
+                int x = tap_coordinate(window.across, column, tap % window.across.size);
+                int place =
+                    MODE == CHOSEN ? places[place_layout.offset + result] : place_in(&to, y, x);
+                if (place >= 0) {
+                    image[place] += results[from.offset + result];
+                }
+            }
+        }
+    }
 }
 
 #else

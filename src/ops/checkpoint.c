@@ -4,6 +4,7 @@
  * their gradients too, and higher orders work. */
 #include "ops/checkpoint.h"
 
+#include "ndarray/write.h"
 #include "ops/callback.h"
 #include "ops/families.h"
 

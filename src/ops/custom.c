@@ -2,6 +2,7 @@
  * to it. Its edges are the inputs and then the results, all saved, since backward may use any. */
 #include "autograd/replay.h"
 #include "ndarray/recipe.h"
+#include "ndarray/write.h"
 #include "ops/anomaly.h"
 #include "ops/callback.h"
 #include "ops/families.h"

@@ -4,6 +4,7 @@
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
+#include "ndarray/write.h"
 
 enum {
     /* No element takes more than about this many additions in a row, on average. */

@@ -1,6 +1,8 @@
 /* Finding OpenCL devices, building their kernels, and moving data to them. */
 #include "support.h"
 
+#include "opencl/mock.h"
+
 /* The loaders of ocl-icd and of Khronos each read one of these. */
 TEST(with_no_driver_the_cpu_works_and_gpu_says_what_to_install, ON_HOST) {
     setenv("OCL_ICD_VENDORS", scratch_path(""), 1);
@@ -85,15 +87,55 @@ TEST(an_array_may_be_as_large_as_the_devices_limit_but_no_larger, ON_OPENCL) {
     CHECK_ERROR(nd_ones(ND_SHAPE(750001)) == NULL, ND_ERROR_MEMORY, "3000004 bytes");
 }
 
-/* An odd count, so that the last work-items have turns with nothing to do. */
-TEST(a_gpus_launch_shape_writes_each_element_once, ON_OPENCL) {
-    default_device()->is_real_gpu = true;
-    const int64_t rows = 2051;
-    const int64_t columns = 1031;
-    NDArray *padded = nd_ones(ND_SHAPE(rows + 1, columns), .dtype = ND_INT32);
-    NDArray *matrix = nd_index(padded, ND_RANGE(0, rows));
-    nd_add(matrix, nd_iota(ND_SHAPE(columns), 0, .dtype = ND_INT32), .out = matrix);
-    NDArray *expected = nd_arange(1, (double)columns + 1, .dtype = ND_INT32);
-    CHECK_VALUES(nd_all(nd_equal(matrix, expected)), 1);
-    CHECK_VALUES(nd_sum(nd_index(padded, ND_AT(rows))), (double)columns);
+TEST(a_broken_platform_hides_nothing_and_real_gpus_come_first, ON_HOST) {
+    mock.has_false_platforms = true;
+    ck_assert_int_eq(nd_num_gpus(), 3);
+    ck_assert_str_eq(nd_describe_context(nd_gpu(0)), "gpu(0): A card (OpenCL GPU, )");
+    ck_assert_str_eq(nd_describe_context(nd_gpu(1)), "gpu(1): An emulator (OpenCL accelerator, )");
+    ck_assert_str_eq(nd_describe_context(nd_gpu(2)), "gpu(2): A processor (OpenCL on the CPU, )");
+    ck_assert(nd_context_equal(nd_try_gpu(0), nd_gpu(0)));
+    ck_assert(nd_context_equal(nd_try_gpu(1), nd_cpu(0)));
+}
+
+/* Some compilers print their count of errors themselves. */
+TEST(a_failed_build_gives_the_compilers_log_and_can_be_tried_again, ON_HOST) {
+    setenv("NDARRAY_KERNEL_CACHE", "0", 1);
+    if (nd_num_gpus() == 0) {
+        return;
+    }
+    ND_CONTEXT(nd_gpu(0));
+    capture_standard_error();
+    mock.source_prefix = "no_such_type value;\n";
+    NDArray *x = VECTOR(1, 2);
+    CHECK_ERROR(nd_wait(nd_add(x, x)) != ND_OK, ND_ERROR_DEVICE, "no_such_type");
+    nd_wait_all();
+    nd_clear_error();
+    mock.source_prefix = NULL;
+    CHECK_VALUES(nd_add(x, x), 2, 4);
+}
+
+TEST(a_view_at_any_offset_needs_no_alignment, ON_OPENCL) {
+    NDArray *matrix = nd_reshape(nd_arange(0, 15), ND_SHAPE(5, 3));
+    CHECK_VALUES(nd_add(nd_index(matrix, ND_AT(1)), nd_scalar(1)), 4, 5, 6);
+    CHECK_VALUES(nd_dot(nd_index(matrix, ND_RANGE(1, 3)), nd_ones(ND_SHAPE(3, 1))), 12, 21);
+}
+
+TEST(float16_needs_no_extension, ON_OPENCL) {
+    NDArray *ones = nd_cast(VECTOR(1, 1, 1, 1), ND_FLOAT16);
+    nd_wait(ones);
+    CHECK_VALUES(nd_add(ones, ones), 2, 2, 2, 2);
+}
+
+TEST(a_long_loop_keeps_few_events_and_buffers, ON_OPENCL) {
+    NDArray *x = VECTOR(0, 0, 0, 0);
+    nd_wait(x);
+    long buffers = mock.buffers;
+    for (int step = 0; step < 2000; step++) {
+        ND_SCOPE;
+        nd_add(x, nd_scalar(1), .out = x);
+        REQUIRE(mock.events <= MARKERS + STAGING_SLOTS + 1, "%ld events live", (long)mock.events);
+    }
+    CHECK_VALUES(x, 2000, 2000, 2000, 2000);
+    ck_assert_int_gt(mock.events, 0);
+    ck_assert_int_eq(mock.buffers, buffers);
 }

@@ -1,0 +1,32 @@
+/* A device's memory: arrays' buffers, and scratch. Only its tasks call these. */
+#ifndef OPENCL_MEMORY_H
+#define OPENCL_MEMORY_H
+
+#include "opencl/driver.h"
+
+/* What the driver holds for a buffer. */
+typedef struct Residence {
+    Buffer *buffer;
+    uint64_t last_use; /* it is free after so many commands of the compute queue */
+    uint64_t arrival;  /* the last upload of the copy queue that wrote it */
+    struct Residence *previous;
+    struct Residence *next;
+} Residence;
+
+static inline Residence *residence_of(const Buffer *buffer) {
+    return buffer->residence;
+}
+
+/* Gives the buffer its memory and its residence, if it lacks them. */
+bool memory_provide(Driver *driver, Buffer *buffer);
+void memory_release(Driver *driver, Buffer *buffer);
+bool memory_fill_with_nan(Driver *driver, cl_mem memory, size_t bytes);
+
+/* Makes it at least this large. Its contents are lost. */
+bool memory_reserve(Driver *driver, Scratch *scratch, size_t bytes);
+void memory_free_scratch(Driver *driver);
+
+/* Waits for the device, and frees all that no array needs. */
+bool memory_reclaim(Driver *driver);
+
+#endif

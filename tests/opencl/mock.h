@@ -1,0 +1,32 @@
+/* The test program defines some OpenCL functions itself, so that the library calls these. They pass
+ * each call on to the real driver, but can act as a stricter or a broken one. */
+#ifndef TESTS_OPENCL_MOCK_H
+#define TESTS_OPENCL_MOCK_H
+
+#include "opencl/driver.h"
+
+/* Zero changes nothing. Set these while the device is idle. */
+typedef struct Mock {
+    /* In place of the real ones: a platform that fails every call, and then one with an
+     * accelerator, a CPU, a GPU that has only OpenCL C 1.1, and a GPU. */
+    bool has_false_platforms;
+    size_t memory_limit;
+    bool allocates_lazily; /* the limit fails launches, and not clCreateBuffer */
+    size_t kernel_group_limit;
+    const char *source_prefix;
+    bool refuses_binaries;
+
+    /* What the library holds. */
+    atomic_long events;
+    atomic_long buffers;
+    atomic_size_t bytes;
+    atomic_long refusals;
+    atomic_size_t most_local_bytes; /* of any kernel that it has built */
+} Mock;
+
+extern Mock mock;
+
+/* That of the default context. */
+Driver *default_driver(void);
+
+#endif
