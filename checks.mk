@@ -6,21 +6,27 @@ DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
-OCLGRIND_ICD ?= /usr/lib/oclgrind/liboclgrind-rt-icd.so
 
 C_FILES := $(shell find include src tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := test-thread test-demo test-address test-oclgrind oracle test-api test-printing \
-          test-install test-docs warnings lint
+DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
+CHECKS := test-thread test-demo test-address test-drivers oracle test-api test-printing \
+          test-ndinfo test-install test-docs warnings lint
 
-.PHONY: check check-deps format reference bench stage $(CHECKS)
+.PHONY: check check-deps drivers format reference bench stage $(CHECKS) $(DRIVER_CHECKS)
+
+# Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
+# compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
+test $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_CACHE_DIR ?= $(abspath $(BUILD))/cache
+$(CHECKS) $(DRIVER_CHECKS): export NDARRAY_QUIET = 1
+$(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECIALIZATION = 0
 
 # The checks share the cores, so the peers' idle OpenMP threads must not spin. What they need is made first,
 # since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
-check: all $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok ## run every check that `make test` leaves out
+check: all drivers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok ## run every check that `make test` leaves out
 	$(MAKE) $(CHECKS)
 
 check-deps: ## install the packages that those checks need
@@ -37,6 +43,18 @@ $(VENV)/%.ok: tests/python/%.txt | $(VENV)/bin/pip
 $(VENV)-mxnet/ok: tests/python/mxnet.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet -r $<
+	touch $@
+
+# These are unpacked, not installed, so that no other program sees them.
+drivers: $(BUILD)/drivers/rusticl/ok $(if $(filter 256,$(WIDTHS)),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
+
+$(BUILD)/drivers/rusticl/ok:
+	mkdir -p $(@D)
+	cd $(@D) && apt-get download -qq mesa-opencl-icd && dpkg -x mesa-opencl-icd_*.deb . && rm mesa-opencl-icd_*.deb
+	touch $@
+
+$(BUILD)/drivers/intel/ok: tests/python/intel.txt | $(VENV)/bin/pip
+	flock $(VENV) $(VENV)/bin/pip install --quiet --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
 	touch $@
 
 format: $(VENV)/linters.ok ## format all C, OpenCL and Python
@@ -109,8 +127,8 @@ SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_F
             VECTOR_FLAGS=-DSPECIALISED=static test
 
 # gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
-test-address: ## run the suite under AddressSanitizer and UndefinedBehaviorSanitizer
-	ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0 \
+test-address: ## run the suite under ASan and UBSan, with NaN in every new buffer
+	NDARRAY_FILL_NAN=1 ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0 \
 	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
 	$(MAKE) $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
@@ -118,17 +136,25 @@ test-thread: ## run the suite under ThreadSanitizer
 	TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
 	$(MAKE) $(call SANITIZED,thread,-fsanitize=thread)
 
-test-oclgrind: $(BUILD)/tests/run ## run the conformance suite under Oclgrind's race and bounds checks
-	tests/scripts/oclgrind.sh $(OCLGRIND_ICD) $<
+test-drivers: $(DRIVER_CHECKS) ## run the conformance suite on five OpenCL drivers; test-intel and the like run one
 
-BENCHES := bench-suite bench-engine bench-demo bench-kernels bench-shell
+$(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo
+	tests/scripts/drivers.sh $(BUILD) $*
+
+test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
+	tests/scripts/ndinfo.sh $<
+
+BENCHES := bench-suite bench-opencl bench-engine bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
-bench: ## time everything against PyTorch and JAX; each bench-* target is a part of it
+bench: ## time everything against its peers; each bench-* target is a part of it
 	$(MAKE) -j1 $(BENCHES)
 
 bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
 	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0) against untuned CLBlast, the CPU, tinygrad and PyTorch
+	DEV=CL $(VENV)/bin/python bench/opencl.py $< $(BUILD)/ndinfo $(ARGS)
 
 bench-engine: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## growth, peak memory, threads, and async against sync
 	$(VENV)/bin/python bench/engine.py $<

@@ -16,8 +16,10 @@ torch.set_flush_denormal(True)
 OPERATORS: dict[str, Callable[[Tensors], Tensor]] = {
     "chain": lambda t: torch.sigmoid(t["a"] * t["b"] + t["a"]) * torch.tanh(t["b"]) * 0.5 + 1,
     "gemm": lambda t: t["a"] @ t["b"],
+    "gemm_784": lambda t: t["a"] @ t["b"],
     "add": lambda t: t["a"] + t["b"],
     "exp": lambda t: t["a"].exp(),
+    "sum": lambda t: t["a"].sum(),
     "sum_axis_0": lambda t: t["a"].sum(0),
     "sum_axis_1": lambda t: t["a"].sum(1),
     "softmax": lambda t: t["a"].softmax(-1),
@@ -31,10 +33,12 @@ OPERATORS: dict[str, Callable[[Tensors], Tensor]] = {
 
 
 class InPyTorch:
-    def __init__(self, name: str, size: int, arrays: Arrays) -> None:
+    def __init__(self, name: str, size: int, arrays: Arrays, device: str = "cpu") -> None:
         self.size = size
+        self.is_queued = device != "cpu"
+        self.synchronize = torch.get_device_module(device).synchronize
         self.dropout = 0.05
-        self.t = {key: torch.from_numpy(array.copy()) for key, array in arrays.items()}
+        self.t = {key: torch.from_numpy(array.copy()).to(device) for key, array in arrays.items()}
         for key, tensor in self.t.items():
             if not tensor.is_floating_point():
                 self.t[key] = tensor.long()
@@ -57,16 +61,20 @@ class InPyTorch:
         return loss
 
     def arrays(self) -> Arrays:
-        return {key: tensor.detach().numpy() for key, tensor in self.t.items()}
+        return {key: tensor.detach().cpu().numpy() for key, tensor in self.t.items()}
 
     def check(self) -> Array:
         dropout, self.dropout = self.dropout, 0
-        result: Array = self.run().detach().numpy()
+        result: Array = self.run().detach().cpu().numpy()
         self.dropout = dropout
         return result
 
+    def run_and_wait(self) -> None:
+        self.run()
+        self.synchronize()
+
     def seconds_for(self, calls: int) -> float:
-        run = self.run
+        run = self.run_and_wait if self.is_queued else self.run
         start = time.perf_counter()
         for _ in range(calls):
             run()

@@ -4,24 +4,17 @@ import argparse
 import ctypes
 import fnmatch
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
+from agreement import Contender, check_agreement
 from in_jax import InJax
 from in_pytorch import InPyTorch
-from ours import NETWORKS, Array, Arrays, Ours, is_parameter
+from ours import Arrays, Ours
 from torch.utils.flop_counter import FlopCounterMode
 from turns import ratio_text, take_turns
-
-Contender = Ours | InPyTorch | InJax
-
-# Relative. A step's updates are compared too, and a ReLU near 0 may fall on either side.
-RESULT_TOLERANCE = 1e-4
-UPDATE_TOLERANCE = 2e-2
 
 
 @dataclass
@@ -67,29 +60,6 @@ def keep_freed_memory() -> None:
     libc.mallopt(most_arenas, 1)  # the others are trimmed regardless
 
 
-def distance(actual: Array, expected: Array) -> float:
-    difference = actual.astype(np.float64).ravel() - expected.ravel()
-    return float(np.linalg.norm(difference) / np.linalg.norm(expected))
-
-
-def updates_of(contender: Contender, before: Arrays) -> Array:
-    after = contender.arrays()
-    return np.concatenate([(after[k] - before[k]).ravel() for k in before if is_parameter(k)])
-
-
-def check_agreement(case: Case, inputs: Arrays, contenders: list[Contender]) -> None:
-    results = [contender.check() for contender in contenders]
-    if case.name == "normal":  # the streams differ, so only the moments can agree
-        errors = [max(abs(r.mean()), abs(r.std() - 1)) * r.size**0.5 / 5 for r in results]
-    else:
-        errors = [distance(results[0], result) / RESULT_TOLERANCE for result in results[1:]]
-    if case.name in NETWORKS:
-        ours, *peers = (updates_of(contender, inputs) for contender in contenders)
-        errors += [distance(ours, peer) / UPDATE_TOLERANCE for peer in peers]
-    if not all(error <= 1 for error in errors):
-        sys.exit(f"{case.label}: the results disagree, by {errors} times the tolerance")
-
-
 class Machine:
     """The best rates that PyTorch's BLAS and its plainest loops reach here."""
 
@@ -126,7 +96,7 @@ def measure(case: Case, program: str, turns: int, machine: Machine) -> list[str]
         inputs = ours.arrays()
         pytorch = InPyTorch(case.name, case.size, inputs)
         contenders: list[Contender] = [ours, pytorch, InJax(case.name, case.size, inputs)]
-        check_agreement(case, inputs, contenders)
+        check_agreement(case.name, inputs, contenders)
         is_slow = case.name == "sort" and case.size > 2048
         times = take_turns(contenders, min(turns, 3) if is_slow else turns)
     floor = machine.floor_of(case, pytorch, inputs)

@@ -25,6 +25,8 @@ check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy
 check|g++|a C++ compiler|program g++
 check|oclgrind|Oclgrind|program oclgrind
+check|libclc-15|OpenCL's built-in functions, for Mesa's rusticl|true
+check|libllvmspirvlib15|the SPIR-V translator, for Mesa's rusticl|true
 python|python3-venv|Python 3 with venv|program python3
 python|python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
 TABLE

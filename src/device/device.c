@@ -186,11 +186,17 @@ typedef struct DeviceCall {
     Device *device;
     DeviceFunction function;
     void *argument;
+    Fault *fault;
 } DeviceCall;
 
+/* The failure goes to the caller alone. As the task's own, it would be reported again. */
 static bool run_call(void *payload) {
     const DeviceCall *call = payload;
-    return call->function(call->device, call->argument);
+    if (!call->function(call->device, call->argument)) {
+        *call->fault = *fault_current();
+        fault_clear();
+    }
+    return true;
 }
 
 bool device_call(Device *device, DeviceFunction function, void *argument) {
@@ -198,9 +204,14 @@ bool device_call(Device *device, DeviceFunction function, void *argument) {
     if (task == NULL) {
         return false;
     }
-    *(DeviceCall *)task_payload(task) = (DeviceCall){device, function, argument};
+    Fault fault = {ND_OK};
+    *(DeviceCall *)task_payload(task) = (DeviceCall){device, function, argument, &fault};
     device->caller_waits++;
-    return engine_run(task);
+    bool has_run = engine_run(task);
+    if (fault.status != ND_OK) {
+        fault_adopt(&fault);
+    }
+    return has_run && fault.status == ND_OK;
 }
 
 bool device_finish(Device *device) {

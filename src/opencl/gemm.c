@@ -1,12 +1,11 @@
 /* Matrix products through CLBlast. Vectors go through GEMM too: CLBlast's GEMV lets a NaN that was
  * in the output before survive, even when beta is 0. */
+#include "opencl/clblast.h"
 #include "opencl/gemm_parameters.h"
 #include "opencl/kernels.h"
 #include "opencl/memory.h"
-#include "opencl/notice.h"
 #include "opencl/progress.h"
 
-#include <clblast_c.h>
 #include <pthread.h>
 
 enum {
@@ -16,26 +15,6 @@ enum {
 /* Before 1.6.1, CLBlast's program cache throws when two threads build the same kernel. */
 static pthread_mutex_t clblast_lock = PTHREAD_MUTEX_INITIALIZER;
 
-typedef struct Side {
-    CLBlastTranspose transpose;
-    cl_mem memory;
-    size_t offset;
-    size_t leading;
-    size_t batch_stride;
-} Side;
-
-typedef struct Product {
-    Side a;
-    Side b;
-    Side c;
-    size_t batch;
-    size_t rows;
-    size_t depth;
-    size_t columns;
-    bool is_double;
-    bool accumulate;
-} Product;
-
 static Side side_of(const Operand *operand) {
     MatrixForm form;
     matrix_form(&operand->layout, &form);
@@ -44,54 +23,15 @@ static Side side_of(const Operand *operand) {
                   (size_t)operand->layout.strides[0]};
 }
 
-static CLBlastStatusCode enqueue_one(Driver *driver, const Product *p) {
-#define GEMM(function)                                                                             \
-    function(CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth, \
-             1, p->a.memory, p->a.offset, p->a.leading, p->b.memory, p->b.offset, p->b.leading,    \
-             p->accumulate ? 1 : 0, p->c.memory, p->c.offset, p->c.leading, &driver->queue, NULL,  \
-             driver->scratch.memory)
-    return p->is_double ? GEMM(CLBlastDgemmWithTempBuffer) : GEMM(CLBlastSgemmWithTempBuffer);
-#undef GEMM
-}
-
-static CLBlastStatusCode enqueue_batch(Driver *driver, const Product *p) {
-#define GEMM(function)                                                                             \
-    function(CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth, \
-             1, p->a.memory, p->a.offset, p->a.leading, p->a.batch_stride, p->b.memory,            \
-             p->b.offset, p->b.leading, p->b.batch_stride, p->accumulate ? 1 : 0, p->c.memory,     \
-             p->c.offset, p->c.leading, p->c.batch_stride, p->batch, &driver->queue, NULL)
-    return p->is_double ? GEMM(CLBlastDgemmStridedBatched) : GEMM(CLBlastSgemmStridedBatched);
-#undef GEMM
-}
-
-static CLBlastStatusCode enqueue(Driver *driver, const Product *product) {
-    bool *is_built = &driver->gemm[product->is_double].is_built[product->batch > 1];
-    CompileTimer timer;
-    if (!*is_built) {
-        compile_timer_start(&timer, driver);
-    }
-    CLBlastStatusCode status =
-        product->batch > 1 ? enqueue_batch(driver, product) : enqueue_one(driver, product);
-    if (!*is_built) {
-        compile_timer_stop(&timer);
-    }
-    *is_built = status == CLBlastSuccess;
-    return status;
-}
-
-/* What CLBlast needs for the padded copies of one product's matrices. */
-static bool measure_copies(Driver *driver, const Product *p, size_t *bytes) {
-    CLBlastStatusCode status =
-        (p->is_double ? CLBlastDGemmTempBufferSize : CLBlastSGemmTempBufferSize)(
-            CLBlastLayoutRowMajor, p->a.transpose, p->b.transpose, p->rows, p->columns, p->depth,
-            p->a.offset, p->a.leading, p->b.offset, p->b.leading, p->c.offset, p->c.leading,
-            &driver->queue, bytes);
-    return driver_check(driver, (cl_int)status, "CLBlast's matrix product");
-}
-
 static void skip(Side *side, size_t rows, size_t columns) {
     bool is_transposed = side->transpose == CLBlastTransposeYes;
     side->offset += is_transposed ? columns * side->leading + rows : rows * side->leading + columns;
+}
+
+static void skip_matrices(Product *product, size_t count) {
+    product->a.offset += count * product->a.batch_stride;
+    product->b.offset += count * product->b.batch_stride;
+    product->c.offset += count * product->c.batch_stride;
 }
 
 /* Leaves the first half of the batch, or of the longest extent, and returns the second. */
@@ -100,9 +40,7 @@ static Product split(Product *first) {
     if (first->batch > 1) {
         second.batch /= 2;
         first->batch -= second.batch;
-        second.a.offset += first->batch * second.a.batch_stride;
-        second.b.offset += first->batch * second.b.batch_stride;
-        second.c.offset += first->batch * second.c.batch_stride;
+        skip_matrices(&second, first->batch);
     } else if (first->rows >= first->columns && first->rows >= first->depth) {
         second.rows /= 2;
         first->rows -= second.rows;
@@ -136,6 +74,18 @@ static bool multiply_halves(Driver *driver, const Product *product) {
     return queued;
 }
 
+static bool multiply_singly(Driver *driver, const Product *batch) {
+    Product one = *batch;
+    one.batch = 1;
+    bool queued = true;
+    for (size_t item = 0; item < batch->batch && queued; item++) {
+        queued = multiply(driver, &one);
+        driver->lacked_memory &= item == 0 || !batch->accumulate;
+        skip_matrices(&one, 1);
+    }
+    return queued;
+}
+
 static bool exceeds_limits(CLBlastStatusCode status) {
     return status == CLBlastInvalidLocalThreadsTotal || status == CLBlastInvalidLocalThreadsDim ||
            status == CLBlastInvalidLocalMemUsage;
@@ -144,8 +94,11 @@ static bool exceeds_limits(CLBlastStatusCode status) {
 /* Left to itself, CLBlast would create and release a buffer in every large product. For a batch it
  * still does. */
 static bool multiply(Driver *driver, const Product *product) {
+    if (product->batch > 1 && !clblast_can_batch(driver, product)) {
+        return multiply_singly(driver, product);
+    }
     size_t bytes = 0;
-    if (!measure_copies(driver, product, &bytes)) {
+    if (!clblast_measure_copies(driver, product, &bytes)) {
         return false;
     }
     size_t most_bytes =
@@ -157,7 +110,7 @@ static bool multiply(Driver *driver, const Product *product) {
     if (product->batch == 1 && !memory_reserve(driver, &driver->scratch, bytes)) {
         return false;
     }
-    CLBlastStatusCode status = enqueue(driver, product);
+    CLBlastStatusCode status = clblast_enqueue(driver, product);
     if (exceeds_limits(status) && gemm_shrink(driver, product->is_double)) {
         return multiply(driver, product);
     }

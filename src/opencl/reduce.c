@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    TERMS_PER_LANE = 64, /* no total takes more in a row */
+    TERMS_PER_LANE = 64,    /* no total takes more in a row, */
+    TERMS_PER_COLUMN = 256, /* but on a serial device, where a lane is all that a column has */
     STRANDS = 128,
     WIDEST_BLOCK = 1024,
     MOST_PLAIN_TERMS = 1024,
@@ -111,7 +112,9 @@ static Pass plan_pass(const Invocation *invocation, const ReducePlan *plan, int6
     } else {
         pass.group = group_shape(invocation, plan->outputs, length, pass.by_columns);
     }
-    pass.part_length = (int64_t)pass.group.lanes * TERMS_PER_LANE;
+    bool is_serial_column = invocation->driver->is_serial && pass.by_columns;
+    pass.part_length =
+        is_serial_column ? TERMS_PER_COLUMN : (int64_t)pass.group.lanes * TERMS_PER_LANE;
     pass.parts = max_int64(divide_up(length, pass.part_length), 1);
     return pass;
 }

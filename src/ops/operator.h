@@ -134,6 +134,8 @@ typedef enum Trait {
     SEVERAL_RESULTS = 1 << 5,
     /* The inputs need not share a dtype or a context. */
     MIXES_INPUTS = 1 << 6,
+    /* With MAY_FAIL: its gradient function calls depend_on, where that costs no kernel. */
+    DEPENDS_ITSELF = 1 << 7,
 } Trait;
 
 enum {

@@ -1,6 +1,7 @@
 /* Reductions that are one kernel each. */
 #include "ops/reduce.h"
 
+#include "ndarray/array_handle.h"
 #include "ndarray/fusion.h"
 #include "ops/compose.h"
 
@@ -137,10 +138,20 @@ static NDArray *sum_gradient(const Backward *step) {
 }
 
 /* In at least float32, since a 16-bit float cannot hold a long axis's length. */
+/* The usual gradient is a constant, whose shares need no kernel. */
+static NDArray *share_of(NDArray *gradient, double length, NDDType dtype) {
+    OWNED Array *array = array_if_handle_is_one(gradient);
+    if (array == NULL || !array_is_constant(array) || nd_is_recording() || length == 0) {
+        return nd_cast(nd_divide(nd_cast(gradient, dtype_widened(dtype)), nd_scalar(length)),
+                       dtype);
+    }
+    const Ingredient *whole = &array->storage->recipe.ingredients[0];
+    double share = scalar_to_double(whole->dtype, whole->constant) / length;
+    return array_into_handle(array_constant(array_shape(array), dtype, array_device(array), share));
+}
+
 static NDArray *mean_gradient(const Backward *step) {
-    NDDType dtype = step->edges[0].dtype;
-    NDArray *wide = nd_cast(step->gradient, dtype_widened(dtype));
-    NDArray *share = nd_cast(nd_divide(wide, nd_scalar((double)axes_of(step).length)), dtype);
+    NDArray *share = share_of(step->gradient, (double)axes_of(step).length, step->edges[0].dtype);
     return broadcast_exactly(lined_up(step, share), input_shape(step, 0));
 }
 

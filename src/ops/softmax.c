@@ -178,7 +178,8 @@ static NDArray *cross_entropy_gradient(const Backward *step) {
     NDArray *is_label = nd_equal(nd_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
     NDArray *error =
         nd_subtract(nd_softmax(step->inputs[0], .axis = axis), nd_cast(is_label, scores->dtype));
-    return nd_multiply(error, reshape_exactly(step->gradient, &per_label));
+    return depend_on(nd_multiply(error, reshape_exactly(step->gradient, &per_label)),
+                     reshape_exactly(step->output, &per_label));
 }
 
 PARAMETERS_SCHEMA(cross_entropy_schema, NDOptions, AxisParameters, NO_KEYWORDS);
@@ -187,7 +188,7 @@ static const Operator cross_entropy_operator = {
     {"cross_entropy", "", "", "scores labels", ""},
     &cross_entropy_schema,
     .accepts = ACCEPTS_FLOATS,
-    .traits = MAY_FAIL,
+    .traits = MAY_FAIL | DEPENDS_ITSELF,
     .index_inputs = SECOND_INPUT,
     .infer = cross_entropy_infer,
     .write = cross_entropy_write,

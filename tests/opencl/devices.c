@@ -26,12 +26,14 @@ TEST(try_gpu_gives_only_what_is_described_as_a_gpu, ON_OPENCL) {
     ck_assert(nd_context_equal(nd_try_gpu(0), is_real ? nd_gpu(0) : nd_cpu(0)));
 }
 
+/* A CPU driver has one kernel for small arrays and one for large. */
 TEST(builds_do_not_grow_with_shapes_or_scalars, ON_OPENCL) {
     int64_t builds = 0;
-    for (int size = 2; size < 100; size++) {
+    for (int turn = 0; turn < 200; turn++) {
         ND_SCOPE;
+        int size = turn + (turn % 2 == 0 ? 2 : 3000);
         CHECK_VALUES(nd_sum(nd_multiply(nd_ones(ND_SHAPE(size)), nd_scalar(size))), size * size);
-        builds = size == 2 ? counter(ND_COUNTER_KERNEL_BUILDS) : builds;
+        builds = turn == 1 ? counter(ND_COUNTER_KERNEL_BUILDS) : builds;
     }
     ck_assert_int_gt(builds, 0);
     ck_assert_int_eq(counter(ND_COUNTER_KERNEL_BUILDS), builds);
@@ -108,8 +110,7 @@ TEST(a_failed_build_gives_the_compilers_log_and_can_be_tried_again, ON_HOST) {
     mock.source_prefix = "no_such_type value;\n";
     NDArray *x = VECTOR(1, 2);
     CHECK_ERROR(nd_wait(nd_add(x, x)) != ND_OK, ND_ERROR_DEVICE, "no_such_type");
-    nd_wait_all();
-    nd_clear_error();
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_DEVICE, "did not build");
     mock.source_prefix = NULL;
     CHECK_VALUES(nd_add(x, x), 2, 4);
 }

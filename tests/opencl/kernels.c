@@ -2,13 +2,14 @@
 #include "opencl/mock.h"
 #include "support.h"
 
-/* The first repeat has the device's own launch shapes. The second has a GPU's, if those differ. */
+/* The first repeat has the device's own launch shapes. The second gives a CPU driver a GPU's, and
+ * Oclgrind a CPU's, so that it checks their bounds too. */
 #define SHAPES_TEST(name)                                                                          \
     static void name##_in_one_shape(void);                                                         \
     REPEATED_TEST(name, ON_OPENCL, 2) {                                                            \
         Driver *driver = default_driver();                                                         \
-        if (test_repeat() == 0 || driver->is_serial) {                                             \
-            driver->is_serial = driver->is_serial && test_repeat() == 0;                           \
+        if (test_repeat() == 0 || driver->is_serial || strstr(driver->identity, "Oclgrind")) {     \
+            driver->is_serial ^= test_repeat();                                                    \
             name##_in_one_shape();                                                                 \
         }                                                                                          \
     }                                                                                              \

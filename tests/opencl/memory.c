@@ -1,4 +1,5 @@
 /* Running out of a device's memory, and memory that has been used before. */
+#include "ndarray/array_handle.h"
 #include "opencl/mock.h"
 #include "support.h"
 
@@ -43,8 +44,7 @@ REPEATED_TEST(a_full_device_gives_the_sizes_and_then_works_again, ON_OPENCL, 2) 
                     mock.allocates_lazily ? "bytes in use, of"
                                           : "4194304 more bytes wanted, with 629");
     }
-    nd_wait_all();
-    nd_clear_error();
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_MEMORY, "out of memory");
     CHECK_VALUES(nd_sum(kept), 6 * FLOATS_PER_MEBIBYTE);
     CHECK_VALUES(nd_sum(filled(2)), 2 * FLOATS_PER_MEBIBYTE);
 }
@@ -68,7 +68,8 @@ TEST(a_setting_fills_new_and_recycled_buffers_with_nan, ON_HOST) {
         ND_CONTEXT(device < 0 ? nd_cpu(0) : nd_gpu(device));
         for (int item = 0; item < 3; item++) {
             ND_SCOPE;
-            NDArray *array = nd_empty(ND_SHAPE(3), .dtype = dtypes[item]);
+            Array *unwritten = array_create(&ND_SHAPE(3), dtypes[item], default_device());
+            NDArray *array = array_into_handle(unwritten);
             CHECK_VALUES(array, NAN, NAN, NAN);
             nd_assign(array, nd_array(ND_VALUES(1, 2, 3), ND_SHAPE(3), .dtype = dtypes[item]));
             CHECK_VALUES(array, 1, 2, 3);

@@ -33,6 +33,32 @@ TEST(products_of_small_integers_are_exact_in_all_four_forms, ON_OPENCL) {
     check_exact(257, 33, 129);
 }
 
+static NDArray *small_batch(int64_t rows, int64_t columns) {
+    return nd_reshape(small_integers(3 * rows, columns), ND_SHAPE(3, rows, columns));
+}
+
+/* A batch as it is, without its first matrix, and with one matrix for all. */
+static NDArray *part_of(NDArray *batch, int kind) {
+    return nd_index(batch, ND_RANGE(kind > 0, kind == 1 ? 3 : 2));
+}
+
+/* CLBlast pads none of these matrices, and so would not notice where they lie. */
+TEST(a_batch_may_start_anywhere_repeat_a_matrix_and_have_any_depth, ON_OPENCL) {
+    for (int turn = 0; turn < 2 * 9; turn++) {
+        ND_SCOPE;
+        int64_t depth = turn < 9 ? 64 : 29;
+        int a_kind = turn % 3;
+        int b_kind = turn / 3 % 3;
+        NDArray *a = small_batch(64, depth);
+        NDArray *b = small_batch(depth, 64);
+        NDContext ctx = nd_default_context();
+        NDArray *product =
+            nd_matmul(part_of(nd_copyto(a, ctx), a_kind), part_of(nd_copyto(b, ctx), b_kind));
+        NDArray *expected = nd_matmul(part_of(a, a_kind), part_of(b, b_kind));
+        CHECK_VALUES(nd_all(nd_equal(nd_copyto(product, nd_cpu(0)), expected)), 1);
+    }
+}
+
 TEST(nan_in_the_output_does_not_survive_a_product, ON_OPENCL) {
     const int64_t sizes[] = {3, 64, 65};
     for (int item = 0; item < 3; item++) {

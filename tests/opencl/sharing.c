@@ -59,7 +59,8 @@ TEST(a_view_must_be_dense_and_tell_its_offset, ON_OPENCL) {
     NDArray *matrix = nd_reshape(nd_arange(0, 4), ND_SHAPE(2, 2));
     NDArray *row = nd_index(matrix, ND_AT(1));
     CHECK_ERROR(nd_opencl_buffer(row) == NULL, ND_ERROR_ARGUMENT, ".offset");
-    CHECK_ERROR(nd_opencl_buffer(nd_transpose(matrix)) == NULL, ND_ERROR_ARGUMENT, "not dense");
+    CHECK_ERROR(nd_opencl_buffer(nd_index(matrix, ND_ALL, ND_AT(0))) == NULL, ND_ERROR_ARGUMENT,
+                "not dense");
     CHECK_ERROR(nd_opencl_buffer(nd_zeros(ND_SHAPE(0))) == NULL, ND_ERROR_SHAPE, "empty");
     CHECK_ERROR(nd_opencl_buffer(nd_copyto(row, nd_cpu(0))) == NULL, ND_ERROR_CONTEXT, "cpu(0)");
     CHECK_ERROR(nd_opencl_queue(nd_cpu(0)) == NULL, ND_ERROR_CONTEXT, "needs an OpenCL device");

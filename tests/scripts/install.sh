@@ -7,6 +7,9 @@ lib=$1/lib
 expect readelf -d "$lib/libndarray.so"
 expect_output 'soname: \[libndarray\.so\.0\]'
 
+expect env -u LD_LIBRARY_PATH "$1/bin/ndinfo" --version
+expect_output '^libndarray [0-9]'
+
 # Both libraries export exactly the functions that the headers declare.
 cat "$1"/include/ndarray/*.h | tr '\n' ' ' | grep -oE 'ND_API [A-Za-z0-9_ *]*\bnd_[a-z0-9_]+\(' |
     grep -oE 'nd_[a-z0-9_]+' | sort >"$work/declared"

@@ -23,6 +23,9 @@ for model in char_lstm transformer; do
     expect "$demos/$model" --ctx cpu:0 --epochs 1
     expect_less "$model against bigrams" "$(last_number 'held-out loss')" "$(last_number 'bigram loss')"
 done
+expect "$demos/custom_kernel"
+expect_output 'agrees with finite differences'
+expect_output '^step 500: mean squared error 0\.00[0-4]'
 expect "$demos/pinn" --ctx cpu:0
 expect_less "The PINN's error" "$(last_number 'max error')" 0.01
 

@@ -73,8 +73,8 @@ static void check_product(Tally *tally, NDContext ctx, ProductSize size, NDDType
 static void check_products(Tally *tally, const Driver *driver, bool is_quick) {
     static const ProductSize sizes[] = {
         {1, 7, 7, 7},          {1, 64, 64, 64},       {1, 33, 47, 29},       {5, 33, 47, 29},
-        {1, 1, 300, 700},      {1, 257, 257, 257},    {1, 897, 897, 897},    {1, 1151, 1151, 1151},
-        {1, 1152, 1152, 1152}, {1, 1250, 1250, 1250}, {1, 2049, 2049, 2049},
+        {5, 33, 47, 32},       {1, 1, 300, 700},      {1, 257, 257, 257},    {1, 897, 897, 897},
+        {1, 1151, 1151, 1151}, {1, 1152, 1152, 1152}, {1, 1250, 1250, 1250}, {1, 2049, 2049, 2049},
     };
     NDContext ctx = driver->device.context;
     for (const ProductSize *size = sizes; size < sizes + COUNT_OF(sizes); size++) {

@@ -77,7 +77,7 @@ static Verdict complain_of_cache(void) {
 
 static Verdict verify_and_store(const Driver *driver, const char *set) {
     static const ProductSize sizes[] = {
-        {3, 913, 901, 899}, {1, 1152, 1152, 1152}, {1, 1250, 1151, 1153}, {1, 1, 300, 700}};
+        {2, 913, 901, 912}, {1, 1152, 1152, 1152}, {1, 1250, 1151, 1153}, {1, 1, 300, 700}};
     Verdict verdict = verify(driver->device.context, sizes, COUNT_OF(sizes));
     return verdict != VERDICT_RIGHT || gemm_store_tuning(driver, set) ? verdict
                                                                       : complain_of_cache();

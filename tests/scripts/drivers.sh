@@ -1,0 +1,96 @@
+#!/bin/sh
+# drivers.sh BUILD DRIVER: runs the conformance suite, and the tests of the back end, on one OpenCL
+# driver alone. Its last line says "passed" or "SKIPPED".
+. tests/scripts/common.sh
+build=$1
+driver=$2
+fetched=$(realpath -m "$build/drivers")
+unset OCL_ICD_FILENAMES
+
+# use WHAT_NDINFO_SAYS LIBRARY...: takes the first that exists. If it then gives no device, or another
+# driver's, that is a failure.
+use() {
+    words=$1
+    shift
+    for library in "$@"; do
+        if [ -e "$library" ]; then
+            export OCL_ICD_VENDORS="$library"
+            expect "$build/ndinfo" --ctx gpu:0
+            expect_output "$words"
+            return
+        fi
+    done
+    echo "$driver: SKIPPED, since it is not installed (make check-deps drivers)"
+    exit 0
+}
+
+passed=0
+# run_tests VARIABLE=VALUE...
+run_tests() {
+    expect env "$@" "$build/tests/run"
+    passed=$((passed + $(sed -n 's/ passed, 0 failed//p' "$work/output")))
+}
+
+run_suites() {
+    run_tests CK_RUN_SUITE=conformance
+    run_tests CK_RUN_SUITE=opencl
+}
+
+# Oclgrind reports on standard error and leaves the status alone, so any output but the runner's last
+# line is a failure.
+run_without_reports() {
+    run_tests "$@"
+    if [ "$(wc -l <"$work/output")" -ne 1 ]; then
+        cat "$work/output"
+        echo "FAILED: Oclgrind reported the above"
+        exit 1
+    fi
+}
+
+run_oclgrind() {
+    export OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_NUM_THREADS=1
+    # Its optimiser makes instructions that its interpreter does not know.
+    export OCLGRIND_BUILD_OPTIONS='-cl-opt-disable -w'
+
+    # A planted race and a stray write prove that reports would be seen.
+    expect cc tests/programs/planted_faults.c -lOpenCL -o "$work/planted"
+    expect "$work/planted"
+    expect_output 'data race'
+    expect_output 'Invalid write'
+
+    run_without_reports CK_RUN_SUITE=conformance NDARRAY_TEST_ALL_DTYPES=1
+    run_without_reports CK_RUN_SUITE=opencl CK_RUN_CASE=kernels
+}
+
+case $driver in
+pocl)
+    use 'Portable Computing Language' /usr/lib/*/libpocl.so.2
+    run_suites
+    expect "$build/ndinfo" --check
+    ;;
+pocl-64)
+    export POCL_MAX_WORK_GROUP_SIZE=64
+    use 'at most 64 work-items' /usr/lib/*/libpocl.so.2
+    run_suites
+    ;;
+oclgrind)
+    use Oclgrind "${OCLGRIND_ICD:-/usr/lib/oclgrind/liboclgrind-rt-icd.so}"
+    run_oclgrind
+    ;;
+rusticl)
+    export RUSTICL_ENABLE=llvmpipe
+    use 'llvmpipe.*rusticl' "$fetched"/rusticl/usr/lib/*/libRusticlOpenCL.so.1 /usr/lib/*/libRusticlOpenCL.so.1
+    run_suites
+    expect "$build/ndinfo" --check --quick
+    ;;
+intel)
+    use 'Intel.R. OpenCL' "$fetched/intel/lib/libintelocl.so" /opt/intel/oneapi/compiler/latest/lib/libintelocl.so
+    run_suites
+    expect "$build/ndinfo" --check
+    ;;
+*)
+    echo "There is no driver called '$driver'." >&2
+    exit 2
+    ;;
+esac
+echo "$driver: passed $passed tests"

@@ -1,0 +1,44 @@
+#!/bin/sh
+# ndinfo.sh NDINFO: its listing, its flags, and that it notices wrong products. It needs PoCL.
+. tests/scripts/common.sh
+ndinfo=$1
+kernels=${NDARRAY_CACHE_DIR:-$work}/kernels
+export OCL_ICD_VENDORS=libpocl.so.2 NDARRAY_CACHE_DIR="$work/cache"
+# Tunings go to a folder of this test's own, but the kernels need not be built again.
+mkdir -p "$kernels" "$work/cache" "$work/no-drivers"
+ln -s "$kernels" "$work/cache/kernels"
+
+expect env POCL_DEVICES='pthread pthread' "$ndinfo"
+for words in '^gpu\(0\): ' '^gpu\(1\): ' 'vendor  +[A-Za-z]' 'type  +CPU' 'driver  +[0-9]' \
+    'memory  +[1-9][0-9]* MiB' 'at most [1-9][0-9]* work-items' 'parameters for CPU drivers'; do
+    expect_output "$words"
+done
+expect_failure env OCL_ICD_VENDORS="$work/no-drivers" "$ndinfo"
+expect_output '^ndinfo: gpu\(0\) needs an OpenCL driver'
+expect_failure "$ndinfo" --check --ctx gpu:9
+expect_output 'there is no gpu\(9\)'
+for flags in '--ctx cpu' '--tune --seconds 0' '--check --tune' '--quick' '--nonsense' 'word'; do
+    expect_failure "$ndinfo" $flags
+    expect_output '^usage: '
+done
+expect_failure env NDARRAY_CACHE_DIR=/dev/null/cache "$ndinfo" --tune
+expect_output 'cannot write to the cache folder'
+
+expect cc -shared -fPIC -D_GNU_SOURCE tests/programs/faulty_clblast.c -o "$work/faulty.so"
+faulty="env LD_PRELOAD=$work/faulty.so"
+expect_failure $faulty ALWAYS_WRONG=1 "$ndinfo" --check --quick
+expect_output '33x47x29 +FAILED: [0-9]+ elements are wrong'
+expect_output 'sort +ok'
+expect_failure $faulty ALWAYS_WRONG=1 "$ndinfo" --tune --seconds 2500
+expect_output 'Nothing was stored'
+
+expect $faulty "$ndinfo" --tune --seconds 3500
+expect_output 'set 1 +rejected: it gave a wrong product'
+expect_output 'Stored set 2'
+expect "$ndinfo"
+expect_output 'tuned by ndinfo'
+expect env NDARRAY_GEMM_TUNING=0 "$ndinfo"
+expect_output "CLBlast's own"
+expect "$ndinfo" --forget
+expect "$ndinfo"
+expect_output 'parameters for CPU drivers'
