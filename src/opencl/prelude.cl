@@ -72,12 +72,15 @@ typedef struct Layout {
     long strides[8];
 } Layout;
 
-/* The position of the element with this row-major number. */
+/* The position of the element with this row-major number. With a fixed count of turns, a GPU keeps the
+ * layout in registers; with any other, Mesa 22 crashes as it compiles. */
 static inline long layout_position(const Layout *layout, long element) {
     long position = layout->offset;
-    for (long axis = layout->ndim - 1; axis > 0; axis--) {
-        position += element % layout->dims[axis] * layout->strides[axis];
-        element /= layout->dims[axis];
+    for (int axis = SERIAL ? layout->ndim - 1 : 7; axis > 0; axis--) {
+        if (axis < layout->ndim) {
+            position += element % layout->dims[axis] * layout->strides[axis];
+            element /= layout->dims[axis];
+        }
     }
     return position + element * layout->strides[0];
 }

@@ -77,10 +77,18 @@ static inline Real8 load_eight(__global const Real *first, long step, int count)
     return (Real8)(NTH(0), NTH(1), NTH(2), NTH(3), NTH(4), NTH(5), NTH(6), NTH(7));
 }
 
+/* Spelled out, since an array with a varying index would leave the registers. */
 static inline void store_eight(__global Real *first, long step, int count, Real8 values) {
-    Real elements[8];
-    vstore8(values, 0, elements);
-    for (int number = 0; number < count; number++) {
-        first[number * step] = elements[number];
+#define STORE_NTH(number)                                                                          \
+    if ((number) < count) {                                                                        \
+        first[(number)*step] = values.s##number;                                                   \
     }
+    STORE_NTH(0);
+    STORE_NTH(1);
+    STORE_NTH(2);
+    STORE_NTH(3);
+    STORE_NTH(4);
+    STORE_NTH(5);
+    STORE_NTH(6);
+    STORE_NTH(7);
 }

@@ -34,7 +34,7 @@ use_installation() {
     export PKG_CONFIG_PATH="$1/lib/pkgconfig" LD_LIBRARY_PATH="$1/lib"
 }
 
-# build COMPILER SOURCE, as a user would, into $work/program
+# build COMPILER SOURCE [LIBRARY], as a user would, into $work/program
 build() {
-    expect "$1" $strict "$2" $(pkg-config --cflags --libs ndarray) -lm -o "$work/program"
+    expect "$1" $strict "$2" ${3:-} $(pkg-config --cflags --libs ndarray) -lm -o "$work/program"
 }

@@ -17,7 +17,8 @@ for block in "$work"/*.block; do
         printf '#include <math.h>\n#include <ndarray.h>\nint main(void) {\n%s\n%s\n}\n' \
             'ND_SCOPE; nd_set_error_handler(nd_exit_on_error, NULL);' "$(cat "$block")" >"$work/example.c"
     fi
-    build cc "$work/example.c"
+    libraries=$(grep -q CL/cl.h "$block" && echo -lOpenCL || true)
+    build cc "$work/example.c" $libraries
     expect env -C "$work" ./program
     count=$((count + 1))
 done
