@@ -111,13 +111,3 @@ const BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void
     }
     return &entry->built;
 }
-
-static void forget(void *entry) {
-    clReleaseKernel(((Compiled *)entry)->built.kernel);
-    free(entry);
-}
-
-void compile_forget_kernels(Driver *driver) {
-    tdestroy(driver->compiled, forget);
-    driver->compiled = NULL;
-}

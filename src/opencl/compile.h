@@ -51,7 +51,4 @@ typedef struct BuiltKernel {
 const BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void *key,
                                   size_t key_size);
 
-/* For when the device's limits have changed. */
-void compile_forget_kernels(Driver *driver);
-
 #endif

@@ -3,28 +3,6 @@
  * work-group apart, so that neighbours read neighbouring memory, and all read the same weights. */
 #pragma OPENCL FP_CONTRACT ON
 
-typedef struct Pixel {
-    bool exists;
-    int y;
-    int x;
-    long source; /* where the group's first input channel starts */
-    long target;
-} Pixel;
-
-static inline Pixel find_pixel(const Layout *from, const Layout *to, long number, long input,
-                               long output) {
-    long sample = number / plane_size(to);
-    int place = number - sample * plane_size(to);
-    Pixel pixel;
-    pixel.exists = sample < to->dims[0];
-    pixel.y = place / (int)to->dims[3];
-    pixel.x = place % (int)to->dims[3];
-    pixel.source =
-        from->offset + (min(sample, to->dims[0] - 1) * from->dims[1] + input) * plane_size(from);
-    pixel.target = to->offset + (sample * to->dims[1] + output) * plane_size(to) + place;
-    return pixel;
-}
-
 __kernel void run(__global const Real *input, Layout from, __global const Real *weights,
                   Layout weight_layout, __global Real *output, Layout to, Window window,
                   long groups) {
@@ -42,31 +20,38 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
     long input_step = TRANSPOSED ? outputs * taps : taps;
     weights += weight_layout.offset + group * outputs * inputs * taps + first_output * output_step;
 
-    Pixel pixels[4];
+    /* Not an array of structs, which Mesa 22 compiles wrongly. */
+    long samples[4];
+    int spots[4];
+    long sources[4]; /* where the group's first input channel starts */
     Real8 sums[4];
     EACH_OF_FOUR(item) {
         long number = (block * 4 + item) * get_local_size(0) + get_local_id(0);
-        pixels[item] =
-            find_pixel(&from, &to, number, group * inputs, group * outputs + first_output);
+        samples[item] = number / plane_size(&to);
+        spots[item] = number - samples[item] * plane_size(&to);
+        long first_plane = min(samples[item], to.dims[0] - 1) * from.dims[1] + group * inputs;
+        sources[item] = from.offset + first_plane * plane_size(&from);
         sums[item] = 0;
     }
+    int width = to.dims[3];
     for (int tap = 0; tap < taps; tap++) {
         int places[4];
         EACH_OF_FOUR(item) {
-            int y = source_coordinate(window.down, pixels[item].y, tap / window.across.size);
-            int x = source_coordinate(window.across, pixels[item].x, tap % window.across.size);
+            int y = source_coordinate(window.down, spots[item] / width, tap / window.across.size);
+            int x = source_coordinate(window.across, spots[item] % width, tap % window.across.size);
             places[item] = place_in(&from, y, x);
         }
         for (long channel = 0; channel < inputs; channel++) {
             Real8 factors = load_eight(weights + channel * input_step + tap, output_step, count);
             __global const Real *plane = input + channel * plane_size(&from);
             EACH_OF_FOUR(item) {
-                sums[item] += factors * load_or_zero(plane + pixels[item].source, places[item]);
+                sums[item] += factors * load_or_zero(plane + sources[item], places[item]);
             }
         }
     }
+    output += to.offset + (group * outputs + first_output) * plane_size(&to);
     EACH_OF_FOUR(item) {
-        store_eight(output + pixels[item].target, plane_size(&to), pixels[item].exists ? count : 0,
-                    sums[item]);
+        store_eight(output + samples[item] * to.dims[1] * plane_size(&to) + spots[item],
+                    plane_size(&to), samples[item] < to.dims[0] ? count : 0, sums[item]);
     }
 }

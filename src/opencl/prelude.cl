@@ -72,8 +72,8 @@ typedef struct Layout {
     long strides[8];
 } Layout;
 
-/* The position of the element with this row-major number. With a fixed count of turns, a GPU keeps the
- * layout in registers; with any other, Mesa 22 crashes as it compiles. */
+/* The position of the element with this row-major number. With a fixed count of turns, a GPU keeps
+ * the layout in registers; with any other, Mesa 22 crashes as it compiles. */
 static inline long layout_position(const Layout *layout, long element) {
     long position = layout->offset;
     for (int axis = SERIAL ? layout->ndim - 1 : 7; axis > 0; axis--) {
