@@ -21,7 +21,7 @@
     BOTH(ABS, 1, fabs(a), a < 0 ? 0 - (U)a : (U)a)                                                 \
     BOTH(SIGN, 1, (a > 0) - (a < 0), (a > 0) - (a < 0))                                            \
     BOTH(SQUARE, 1, a * a, (U)a * (U)a)                                                            \
-    BOTH(RELU, 1, a <= 0 ? 0 : a, a <= 0 ? 0 : a)                                                  \
+    BOTH(RELU, 1, a <= 0 ? 0 : a, a >= 0 ? a : 0)                                                  \
     BOTH(FLOOR, 1, floor(a), a)                                                                    \
     BOTH(CEIL, 1, ceil(a), a)                                                                      \
     BOTH(TRUNC, 1, trunc(a), a)                                                                    \

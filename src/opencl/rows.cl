@@ -85,8 +85,8 @@ static inline Row find_row(const Layout *layout, Share share) {
 }
 
 static inline bool is_stored_as_pack(Row row, long number, long end) {
-    return PACK > 1 && sizeof(INPUT(stored)) == sizeof(Real) && row.step == 1 &&
-           number + PACK <= end;
+    bool is_stored_as_computed = sizeof(INPUT(stored)) == sizeof(Real);
+    return PACK > 1 && is_stored_as_computed && row.step == 1 && number + PACK <= end;
 }
 
 /* The filler stands for elements from `end` on. */
