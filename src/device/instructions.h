@@ -65,10 +65,10 @@
     BOTH(SUBTRACT, 2, a - b, (U)a - (U)b)                                                          \
     BOTH(MULTIPLY, 2, a * b, (U)a * (U)b)                                                          \
     BOTH(DIVIDE, 2, a / b, b == 0 ? 0 : b == -1 ? (T)(0 - (U)a) : a / b)                           \
-    BOTH(MODULO, 2, NAMED(modulo)(a, b), integer_modulo(a, b))                                     \
+    BOTH(MODULO, 2, NAMED(modulo)(a, b), AT_WIDTH(modulo, a, b))                                   \
     FLOAT(HYPOT, 2, hypot(a, b))                                                                   \
     LIBRARY(POWER, 2, pow, u10)                                                                    \
-    INTEGER(INTEGER_POWER, 2, integer_power(a, b))                                                 \
+    INTEGER(INTEGER_POWER, 2, AT_WIDTH(power, a, b))                                               \
     FLOAT(TANH_BACKWARD, 2, a * (1 - b * b)) /* of the gradient and the output */                  \
     FLOAT(SIGMOID_BACKWARD, 2, a * (b * (1 - b)))                                                  \
     BOTH(MAXIMUM, 2, ((a >= b) | (a != a)) ? a : b, a >= b ? a : b)                                \

@@ -6,24 +6,29 @@
 #include <stdint.h>
 #endif
 
-/* Wraps on overflow. A negative exponent gives the truncated reciprocal. */
-static inline int64_t integer_power(int64_t base, int64_t exponent) {
-    if (exponent < 0) {
-        return base == 1 || base == -1 ? ((exponent & 1) != 0 ? base : 1) : 0;
+/* A power wraps on overflow, and a negative exponent gives the truncated reciprocal. A remainder
+ * has the divisor's sign, and is 0 for a divisor of 0; one of -1 could overflow.
+ *
+ * Each width has its own, since GPUs are slow at 64 bits, and Mesa 22 loses a widened sign. */
+#define INTEGER_HELPERS(bits)                                                                      \
+    static inline int##bits##_t power_##bits(int##bits##_t base, int##bits##_t exponent) {         \
+        if (exponent < 0) {                                                                        \
+            return base == 1 || base == -1 ? ((exponent & 1) != 0 ? base : 1) : 0;                 \
+        }                                                                                          \
+        uint##bits##_t result = 1;                                                                 \
+        for (uint##bits##_t factor = (uint##bits##_t)base; exponent != 0; exponent >>= 1) {        \
+            result *= (exponent & 1) != 0 ? factor : 1;                                            \
+            factor *= factor;                                                                      \
+        }                                                                                          \
+        return (int##bits##_t)result;                                                              \
+    }                                                                                              \
+    static inline int##bits##_t modulo_##bits(int##bits##_t value, int##bits##_t divisor) {        \
+        int##bits##_t rest = divisor == 0 || divisor == -1 ? 0 : value % divisor;                  \
+        return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;                   \
     }
-    uint64_t result = 1;
-    for (uint64_t factor = (uint64_t)base; exponent != 0; exponent >>= 1) {
-        result *= (exponent & 1) != 0 ? factor : 1;
-        factor *= factor;
-    }
-    return (int64_t)result;
-}
-
-/* With the divisor's sign; 0 for a divisor of 0. A divisor of -1 could overflow. */
-static inline int64_t integer_modulo(int64_t value, int64_t divisor) {
-    int64_t rest = divisor == 0 || divisor == -1 ? 0 : value % divisor;
-    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
-}
+INTEGER_HELPERS(32)
+INTEGER_HELPERS(64)
+#define AT_WIDTH(name, a, b) (sizeof(a) == 4 ? name##_32((int32_t)a, (int32_t)b) : name##_64(a, b))
 
 #define REAL(literal) NAMED(LITERAL)(literal)
 #define LITERAL_float(literal) literal##F

@@ -7,7 +7,7 @@ __kernel void run(__global const INDEX(stored) * indices, Layout from, __global 
         return;
     }
     INDEX(value) given = INDEX(load)(indices, layout_position(&from, element));
-    long index = AS_INDEX(given);
+    long index = AS_INDEX(INDEX(value), given);
 #if defined(MODE_CLIP)
     index = clamp(index, 0L, extent - 1);
 #elif defined(MODE_WRAP)

@@ -15,6 +15,10 @@
 /* Not every driver's saturating conversion turns NaN into 0, as the standard asks. */
 #define SATURATE(type, value) (isnan(value) ? 0 : convert_##type##_sat(value))
 
+/* Mesa 22 forgets the sign of an int that a cast has widened, when it compares that with a
+ * constant. */
+#define WIDEN(value) upsample((int)(value) >> 31, (uint)(value))
+
 #define DTYPE(name, Stored, Value, widen, narrow)                                                  \
     typedef Stored name##_stored;                                                                  \
     typedef Value name##_value;                                                                    \
@@ -118,8 +122,11 @@ static inline long cell_position(const Layout *layout, Cell cell, long middle) {
 /* For any dtype. Written out, it would draw a warning for integers. */
 #define IS_NAN(value) ((value) != (value))
 
+#define IS_INT(Type) (sizeof(Type) == sizeof(int) ? (Type)0.5F == 0 : false)
+
 /* An index of any dtype, truncated. NaN becomes one that is out of range. */
-#define AS_INDEX(value) (IS_NAN(value) ? LONG_MIN : convert_long_sat(value))
+#define AS_INDEX(Type, value)                                                                      \
+    (IS_NAN(value) ? LONG_MIN : IS_INT(Type) ? WIDEN(value) : convert_long_sat(value))
 
 /* Tells the host of the first element whose index is out of range. */
 static inline void report_bad_index(__global int *status, long element) {

@@ -89,6 +89,20 @@ static void write_formula(Text *source, Register here, const Instruction *instru
                 formula(instruction->opcode, dtype_is_float(instruction->dtype)));
 }
 
+static void write_conversion(Text *source, Register here, const Instruction *instruction,
+                             NDDType from) {
+    const char *type = compute_name(instruction->dtype);
+    int argument = instruction->arguments[0];
+    text_append(source, "    %s r%d = %s_round(", type, here, nd_dtype_name(instruction->dtype));
+    if (dtype_is_float(from) && !dtype_is_float(instruction->dtype)) {
+        text_append(source, "SATURATE(%s, r%d));\n", type, argument);
+    } else if (dtype_compute(from) == COMPUTE_INT && instruction->dtype == ND_INT64) {
+        text_append(source, "WIDEN(r%d));\n", argument);
+    } else {
+        text_append(source, "(%s)r%d);\n", type, argument);
+    }
+}
+
 static void write_instruction(Text *source, const ProgramKey *key, Register here) {
     const Instruction *instruction = &key->instructions[here];
     const char *type = compute_name(instruction->dtype);
@@ -102,12 +116,7 @@ static void write_instruction(Text *source, const ProgramKey *key, Register here
     } else if (instruction->opcode == OP_POSITION) {
         text_append(source, "    long r%d = element;\n", here);
     } else if (instruction->opcode == OP_CONVERT) {
-        bool saturates =
-            dtype_is_float(key->instructions[first].dtype) && !dtype_is_float(instruction->dtype);
-        text_append(source,
-                    saturates ? "    %s r%d = %s_round(SATURATE(%s, r%d));\n"
-                              : "    %s r%d = %s_round((%s)r%d);\n",
-                    type, here, dtype, type, first);
+        write_conversion(source, here, instruction, key->instructions[first].dtype);
     } else if (instruction->opcode != OP_CONSTANT) {
         write_formula(source, here, instruction);
     }

@@ -9,7 +9,7 @@
 
 enum {
     TERMS_PER_LANE = 64,    /* no total takes more in a row, */
-    TERMS_PER_COLUMN = 256, /* but on a serial device, where a lane is all that a column has */
+    TERMS_PER_COLUMN = 256, /* but where a column has only a lane or two */
     STRANDS = 128,
     WIDEST_BLOCK = 1024,
     MOST_PLAIN_TERMS = 1024,
@@ -113,8 +113,8 @@ static Pass plan_pass(const Invocation *invocation, const ReducePlan *plan, int6
         pass.group = group_shape(invocation, plan->outputs, length, pass.by_columns);
     }
     bool is_serial_column = invocation->driver->is_serial && pass.by_columns;
-    pass.part_length =
-        is_serial_column ? TERMS_PER_COLUMN : (int64_t)pass.group.lanes * TERMS_PER_LANE;
+    int64_t shared = max_int64((int64_t)pass.group.lanes * TERMS_PER_LANE, TERMS_PER_COLUMN);
+    pass.part_length = is_serial_column ? TERMS_PER_COLUMN : shared;
     pass.parts = max_int64(divide_up(length, pass.part_length), 1);
     return pass;
 }

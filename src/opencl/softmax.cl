@@ -48,7 +48,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
 #if defined(RESULT_CROSS_ENTROPY)
     if (phase != MEASURE && share.leads && share.part == 0) {
         LABEL(value) given = LABEL(load)(labels, find_row(&label_layout, share).start);
-        long label = AS_INDEX(given);
+        long label = AS_INDEX(LABEL(value), given);
         if (label < 0 || label >= from.dims[1]) {
             report_bad_index(status, share.place.output);
         } else {

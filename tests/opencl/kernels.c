@@ -98,6 +98,18 @@ SHAPES_TEST(sorts_merge_stably_with_nan_last_and_equal_zeros) {
                  nd_argsort(x));
 }
 
+TEST(narrow_integers_keep_their_signs, ON_OPENCL) {
+    const NDDType dtypes[] = {ND_INT8, ND_INT32};
+    for (int item = 0; item < 2; item++) {
+        NDArray *left = integers(ND_SHAPE(99), -9, 9, dtypes[item]);
+        NDArray *right = integers(ND_SHAPE(99), -9, 9, dtypes[item]);
+        CHECK_AGREES(0, left, right, nd_add(nd_modulo(x, y), nd_power(x, y)));
+        CHECK_AGREES(0, left, right, nd_index(x, ND_TAKE(y)));
+        CHECK_AGREES(0, left, right, nd_take(x, y));
+        CHECK_AGREES(0, left, NULL, nd_sign(nd_cast(x, ND_INT64)));
+    }
+}
+
 static NDArray *gradient_of_take(NDArray *indices, NDArray *weights) {
     NDArray *table = with_grad(nd_zeros(ND_SHAPE(3, 2)));
     ND_RECORD;

@@ -80,6 +80,7 @@ oclgrind)
 rusticl)
     export RUSTICL_ENABLE=llvmpipe
     use 'llvmpipe.*rusticl' "$fetched"/rusticl/usr/lib/*/libRusticlOpenCL.so.1 /usr/lib/*/libRusticlOpenCL.so.1
+    export NDARRAY_TEST_ALL_DTYPES=1 # it compiles quickly
     run_suites
     expect "$build/ndinfo" --check --quick
     ;;
