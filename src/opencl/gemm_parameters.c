@@ -28,7 +28,7 @@ static const char set_for_pocl_3[] =
     "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=0\n"
     "Xgemm GEMMK=1 KREG=1 KWG=1 KWI=1 MDIMA=2 MDIMC=2 MWG=32 NDIMB=8 NDIMC=8 NWG=32 SA=0 SB=0 "
     "STRM=0 STRN=0 VWM=8 VWN=1\n";
-static const char set_for_other_cpus[] =
+static const char set_for_later_pocl[] =
     "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=0\n"
     "Xgemm GEMMK=1 KREG=4 KWG=1 KWI=1 MDIMA=4 MDIMC=4 MWG=64 NDIMB=16 NDIMC=16 NWG=64 SA=0 SB=0 "
     "STRM=0 STRN=0 VWM=8 VWN=4\n";
@@ -115,12 +115,14 @@ bool gemm_remove_tuning(const Driver *driver) {
     return disk_cache_remove(SHELF_OF_TUNINGS, driver->identity);
 }
 
+/* On Intel's CPU runtime, none of these beats CLBlast's own set. */
 static const char *default_set(const Driver *driver) {
-    if (!driver->is_serial || !settings()->tunes_gemm || driver->limits.group < USUAL_GROUP) {
+    bool is_pocl = driver->is_serial && strstr(driver->identity, "PoCL") != NULL;
+    if (!is_pocl || !settings()->tunes_gemm || driver->limits.group < USUAL_GROUP) {
         return "";
     }
     if (strstr(driver->identity, "PoCL 3.") == NULL) {
-        return set_for_other_cpus;
+        return set_for_later_pocl;
     }
     return driver->limits.vector_width >= AVX512_FLOATS ? set_for_pocl_3_with_avx512
                                                         : set_for_pocl_3;

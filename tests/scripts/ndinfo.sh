@@ -10,7 +10,7 @@ ln -s "$kernels" "$work/cache/kernels"
 
 expect env POCL_DEVICES='pthread pthread' "$ndinfo"
 for words in '^gpu\(0\): ' '^gpu\(1\): ' 'vendor  +[A-Za-z]' 'type  +CPU' 'driver  +[0-9]' \
-    'memory  +[1-9][0-9]* MiB' 'at most [1-9][0-9]* work-items' 'parameters for CPU drivers'; do
+    'memory  +[1-9][0-9]* MiB' 'at most [1-9][0-9]* work-items' 'parameters for PoCL'; do
     expect_output "$words"
 done
 expect_failure env OCL_ICD_VENDORS="$work/no-drivers" "$ndinfo"
@@ -41,4 +41,4 @@ expect env NDARRAY_GEMM_TUNING=0 "$ndinfo"
 expect_output "CLBlast's own"
 expect "$ndinfo" --forget
 expect "$ndinfo"
-expect_output 'parameters for CPU drivers'
+expect_output 'parameters for PoCL'

@@ -54,7 +54,7 @@ static void print_platform(const Driver *driver) {
 void print_device(const Driver *driver) {
     static const char *const sources[] = {
         [GEMM_FROM_CLBLAST] = "CLBlast's own parameters; ndinfo --tune may find faster ones",
-        [GEMM_FROM_DEFAULTS] = "parameters for CPU drivers; ndinfo --tune may find faster ones",
+        [GEMM_FROM_DEFAULTS] = "our parameters for PoCL; ndinfo --tune may find faster ones",
         [GEMM_FROM_TUNING] = "tuned by ndinfo --tune",
     };
     const Device *device = &driver->device;
