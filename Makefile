@@ -19,7 +19,7 @@ PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
-LIBS := -luv -lsleef -lclblast -lOpenCL -lz -lm -pthread
+LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lz -lm -pthread
 COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 
@@ -42,6 +42,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
+PRETRAINED_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/pretrained/*.c))
+PRETRAINED_LIBS := -ljansson -lpcre2-8 -lturbojpeg -lpng
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*.c))
 NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
 PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
@@ -54,7 +56,7 @@ TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST
 GOALS := $(or $(MAKECMDGOALS),all)
 AFTER_DEPS := $(filter deps,$(GOALS))
 
-.PHONY: all benchmarks deps demo test install uninstall clean help
+.PHONY: all benchmarks deps demo dist test install uninstall clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -109,7 +111,11 @@ $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 	$(COMPILE) $(PUBLIC_FLAGS)
 
 $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
-	$(LINK) $< $(DEMO_OBJECTS) -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+	$(LINK) $(filter %.o,$^) -L$(BUILD) -lndarray $(DEMO_LIBS) -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+
+USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/classify bench/pretrained)
+$(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS)
+$(USERS_OF_PRETRAINED): DEMO_LIBS := $(PRETRAINED_LIBS)
 
 # With the static library, so that the one file runs wherever it is installed.
 $(BUILD)/ndrepl: $(REPL_OBJECTS) $(BUILD)/libndarray.a
@@ -124,7 +130,7 @@ $(BUILD)/ndinfo: $(NDINFO_OBJECTS) $(OBJECTS)
 
 $(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
 	@mkdir -p $(@D)
-	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+	$(LINK) $(PUBLIC_FLAGS) $< $(filter %.o,$^) -L$(BUILD) -lndarray $(DEMO_LIBS) -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
 
 $(BUILD)/bench/%.o: bench/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -141,8 +147,15 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 $(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
 	$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
+CMAKEDIR := $(LIBDIR)/cmake/ndarray
+FILL_IN = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
+              -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
+              -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBS@|$(LIBS)|' \
+              -e "s|@INCLUDEDIR_FROM_LIBDIR@|$$(realpath -m --relative-to='$(DESTDIR)$(LIBDIR)' '$(DESTDIR)$(INCLUDEDIR)')|"
+
 install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) ## install under PREFIX (and DESTDIR)
-	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)'
+	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)' \
+	    '$(DESTDIR)$(CMAKEDIR)'
 	install -m 755 $(PROGRAMS) '$(DESTDIR)$(BINDIR)'
 	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
@@ -150,15 +163,24 @@ install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) ## install und
 	install -m 755 $(BUILD)/libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)'
 	ln -sf libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libndarray.so'
-	sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
-	    -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
-	    -e 's|@LIBS@|$(LIBS)|' ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
+	$(FILL_IN) ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
+	$(FILL_IN) cmake/ndarrayConfig.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfig.cmake'
+	$(FILL_IN) cmake/ndarrayConfigVersion.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfigVersion.cmake'
 	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then $(LDCONFIG) || true; fi
 
 uninstall: ## remove what install put there
-	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h'
+	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h' '$(DESTDIR)$(CMAKEDIR)'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
 	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
+
+DIST := libndarray-$(VERSION)
+DIST_FILES := .ci .clang-format .clang-tidy .gitignore CONTRIBUTING.md Makefile README.md bench checks.mk \
+              cmake demos docs include ndarray.pc.in pyproject.toml scripts src tests tools
+
+dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz
+	@mkdir -p $(BUILD)
+	tar --create --gzip --file $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+	    --exclude=__pycache__ --transform 's|^|$(DIST)/|' $(DIST_FILES)
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
@@ -168,4 +190,4 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d)
+         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d)

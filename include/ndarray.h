@@ -23,6 +23,7 @@
 #include <ndarray/files.h>
 #include <ndarray/functions.h>
 #include <ndarray/gathering.h>
+#include <ndarray/interchange.h>
 #include <ndarray/layers.h>
 #include <ndarray/linalg.h>
 #include <ndarray/loader.h>

@@ -15,6 +15,12 @@ build|libsleef-dev|SLEEF|header sleef.h
 build|ocl-icd-opencl-dev|the OpenCL headers and ICD loader|header CL/cl.h
 build|libclblast-dev|CLBlast|header clblast_c.h
 build|zlib1g-dev|zlib|header zlib.h
+build|libzip-dev|libzip|header zip.h
+build|libjansson-dev|Jansson|header jansson.h
+build|libdlpack-dev|DLPack's header|header dlpack/dlpack.h
+build|libpcre2-dev|PCRE2, for the gpt2 demo|pkg-config --exists libpcre2-8
+build|libturbojpeg0-dev|TurboJPEG, for the classify demo|header turbojpeg.h
+build|libpng-dev|libpng, for the classify demo|header png.h
 build|libedit-dev|libedit, for ndrepl|header histedit.h
 test|check|Check, the test framework|header check.h
 test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
@@ -24,11 +30,17 @@ check|clang|clang|program clang
 check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy
 check|g++|a C++ compiler|program g++
+check|cmake|CMake|program cmake
+check|git|git|program git
+check|curl|curl, to fetch the pretrained models|program curl
+check|ca-certificates|the certificates for that|true
+check|locales|the sources of locales, to test in one with a decimal comma|program localedef
 check|oclgrind|Oclgrind|program oclgrind
 check|libclc-15|OpenCL's built-in functions, for Mesa's rusticl|true
 check|libllvmspirvlib15|the SPIR-V translator, for Mesa's rusticl|true
 python|python3-venv|Python 3 with venv|program python3
 python|python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
+python|python3-torchvision|torchvision, for the same|true
 TABLE
 }
 

@@ -70,6 +70,7 @@ extern const Builtin array_properties[];
 extern const Builtin context_properties[];
 extern const Builtin context_functions[];
 extern const Builtin nd_functions[];
+extern const Builtin file_functions[];
 extern const Builtin random_functions[];
 extern const Builtin numpy_functions[];
 extern const Builtin autograd_functions[];

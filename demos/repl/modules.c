@@ -43,6 +43,7 @@ static void define_mxnet(void) {
     Value *nd = new_module("mxnet.ndarray", nd_functions, "Arrays and their operators.");
     Value *random = new_module("mxnet.ndarray.random", random_functions, "Samplers and keys.");
     Value *base = new_module("mxnet.base", NULL, "MXNetError.");
+    add_builtins(nd->items[0], file_functions);
     nest(mxnet, "nd", nest(mxnet, "ndarray", with_operators(nd, "")));
     nest(mxnet, "random", nest(nd, "random", with_operators(random, "random.")));
     dict_set(modules, new_text("mxnet.nd.random"), random);

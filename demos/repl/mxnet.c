@@ -77,25 +77,11 @@ static Value *nd_waitall(Value **arguments) {
     return NONE;
 }
 
-static Value *nd_save_function(Value **arguments) {
-    nd_save(as_text(arguments[0], "a file's name"), as_library_dict(arguments[1]), HERE);
-    check_library();
-    return NONE;
-}
-
-static Value *nd_load_function(Value **arguments) {
-    Value *dict = take_dict(nd_load(as_text(arguments[0], "a file's name"), HERE), KIND_ARRAY);
-    Value *list = dict_column(dict, 1);
-    return values_equal(dict_column(dict, 0), dict_column(numbered(list), 0)) ? list : dict;
-}
-
 const Builtin nd_functions[] = {
     {"array", "source_array, ctx=None, dtype=None", nd_array_function,
      "An array from nested lists or from another array. By default it is float32."},
     {"concatenate", "arrays, axis=0", nd_concatenate, "Joins a list of arrays."},
     {"waitall", "", nd_waitall, "Waits for all queued work."},
-    {"save", "fname, data", nd_save_function, "Saves an array, or a list or a dict of them."},
-    {"load", "fname", nd_load_function, "A list of a file's arrays, or a dict if they have names."},
     {0},
 };
 

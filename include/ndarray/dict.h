@@ -31,4 +31,22 @@ ND_API int64_t nd_dict_size(NDDict *dict, const NDCallOptions *options);
 ND_API const char *nd_dict_name(NDDict *dict, int64_t position, const NDCallOptions *options);
 #define nd_dict_name(...) ND_DETAIL_CALL(2, nd_dict_name, NDCallOptions, __VA_ARGS__)
 
+/* A dict also has texts by key, which a safetensors file keeps and other formats do not. This adds
+ * or replaces one, and copies both strings. */
+ND_API NDStatus nd_dict_set_metadata(NDDict *dict, const char *key, const char *text,
+                                     const NDCallOptions *options);
+#define nd_dict_set_metadata(...)                                                                  \
+    ND_DETAIL_CALL(3, nd_dict_set_metadata, NDCallOptions, __VA_ARGS__)
+
+/* It lasts until it is replaced, or the dict ends. A missing key gives NULL, and is no error. */
+ND_API const char *nd_dict_metadata(NDDict *dict, const char *key, const NDCallOptions *options);
+#define nd_dict_metadata(...) ND_DETAIL_CALL(2, nd_dict_metadata, NDCallOptions, __VA_ARGS__)
+
+/* The key at a position, which lasts as long as the dict. Past the last it is NULL, and no error.
+ */
+ND_API const char *nd_dict_metadata_key(NDDict *dict, int64_t position,
+                                        const NDCallOptions *options);
+#define nd_dict_metadata_key(...)                                                                  \
+    ND_DETAIL_CALL(2, nd_dict_metadata_key, NDCallOptions, __VA_ARGS__)
+
 #endif

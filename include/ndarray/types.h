@@ -97,6 +97,14 @@ typedef struct NDIntegers {
 #define ND_INTEGERS(...)                                                                           \
     ((NDIntegers){ND_DETAIL_COUNT(int64_t, __VA_ARGS__), (int64_t[]){__VA_ARGS__}})
 
+/* A list of names, borrowed for the length of a call. */
+typedef struct NDNames {
+    size_t count;
+    const char *const *names;
+} NDNames;
+#define ND_NAMES(...)                                                                              \
+    ((NDNames){ND_DETAIL_COUNT(const char *, __VA_ARGS__), (const char *[]){__VA_ARGS__}})
+
 /* A list of arrays, borrowed for the length of a call. */
 typedef struct NDList {
     size_t count;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <uv.h>
 
@@ -13,6 +14,7 @@ static bool forked;
 static _Thread_local int depth;
 static _Thread_local Site outermost;
 static _Thread_local Period period;
+static _Thread_local Errand *errands;
 
 static void note_fork(void) {
     forked = true;
@@ -55,6 +57,23 @@ int call_enter(const char *function, const void *options) {
     return depth++;
 }
 
+void call_afterwards(Errand *errand) {
+    errand->next = errands;
+    errands = errand;
+}
+
+/* The list is taken first, so that an errand's own calls do not nest all the others inside them. */
+static void run_errands(void) {
+    Errand *errand = errands;
+    errands = NULL;
+    while (errand != NULL) {
+        Errand *next = errand->next;
+        errand->function(errand->argument);
+        free(errand);
+        errand = next;
+    }
+}
+
 void call_leave(const int *frame) {
     depth = *frame;
     if (depth > 0) {
@@ -66,6 +85,9 @@ void call_leave(const int *frame) {
     }
     if (fault_current()->status != ND_OK) {
         error_publish(outermost);
+    }
+    if (errands != NULL) {
+        run_errands();
     }
 }
 

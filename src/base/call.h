@@ -46,6 +46,17 @@ typedef struct Suspension {
 Suspension call_suspend(void);
 void call_resume(Suspension suspension);
 
+/* A user's function that must not run under the library lock, since it may take locks of its own,
+ * such as Python's, or call the library. It comes from `allocate`. */
+typedef struct Errand {
+    void (*function)(void *argument);
+    void *argument;
+    struct Errand *next;
+} Errand;
+
+/* Runs it, and frees it, as this thread's outermost call ends. */
+void call_afterwards(Errand *errand);
+
 /* Lays the caller's options (or NULL) over `settings`, which holds the defaults. A struct from an
  * older header is shorter, and leaves the newer defaults, and the size, in place. */
 bool call_read_options(void *settings, size_t size, const void *given);

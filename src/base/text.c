@@ -27,6 +27,12 @@ void text_append(Text *text, const char *format, ...) {
     text->length += added;
 }
 
+NumberText number_text(size_t number) {
+    NumberText result;
+    snprintf(result.text, sizeof result.text, "%zu", number);
+    return result;
+}
+
 static size_t smaller(size_t left, size_t right) {
     return left < right ? left : right;
 }

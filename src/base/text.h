@@ -16,6 +16,14 @@ typedef struct Text {
 
 void text_append(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+typedef struct NumberText {
+    char text[24];
+} NumberText;
+
+/* In decimal. The text lasts to the end of the enclosing statement. */
+NumberText number_text(size_t number);
+#define NUMBER_TEXT(number) (number_text(number).text)
+
 /* Finds the candidate nearest to a mistyped name. Start with {.wanted = name}. */
 typedef struct Suggestion {
     const char *wanted;

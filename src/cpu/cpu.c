@@ -14,7 +14,9 @@ static bool acquire(Buffer *buffer) {
 }
 
 static void release(Buffer *buffer) {
-    free(buffer->memory);
+    if (!buffer->is_borrowed) {
+        free(buffer->memory);
+    }
 }
 
 static bool fill_with_nan(Buffer *buffer) {
@@ -40,13 +42,21 @@ static bool run_finish(const Kernel *kernel) {
 
 static bool run(Device *device, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(const Kernel *) = {
-        [KERNEL_PROGRAM] = cpu_run_program,     [KERNEL_REDUCE] = cpu_run_reduce,
-        [KERNEL_GEMM] = cpu_run_gemm,           [KERNEL_SOFTMAX] = cpu_run_softmax,
-        [KERNEL_NORMALISE] = cpu_run_normalise, [KERNEL_GATHER] = cpu_run_gather,
-        [KERNEL_TRANSFER] = run_transfer,       [KERNEL_FINISH] = run_finish,
-        [KERNEL_RESOLVE] = cpu_run_resolve,     [KERNEL_SCATTER] = cpu_run_scatter,
-        [KERNEL_SCAN] = cpu_run_scan,           [KERNEL_SORT] = cpu_run_sort,
-        [KERNEL_WINDOW] = cpu_run_window,       [KERNEL_CONVOLUTION] = cpu_run_convolution,
+        [KERNEL_PROGRAM] = cpu_run_program,
+        [KERNEL_REDUCE] = cpu_run_reduce,
+        [KERNEL_GEMM] = cpu_run_gemm,
+        [KERNEL_SOFTMAX] = cpu_run_softmax,
+        [KERNEL_NORMALISE] = cpu_run_normalise,
+        [KERNEL_GATHER] = cpu_run_gather,
+        [KERNEL_TRANSFER] = run_transfer,
+        [KERNEL_FINISH] = run_finish,
+        [KERNEL_RESOLVE] = cpu_run_resolve,
+        [KERNEL_SCATTER] = cpu_run_scatter,
+        [KERNEL_SCAN] = cpu_run_scan,
+        [KERNEL_SORT] = cpu_run_sort,
+        [KERNEL_WINDOW] = cpu_run_window,
+        [KERNEL_CONVOLUTION] = cpu_run_convolution,
+        [KERNEL_USER] = run_finish,
     };
     (void)device;
     return kernels[kernel->kind](kernel);

@@ -93,6 +93,9 @@ void pool_give_back(Buffer *buffer) {
     }
     Pool *pool = &buffer->device->pool;
     pool->bytes_in_use -= buffer->capacity;
+    if (buffer->on_release != NULL) {
+        call_afterwards(buffer->on_release);
+    }
     if (!buffer->is_shared) {
         cache(buffer);
     } else if (!call_in_forked_child() && queue_overwrite(buffer, run_release)) {

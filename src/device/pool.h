@@ -24,8 +24,10 @@ typedef struct Buffer {
     atomic_uint_fast64_t writes_finished;
     atomic_bool
         is_shared; /* the user can reach its memory, so it is never used again for another array */
-    atomic_bool is_cached; /* then its contents are of no use, once its tasks have ended */
-    void *residence;       /* the back end's own record of it */
+    atomic_bool is_cached;     /* then its contents are of no use, once its tasks have ended */
+    void *residence;           /* the back end's own record of it */
+    bool is_borrowed;          /* its host memory is the user's to free */
+    struct Errand *on_release; /* or NULL: tells the user that the memory is no longer needed */
     struct Buffer *older;
     struct Buffer *newer;
 } Buffer;

@@ -1,19 +1,76 @@
-/* The file formats. A reader fills a dict with host arrays. */
+/* The file formats. Faults do not name the file; the caller adds that. */
 #ifndef IO_FORMATS_H
 #define IO_FORMATS_H
 
 #include "io/input.h"
 #include "io/output.h"
 #include "ndarray/dict_object.h"
+#include <ndarray/files.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "the formats assume a little-endian host");
 
+static inline bool check_path(const char *path) {
+    if (path == NULL) {
+        fault_from_failed_call(ND_ERROR_ARGUMENT, "the path is NULL");
+        return false;
+    }
+    return *path != '\0' || FAIL(ND_ERROR_ARGUMENT, "the path is empty");
+}
+
+/* What a reader is asked for. It fills `arrays`, where an array that is not wanted may be NULL. */
+typedef struct Load {
+    NDLoadOptions options;
+    Device *device;
+    bool wants_matrix; /* of a table, in place of its columns */
+    Dict *arrays;
+} Load;
+
+bool load_wants(const Load *load, const char *name);
+
+/* Fails if the name is taken. */
+bool load_add(Load *load, const char *name, Array *array);
+
+/* The array in the dtype and on the device that were asked for. NULL gives NULL. */
+Array *load_deliver(const Load *load, Array *array);
+
+/* What a writer is given. Nothing else refers to the dict. */
+typedef struct Save {
+    NDSaveOptions options;
+    const Dict *arrays;
+} Save;
+
+/* For a format that has room for just one. Borrowed. */
+Array *save_only_array(const Save *save, const char *extension);
+
 bool params_recognise(const Input *input);
-bool params_read(Input *input, Dict *arrays);
-bool params_write(Output *output, const Dict *arrays);
+bool params_read(Input *input, Load *load);
+bool params_write(Output *output, const Save *save);
 
 bool idx_recognise(const Input *input);
-bool idx_read(Input *input, Dict *arrays);
+bool idx_read(Input *input, Load *load);
+bool idx_write(Output *output, const Save *save);
+
+bool npy_recognise(const Input *input);
+bool npy_read(Input *input, Load *load);
+bool npy_write(Output *output, const Save *save);
+
+bool npz_recognise(const Input *input);
+bool npz_read(Input *input, Load *load);
+bool npz_write(Output *output, const Save *save);
+
+bool safetensors_recognise(const Input *input);
+bool safetensors_read(Input *input, Load *load);
+bool safetensors_write(Output *output, const Save *save);
+
+/* It chooses the named columns itself. */
+bool table_recognise(const Input *input);
+bool table_read(Input *input, Load *load);
+bool csv_write(Output *output, const Save *save);
+bool tsv_write(Output *output, const Save *save);
+
+/* Both record what the file is instead, and how to convert it, and return false. */
+bool refuse_if_foreign(const Input *input); /* true if it is none that we know of */
+bool refuse_pytorch(void);
 
 #endif

@@ -1,33 +1,32 @@
-/* zlib reads plain files too, so there is one path for both. */
+/* Large reads go straight into their destination, through no buffer of ours or of stdio's. */
 #include "io/input.h"
 
 #include "base/call.h"
-#include "ndarray/transfer.h"
+#include "base/memory.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
 enum {
-    MOST_EXPANSION = 1032, /* of deflate */
     LONGEST_READ = 1 << 30,
     LONG_READ = 1 << 16,
 };
 
-static bool fail_system(int error) {
+bool fail_with_errno(int error) {
     return FAIL(ND_ERROR_FILE, "%s", uv_strerror(uv_translate_sys_error(error)));
 }
 
-/* A cut-off gzip stream shows only here, since the read before it looks like the end of the file.
- */
-static bool check_stream(const Input *input) {
+/* A cut-off gzip stream shows only here: the read before it looks like the end of the file. */
+static bool check_gzip(gzFile file) {
     int error = errno;
     int status = Z_OK;
-    gzerror(input->file, &status);
+    gzerror(file, &status);
     if (status == Z_ERRNO) {
-        return fail_system(error);
+        return fail_with_errno(error);
     }
     if (status == Z_MEM_ERROR) {
         return FAIL(ND_ERROR_MEMORY, "out of host memory for decompression");
@@ -36,45 +35,91 @@ static bool check_stream(const Input *input) {
                                   status == Z_BUF_ERROR ? "cut off" : "damaged");
 }
 
-static size_t read_up_to(const Input *input, char *into, size_t bytes) {
-    size_t done = 0;
-    while (done < bytes) {
-        size_t wanted = bytes - done < LONGEST_READ ? bytes - done : LONGEST_READ;
-        int got = gzread(input->file, into + done, (unsigned)wanted);
-        if (got <= 0) {
-            break;
-        }
-        done += (size_t)got;
+/* Why a read gave nothing; true if that is just the end. */
+static bool check_stream(const Input *input, int64_t result) {
+    if (input->gzipped != NULL) {
+        return check_gzip(input->gzipped);
     }
-    return done;
+    if (input->plain != NULL) {
+        return !ferror(input->plain) || fail_with_errno(errno);
+    }
+    return result == 0 ||
+           FAIL(ND_ERROR_FORMAT, "its data is damaged: %s", zip_file_strerror(input->member));
 }
 
-bool input_open(Input *input, const char *path) {
-    *input = (Input){.most_bytes = UINT64_MAX};
-    struct stat facts;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        return fail_system(errno);
+static int64_t read_once(const Input *input, char *into, size_t bytes) {
+    if (input->gzipped != NULL) {
+        return gzread(input->gzipped, into, (unsigned)bytes);
     }
-    input->file = gzdopen(descriptor, "rb");
-    if (input->file == NULL) {
-        close(descriptor);
-        return FAIL(ND_ERROR_MEMORY, "out of host memory for a reader");
-    }
-    input->magic_length = read_up_to(input, (char *)input->magic, MAGIC_BYTES);
-    if (!check_stream(input)) {
-        return false;
-    }
-    if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode)) {
-        input->most_bytes = (uint64_t)facts.st_size * (gzdirect(input->file) ? 1 : MOST_EXPANSION);
+    return input->plain != NULL ? (int64_t)fread(into, 1, bytes, input->plain)
+                                : zip_fread(input->member, into, bytes);
+}
+
+/* Adds to `*done`. */
+static bool read_up_to(const Input *input, char *into, size_t bytes, size_t *done) {
+    while (*done < bytes) {
+        size_t wanted = bytes - *done < LONGEST_READ ? bytes - *done : LONGEST_READ;
+        int64_t result = read_once(input, into + *done, wanted);
+        if (result <= 0) {
+            return check_stream(input, result);
+        }
+        *done += (size_t)result;
     }
     return true;
 }
 
-void input_close(Input *input) {
-    if (input->file != NULL) {
-        gzclose(input->file);
+static bool read_magic(Input *input) {
+    return read_up_to(input, (char *)input->magic, MAGIC_BYTES, &input->magic_length);
+}
+
+/* zlib would go by two bytes, which can also start the length of a safetensors header. */
+static bool is_gzipped(int descriptor) {
+    char start[3];
+    return pread(descriptor, start, sizeof start, 0) == sizeof start &&
+           memcmp(start, "\x1f\x8b\x08", sizeof start) == 0;
+}
+
+/* A pipe cannot be peeked into, so it goes to zlib, which also reads what is not gzipped. */
+bool input_open(Input *input, const char *path) {
+    *input = (Input){.most_bytes = UINT64_MAX};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return fail_with_errno(errno);
     }
+    struct stat facts;
+    bool is_regular = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    bool is_plain = is_regular && !is_gzipped(descriptor);
+    if (is_regular) {
+        input->most_bytes = (uint64_t)facts.st_size * (is_plain ? 1 : MOST_EXPANSION);
+    }
+    input->plain = is_plain ? fdopen(descriptor, "rb") : NULL;
+    input->gzipped = is_plain ? NULL : gzdopen(descriptor, "rb");
+    if (input->plain == NULL && input->gzipped == NULL) {
+        close(descriptor);
+        return FAIL(ND_ERROR_MEMORY, "out of host memory for a reader");
+    }
+    return read_magic(input);
+}
+
+bool input_open_member(Input *input, zip_file_t *member, uint64_t size) {
+    *input = (Input){.member = member, .most_bytes = size};
+    return read_magic(input);
+}
+
+void input_close(Input *input) {
+    if (input->plain != NULL) {
+        fclose(input->plain);
+    }
+    if (input->gzipped != NULL) {
+        gzclose(input->gzipped);
+    }
+    if (input->member != NULL) {
+        zip_fclose(input->member);
+    }
+}
+
+bool input_starts_with(const Input *input, const char *bytes, size_t length) {
+    return input->magic_length >= length && memcmp(input->magic, bytes, length) == 0;
 }
 
 bool input_expect(const Input *input, uint64_t count, size_t item_size, const char *what) {
@@ -84,42 +129,70 @@ bool input_expect(const Input *input, uint64_t count, size_t item_size, const ch
                 what);
 }
 
-bool input_read(Input *input, void *into, size_t bytes, const char *what) {
+static void count_as_read(Input *input, uint64_t bytes) {
+    input->most_bytes -= bytes < input->most_bytes ? bytes : input->most_bytes;
+}
+
+bool input_read_some(Input *input, void *into, size_t bytes, size_t *done) {
     size_t unused_magic = input->magic_length - input->magic_used;
-    size_t done = bytes < unused_magic ? bytes : unused_magic;
-    memcpy(into, input->magic + input->magic_used, done);
-    input->magic_used += done;
+    *done = bytes < unused_magic ? bytes : unused_magic;
+    memcpy(into, input->magic + input->magic_used, *done);
+    input->magic_used += *done;
     if (bytes >= LONG_READ) {
         call_unlock();
     }
-    done += read_up_to(input, (char *)into + done, bytes - done);
-    bool whole = done == bytes ||
-                 (check_stream(input) && FAIL(ND_ERROR_FORMAT, "the file is cut off in %s", what));
+    bool is_sound = read_up_to(input, into, bytes, done);
     if (bytes >= LONG_READ) {
         call_relock();
     }
-    input->most_bytes -= done < input->most_bytes ? done : input->most_bytes;
-    return whole;
+    count_as_read(input, *done);
+    return is_sound;
+}
+
+bool input_read(Input *input, void *into, size_t bytes, const char *what) {
+    size_t done = 0;
+    return input_read_some(input, into, bytes, &done) &&
+           (done == bytes || FAIL(ND_ERROR_FORMAT, "the file is cut off in %s", what));
+}
+
+bool input_skip(Input *input, uint64_t bytes, const char *what) {
+    char scratch[4096];
+    bool is_sound = input_expect(input, bytes, 1, "more bytes");
+    while (bytes > 0 && is_sound) {
+        if (input->plain != NULL && input->magic_used == input->magic_length) {
+            count_as_read(input, bytes);
+            return fseeko(input->plain, (off_t)bytes, SEEK_CUR) == 0 || fail_with_errno(errno);
+        }
+        size_t part = bytes < sizeof scratch ? bytes : sizeof scratch;
+        is_sound = input_read(input, scratch, part, what);
+        bytes -= part;
+    }
+    return is_sound;
+}
+
+char *input_read_text(Input *input, uint64_t length, uint64_t limit, const char *what) {
+    if (length > limit) {
+        return REFUSE(ND_ERROR_FORMAT, "%s claims %" PRIu64 " bytes; the limit is %" PRIu64, what,
+                      length, limit);
+    }
+    if (length > input->most_bytes) {
+        return REFUSE(ND_ERROR_FORMAT,
+                      "the file is cut off or damaged: %s claims %" PRIu64
+                      " bytes, which is more than it has left",
+                      what, length);
+    }
+    char *text = allocate(length + 1);
+    if (text == NULL || !input_read(input, text, length, what)) {
+        free(text);
+        return NULL;
+    }
+    text[length] = '\0';
+    return text;
 }
 
 bool input_finish(Input *input) {
     char extra = 0;
-    bool has_more = input->magic_used < input->magic_length || read_up_to(input, &extra, 1) > 0;
-    return check_stream(input) &&
-           (!has_more || FAIL(ND_ERROR_FORMAT, "there is more data than the header describes"));
-}
-
-Array *input_read_array(Input *input, const NDShape *shape, NDDType dtype, size_t stored_size,
-                        void **memory) {
-    if (!shape_check(shape)) {
-        fault_current()->status = ND_ERROR_FORMAT;
-        return NULL;
-    }
-    size_t count = (size_t)shape_size(shape);
-    OWNED Array *array = input_expect(input, count, stored_size, "elements")
-                             ? array_for_filling(shape, dtype, memory)
-                             : NULL;
-    bool filled =
-        array != NULL && input_read(input, *memory, count * stored_size, "an array's data");
-    return filled ? array_retain(array) : NULL;
+    size_t done = 0;
+    return input_read_some(input, &extra, 1, &done) &&
+           (done == 0 || FAIL(ND_ERROR_FORMAT, "there is more data than the header describes"));
 }

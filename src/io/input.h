@@ -1,36 +1,53 @@
-/* Reading a file, plain or gzipped, from start to end. Faults do not name the file; the caller adds
- * that. Long reads release the library lock. */
+/* Reading a plain file, a gzipped one or a zip archive's member, from start to end. Faults do not
+ * name the file; the caller adds that. Long reads release the library lock. */
 #ifndef IO_INPUT_H
 #define IO_INPUT_H
 
-#include "ndarray/array.h"
+#include "base/fault.h"
+#include <stdio.h>
+#include <zip.h>
 #include <zlib.h>
 
 enum {
-    MAGIC_BYTES = 8
+    MAGIC_BYTES = 32,
+    MOST_EXPANSION = 1032, /* of deflate */
 };
 
 typedef struct Input {
-    gzFile file;
+    /* One of these three. */
+    FILE *plain;
+    gzFile gzipped;
+    zip_file_t *member;
+
     uint64_t most_bytes; /* that could still come, judging by the file's size */
     uint8_t magic[MAGIC_BYTES];
     size_t magic_length; /* less than MAGIC_BYTES in a shorter file */
     size_t magic_used;
 } Input;
 
-/* Reads ahead into `magic`. Call input_close whether or not it succeeds. */
+/* Both read ahead into `magic`. Call input_close whether or not they succeed. */
 bool input_open(Input *input, const char *path);
+bool input_open_member(Input *input, zip_file_t *member, uint64_t size);
 void input_close(Input *input);
+
+bool input_starts_with(const Input *input, const char *bytes, size_t length);
+#define STARTS_WITH(input, literal) input_starts_with(input, literal, sizeof(literal) - 1)
 
 /* Fails, before anything is allocated, if the file is too small to hold this much more. */
 bool input_expect(const Input *input, uint64_t count, size_t item_size, const char *what);
 bool input_read(Input *input, void *into, size_t bytes, const char *what);
+bool input_skip(Input *input, uint64_t bytes, const char *what);
 
-/* Fails if anything follows. It also makes zlib check the checksum. */
+/* Reads less than was asked for only at the end. */
+bool input_read_some(Input *input, void *into, size_t bytes, size_t *done);
+
+/* That many bytes and a zero, in memory that the caller frees. */
+char *input_read_text(Input *input, uint64_t length, uint64_t limit, const char *what);
+
+/* Fails if anything follows. It also makes zlib and libzip check the checksum. */
 bool input_finish(Input *input);
 
-/* A host array of the next elements, as they are stored. The caller may still change `*memory`. */
-Array *input_read_array(Input *input, const NDShape *shape, NDDType dtype, size_t stored_size,
-                        void **memory);
+/* Records the system's message for an errno, and returns false. */
+bool fail_with_errno(int error);
 
 #endif

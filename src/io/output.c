@@ -93,11 +93,26 @@ bool output_open(Output *output, const char *path) {
     return output->stream != NULL;
 }
 
+bool output_start_gzip(Output *output) {
+    int descriptor = fcntl(fileno(output->stream), F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0) {
+        return fail_system("write");
+    }
+    output->gzipped = gzdopen(descriptor, "wb");
+    if (output->gzipped == NULL) {
+        close(descriptor);
+        return FAIL(ND_ERROR_MEMORY, "out of host memory for compression");
+    }
+    return true;
+}
+
 bool output_write(Output *output, const void *bytes, size_t size) {
     if (size >= LONG_WRITE) {
         call_unlock();
     }
-    bool written = fwrite(bytes, 1, size, output->stream) == size || fail_system("write");
+    size_t done = output->gzipped != NULL ? gzfwrite(bytes, 1, size, output->gzipped)
+                                          : fwrite(bytes, 1, size, output->stream);
+    bool written = done == size || fail_system("write");
     if (size >= LONG_WRITE) {
         call_relock();
     }
@@ -115,6 +130,9 @@ static void sync_folder(char *path) {
 
 bool output_close(Output *output, bool complete) {
     call_unlock();
+    if (output->gzipped != NULL) {
+        complete = (gzclose(output->gzipped) == Z_OK || fail_system("write")) && complete;
+    }
     if (output->stream != NULL) {
         complete =
             complete && ((fflush(output->stream) == 0 && fsync(fileno(output->stream)) == 0) ||

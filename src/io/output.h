@@ -5,15 +5,18 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <zlib.h>
 
 typedef struct Output {
     FILE *stream;
-    char *target; /* with symbolic links followed */
+    gzFile gzipped; /* if not NULL, output_write goes through it */
+    char *target;   /* with symbolic links followed */
     char *temporary;
 } Output;
 
 /* Call output_close whether or not it succeeds. */
 bool output_open(Output *output, const char *path);
+bool output_start_gzip(Output *output);
 bool output_write(Output *output, const void *bytes, size_t size);
 
 /* Puts the new file in place if `complete`, and otherwise removes it. Returns whether it is there.

@@ -1,8 +1,8 @@
 /* MXNet's .params format, whose layout docs/files.md gives. */
-#include "io/formats.h"
-
 #include "base/memory.h"
-#include "ndarray/transfer.h"
+#include "base/text.h"
+#include "io/elements.h"
+#include "ndarray/devices.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,15 +18,16 @@ enum {
     LONGEST_NAME = 1 << 16,
 };
 
-/* By MXNet's number for each; it reserves the gaps. */
-static const NDDType dtypes[] = {ND_FLOAT32, ND_FLOAT64, ND_FLOAT16, ND_UINT8,          ND_INT32,
-                                 ND_INT8,    ND_INT64,   ND_BOOL,    [12] = ND_BFLOAT16};
+/* By MXNet's number for each. */
+static const StoredType types[] = {
+    {ND_FLOAT32, 4},     {ND_FLOAT64, 8},     {ND_FLOAT16, 2}, {ND_UINT8, 1}, {ND_INT32, 4},
+    {ND_INT8, 1},        {ND_INT64, 8},       {ND_BOOL, 1},    {ND_INT32, 2}, {ND_INT32, 2, true},
+    {ND_INT64, 4, true}, {ND_INT64, 8, true}, {ND_BFLOAT16, 2}};
 
 #define READ(input, into, what) input_read(input, &(into), sizeof(into), what)
 
 bool params_recognise(const Input *input) {
-    return input->magic_length == MAGIC_BYTES &&
-           memcmp(input->magic, &file_magic, MAGIC_BYTES) == 0;
+    return input_starts_with(input, (const char *)&file_magic, sizeof file_magic);
 }
 
 static bool check_dense(Input *input) {
@@ -64,7 +65,7 @@ static bool read_shape(Input *input, NDShape *shape) {
     return whole;
 }
 
-static Array *read_record(Input *input) {
+static Array *read_record(Input *input, const Load *load) {
     NDShape shape;
     struct {
         int32_t device_type;
@@ -74,14 +75,11 @@ static Array *read_record(Input *input) {
     if (!read_shape(input, &shape) || !READ(input, tail, "an array's header")) {
         return NULL;
     }
-    NDDType dtype = tail.dtype < COUNT_OF(dtypes) ? dtypes[tail.dtype] : ND_DTYPE_DEFAULT;
-    if (dtype == ND_DTYPE_DEFAULT) {
-        fault_record(ND_ERROR_FORMAT, "its dtype, number %" PRIu32 ", is not supported",
-                     tail.dtype);
-        return NULL;
+    if (tail.dtype >= COUNT_OF(types)) {
+        return REFUSE(ND_ERROR_FORMAT, "its dtype, number %" PRIu32 ", is not supported",
+                      tail.dtype);
     }
-    void *memory = NULL;
-    return input_read_array(input, &shape, dtype, nd_dtype_size(dtype), &memory);
+    return elements_read(input, load, &shape, types[tail.dtype]);
 }
 
 typedef struct Records {
@@ -90,7 +88,7 @@ typedef struct Records {
     size_t capacity;
 } Records;
 
-static bool read_records(Input *input, Records *records) {
+static bool read_records(Input *input, const Load *load, Records *records) {
     struct {
         uint64_t magic;
         uint64_t reserved;
@@ -103,7 +101,7 @@ static bool read_records(Input *input, Records *records) {
     while (records->count < header.count) {
         bool has_room = reserve_items(&records->arrays, &records->capacity, records->count + 1,
                                       sizeof(Array *));
-        Array *array = has_room ? read_record(input) : NULL;
+        Array *array = has_room ? read_record(input, load) : NULL;
         if (array == NULL) {
             fault_prefix("array %zu: ", records->count);
             return false;
@@ -113,26 +111,19 @@ static bool read_records(Input *input, Records *records) {
     return true;
 }
 
-static bool add_named(Input *input, Dict *arrays, Array *array) {
+static bool add_named(Input *input, Load *load, Array *array) {
     uint64_t length = 0;
-    if (!READ(input, length, "the names")) {
-        return false;
-    }
-    if (length > LONGEST_NAME) {
-        return FAIL(ND_ERROR_FORMAT, "a name claims %" PRIu64 " bytes; the limit is %d", length,
-                    LONGEST_NAME);
-    }
-    char *name = allocate_zeroed(length + 1, 1);
-    bool added = name != NULL && input_read(input, name, length, "the names") &&
+    char *name = READ(input, length, "the names")
+                     ? input_read_text(input, length, LONGEST_NAME, "a name")
+                     : NULL;
+    bool added = name != NULL &&
                  (strlen(name) == length || FAIL(ND_ERROR_FORMAT, "a name holds a zero byte")) &&
-                 (dict_find(arrays, name) == NULL ||
-                  FAIL(ND_ERROR_FORMAT, "two arrays are named '%s'", name)) &&
-                 dict_set(arrays, name, array);
+                 load_add(load, name, array);
     free(name);
     return added;
 }
 
-static bool read_names(Input *input, const Records *records, Dict *arrays) {
+static bool read_names(Input *input, const Records *records, Load *load) {
     uint64_t count = 0;
     if (!READ(input, count, "the names")) {
         return false;
@@ -143,17 +134,19 @@ static bool read_names(Input *input, const Records *records, Dict *arrays) {
     }
     bool named = true;
     for (size_t item = 0; item < records->count && named; item++) {
-        char number[24];
-        snprintf(number, sizeof number, "%zu", item);
-        named = count > 0 ? add_named(input, arrays, records->arrays[item])
-                          : dict_set(arrays, number, records->arrays[item]);
+        named = count > 0 ? add_named(input, load, records->arrays[item])
+                          : load_add(load, NUMBER_TEXT(item), records->arrays[item]);
     }
     return named;
 }
 
-bool params_read(Input *input, Dict *arrays) {
+/* The names come last, so where only some are wanted, all wait on the host. */
+bool params_read(Input *input, Load *load) {
+    Load staging = *load;
+    staging.device = load->options.names.count > 0 ? host_device() : load->device;
     Records records = {0};
-    bool whole = read_records(input, &records) && read_names(input, &records, arrays);
+    bool whole = staging.device != NULL && read_records(input, &staging, &records) &&
+                 read_names(input, &records, load) && input_finish(input);
     for (size_t item = 0; item < records.count; item++) {
         array_release(records.arrays[item]);
     }
@@ -163,7 +156,7 @@ bool params_read(Input *input, Dict *arrays) {
 
 static uint32_t dtype_number(NDDType dtype) {
     uint32_t number = 0;
-    while (dtypes[number] != dtype) {
+    while (types[number].dtype != dtype) {
         number++;
     }
     return number;
@@ -175,14 +168,9 @@ static bool write_record(Output *output, Array *array) {
     bool needs_version_3 = shape->ndim == 0 || array_size(array) == 0;
     const uint32_t head[] = {needs_version_3 ? version_3 : version_2, DENSE, (uint32_t)shape->ndim};
     const uint32_t tail[] = {ON_CPU, 0, dtype_number(array_dtype(array))};
-    void *elements = array_read_new(array);
-    bool written = elements != NULL && output_write(output, head, sizeof head) &&
-                   output_write(output, shape->dims, (size_t)shape->ndim * sizeof(int64_t)) &&
-                   output_write(output, tail, sizeof tail) &&
-                   output_write(output, elements,
-                                (size_t)array_size(array) * nd_dtype_size(array_dtype(array)));
-    free(elements);
-    return written;
+    return output_write(output, head, sizeof head) &&
+           output_write(output, shape->dims, (size_t)shape->ndim * sizeof(int64_t)) &&
+           output_write(output, tail, sizeof tail) && elements_write(output, array, false);
 }
 
 static bool write_name(Output *output, const char *name) {
@@ -192,27 +180,15 @@ static bool write_name(Output *output, const char *name) {
            output_write(output, &length, sizeof length) && output_write(output, name, length);
 }
 
-/* Those are the names that loading gives to a list, so such a dict is saved as one. */
-static bool is_numbered(const Dict *arrays) {
-    for (size_t item = 0; item < arrays->count; item++) {
-        char number[24];
-        snprintf(number, sizeof number, "%zu", item);
-        if (strcmp(arrays->entries[item]->name, number) != 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool params_write(Output *output, const Dict *arrays) {
+bool params_write(Output *output, const Save *save) {
+    const Dict *arrays = save->arrays;
     const uint64_t count = arrays->count;
     const uint64_t header[] = {file_magic, 0, count};
     bool written = output_write(output, header, sizeof header);
     for (size_t item = 0; item < count && written; item++) {
-        OWNED Array *array = array_retain(arrays->entries[item]->array);
-        written = write_record(output, array);
+        written = write_record(output, arrays->entries[item]->array);
     }
-    const uint64_t name_count = is_numbered(arrays) ? 0 : count;
+    const uint64_t name_count = dict_is_numbered(arrays) ? 0 : count;
     written = written && output_write(output, &name_count, sizeof name_count);
     for (size_t item = 0; item < name_count && written; item++) {
         written = write_name(output, arrays->entries[item]->name);

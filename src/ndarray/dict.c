@@ -31,6 +31,7 @@ void dict_release(Dict *dict) {
         array_release(dict->entries[item]->array);
         free(dict->entries[item]);
     }
+    metadata_free(&dict->metadata);
     free(dict->entries);
     free(dict);
 }
@@ -76,6 +77,15 @@ bool dict_set(Dict *dict, const char *name, Array *array) {
     return true;
 }
 
+bool dict_is_numbered(const Dict *dict) {
+    for (size_t item = 0; item < dict->count; item++) {
+        if (strcmp(dict->entries[item]->name, NUMBER_TEXT(item)) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void release_dict(void *dict) {
     dict_release(dict);
 }
@@ -84,10 +94,7 @@ static const HandleType dict_type = {"a dict", release_dict};
 
 Dict *dict_from_handle(NDDict *handle) {
     Dict *dict = handle_object(handle, &dict_type);
-    if (dict != NULL) {
-        dict->references++;
-    }
-    return dict;
+    return dict != NULL ? dict_retain(dict) : NULL;
 }
 
 NDDict *dict_into_handle(Dict *dict) {

@@ -11,15 +11,32 @@ typedef struct DictEntry {
     char name_bytes[];
 } DictEntry;
 
+typedef struct Note {
+    char *key;
+    char *text;
+} Note;
+
+typedef struct Metadata {
+    Note *notes;
+    size_t count;
+    size_t capacity;
+} Metadata;
+
 typedef struct Dict {
     size_t references;
     DictEntry **entries;
     size_t count;
     size_t capacity;
     void *by_name; /* a search tree */
+    Metadata metadata;
 } Dict;
 
 Dict *dict_create(void);
+
+static inline Dict *dict_retain(Dict *dict) {
+    dict->references++;
+    return dict;
+}
 
 /* NULL is ignored. */
 void dict_release(Dict *dict);
@@ -27,6 +44,14 @@ void dict_release(Dict *dict);
 /* Borrowed; NULL, with no fault, if the name is not there. */
 Array *dict_find(const Dict *dict, const char *name);
 bool dict_set(Dict *dict, const char *name, Array *array);
+
+/* Whether the names are "0", "1" and so on, which is what loading calls the arrays of a list. */
+bool dict_is_numbered(const Dict *dict);
+
+/* metadata.c. The key must be new. */
+bool metadata_add(Metadata *metadata, const char *key, const char *text);
+bool metadata_copy(Metadata *empty, const Metadata *source);
+void metadata_free(Metadata *metadata);
 
 /* A new reference. */
 Dict *dict_from_handle(NDDict *handle);

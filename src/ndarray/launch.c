@@ -30,6 +30,16 @@ static bool resolve_inputs(Launch *launch, Array *const *inputs) {
     return suspect;
 }
 
+static bool uses_shared_host_memory(const Launch *launch) {
+    bool uses = false;
+    for (int item = 0; item < launch->kernel.input_count + launch->kernel.output_count; item++) {
+        const Buffer *buffer = launch->operands[item].buffer;
+        uses = uses || (atomic_load_explicit(&buffer->is_shared, memory_order_relaxed) &&
+                        buffer->device->is_host);
+    }
+    return uses;
+}
+
 static void commit(Launch *launch, const Request *request) {
     const Kernel *kernel = &launch->kernel;
     bool suspect = resolve_inputs(launch, request->inputs);
@@ -45,7 +55,12 @@ static void commit(Launch *launch, const Request *request) {
         launch->schedule = *request->schedule;
         task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
     }
+    /* The user may touch such memory as soon as the call returns. */
+    bool must_finish = uses_shared_host_memory(launch);
     launch_submit(launch);
+    if (must_finish) {
+        engine_drain();
+    }
 }
 
 bool launch_request(const Request *request) {

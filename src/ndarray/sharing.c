@@ -3,7 +3,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/launch.h"
-#include "ndarray/lifecycle.h"
+#include "ndarray/shared.h"
 #include "opencl/driver.h"
 #include <ndarray/opencl.h>
 
@@ -59,24 +59,13 @@ static bool check_exportable(const Array *array, const NDOpenCLBufferOptions *op
                 (long long)array->layout.offset);
 }
 
-/* A write that changes nothing, but moves every held value out. */
-static bool share(Storage *storage) {
-    Write write = {storage, layout_dense(&ND_SHAPE(storage->count)), WRITE_MAYBE};
-    Kernel kernel = {.kind = KERNEL_USER, .output_count = 1};
-    if (!launch_request(&(Request){.kernel = &kernel, .outputs = &write})) {
-        return false;
-    }
-    storage->buffer->is_shared = true;
-    return true;
-}
-
 cl_mem(nd_opencl_buffer)(NDArray *array, const NDOpenCLBufferOptions *options) {
     PUBLIC_CALL(options);
     NDOpenCLBufferOptions chosen = {ND_DEFAULTS(NDOpenCLBufferOptions)};
     OWNED Array *self =
         call_read_options(&chosen, sizeof chosen, options) ? array_from_target_handle(array) : NULL;
     if (self == NULL || driver_of(array_device(self)) == NULL || !check_exportable(self, &chosen) ||
-        !(array_is_shared(self) || share(self->storage))) {
+        !array_share(self)) {
         return NULL;
     }
     await_earlier_tasks();
@@ -120,25 +109,14 @@ static bool check_and_retain(Device *device, void *argument) {
     return driver_check(driver, clRetainMemObject(adoption->memory), "clRetainMemObject");
 }
 
-/* The storage starts where the buffer does, so an offset makes the array a view. */
-static Array *wrap(cl_mem memory, const NDShape *shape, NDDType dtype, int64_t offset,
-                   Device *device) {
-    OWNED Array *whole = array_create(&ND_SHAPE(offset + shape_size(shape)), dtype, device);
-    if (whole == NULL) {
-        return NULL;
+bool adopt_opencl_memory(Buffer *buffer, void *memory, bool *is_read_only) {
+    Adoption adoption = {memory, buffer->capacity};
+    if (!device_call(buffer->device, check_and_retain, &adoption)) {
+        return false;
     }
-    Storage *storage = whole->storage;
-    Adoption adoption = {memory, (size_t)storage->count * nd_dtype_size(dtype)};
-    storage->buffer = pool_adopt(device, adoption.bytes);
-    if (storage->buffer == NULL || !device_call(device, check_and_retain, &adoption)) {
-        return NULL;
-    }
-    lifecycle_watch_thread();
-    storage->buffer->memory = memory;
-    storage->is_frozen = (adoption.flags & CL_MEM_READ_ONLY) != 0;
-    Layout layout = layout_dense(shape);
-    layout.offset = offset;
-    return array_view(whole, &layout);
+    buffer->memory = memory;
+    *is_read_only = (adoption.flags & CL_MEM_READ_ONLY) != 0;
+    return true;
 }
 
 NDArray *(nd_opencl_wrap)(cl_mem buffer, NDShape shape, const NDOpenCLWrapOptions *options) {
@@ -154,7 +132,10 @@ NDArray *(nd_opencl_wrap)(cl_mem buffer, NDShape shape, const NDOpenCLWrapOption
         ((chosen.offset >= 0 && chosen.offset <= INT64_MAX - shape_size(&shape)) ||
          FAIL(ND_ERROR_ARGUMENT, "the offset cannot be %lld", (long long)chosen.offset));
     Driver *driver = is_valid ? opened_driver(chosen.ctx) : NULL;
-    return driver != NULL
-               ? array_into_handle(wrap(buffer, &shape, dtype, chosen.offset, &driver->device))
-               : NULL;
+    if (driver == NULL) {
+        return NULL;
+    }
+    Foreign foreign = {&driver->device, buffer, layout_dense(&shape), dtype};
+    foreign.layout.offset = chosen.offset;
+    return wrap_foreign(&foreign);
 }

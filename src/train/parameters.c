@@ -65,15 +65,13 @@ NDDict *(nd_dict_copy)(NDDict *dict, const NDDictCopyOptions *options) {
     bool moves =
         call_read_options(&chosen, sizeof chosen, options) && chosen.ctx.type != ND_DEVICE_DEFAULT;
     Device *device = moves ? device_for_context(chosen.ctx) : NULL;
-    Dict *copies = self != NULL && call_status() == ND_OK ? dict_create() : NULL;
-    for (size_t item = 0; copies != NULL && item < self->count; item++) {
+    OWNED_DICT Dict *copies = self != NULL && call_status() == ND_OK ? dict_create() : NULL;
+    bool copied = copies != NULL && metadata_copy(&copies->metadata, &self->metadata);
+    for (size_t item = 0; copied && item < self->count; item++) {
         OWNED Array *copy = copy_entry(self, item, copies, device);
-        if (copy == NULL || !dict_set(copies, self->entries[item]->name, copy)) {
-            dict_release(copies);
-            copies = NULL;
-        }
+        copied = copy != NULL && dict_set(copies, self->entries[item]->name, copy);
     }
-    return dict_into_handle(copies);
+    return copied ? dict_into_handle(dict_retain(copies)) : NULL;
 }
 
 /* Fails on the first of `names` that `dict` lacks, and says how many there are. */

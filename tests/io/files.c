@@ -1,12 +1,11 @@
 /* Saving and loading. */
-#include "support.h"
+#include "io/helpers.h"
 
 #include <dirent.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 /* Format 1, byte for byte: "w" is float32 [[1, -2]], and "n" is a 0-d int8 7. Never edit this: it
  * stands for the files that users already have. */
@@ -42,25 +41,8 @@ static const char idx[] = "\0\0\x0b\x02"
                           "\0\0\0\x02"
                           "\0\x01\xff\xfe\0\x03\x01\0";
 
-/* zlib's mode "wT" writes the bytes as they are, and "w" compresses them. */
-static const char *file_with(const char *bytes, size_t size, const char *mode) {
-    const char *path = scratch_path("given");
-    gzFile file = gzopen(path, mode);
-    REQUIRE(gzwrite(file, bytes, (unsigned)size) == (int)size && gzclose(file) == Z_OK,
-            "cannot write %s", path);
-    return path;
-}
-
-static size_t read_file(const char *path, char *bytes, size_t capacity) {
-    FILE *file = fopen(path, "rb");
-    REQUIRE(file != NULL, "cannot open %s", path);
-    size_t size = fread(bytes, 1, capacity, file);
-    fclose(file);
-    return size;
-}
-
 TEST(format_1_loads_and_is_what_a_save_writes, EACH_DEVICE) {
-    NDDict *arrays = nd_load(file_with(format_1, sizeof format_1 - 1, "wT"));
+    NDDict *arrays = nd_load(file_with(format_1, sizeof format_1 - 1));
     CHECK_SHAPE(nd_dict_get(arrays, "w"), 1, 2);
     CHECK_VALUES(nd_dict_get(arrays, "w"), 1, -2);
     CHECK_VALUES(nd_dict_get(arrays, "n"), 7);
@@ -102,25 +84,25 @@ TEST(every_dtype_views_and_empty_arrays_come_back, ON_HOST) {
 }
 
 TEST(idx_loads_plain_or_gzipped, ON_HOST) {
-    CHECK_VALUES(nd_load_array(file_with(idx, sizeof idx - 1, "wT")), 1, -2, 3, 256);
-    CHECK_SHAPE(nd_load_array(file_with(idx, sizeof idx - 1, "w")), 2, 2);
+    CHECK_VALUES(nd_load_array(file_with(idx, sizeof idx - 1)), 1, -2, 3, 256);
+    CHECK_SHAPE(nd_load_array(gzipped_file_with(idx, sizeof idx - 1)), 2, 2);
 }
 
 static void check_every_cut(const char *bytes, size_t size) {
     for (size_t length = 0; length < size; length++) {
-        const char *path = file_with(bytes, length, "wT");
+        const char *path = file_with(bytes, length);
         CHECK_ERROR(nd_load(path) == NULL, ND_ERROR_FORMAT, path);
     }
-    CHECK_ERROR(nd_load(file_with(bytes, size + 1, "wT")) == NULL, ND_ERROR_FORMAT, "more data");
+    CHECK_ERROR(nd_load(file_with(bytes, size + 1)) == NULL, ND_ERROR_FORMAT, "more data");
 }
 
 TEST(a_file_cut_off_anywhere_or_too_long_is_an_error_that_names_it, ON_HOST) {
     check_every_cut(format_1, sizeof format_1 - 1);
     check_every_cut(idx, sizeof idx - 1);
     char zipped[256];
-    size_t size = read_file(file_with(idx, sizeof idx - 1, "w"), zipped, sizeof zipped);
+    size_t size = read_file(gzipped_file_with(idx, sizeof idx - 1), zipped, sizeof zipped);
     for (size_t length = 2; length < size; length++) {
-        CHECK_ERROR(nd_load(file_with(zipped, length, "wT")) == NULL, ND_ERROR_FORMAT, "given");
+        CHECK_ERROR(nd_load(file_with(zipped, length)) == NULL, ND_ERROR_FORMAT, "given");
     }
 }
 
@@ -131,7 +113,7 @@ TEST(no_damaged_byte_crashes_the_reader_or_makes_it_allocate_much, ON_HOST) {
         char bytes[sizeof format_1];
         memcpy(bytes, format_1, sizeof bytes);
         bytes[item / 3] = "\x01\x7f\xff"[item % 3];
-        if (nd_load(file_with(bytes, sizeof bytes - 1, "wT")) == NULL) {
+        if (nd_load(file_with(bytes, sizeof bytes - 1)) == NULL) {
             CHECK_ERROR(true, ND_ERROR_FORMAT, "given");
             refused++;
         }
@@ -143,16 +125,11 @@ TEST(no_damaged_byte_crashes_the_reader_or_makes_it_allocate_much, ON_HOST) {
 TEST(paths_that_cannot_work_are_explained, ON_HOST) {
     CHECK_ERROR(nd_load(scratch_path("missing")) == NULL, ND_ERROR_FILE, "no such file");
     CHECK_ERROR(nd_load(scratch_path("")) == NULL, ND_ERROR_FILE, "directory");
-    CHECK_ERROR(nd_load(file_with("PK\3\4", 4, "wT")) == NULL, ND_ERROR_FORMAT, "zip archive");
+    CHECK_ERROR(nd_load(file_with("PK\3\4", 4)) == NULL, ND_ERROR_FORMAT, "zip archive");
     CHECK_ERROR(nd_save(scratch_path("no/folder"), nd_dict()) != ND_OK, ND_ERROR_FILE,
                 "was not saved");
-    CHECK_ERROR(nd_save(scratch_path("a.npy"), nd_dict()) != ND_OK, ND_ERROR_FORMAT, ".params");
-}
-
-static NDDict *dict_of(NDArray *array) {
-    NDDict *arrays = nd_dict();
-    nd_dict_set(arrays, "only", array);
-    return arrays;
+    CHECK_ERROR(nd_save(scratch_path("a.npy"), nd_dict()) != ND_OK, ND_ERROR_FORMAT, "one array");
+    CHECK_ERROR(nd_save(scratch_path("a.pt"), nd_dict()) != ND_OK, ND_ERROR_FORMAT, ".safetensors");
 }
 
 static int count_files(void) {
@@ -166,17 +143,39 @@ static int count_files(void) {
     return count;
 }
 
-TEST(a_failed_save_leaves_the_old_file_whole_and_no_other, ON_HOST) {
-    nd_save(scratch_path("model"), dict_of(VECTOR(1)));
-    CHECK_ERROR(nd_save(scratch_path("model"), dict_of(poisoned_array())) != ND_OK, ND_ERROR_INDEX,
+static const char *const names[] = {"model", "m.npy", "m.npz",   "m.safetensors",
+                                    "m.idx", "m.csv", "m.npy.gz"};
+enum {
+    NAME_COUNT = sizeof names / sizeof *names
+};
+
+REPEATED_TEST(a_failed_save_leaves_the_old_file_whole_and_no_other, ON_HOST, NAME_COUNT) {
+    const char *name = names[test_repeat()];
+    nd_save(scratch_path(name), dict_of(VECTOR(1)));
+    CHECK_ERROR(nd_save(scratch_path(name), dict_of(poisoned_array())) != ND_OK, ND_ERROR_INDEX,
                 "label 7");
 
     signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, RLIM_INFINITY});
-    NDDict *large = dict_of(nd_ones(ND_SHAPE(1 << 20)));
-    CHECK_ERROR(nd_save(scratch_path("model"), large) != ND_OK, ND_ERROR_FILE, "file too large");
-    CHECK_VALUES(nd_load_array(scratch_path("model")), 1);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 16, RLIM_INFINITY});
+    NDDict *large = dict_of(nd_random_uniform(0, 1, ND_SHAPE(1 << 15)));
+    CHECK_ERROR(nd_save(scratch_path(name), large) != ND_OK, ND_ERROR_FILE, "file too large");
+    CHECK_VALUES(nd_load_array(scratch_path(name)), 1);
     ck_assert_int_eq(count_files(), 1);
+}
+
+/* The limit's signal kills the process in the middle of a write. */
+static void save_until_killed(void *name) {
+    nd_save_array(scratch_path(name), VECTOR(1));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 16, RLIM_INFINITY});
+    nd_save_array(scratch_path(name), nd_random_uniform(0, 1, ND_SHAPE(1 << 15)));
+}
+
+REPEATED_TEST(a_kill_during_a_save_leaves_the_old_file_whole, BARE, NAME_COUNT) {
+    const char *path = scratch_path(names[test_repeat()]);
+    ck_assert_int_eq(run_in_child(save_until_killed, (void *)names[test_repeat()]), 128 + SIGXFSZ);
+    ND_SCOPE;
+    CHECK_VALUES(nd_load_array(path), 1);
 }
 
 TEST(a_save_keeps_the_files_mode_and_follows_a_link, ON_HOST) {

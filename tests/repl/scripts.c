@@ -117,3 +117,22 @@ TEST(a_long_loop_runs_in_flat_memory, ON_HOST) {
     setenv("ASAN_OPTIONS", "quarantine_size_mb=1:intercept_tls_get_addr=0", 1);
     ck_assert_int_lt(peak_after(55000) - peak_after(5000), 2000);
 }
+
+TEST(files_of_every_format_are_saved_and_loaded, ON_HOST) {
+    char code[2048];
+    snprintf(code, sizeof code,
+             "p = '%s'\n"
+             "d = {'a': nd.array([1, 2]), 'b': nd.array([3.5, 4])}\n"
+             "for e in '.npz', '.safetensors', '.csv', '.tsv.gz':\n"
+             "  nd.save(p + e, d, metadata={'k': 'v'})\n"
+             "  print(nd.load(p + e, names='b')['b'].tolist(), end='')\n"
+             "nd.save(p + '.npy', d['a'])\n"
+             "print(nd.load(p + '.npy')[0].tolist(), nd.load_metadata(p + '.safetensors'))\n"
+             "print(nd.load_array(p + '.csv', names=[1, 'a'], dtype='float64').tolist())\n"
+             "nd.load(p + '.csv', header=False)",
+             scratch_path("file"));
+    CHECK_OUTCOME(run_code(code), 1,
+                  "[3.5, 4.0][3.5, 4.0][3.5, 4.0][3.5, 4.0][1.0, 2.0] {'k': 'v'}\n"
+                  "[[3.5, 1.0], [4.0, 2.0]]\n");
+    CHECK_OUTCOME(run_code(code), 1, "give header= or skip_lines=");
+}

@@ -1,0 +1,142 @@
+/* nd_load: telling the format from the content, and choosing among the arrays. */
+#include "base/call.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "io/formats.h"
+#include "ndarray/array_handle.h"
+#include "ndarray/devices.h"
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
+#include <string.h>
+
+bool load_wants(const Load *load, const char *name) {
+    NDNames wanted = load->options.names;
+    for (size_t item = 0; item < wanted.count; item++) {
+        if (strcmp(wanted.names[item], name) == 0) {
+            return true;
+        }
+    }
+    return wanted.count == 0;
+}
+
+bool load_add(Load *load, const char *name, Array *array) {
+    return (dict_find(load->arrays, name) == NULL ||
+            FAIL(ND_ERROR_FORMAT, "two arrays are named '%s'", name)) &&
+           dict_set(load->arrays, name, array);
+}
+
+Array *load_deliver(const Load *load, Array *array) {
+    NDDType dtype = load->options.dtype;
+    bool converts = array != NULL && dtype != ND_DTYPE_DEFAULT && dtype != array_dtype(array);
+    OWNED Array *converted = converts ? array_copy(array, dtype) : array_retain(array);
+    return converted != NULL ? array_on_device(converted, load->device) : NULL;
+}
+
+static bool refuse_name(const Dict *arrays, const char *name) {
+    Suggestion suggestion = {.wanted = name};
+    for (size_t item = 0; item < arrays->count; item++) {
+        suggestion_consider(&suggestion, arrays->entries[item]->name);
+    }
+    return FAIL(ND_ERROR_KEY, "none of its %zu arrays is named '%s'%s", arrays->count, name,
+                suggestion.hint);
+}
+
+static bool keep_wanted(Load *load) {
+    NDNames wanted = load->options.names;
+    if (wanted.count == 0) {
+        return true;
+    }
+    OWNED_DICT Dict *all = load->arrays;
+    load->arrays = dict_create();
+    bool kept = load->arrays != NULL && metadata_copy(&load->arrays->metadata, &all->metadata);
+    for (size_t item = 0; item < wanted.count && kept; item++) {
+        OWNED Array *array = load_deliver(load, dict_find(all, wanted.names[item]));
+        kept = array != NULL ? dict_set(load->arrays, wanted.names[item], array)
+                             : refuse_name(all, wanted.names[item]);
+    }
+    return kept;
+}
+
+/* safetensors comes first, since it starts with a length, which may look like anything. */
+static bool read_any(Input *input, Load *load) {
+    static const struct {
+        bool (*recognise)(const Input *input);
+        bool (*read)(Input *input, Load *load);
+    } formats[] = {
+        {safetensors_recognise, safetensors_read},
+        {params_recognise, params_read},
+        {npy_recognise, npy_read},
+        {npz_recognise, npz_read},
+        {idx_recognise, idx_read},
+    };
+    for (size_t item = 0; item < COUNT_OF(formats); item++) {
+        if (formats[item].recognise(input)) {
+            return formats[item].read(input, load) && keep_wanted(load);
+        }
+    }
+    if (input->magic_length == 0) {
+        return FAIL(ND_ERROR_FORMAT, "the file is empty");
+    }
+    return refuse_if_foreign(input) &&
+           (table_recognise(input) ||
+            FAIL(ND_ERROR_FORMAT, "it is damaged, or none of .params, .npy, .npz, safetensors, "
+                                  "IDX, CSV and TSV")) &&
+           table_read(input, load);
+}
+
+static bool check_options(const NDLoadOptions *options) {
+    for (size_t item = 0; item < options->names.count; item++) {
+        if (options->names.names == NULL || options->names.names[item] == NULL) {
+            return fault_from_failed_call(ND_ERROR_ARGUMENT, "a name is NULL");
+        }
+    }
+    if (options->header < ND_HEADER_DETECT || options->header > ND_HEADER_ABSENT) {
+        return FAIL(ND_ERROR_ARGUMENT, "there is no kind of header %d", (int)options->header);
+    }
+    if (options->skip_lines < 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "skip_lines cannot be negative");
+    }
+    if (strchr(".,", options->decimal) == NULL) {
+        return FAIL(ND_ERROR_ARGUMENT, "the decimal mark must be '.' or ','");
+    }
+    if (options->delimiter != 0 && strchr("\"\r\n0123456789.+-", options->delimiter) != NULL) {
+        return FAIL(ND_ERROR_ARGUMENT,
+                    "the delimiter cannot be a quote, a line's end or a part of a number");
+    }
+    return options->dtype == ND_DTYPE_DEFAULT || dtype_check(options->dtype);
+}
+
+static Dict *load_file(const char *path, const NDLoadOptions *options, bool wants_matrix) {
+    Load load = {{ND_DEFAULTS(NDLoadOptions)}, .wants_matrix = wants_matrix};
+    bool is_valid = call_read_options(&load.options, sizeof load.options, options) &&
+                    check_path(path) && check_options(&load.options);
+    load.device = is_valid ? device_for_context(load.options.ctx) : NULL;
+    load.arrays = load.device != NULL ? dict_create() : NULL;
+    if (load.arrays == NULL) {
+        return NULL;
+    }
+    Input input;
+    bool loaded = input_open(&input, path) && read_any(&input, &load);
+    input_close(&input);
+    if (!loaded) {
+        fault_prefix("%s: ", path);
+        dict_release(load.arrays);
+    }
+    return loaded ? load.arrays : NULL;
+}
+
+NDDict *(nd_load)(const char *path, const NDLoadOptions *options) {
+    PUBLIC_CALL(options);
+    return dict_into_handle(load_file(path, options, false));
+}
+
+NDArray *(nd_load_array)(const char *path, const NDLoadOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *arrays = load_file(path, options, true);
+    if (arrays != NULL && arrays->count != 1) {
+        return REFUSE(ND_ERROR_FORMAT,
+                      "%s holds %zu arrays, not one; use nd_load, or choose one with .names", path,
+                      arrays->count);
+    }
+    return arrays != NULL ? array_into_handle(array_retain(arrays->entries[0]->array)) : NULL;
+}

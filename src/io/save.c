@@ -1,0 +1,89 @@
+/* nd_save: telling the format from the name. */
+#include "base/call.h"
+#include "base/memory.h"
+#include "io/formats.h"
+#include "ndarray/array_handle.h"
+#include <string.h>
+#include <strings.h>
+
+typedef struct Format {
+    const char *extension;
+    bool (*write)(Output *output, const Save *save);
+} Format;
+
+Array *save_only_array(const Save *save, const char *extension) {
+    return save->arrays->count == 1
+               ? save->arrays->entries[0]->array
+               : REFUSE(ND_ERROR_FORMAT, "an %s file holds one array, not %zu; name it .npz",
+                        extension, save->arrays->count);
+}
+
+static bool ends_with(const char *path, size_t length, const char *extension) {
+    size_t size = strlen(extension);
+    return length >= size && strncasecmp(path + length - size, extension, size) == 0;
+}
+
+/* A name that promises another format is refused, so that no other program is misled by it. */
+static const Format *find_format(const char *path, size_t length) {
+    static const Format formats[] = {
+        {".npy", npy_write}, {".npz", npz_write}, {".safetensors", safetensors_write},
+        {".idx", idx_write}, {".csv", csv_write}, {".tsv", tsv_write},
+        {".pt", NULL},       {".pth", NULL},      {"", params_write},
+    };
+    const Format *format = formats;
+    while (!ends_with(path, length, format->extension)) {
+        format++;
+    }
+    return format->write != NULL
+               ? format
+               : REFUSE(ND_ERROR_FORMAT, "cannot write %s files; PyTorch reads .safetensors",
+                        format->extension);
+}
+
+static bool check_compression(const Save *save, const Format *format, bool is_gzipped) {
+    if (format->write == npz_write) {
+        return !is_gzipped || FAIL(ND_ERROR_FORMAT, "name it .npz, and give .compress = true");
+    }
+    return is_gzipped || !save->options.compress ||
+           FAIL(ND_ERROR_ARGUMENT, "to compress any format but .npz, end the name with .gz");
+}
+
+static bool write_file(const char *path, const Save *save) {
+    bool is_gzipped = ends_with(path, strlen(path), ".gz");
+    const Format *format = find_format(path, strlen(path) - (is_gzipped ? strlen(".gz") : 0));
+    if (format == NULL || !check_compression(save, format, is_gzipped)) {
+        return false;
+    }
+    Output output;
+    bool complete = output_open(&output, path) && (!is_gzipped || output_start_gzip(&output)) &&
+                    format->write(&output, save);
+    return output_close(&output, complete);
+}
+
+static NDStatus save_dict(const char *path, const Dict *arrays, const NDSaveOptions *options) {
+    Save save = {{ND_DEFAULTS(NDSaveOptions)}, arrays};
+    if (call_read_options(&save.options, sizeof save.options, options) && check_path(path) &&
+        !write_file(path, &save)) {
+        fault_prefix("%s was not saved: ", path);
+    }
+    return call_status();
+}
+
+/* Writing releases the library lock, so it works from a dict that no other thread can change. */
+NDStatus(nd_save)(const char *path, NDDict *arrays, const NDSaveOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *given = dict_from_handle(arrays);
+    OWNED_DICT Dict *own = given != NULL ? dict_create() : NULL;
+    bool is_listed = own != NULL && metadata_copy(&own->metadata, &given->metadata);
+    for (size_t item = 0; is_listed && item < given->count; item++) {
+        is_listed = dict_set(own, given->entries[item]->name, given->entries[item]->array);
+    }
+    return is_listed ? save_dict(path, own, options) : call_status();
+}
+
+NDStatus(nd_save_array)(const char *path, NDArray *array, const NDSaveOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    OWNED_DICT Dict *own = self != NULL ? dict_create() : NULL;
+    return own != NULL && dict_set(own, "0", self) ? save_dict(path, own, options) : call_status();
+}

@@ -1,0 +1,191 @@
+/* A first pass over a table's rows, so that the second can write straight into the array. */
+#include "io/table.h"
+
+#include "base/fault.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include <string.h>
+
+/* A cell that says something of the decimal mark. Its line is 0 while none has been seen. */
+typedef struct Clue {
+    Place place;
+    size_t column;
+    Cell cell;
+    char mark;
+} Clue;
+
+typedef struct Survey {
+    bool *is_chosen; /* for each column */
+    Clue from_chosen;
+    Clue from_others;
+    Clue doubt; /* such as 1,234, which is a number with either mark */
+    size_t first_used;
+    size_t end_used;
+} Survey;
+
+static bool refuse_name(const Table *table, const char *name) {
+    Text listed = {0};
+    for (size_t column = 0; table->names != NULL && column < table->width && column < 20;
+         column++) {
+        text_append(&listed, "%s'%.*s'", column > 0 ? ", " : "", SHOWN(table->names[column]));
+    }
+    if (listed.characters == NULL) {
+        return FAIL(ND_ERROR_KEY,
+                    "there is no column '%s': no header was found, so they are '0' to '%zu'; if "
+                    "the names are numbers, give .header = ND_HEADER_PRESENT",
+                    name, table->width - 1);
+    }
+    fault_record(ND_ERROR_KEY, "there is no column '%s'; the header has %s%s", name,
+                 listed.characters, table->width > 20 ? " and more" : "");
+    free(listed.characters);
+    return false;
+}
+
+static size_t count_matches(const Table *table, const char *name,
+                            bool (*matches)(Cell cell, const char *text), size_t *first) {
+    size_t count = 0;
+    for (size_t column = 0; table->names != NULL && column < table->width; column++) {
+        if (matches(table->names[column], name) && count++ == 0) {
+            *first = column;
+        }
+    }
+    return count;
+}
+
+/* A name that is not in the header may differ in its capitals, or be a position. */
+static bool find_column(const Table *table, const char *name, size_t *found) {
+    size_t matches = count_matches(table, name, cell_is, found);
+    matches = matches > 0 ? matches : count_matches(table, name, cell_spells, found);
+    if (matches > 0) {
+        return matches == 1 || FAIL(ND_ERROR_KEY,
+                                    "%zu columns are named '%s'; choose one by its position, such "
+                                    "as '%zu'",
+                                    matches, name, *found);
+    }
+    *found = strtoul(name, NULL, 10);
+    return (*found < table->width && strcmp(name, NUMBER_TEXT(*found)) == 0) ||
+           refuse_name(table, name);
+}
+
+static bool choose_by_name(Table *table, Survey *survey) {
+    NDNames wanted = table->options->names;
+    for (size_t item = 0; item < wanted.count; item++) {
+        if (!find_column(table, wanted.names[item], &table->columns[item])) {
+            return false;
+        }
+        survey->is_chosen[table->columns[item]] = true;
+    }
+    table->column_count = wanted.count;
+    if (wanted.count == 0) {
+        memset(survey->is_chosen, true, table->width);
+    }
+    return true;
+}
+
+static void note_use(Survey *survey, const Cell *cells, size_t count) {
+    for (size_t column = 0; column < count && column < survey->first_used; column++) {
+        survey->first_used = cells[column].length > 0 ? column : survey->first_used;
+    }
+    for (size_t end = count; end > survey->end_used; end--) {
+        survey->end_used = cells[end - 1].length > 0 ? end : survey->end_used;
+    }
+}
+
+static void note_mark(Survey *survey, const Rows *rows, size_t column) {
+    Cell cell = rows->cells[column];
+    bool has_comma = memchr(cell.text, ',', cell.length) != NULL;
+    if (!has_comma && memchr(cell.text, '.', cell.length) == NULL) {
+        return;
+    }
+    Numeral numeral;
+    bool suits_point = numeral_parse(cell, '.', &numeral);
+    bool suits_comma = numeral_parse(cell, ',', &numeral);
+    Clue *clue = survey->is_chosen[column] ? &survey->from_chosen : &survey->from_others;
+    /* Without semicolons, 1.234 is what it seems: far more files have three decimals than groups.
+     */
+    bool is_doubtful = suits_point && suits_comma && survey->is_chosen[column] &&
+                       (has_comma || rows->delimiter == ';');
+    clue = is_doubtful ? &survey->doubt : clue;
+    if ((is_doubtful || suits_point != suits_comma) && clue->place.line == 0) {
+        *clue = (Clue){rows->start, column, cell, suits_point ? '.' : ','};
+    }
+}
+
+static bool check_length(const Table *table) {
+    const Rows *rows = &table->rows;
+    if (rows->count >= table->width && rows->filled <= table->width) {
+        return true;
+    }
+    bool is_short = rows->count < table->width;
+    size_t count = is_short ? rows->count : rows->filled;
+    const char *hint = is_short ? "" : "; if a comma is a decimal mark, give .delimiter = ';'";
+    hint = rows->delimiter == ',' ? hint : "";
+    hint = is_short && *rows->next.cursor == '\0' ? "; the file may be cut off" : hint;
+    hint = table->row_count == 0 ? "; if a title is above the table, give .skip_lines" : hint;
+    return rows_refuse(rows, is_short ? count : table->width,
+                       "this row has %zu %s, but the table has %zu%s", count,
+                       count == 1 ? "cell" : "cells", table->width, hint);
+}
+
+/* With its label in a column that is not chosen, it would pass for data. */
+static bool is_total(const Rows *rows) {
+    Cell label = rows->cells[0];
+    return cell_spells(label, "total") || cell_spells(label, "totals") ||
+           cell_spells(label, "grand total");
+}
+
+static bool walk(Table *table, Survey *survey) {
+    Rows *rows = &table->rows;
+    rows->next = table->data;
+    Place last = {NULL, 0};
+    int64_t totals = 0;
+    for (; table_next_row(table); table->row_count++) {
+        if (!check_length(table)) {
+            return false;
+        }
+        last = is_total(rows) ? rows->start : (Place){NULL, 0};
+        totals += last.line != 0;
+        note_use(survey, rows->cells, rows->filled);
+        for (size_t column = 0; column < rows->filled && survey->from_chosen.place.line == 0;
+             column++) {
+            note_mark(survey, rows, column);
+        }
+    }
+    rows->start = last;
+    return !rows->failed && (totals != 1 || last.line == 0 ||
+                             rows_refuse(rows, 0, "the last row is a total, not data; remove it"));
+}
+
+static bool choose_mark(Table *table, const Survey *survey) {
+    const Clue *clue =
+        survey->from_chosen.place.line != 0 ? &survey->from_chosen : &survey->from_others;
+    table->decimal = table->options->decimal;
+    if (table->decimal != 0) {
+        return true;
+    }
+    table->decimal = clue->mark == ',' ? ',' : '.';
+    table->decimal_line = clue->place.line;
+    table->rows.start = survey->doubt.place;
+    return clue->place.line != 0 || survey->doubt.place.line == 0 ||
+           rows_refuse(&table->rows, survey->doubt.column,
+                       "the mark in '%.*s' may be decimal or may group thousands; give .decimal = "
+                       "'.' or ','",
+                       SHOWN(survey->doubt.cell));
+}
+
+bool table_survey(Table *table) {
+    size_t named = table->options->names.count;
+    Survey survey = {allocate_zeroed(table->width, sizeof(bool)), .first_used = table->width};
+    table->columns = allocate_zeroed(named > 0 ? named : table->width, sizeof(size_t));
+    bool is_sound = survey.is_chosen != NULL && table->columns != NULL &&
+                    choose_by_name(table, &survey) && walk(table, &survey) &&
+                    choose_mark(table, &survey);
+    free(survey.is_chosen);
+    if (is_sound && named == 0) {
+        note_use(&survey, table->names, table->names != NULL ? table->width : 0);
+        for (size_t column = survey.first_used; column < survey.end_used; column++) {
+            table->columns[table->column_count++] = column;
+        }
+    }
+    return is_sound;
+}
