@@ -4,6 +4,9 @@
 REFERENCE ?= ../shared
 DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
+MODELS ?= $(BUILD)/models
+GPT2 ?= $(MODELS)/distilgpt2
+RESNET ?= $(MODELS)/resnet18
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
@@ -12,10 +15,10 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-CHECKS := test-thread test-demo test-address test-drivers oracle test-api test-printing \
-          test-ndinfo test-install test-docs warnings lint
+CHECKS := test-thread test-demo test-address test-drivers oracle test-pretrained test-api test-printing \
+          test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
 
-.PHONY: check check-deps drivers format reference bench stage $(CHECKS) $(DRIVER_CHECKS)
+.PHONY: check check-deps drivers format reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
 
 # Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
 # compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
@@ -26,7 +29,7 @@ $(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECI
 # The checks share the cores, so the peers' idle OpenMP threads must not spin. What they need is made first,
 # since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
-check: all drivers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok ## run every check that `make test` leaves out
+check: all drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## run every check that `make test` leaves out
 	$(MAKE) $(CHECKS)
 
 check-deps: ## install the packages that those checks need
@@ -44,6 +47,16 @@ $(VENV)-mxnet/ok: tests/python/mxnet.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet -r $<
 	touch $@
+
+# It builds on Debian's PyTorch.
+$(VENV)-models/ok: tests/python/models.txt
+	$(TORCH_PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install --quiet -r $<
+	touch $@
+
+models: ## download distilgpt2 and ResNet-18 from Hugging Face, into MODELS
+	scripts/fetch_model.sh distilbert/distilgpt2 $(GPT2)
+	scripts/fetch_model.sh timm/resnet18.a1_in1k $(RESNET)
 
 # These are unpacked, not installed, so that no other program sees them.
 drivers: $(BUILD)/drivers/rusticl/ok $(if $(filter 256,$(WIDTHS)),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
@@ -73,9 +86,18 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
 	@touch $@
 
+STRICT := CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
+
 warnings: ## build the source with gcc and with clang, under -Werror
-	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
-	$(MAKE) CC=clang BUILD=$(BUILD)/clang CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
+	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc $(STRICT)
+	$(MAKE) CC=clang BUILD=$(BUILD)/clang $(STRICT)
+
+# Between them these two do all that `warnings` does, so `check` need not build twice more.
+test-tarball: dist ## build the tarball with gcc and -Werror, install it, and train against that
+	+tests/scripts/outside.sh $(BUILD)/$(DIST).tar.gz $(DATA) CC=gcc $(STRICT)
+
+test-clone: ## the same for a clone of the last commit, with clang
+	+tests/scripts/outside.sh clone $(DATA) CC=clang $(STRICT)
 
 stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS)
 	rm -rf $(STAGE)
@@ -98,13 +120,21 @@ test-demo: $(DEMOS) ## train the demos, and check their results, flags and check
 	tests/scripts/demo.sh $(BUILD)/demos $(DATA)
 	tests/scripts/networks.sh $(BUILD)/demos $(DATA)
 
+test-pretrained: $(DEMOS) models $(VENV)-models/ok ## compare the gpt2 and classify demos with transformers and timm
+	$(VENV)-models/bin/python tests/python/pretrained.py $(BUILD)/demos $(GPT2) $(RESNET)
+	tests/scripts/pretrained.sh $(BUILD)/demos $(GPT2) $(RESNET)
+
+test-locale: $(BUILD)/tests/run ## read and write tables in a locale with a decimal comma
+	tests/scripts/locale.sh $<
+
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts
+ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts \
+           oracle-files
 .PHONY: $(ORACLES)
 
-oracle: $(ORACLES) ## compare operators, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
+oracle: $(ORACLES) ## compare operators, files, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
 
 oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 \
@@ -118,6 +148,10 @@ oracle-torch-cpu oracle-torch-gpu: oracle-torch-%: $(BUILD)/libndarray.so
 
 oracle-models: $(BUILD)/libndarray.so $(BUILD)/ndrepl
 	$(TORCH_PYTHON) tests/python/models.py $^ --data $(DATA)
+
+oracle-files: $(BUILD)/libndarray.so $(VENV)/peers.ok $(VENV)-mxnet/ok
+	$(VENV)/bin/python tests/python/files_in_numpy.py $<
+	$(VENV)-mxnet/bin/python tests/python/files_in_mxnet.py $<
 
 oracle-scripts: $(BUILD)/ndrepl $(VENV)-mxnet/ok
 	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py $(REFERENCE)/repl/*.py
@@ -144,7 +178,7 @@ $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-opencl bench-engine bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-pretrained bench-files bench-opencl bench-engine bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -152,6 +186,12 @@ bench: ## time everything against its peers; each bench-* target is a part of it
 
 bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
 	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-pretrained: $(BUILD)/bench/pretrained models $(VENV)/bench.ok ## GPT-2 and ResNet-18 against transformers and timm
+	$(VENV)/bin/python bench/pretrained.py $< $(GPT2) $(RESNET) $(SUITE)
+
+bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loading 300 MB, against reading it
+	$(VENV)/bin/python bench/files.py $< $(ARGS)
 
 bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0) against untuned CLBlast, the CPU, tinygrad and PyTorch
 	DEV=CL $(VENV)/bin/python bench/opencl.py $< $(BUILD)/ndinfo $(ARGS)
@@ -163,7 +203,7 @@ bench-demo: $(BUILD)/demos/mlp $(VENV)/bench.ok ## epochs of the MLP demo; ARGS=
 	$(VENV)/bin/python bench/mlp_epoch.py $< --data $(DATA) $(ARGS)
 
 bench-kernels: $(BUILD)/bench/kernels $(VENV)/bench.ok ## single kernels, on the same ARGS
-	$(VENV)/bin/python bench/kernels.py $< $(ARGS)
+	$(VENV)/bin/python bench/single_kernels.py $< $(ARGS)
 
 bench-shell: $(BUILD)/ndrepl $(VENV)/bench.ok ## ndrepl's start-up and loops
 	$(VENV)/bin/python bench/shell.py $<

@@ -1,7 +1,6 @@
 """Times libndarray, eager PyTorch and jax.jit on the same inputs, and prints a Markdown table."""
 
 import argparse
-import ctypes
 import fnmatch
 import statistics
 import time
@@ -14,7 +13,7 @@ from in_jax import InJax
 from in_pytorch import InPyTorch
 from ours import Arrays, Ours
 from torch.utils.flop_counter import FlopCounterMode
-from turns import ratio_text, take_turns
+from turns import keep_freed_memory, ratio_text, take_turns
 
 
 @dataclass
@@ -49,15 +48,6 @@ def neighbour_of(case: Case) -> Case:
     """A size that is a multiple of nothing in particular."""
     size = case.size * 7 // 8 - 1
     return Case(case.name, size, f"{case.name} at {size}", case.goal)
-
-
-def keep_freed_memory() -> None:
-    """By default glibc unmaps large blocks, so the peers would fault on each new array's pages."""
-    trim_threshold, most_mappings, most_arenas = -1, -4, -8
-    libc = ctypes.CDLL(None)
-    libc.mallopt(trim_threshold, -1)
-    libc.mallopt(most_mappings, 0)
-    libc.mallopt(most_arenas, 1)  # the others are trimmed regardless
 
 
 class Machine:

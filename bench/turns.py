@@ -1,5 +1,6 @@
 """Timing several contenders turn and turn about, so that they meet the same noise."""
 
+import ctypes
 import math
 import statistics
 import time
@@ -13,6 +14,15 @@ PAUSE_SECONDS = 0.03
 
 class Timed(Protocol):
     def seconds_for(self, calls: int) -> float: ...
+
+
+def keep_freed_memory() -> None:
+    """By default glibc unmaps large blocks, so the peers would fault on each new array's pages."""
+    trim_threshold, most_mappings, most_arenas = -1, -4, -8
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, -1)
+    libc.mallopt(most_mappings, 0)
+    libc.mallopt(most_arenas, 1)  # the others are trimmed regardless
 
 
 def calls_for_a_turn(contender: Timed) -> int:

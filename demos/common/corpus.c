@@ -11,29 +11,13 @@ enum {
     HELD_OUT_SHARE = 10
 };
 
-typedef struct Bytes {
-    unsigned char *start;
-    size_t count;
-} Bytes;
-
-/* In growing pieces, so that a pipe works too. */
-static Bytes read_file(const char *path) {
-    FILE *file = fopen(path, "rb");
-    Bytes bytes = {NULL, 0};
-    for (size_t room = 1 << 16; file != NULL && !feof(file) && !ferror(file); room *= 2) {
-        unsigned char *larger = realloc(bytes.start, room);
-        if (larger == NULL) {
-            demo_fail("%s does not fit in memory.", path);
-        }
-        bytes.start = larger;
-        bytes.count += fread(bytes.start + bytes.count, 1, room - bytes.count, file);
-    }
-    if (file == NULL || ferror(file)) {
+static Bytes read_text(const char *path) {
+    Bytes bytes = try_to_read_file(path);
+    if (bytes.start == NULL) {
         demo_fail("Cannot read %s: %s.\nGive --text FILE, or for the default text install the "
                   "package fortunes (`make deps` does).",
                   path, strerror(errno));
     }
-    fclose(file);
     return bytes;
 }
 
@@ -99,7 +83,7 @@ static double bigram_loss(const unsigned char *tokens, int64_t train, int64_t he
 
 Corpus load_corpus(const char *path, int length) {
     ND_SCOPE;
-    Bytes text = read_file(path);
+    Bytes text = read_text(path);
     tidy(&text, path);
     int64_t windows = ((int64_t)text.count - 1) / length;
     int64_t held_out = windows / HELD_OUT_SHARE;

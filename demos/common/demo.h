@@ -2,7 +2,7 @@
 #ifndef DEMOS_DEMO_H
 #define DEMOS_DEMO_H
 
-#include <ndarray.h>
+#include "system.h"
 
 /* What a demo says of itself. Each switch gives it the flag of that name. */
 typedef struct Usage {
@@ -27,9 +27,6 @@ typedef struct Flags {
 /* Reads the command line, exiting on --help or a mistake. It then makes library errors fatal, seeds
  * the random stream and names the device. */
 Flags demo_start(int argc, char **argv, Usage usage);
-
-/* Prints a line to standard error, and exits with 1. */
-_Noreturn void demo_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* What one run has done of an epoch. */
 typedef struct Progress {

@@ -3,22 +3,12 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const char default_data[] = "/usr/share/datasets/fashion-mnist";
 static const char default_text[] = "/usr/share/games/fortunes/computers";
-
-void demo_fail(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fputc('\n', stderr);
-    exit(1);
-}
 
 static void print_help(const char *program, const Usage *usage) {
     printf("usage: %s [OPTION]...\n%s\n\n"
@@ -47,40 +37,12 @@ static void print_help(const char *program, const Usage *usage) {
     printf("  --help             show this text\n");
 }
 
-static _Noreturn void exit_after_mistake(const char *program) {
-    fprintf(stderr, "Try '%s --help'.\n", program);
-    exit(2);
-}
-
-static uint64_t read_number(const char *program, const char *flag, uint64_t least, uint64_t most) {
-    errno = 0;
-    unsigned long long number = strtoull(optarg, NULL, 10);
-    bool is_digits = *optarg != '\0' && optarg[strspn(optarg, "0123456789")] == '\0';
-    if (!is_digits || errno != 0 || number < least || number > most) {
-        fprintf(stderr, "%s: %s needs a whole number from %llu to %llu, not '%s'\n", program, flag,
-                (unsigned long long)least, (unsigned long long)most, optarg);
-        exit_after_mistake(program);
-    }
-    return number;
-}
-
-static NDContext read_context(const char *program) {
-    nd_set_error_handler(NULL, NULL);
-    NDContext ctx = nd_parse_context(optarg);
-    if (ctx.type == ND_DEVICE_INVALID) {
-        fprintf(stderr, "%s: --ctx needs cpu:0 or gpu:N, not '%s'\n", program, optarg);
-        exit_after_mistake(program);
-    }
-    return ctx;
-}
-
 static const char *read_path(const char *program, const char *flag, bool is_taken) {
-    if (!is_taken || *optarg == '\0') {
-        fprintf(stderr, "%s: %s %s\n", program, flag,
-                is_taken ? "needs a path" : "does not apply here");
+    if (!is_taken) {
+        fprintf(stderr, "%s: %s does not apply here\n", program, flag);
         exit_after_mistake(program);
     }
-    return optarg;
+    return flag_path(program, flag);
 }
 
 static Flags read_flags(int argc, char **argv, const Usage *usage) {
@@ -100,13 +62,13 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (flag) {
         case 'c':
-            flags.ctx = read_context(argv[0]);
+            flags.ctx = flag_context(argv[0]);
             break;
         case 'e':
-            flags.epochs = (int)read_number(argv[0], "--epochs", 1, 1000000);
+            flags.epochs = (int)flag_integer(argv[0], "--epochs", 1, 1000000);
             break;
         case 's':
-            flags.seed = read_number(argv[0], "--seed", 0, UINT64_MAX);
+            flags.seed = flag_integer(argv[0], "--seed", 0, UINT64_MAX);
             break;
         case 'd':
             flags.data = read_path(argv[0], "--data", usage->data);

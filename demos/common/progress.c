@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -13,12 +12,6 @@ enum {
     COLUMNS_BESIDE_BAR = 56
 };
 static const double seconds_between_draws = 0.1;
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 /* 0 where a line cannot be redrawn: not a terminal, or one so narrow that the line would wrap. */
 static int bar_width(void) {

@@ -5,20 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t was_interrupted;
-
-static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    was_interrupted = 1;
-}
-
-/* A second Ctrl-C ends the program at once, which leaves the last checkpoint whole. */
-static void catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
 static void save(const Training *training) {
     if (training->checkpoint != NULL) {
         nd_save_checkpoint(training->checkpoint, training->model,
@@ -64,7 +50,7 @@ static _Noreturn void stop(Training *training) {
 bool training_next(Training *training) {
     NDLoader *loader = training->progress.loader;
     while (nd_loader_epoch(loader) < training->progress.epochs) {
-        if (was_interrupted) {
+        if (was_interrupted()) {
             stop(training);
         }
         training->step = steps_done(loader);

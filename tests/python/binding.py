@@ -33,6 +33,7 @@ Value = struct(c.Union, integer=c.c_int64, number=c.c_double, text=c.c_char_p, l
 Keyword = struct(name=c.c_char_p, type=c.c_int, value=Value)
 OperatorInfo = struct(name=c.c_char_p, function=c.c_char_p, aliases=c.c_char_p)
 CreateOptions = options_struct(out=Handle, dtype=c.c_int, ctx=Context)
+SaveOptions = options_struct(compress=c.c_bool)
 PrintOptions = options_struct(stream=c.c_void_p, style=c.c_int)
 HeadsOptions = options_struct(head_grads=List, retain_graph=c.c_bool, train_mode=c.c_bool)
 
@@ -105,6 +106,21 @@ class Library:
         address = c.c_void_p(array.ctypes.data)
         self.call("to_host", c.c_int, handle, address, c.c_size_t(array.nbytes), None)
         return array
+
+    def save(self, path, arrays, compress=False, metadata=None):
+        named = self.call("dict", Handle, None)
+        for name, array in arrays.items():
+            self.call("dict_set", c.c_int, named, name.encode(), self.upload(array), None)
+        for key, text in (metadata or {}).items():
+            self.call("dict_set_metadata", c.c_int, named, key.encode(), text.encode(), None)
+        self.call("save", c.c_int, bytes(path), named, options(SaveOptions, compress=compress))
+
+    def load(self, path):
+        """Gives the handles by name."""
+        named = self.call("load", Handle, bytes(path), None)
+        count = self.call("dict_size", c.c_int64, named, None)
+        names = [self.call("dict_name", c.c_char_p, named, item, None) for item in range(count)]
+        return {name.decode(): self.call("dict_get", Handle, named, name, None) for name in names}
 
     def printed(self, handle, style):
         libc = c.CDLL(None)

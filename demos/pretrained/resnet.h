@@ -1,0 +1,27 @@
+/* A ResNet, with the weights that timm saves, and the pictures that it takes. */
+#ifndef DEMOS_RESNET_H
+#define DEMOS_RESNET_H
+
+#include <ndarray.h>
+
+typedef struct ResNet {
+    NDDict *weights;
+    int side;          /* of the square that it sees */
+    double crop_share; /* of a picture's shorter side that the square covers */
+    double mean[3];
+    double deviation[3];
+} ResNet;
+
+/* It lives on the default context. Exits if the folder holds no such network. */
+ResNet resnet_load(const char *folder);
+
+/* From pixels (height, width, 3) to (1, 3, side, side), on the default context. */
+NDArray *resnet_input(const ResNet *model, NDArray *pixels);
+
+/* From a batch of those to the classes' logits. */
+NDArray *resnet_scores(const ResNet *model, NDArray *inputs);
+
+/* image.c: a JPEG or PNG file's RGB pixels, as uint8 on cpu(0). Exits if it cannot be read. */
+NDArray *read_image(const char *path);
+
+#endif

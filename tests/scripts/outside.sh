@@ -1,0 +1,43 @@
+#!/bin/sh
+# outside.sh clone|TARBALL DATA MAKE_ARGUMENT...: builds and installs a copy of the source outside the
+# checkout, removes the copy, and then builds the MLP demo against the installation in every way.
+. tests/scripts/common.sh
+from=$1
+data=$2
+shift 2
+
+if [ "$from" != clone ]; then
+    mkdir "$work/source"
+    expect tar --extract --file "$from" --directory "$work/source" --strip-components=1
+elif [ -e .git ]; then
+    expect git -c safe.directory='*' clone --quiet . "$work/source"
+else
+    echo "There is no repository here, so a copy of the files stands in for a clone."
+    mkdir "$work/source"
+    tar --create --exclude=./build . | tar --extract --directory "$work/source"
+fi
+expect make -C "$work/source" BUILD=build PREFIX="$work/prefix" LDCONFIG=true "$@" install
+cp -r "$work/source/demos" "$work/source/tests/programs" "$work"
+rm -rf "$work/source"
+cd "$work"
+
+# trains PROGRAM WHAT_LDD_SAYS_OF_LIBNDARRAY
+trains() {
+    expect test "$(ldd "$1" | grep -c "$work/prefix/lib/libndarray")" = "$2"
+    expect "$1" --epochs 1 --data "$data"
+    expect_output '^test accuracy 0\.8'
+}
+
+expect cmake -S programs -B made -DDEMOS="$work/demos" -DCMAKE_PREFIX_PATH="$work/prefix"
+expect make -C made
+expect made/in_cpp
+trains made/shared_mlp 1
+trains made/static_mlp 0
+
+use_installation "$work/prefix"
+expect cc -c demos/mlp.c demos/common/*.c $(pkg-config --cflags ndarray)
+expect cc ./*.o $(pkg-config --libs ndarray) -o shared_mlp
+trains ./shared_mlp 1
+expect cc ./*.o $(pkg-config --static --libs ndarray | sed 's/-lndarray/-l:libndarray.a/') -o static_mlp
+trains ./static_mlp 0
+echo "From $(basename "$from"), the library installs, and trains through pkg-config and CMake."
