@@ -52,20 +52,30 @@ SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
 
+# libndarray-mpi is built if pkg-config knows this package. `make MPI=` leaves it out.
+MPI ?= $(firstword $(foreach name,mpi-c ompi-c mpich,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))))
+MPI_FLAGS = $(if $(MPI),-DWITH_MPI $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MPI))))
+MPI_LIBS = $(if $(MPI),$(shell pkg-config --libs $(MPI)))
+MPI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard mpi/*.c))
+MPI_LIBRARIES := $(if $(MPI),$(BUILD)/libndarray-mpi.so $(BUILD)/libndarray-mpi.a)
+
 # With `make -j deps test`, nothing may be compiled before the packages are there.
 GOALS := $(or $(MAKECMDGOALS),all)
 AFTER_DEPS := $(filter deps,$(GOALS))
 
-.PHONY: all benchmarks deps demo dist test install uninstall clean help
+.PHONY: all benchmarks deps deps-mpi demo dist test install install-mpi uninstall clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
+all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
 
 benchmarks: $(BENCHMARKS) $(BUILD)/bench/suite/run
 
 deps: ## install the packages that the build, the tests and the demos need
 	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/deps.sh build test demo
+
+deps-mpi: ## install Open MPI, for libndarray-mpi
+	@scripts/deps.sh mpi
 
 demo: $(BUILD)/demos/mlp ## train a network on Fashion-MNIST; ARGS='--ctx gpu:0' passes flags
 	$< $(ARGS)
@@ -95,16 +105,26 @@ $(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
 $(BUILD)/libndarray.so.$(VERSION): $(OBJECTS)
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions $^ $(LIBS) -o $@
 
-$(BUILD)/libndarray.so: $(BUILD)/libndarray.so.$(VERSION)
-	ln -sf $(<F) $(BUILD)/$(SONAME)
-	ln -sf $(SONAME) $@
+$(BUILD)/libndarray-mpi.so.$(VERSION): $(MPI_OBJECTS) $(BUILD)/libndarray.so
+	$(LINK) -shared -Wl,-soname,libndarray-mpi.so.0 -Wl,-z,nodelete $(MPI_OBJECTS) -L$(BUILD) -lndarray \
+	    $(MPI_LIBS) -pthread -Wl,-rpath,'$$ORIGIN' -o $@
+
+$(BUILD)/%.so: $(BUILD)/%.so.$(VERSION)
+	ln -sf $(<F) $@.0
+	ln -sf $(@F).0 $@
 
 # One object whose internal names are local, so that they cannot clash with a program's own.
 $(BUILD)/libndarray.a: $(OBJECTS)
-	$(LD) -r $^ -o $(BUILD)/libndarray.o
-	$(OBJCOPY) --localize-hidden $(BUILD)/libndarray.o
+$(BUILD)/libndarray-mpi.a: $(MPI_OBJECTS)
+$(BUILD)/libndarray.a $(BUILD)/libndarray-mpi.a:
+	$(LD) -r $^ -o $(@:.a=.o)
+	$(OBJCOPY) --localize-hidden $(@:.a=.o)
 	rm -f $@
-	$(AR) rcs $@ $(BUILD)/libndarray.o
+	$(AR) rcs $@ $(@:.a=.o)
+
+$(BUILD)/mpi/%.o: mpi/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(PUBLIC_FLAGS) $(MPI_FLAGS) -fPIC -fvisibility=hidden
 
 $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -112,6 +132,11 @@ $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 
 $(DEMOS): %: %.o $(DEMO_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $(filter %.o,$^) -L$(BUILD) -lndarray $(DEMO_LIBS) -lm -Wl,-rpath,'$$ORIGIN/..' -o $@
+
+$(BUILD)/demos/data_parallel.o: PUBLIC_FLAGS += $(MPI_FLAGS)
+$(BUILD)/demos/data_parallel.o: $(if $(MPI),$(MPI_OBJECTS))
+$(BUILD)/demos/data_parallel: $(MPI_LIBRARIES)
+$(BUILD)/demos/data_parallel: DEMO_LIBS := $(if $(MPI),-lndarray-mpi $(MPI_LIBS))
 
 USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/classify bench/pretrained)
 $(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS)
@@ -150,19 +175,29 @@ $(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
 CMAKEDIR := $(LIBDIR)/cmake/ndarray
 FILL_IN = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
               -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
-              -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBS@|$(LIBS)|' \
+              -e 's|@MPI@|$(MPI)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBS@|$(LIBS)|' \
               -e "s|@INCLUDEDIR_FROM_LIBDIR@|$$(realpath -m --relative-to='$(DESTDIR)$(LIBDIR)' '$(DESTDIR)$(INCLUDEDIR)')|"
 
-install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) ## install under PREFIX (and DESTDIR)
+define install_library
+install -m 644 $(BUILD)/$(1).a '$(DESTDIR)$(LIBDIR)'
+install -m 755 $(BUILD)/$(1).so.$(VERSION) '$(DESTDIR)$(LIBDIR)'
+ln -sf $(1).so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(1).so.0'
+ln -sf $(1).so.0 '$(DESTDIR)$(LIBDIR)/$(1).so'
+endef
+
+install-mpi: $(MPI_LIBRARIES)
+	install -d '$(DESTDIR)$(INCLUDEDIR)' '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	install -m 644 include/ndarray_mpi.h '$(DESTDIR)$(INCLUDEDIR)'
+	$(call install_library,libndarray-mpi)
+	$(FILL_IN) mpi/ndarray-mpi.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
+
+install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) $(if $(MPI),install-mpi) ## install under PREFIX (and DESTDIR)
 	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)' \
 	    '$(DESTDIR)$(CMAKEDIR)'
 	install -m 755 $(PROGRAMS) '$(DESTDIR)$(BINDIR)'
 	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
-	install -m 644 $(BUILD)/libndarray.a '$(DESTDIR)$(LIBDIR)'
-	install -m 755 $(BUILD)/libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)'
-	ln -sf libndarray.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libndarray.so'
+	$(call install_library,libndarray)
 	$(FILL_IN) ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
 	$(FILL_IN) cmake/ndarrayConfig.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfig.cmake'
 	$(FILL_IN) cmake/ndarrayConfigVersion.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfigVersion.cmake'
@@ -171,11 +206,12 @@ install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) ## install und
 uninstall: ## remove what install put there
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h' '$(DESTDIR)$(CMAKEDIR)'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
-	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
+	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray-mpi.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
+	rm -f '$(DESTDIR)$(INCLUDEDIR)/ndarray_mpi.h' '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
 
 DIST := libndarray-$(VERSION)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore CONTRIBUTING.md Makefile README.md bench checks.mk \
-              cmake demos docs include ndarray.pc.in pyproject.toml scripts src tests tools
+              cmake demos docs include mpi ndarray.pc.in pyproject.toml scripts src tests tools
 
 dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz
 	@mkdir -p $(BUILD)
@@ -190,4 +226,4 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d)
+         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d)

@@ -10,7 +10,7 @@ RESNET ?= $(MODELS)/resnet18
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
-C_FILES := $(shell find include src tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
+C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
@@ -33,7 +33,7 @@ check: all drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $
 	$(MAKE) $(CHECKS)
 
 check-deps: ## install the packages that those checks need
-	@scripts/deps.sh build test demo check python
+	@scripts/deps.sh build test demo mpi check python
 
 $(VENV)/bin/pip:
 	python3 -m venv $(VENV)
@@ -83,7 +83,7 @@ lint: $(TIDY_STAMPS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy 
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
+	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) $(MPI_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 STRICT := CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
@@ -99,7 +99,7 @@ test-tarball: dist ## build the tarball with gcc and -Werror, install it, and tr
 test-clone: ## the same for a clone of the last commit, with clang
 	+tests/scripts/outside.sh clone $(DATA) CC=clang $(STRICT)
 
-stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS)
+stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS)
 	rm -rf $(STAGE)
 	$(MAKE) install PREFIX=$(STAGE) LDCONFIG=true
 

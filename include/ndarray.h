@@ -39,10 +39,12 @@
 #include <ndarray/recurrent.h>
 #include <ndarray/reduce.h>
 #include <ndarray/registry.h>
+#include <ndarray/replicas.h>
 #include <ndarray/scope.h>
 #include <ndarray/shaping.h>
 #include <ndarray/types.h>
 #include <ndarray/updates.h>
 #include <ndarray/views.h>
+#include <ndarray/world.h>
 
 #endif

@@ -8,7 +8,7 @@ device
 cpu opencl
 ndarray
 autograd
-ops
+ops world
 io train'
 
 status=0
@@ -28,7 +28,7 @@ for path in src/*/; do
     barred=$(echo "$layers" | sed -n "/\\b$folder\\b/,\$p" | tr ' ' '\n' | grep -vx "$folder" | paste -sd'|')
     refuse "$path" "$barred"
 done
-for path in demos bench include; do
+for path in demos bench include mpi; do
     refuse "$path" "$(echo "$layers" | tr ' ' '\n' | paste -sd'|')"
 done
 exit $status

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [check] [python]
+# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [mpi] [check] [python]
 # On Debian and Ubuntu it installs what is missing. Elsewhere it lists that, and fails.
 set -eu
 
@@ -26,6 +26,8 @@ test|check|Check, the test framework|header check.h
 test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
 demo|dataset-fashion-mnist|Fashion-MNIST (or give its folder: make demo ARGS='--data DIR')|dataset
 demo|fortunes|a text for the language models (or give one: --text FILE)|true
+mpi|libopenmpi-dev|an MPI, such as Open MPI or MPICH|program mpicc
+mpi|openmpi-bin|its launcher|program mpirun
 check|clang|clang|program clang
 check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy

@@ -12,7 +12,12 @@ typedef struct Usage {
     bool text;
     bool plots;
     bool opencl; /* it needs an OpenCL device, and keeps no checkpoint */
+    bool parallel; /* --ctx takes a list, and there are --steps and --batch */
 } Usage;
+
+enum {
+    MOST_CONTEXTS = 64
+};
 
 typedef struct Flags {
     NDContext ctx;
@@ -22,6 +27,11 @@ typedef struct Flags {
     const char *text;
     const char *plots;
     const char *checkpoint; /* or NULL */
+    NDContext contexts[MOST_CONTEXTS]; /* the first is `ctx` */
+    size_t context_count;
+    int64_t steps; /* 0: all */
+    int64_t batch;
+    NDWorld *world;
 } Flags;
 
 /* Reads the command line, exiting on --help or a mistake. It then makes library errors fatal, seeds
@@ -49,7 +59,7 @@ void progress_update(Progress *progress, NDArray *mean_loss);
 void progress_finish(Progress *progress);
 
 typedef struct Training {
-    const char *checkpoint;
+    const char *checkpoint; /* NULL if this process saves none */
     NDDict *model;
     NDOptimizer *optimizer;
     Progress progress;
@@ -88,5 +98,9 @@ NDArray *bias_of(NDDict *model, const char *name);
 
 /* That layer, along the last axis. */
 NDArray *dense(NDDict *model, const char *name, NDArray *x);
+
+/* LeNet, on the default context, for images of 28 by 28. */
+NDDict *lenet_create(void);
+NDArray *lenet_scores(NDDict *model, NDArray *images);
 
 #endif

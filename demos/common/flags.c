@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    DEFAULT_BATCH = 256
+};
+
 static const char default_data[] = "/usr/share/datasets/fashion-mnist";
 static const char default_text[] = "/usr/share/games/fortunes/computers";
 
@@ -24,6 +28,11 @@ static void print_help(const char *program, const Usage *usage) {
         printf("  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
                "Ctrl-C\n");
     }
+    if (usage->parallel) {
+        printf("  --batch N          rows of a step, on all devices and ranks together (default: %d)\n"
+               "  --steps N          stop after so many, and print the loss of each\n",
+               DEFAULT_BATCH);
+    }
     if (usage->data) {
         printf("  --data DIR         the four IDX files, gzipped or plain (default: %s)\n",
                default_data);
@@ -37,12 +46,69 @@ static void print_help(const char *program, const Usage *usage) {
     printf("  --help             show this text\n");
 }
 
-static const char *read_path(const char *program, const char *flag, bool is_taken) {
+static void check_applies(const char *program, const char *flag, bool is_taken) {
     if (!is_taken) {
         fprintf(stderr, "%s: %s does not apply here\n", program, flag);
         exit_after_mistake(program);
     }
+}
+
+static const char *read_path(const char *program, const char *flag, bool is_taken) {
+    check_applies(program, flag, is_taken);
     return flag_path(program, flag);
+}
+
+static int64_t read_count(const char *program, const char *flag, bool is_taken) {
+    check_applies(program, flag, is_taken);
+    return (int64_t)flag_integer(program, flag, 1, INT32_MAX);
+}
+
+static void read_contexts(const char *program, Flags *flags, bool takes_list) {
+    flags->context_count = 0;
+    for (char *rest = optarg; rest != NULL;) {
+        check_applies(program, "so long a list of contexts",
+                      flags->context_count < (takes_list ? MOST_CONTEXTS : 1));
+        optarg = strsep(&rest, ",");
+        flags->contexts[flags->context_count++] = flag_context(program);
+    }
+    flags->ctx = flags->contexts[0];
+}
+
+static void read_flag(const char *program, int flag, Flags *flags, const Usage *usage) {
+    switch (flag) {
+    case 'c':
+        read_contexts(program, flags, usage->parallel);
+        break;
+    case 'e':
+        flags->epochs = (int)flag_integer(program, "--epochs", 1, 1000000);
+        break;
+    case 's':
+        flags->seed = flag_integer(program, "--seed", 0, UINT64_MAX);
+        break;
+    case 'd':
+        flags->data = read_path(program, "--data", usage->data);
+        break;
+    case 't':
+        flags->text = read_path(program, "--text", usage->text);
+        break;
+    case 'p':
+        flags->plots = read_path(program, "--plots", usage->plots);
+        break;
+    case 'k':
+        flags->checkpoint = read_path(program, "--checkpoint", !usage->opencl);
+        break;
+    case 'b':
+        flags->batch = read_count(program, "--batch", usage->parallel);
+        break;
+    case 'n':
+        flags->steps = read_count(program, "--steps", usage->parallel);
+        break;
+    case 'h':
+        print_help(program, usage);
+        exit(0);
+    default:
+        exit_after_mistake(program);
+    }
 }
 
 static Flags read_flags(int argc, char **argv, const Usage *usage) {
@@ -54,40 +120,15 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {"text", required_argument, NULL, 't'},
         {"plots", required_argument, NULL, 'p'},
         {"checkpoint", required_argument, NULL, 'k'},
+        {"batch", required_argument, NULL, 'b'},
+        {"steps", required_argument, NULL, 'n'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
     NDContext ctx = usage->opencl ? nd_gpu(0) : nd_default_context();
-    Flags flags = {ctx, usage->epochs, 1, default_data, default_text, ".", NULL};
+    Flags flags = {ctx, usage->epochs, 1, default_data, default_text, ".", NULL, {ctx}, 1, 0, DEFAULT_BATCH, ND_ALONE};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        switch (flag) {
-        case 'c':
-            flags.ctx = flag_context(argv[0]);
-            break;
-        case 'e':
-            flags.epochs = (int)flag_integer(argv[0], "--epochs", 1, 1000000);
-            break;
-        case 's':
-            flags.seed = flag_integer(argv[0], "--seed", 0, UINT64_MAX);
-            break;
-        case 'd':
-            flags.data = read_path(argv[0], "--data", usage->data);
-            break;
-        case 't':
-            flags.text = read_path(argv[0], "--text", usage->text);
-            break;
-        case 'p':
-            flags.plots = read_path(argv[0], "--plots", usage->plots);
-            break;
-        case 'k':
-            flags.checkpoint = read_path(argv[0], "--checkpoint", !usage->opencl);
-            break;
-        case 'h':
-            print_help(argv[0], usage);
-            exit(0);
-        default:
-            exit_after_mistake(argv[0]);
-        }
+        read_flag(argv[0], flag, &flags, usage);
     }
     if (optind < argc) {
         fprintf(stderr, "%s: unexpected argument '%s'\n", argv[0], argv[optind]);
@@ -103,7 +144,9 @@ Flags demo_start(int argc, char **argv, Usage usage) {
     }
     nd_set_error_handler(nd_exit_on_error, NULL);
     nd_random_seed(flags.seed);
-    printf("training on %s\n", nd_describe_context(flags.ctx));
+    for (size_t item = 0; item < flags.context_count; item++) {
+        printf("training on %s\n", nd_describe_context(flags.contexts[item]));
+    }
     fflush(stdout);
     return flags;
 }

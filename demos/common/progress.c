@@ -60,7 +60,7 @@ void progress_update(Progress *progress, NDArray *mean_loss) {
     nd_add(progress->loss_sum, mean_loss, .out = progress->loss_sum);
     progress->position = nd_loader_position(progress->loader);
     progress->batches_done++;
-    progress->rows_done += nd_shape(nd_loader_batch(progress->loader, 0)).dims[0];
+    progress->rows_done += nd_loader_batch_rows(progress->loader);
     if (seconds_now() - progress->last_drawn >= seconds_between_draws) {
         progress->last_drawn = seconds_now();
         if (bar_width() > 0) {

@@ -17,23 +17,35 @@ static int64_t steps_done(NDLoader *loader) {
     return nd_loader_epoch(loader) * nd_loader_size(loader) + nd_loader_position(loader);
 }
 
+/* Every rank reads the checkpoint, and rank 0 says whether there is one. */
+static void resume_or_begin(const Training *training, const Flags *flags) {
+    ND_SCOPE;
+    NDLoader *loader = training->progress.loader;
+    NDArray *exists = nd_full(ND_SHAPE(1), access(flags->checkpoint, F_OK) == 0, .ctx = nd_cpu(0));
+    if (nd_asscalar(nd_broadcast_from(flags->world, exists, 0)) != 0) {
+        nd_load_checkpoint(flags->checkpoint, training->model,
+                           .optimizers = ND_OPTIMIZERS(training->optimizer),
+                           .loaders = ND_LOADERS(loader));
+        printf("resuming from %s after step %lld\n", flags->checkpoint,
+               (long long)steps_done(loader));
+    } else {
+        /* At once, so that a path that cannot be written is found before any work is done. */
+        save(training);
+    }
+}
+
 Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimizer, NDLoader *loader,
                         const char *unit) {
     Training training = {
-        flags->checkpoint, model, optimizer,
+        nd_world_rank(flags->world) == 0 ? flags->checkpoint : NULL, model, optimizer,
         .progress = {unit, flags->epochs, loader, .loss_sum = nd_zeros(ND_SHAPE(1))},
         .steps = flags->epochs * nd_loader_size(loader)};
     if (flags->checkpoint != NULL) {
-        catch_interrupts();
-        if (access(flags->checkpoint, F_OK) == 0) {
-            nd_load_checkpoint(flags->checkpoint, model, .optimizers = ND_OPTIMIZERS(optimizer),
-                               .loaders = ND_LOADERS(loader));
-            printf("resuming from %s after step %lld\n", flags->checkpoint,
-                   (long long)steps_done(loader));
-        } else {
-            /* At once, so that a path that cannot be written is found before any work is done. */
-            save(&training);
+        /* Ranks would get the signal at different steps, so they keep the last epoch's. */
+        if (nd_world_size(flags->world) == 1) {
+            catch_interrupts();
         }
+        resume_or_begin(&training, flags);
     }
     progress_restart(&training.progress);
     return training;

@@ -2,7 +2,7 @@
 #ifndef NDARRAY_LOADER_H
 #define NDARRAY_LOADER_H
 
-#include <ndarray/types.h>
+#include <ndarray/world.h>
 
 typedef struct NDLoader NDLoader;
 
@@ -19,6 +19,12 @@ typedef struct NDLoaderOptions {
 ND_API NDLoader *nd_loader(NDList arrays, int64_t batch_size, const NDLoaderOptions *options);
 #define nd_loader(...) ND_DETAIL_CALL(2, nd_loader, NDLoaderOptions, __VA_ARGS__)
 
+/* From now on this rank gets only its part of each batch, as nd_split_and_load would cut it, so all
+ * ranks take the same number of steps. It is a collective that waits: it checks that the ranks'
+ * loaders are alike, and gives them all rank 0's order. */
+ND_API NDStatus nd_loader_shard(NDLoader *loader, NDWorld *world, const NDCallOptions *options);
+#define nd_loader_shard(...) ND_DETAIL_CALL(2, nd_loader_shard, NDCallOptions, __VA_ARGS__)
+
 /* Moves to the next batch. It returns false at an epoch's end, and the call after that starts the
  * next epoch. It also returns false on failure: nd_loader_status tells the two apart. */
 ND_API bool nd_loader_next(NDLoader *loader, const NDCallOptions *options);
@@ -27,6 +33,10 @@ ND_API bool nd_loader_next(NDLoader *loader, const NDCallOptions *options);
 /* The current batch of the array at `position` in the loader's list. */
 ND_API NDArray *nd_loader_batch(NDLoader *loader, int position, const NDCallOptions *options);
 #define nd_loader_batch(...) ND_DETAIL_CALL(2, nd_loader_batch, NDCallOptions, __VA_ARGS__)
+
+/* The rows of the current batch, on all ranks together; -1 on failure. */
+ND_API int64_t nd_loader_batch_rows(NDLoader *loader, const NDCallOptions *options);
+#define nd_loader_batch_rows(...) ND_DETAIL_CALL(1, nd_loader_batch_rows, NDCallOptions, __VA_ARGS__)
 
 /* ND_OK, unless the latest nd_loader_next failed. */
 ND_API NDStatus nd_loader_status(NDLoader *loader, const NDCallOptions *options);

@@ -1,4 +1,4 @@
-/* Who frees a handle. These functions take any kind: array, dict, loader or optimizer. */
+/* Who frees a handle. These functions take any kind: array, dict, loader and so on. */
 #ifndef NDARRAY_SCOPE_H
 #define NDARRAY_SCOPE_H
 

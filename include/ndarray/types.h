@@ -37,6 +37,7 @@ typedef enum NDStatus {
     ND_ERROR_STATE = 13,   /* the process cannot use the library: a bad setting, or a fork */
     ND_ERROR_NUMERIC = 14, /* a NaN or an infinity arose under ND_DETECT_ANOMALIES */
     ND_ERROR_FROZEN = 15,  /* a write to an array that nd_freeze made read-only */
+    ND_ERROR_WORLD = 16,   /* ranks disagree, another rank failed or left, or the transport did */
 } NDStatus;
 
 typedef enum NDDType {

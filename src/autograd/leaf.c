@@ -2,6 +2,8 @@
 #include "autograd/tape.h"
 #include "base/call.h"
 #include "ndarray/array_handle.h"
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
 
 bool tape_attach(Array *array, NDGradReq request) {
     NDDType dtype = array_dtype(array);
@@ -25,6 +27,13 @@ bool tape_attach(Array *array, NDGradReq request) {
     }
     node_release(leaf);
     return attached;
+}
+
+bool leaf_receive_gradient(const TapeNode *leaf, Array *value) {
+    Formula addition = {OP_ADD, leaf->dtype, {leaf->gradient, value}};
+    return (leaf->request == ND_GRAD_ADD ? array_compute_into(leaf->gradient, &addition)
+                                         : array_assign_last_use(leaf->gradient, value)) &&
+           tape_note_write(leaf->gradient, NULL);
 }
 
 NDStatus(nd_attach_grad)(NDArray *array, const NDAttachGradOptions *options) {

@@ -2,8 +2,6 @@
 #include "autograd/replay.h"
 
 #include "base/memory.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
 
 static bool check_not_released(const TapeNode *node) {
     const char *where = node->site.where;
@@ -211,7 +209,56 @@ static bool propagate_profiled(const Replay *replay, Accumulator *sum) {
     return propagated;
 }
 
+static bool deliver(Accumulator *sum) {
+    const TapeNode *leaf = sum->node;
+    OWNED Array *value = NULL;
+    if (!accumulator_take(sum, &value, NULL)) {
+        return false;
+    }
+    if (value == NULL) {
+        value = array_constant(&leaf->region.shape, leaf->dtype, leaf->device, 0);
+    }
+    sum->is_delivered = true;
+    return value != NULL && leaf_receive_gradient(leaf, value);
+}
+
+/* The node's edges come first, and then its `previous`. NULL for all but a leaf. */
+static Accumulator *leaf_behind(const Replay *replay, const TapeNode *node, int source) {
+    TapeNode *behind = source < node->edge_count ? node->edges[source].node : node->previous;
+    return behind != NULL && behind->kind == NODE_LEAF ? sum_of(replay, behind) : NULL;
+}
+
+static void find_last_givers(const Replay *replay) {
+    for (size_t item = 0; item < replay->count; item++) {
+        const TapeNode *node = replay->sums[item].node;
+        for (int source = 0; source <= node->edge_count; source++) {
+            Accumulator *leaf = leaf_behind(replay, node, source);
+            if (leaf != NULL) {
+                leaf->last_giver = item;
+            }
+        }
+    }
+}
+
+static bool deliver_after(const Replay *replay, size_t giver) {
+    const TapeNode *node = replay->sums[giver].node;
+    bool has_delivered = false;
+    for (int source = 0; source <= node->edge_count; source++) {
+        Accumulator *leaf = leaf_behind(replay, node, source);
+        if (leaf != NULL && leaf->last_giver == giver && !leaf->is_delivered) {
+            has_delivered = true;
+            if (!deliver(leaf)) {
+                return false;
+            }
+        }
+    }
+    return !has_delivered || replay->listener->after_delivery(replay->listener->owner);
+}
+
 bool replay_propagate(Replay *replay, bool retain) {
+    if (replay->listener != NULL) {
+        find_last_givers(replay);
+    }
     for (size_t item = 0; item < replay->count; item++) {
         Accumulator *sum = &replay->sums[item];
         if (sum->is_variable && !grant_wishes(replay, sum)) {
@@ -224,6 +271,9 @@ bool replay_propagate(Replay *replay, bool retain) {
         if (!(profile_is_on() ? propagate_profiled : propagate_node)(replay, sum)) {
             return false;
         }
+        if (replay->listener != NULL && !deliver_after(replay, item)) {
+            return false;
+        }
         if (!retain) {
             node_empty(sum->node);
         }
@@ -231,26 +281,10 @@ bool replay_propagate(Replay *replay, bool retain) {
     return true;
 }
 
-static bool deliver(Accumulator *sum) {
-    const TapeNode *leaf = sum->node;
-    OWNED Array *value = NULL;
-    if (!accumulator_take(sum, &value, NULL)) {
-        return false;
-    }
-    if (value == NULL) {
-        value = array_constant(&leaf->region.shape, leaf->dtype, leaf->device, 0);
-    }
-    Formula addition = {OP_ADD, leaf->dtype, {leaf->gradient, value}};
-    bool adds = leaf->request == ND_GRAD_ADD;
-    return value != NULL &&
-           (adds ? array_compute_into(leaf->gradient, &addition)
-                 : array_assign_last_use(leaf->gradient, value)) &&
-           tape_note_write(leaf->gradient, NULL);
-}
-
 bool replay_deliver(Replay *replay) {
     for (size_t item = 0; item < replay->count; item++) {
-        if (replay->sums[item].node->kind == NODE_LEAF && !deliver(&replay->sums[item])) {
+        Accumulator *sum = &replay->sums[item];
+        if (sum->node->kind == NODE_LEAF && !sum->is_delivered && !deliver(sum)) {
             return false;
         }
     }

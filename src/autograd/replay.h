@@ -11,13 +11,20 @@ typedef struct Wish {
     Array *gradient; /* the answer; it stays NULL if no head depends on the array */
 } Wish;
 
-/* Set the first three fields, and finish with replay_end whatever happens. With no wishes,
+/* With one of these, each leaf gets its gradient as soon as that is whole, and not at the end. */
+typedef struct Listener {
+    bool (*after_delivery)(void *owner);
+    void *owner;
+} Listener;
+
+/* Set the first four fields, and finish with replay_end whatever happens. With no wishes,
  * gradients go to every leaf; otherwise only the nodes between the heads and the wishes are
  * replayed. */
 typedef struct Replay {
     const Arithmetic *arithmetic;
     Wish *wishes;
     size_t wish_count;
+    const Listener *listener; /* optional */
     Accumulator *sums; /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;

@@ -124,6 +124,9 @@ bool tape_add_result(TapeNode *operation, size_t slot, Array *result);
  * `saved` is ignored, so that a gradient which uses the value can be differentiated in turn. */
 Array *tape_revive(const Array *saved, const Edge *edge);
 
+/* Writes or adds a gradient of the leaf's shape, as it asked. It may take the value's buffer. */
+bool leaf_receive_gradient(const TapeNode *leaf, Array *value);
+
 /* Makes the array a new leaf. */
 bool tape_attach(Array *array, NDGradReq request);
 

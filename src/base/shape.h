@@ -90,6 +90,11 @@ static inline int64_t max_int64(int64_t left, int64_t right) {
     return left > right ? left : right;
 }
 
+/* Where a part starts, if `count` things are dealt into parts of which the first have one more. */
+static inline int64_t part_start(int64_t count, int64_t parts, int64_t part) {
+    return count / parts * part + min_int64(part, count % parts);
+}
+
 static inline int64_t divide_up(int64_t count, int64_t group) {
     return count / group + (count % group != 0);
 }

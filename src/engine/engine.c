@@ -140,16 +140,20 @@ static void run_unlocked(Task *task) {
         task->lane->on_idle(task->lane->owner);
     }
     engine_lock();
-    task->failure = failure_retain(failure);
+    failure_retain(failure);
+    if (task->failure == NULL) {
+        task->failure = failure_retain(failure);
+    }
     if (flight.unreported == NULL) {
         flight.unreported = failure_retain(failure);
     }
+    failure_release(failure);
 }
 
 static void execute(Task *task) {
     if (!poison_blocks(task)) {
         task->failure = poison_inherited(task);
-        if (task->failure == NULL) {
+        if (task->failure == NULL || task->runs_when_poisoned) {
             run_unlocked(task);
         }
         if (task->is_postponed) {

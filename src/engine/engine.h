@@ -65,6 +65,11 @@ void task_on_end(Task *task, TaskHook hook, void *argument);
  * keeps its accesses, the lane goes on, and the function is called again soon. */
 void task_postpone(Task *task);
 
+/* The task then runs even if it reads poison, and fails with that whatever it returns. Its function
+ * may ask for the cause, which is NULL if there is none. */
+void task_run_when_poisoned(Task *task);
+const Fault *task_poison(const Task *task);
+
 /* Frees a task that was never pushed. */
 void task_discard(Task *task);
 

@@ -54,6 +54,14 @@ Failure *poison_inherited(const Task *task) {
     return NULL;
 }
 
+void task_run_when_poisoned(Task *task) {
+    task->runs_when_poisoned = true;
+}
+
+const Fault *task_poison(const Task *task) {
+    return task->failure != NULL ? &task->failure->fault : NULL;
+}
+
 void poison_spread(const Task *task) {
     for (int item = 0; item < task->access_count; item++) {
         AccessMode mode = task->accesses[item].mode;

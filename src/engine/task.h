@@ -33,6 +33,7 @@ struct Task {
     bool runs_on_caller;
     bool awaited; /* its waiter frees it */
     bool is_postponed;
+    bool runs_when_poisoned;
     bool done;
     int access_count;
     Access *accesses;

@@ -94,6 +94,11 @@ static void backward_to_leaves(NDList heads, NDList seeds, bool retain_graph, bo
     run_replay(&(Replay){.arithmetic = &arithmetic}, heads, &options);
 }
 
+bool backward_with_listener(NDList heads, const Listener *listener) {
+    return run_replay(&(Replay){.arithmetic = &arithmetic, .listener = listener}, heads,
+                      &(NDGradOptions){.train_mode = true});
+}
+
 NDStatus(nd_backward)(NDArray *head, const NDBackwardOptions *options) {
     PUBLIC_CALL(options);
     NDBackwardOptions chosen = {ND_DEFAULTS(NDBackwardOptions)};

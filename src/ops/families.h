@@ -79,6 +79,10 @@ Array *tie_to_tape(Array *value, Array *anchor);
 /* Fails unless the gradient has the shape, dtype and context of what the edge reads. */
 bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what);
 
+/* nd_autograd_backward with its defaults. */
+struct Listener;
+bool backward_with_listener(NDList heads, const struct Listener *listener);
+
 /* Fails unless the value is finite and not negative. */
 bool check_not_negative(const char *name, double value);
 

@@ -3,7 +3,7 @@
 #include "ops/compose.h"
 #include "train/parameters.h"
 
-static TapeNode *leaf_with_gradient(const Array *array) {
+TapeNode *leaf_with_gradient(const Array *array) {
     TapeNode *leaf = tape_leaf_of(array);
     return leaf != NULL && leaf->request != ND_GRAD_NULL ? leaf : NULL;
 }

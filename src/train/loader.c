@@ -9,6 +9,7 @@
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
 #include "ops/families.h"
+#include "world/world.h"
 #include <inttypes.h>
 
 typedef struct Column {
@@ -24,6 +25,8 @@ struct Loader {
     int64_t rows;
     int64_t batch_size;
     uint64_t key;
+    int rank; /* it gets this one of `ranks` parts of each batch */
+    int ranks;
     Device *destination; /* NULL: each batch stays where it was gathered */
     bool has_order;
     int64_t epoch;
@@ -119,7 +122,7 @@ NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *
         return NULL;
     }
     *loader = (Loader){
-        .references = 1, .options = chosen, .batch_size = batch_size, .destination = destination};
+        .references = 1, .ranks = 1, .options = chosen, .batch_size = batch_size, .destination = destination};
     for (size_t item = 0; item < arrays.count; item++) {
         if (!add_column(loader, arrays.arrays[item])) {
             loader_release(loader);
@@ -189,10 +192,15 @@ static Array *gather_rows(const Column *column, int64_t first, int64_t count) {
     return is_queued ? array_retain(rows) : NULL;
 }
 
+static int64_t rows_of_batch(const Loader *loader, int64_t number) {
+    return min_int64(loader->batch_size, loader->rows - number * loader->batch_size);
+}
+
 static Array *fetch_batch(const Loader *loader, const Column *column, int64_t number) {
-    int64_t first = number * loader->batch_size;
-    OWNED Array *rows =
-        gather_rows(column, first, min_int64(loader->batch_size, loader->rows - first));
+    int64_t count = rows_of_batch(loader, number);
+    int64_t start = part_start(count, loader->ranks, loader->rank);
+    int64_t end = part_start(count, loader->ranks, loader->rank + 1);
+    OWNED Array *rows = gather_rows(column, number * loader->batch_size + start, end - start);
     return rows != NULL && loader->destination != NULL ? array_on_device(rows, loader->destination)
                                                        : array_retain(rows);
 }
@@ -248,6 +256,11 @@ bool(nd_loader_next)(NDLoader *loader, const NDCallOptions *options) {
     return has_batch;
 }
 
+static bool check_has_batch(const Loader *loader) {
+    return loader->columns[0].batch != NULL ||
+           FAIL(ND_ERROR_ARGUMENT, "there is no current batch: nd_loader_next must return true first");
+}
+
 NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     const Loader *self = handle_object(loader, &loader_type);
@@ -259,11 +272,46 @@ NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *
                      position, self->column_count);
         return NULL;
     }
-    if (self->columns[position].batch == NULL) {
-        fault_record(ND_ERROR_ARGUMENT,
-                     "there is no current batch: nd_loader_next must return true first");
+    return check_has_batch(self) ? array_into_handle(array_retain(self->columns[position].batch))
+                                 : NULL;
+}
+
+int64_t(nd_loader_batch_rows)(NDLoader *loader, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    const Loader *self = handle_object(loader, &loader_type);
+    return self != NULL && check_has_batch(self) ? rows_of_batch(self, self->next_batch - 1) : -1;
+}
+
+/* The ranks compare this text, which also serves for the error. */
+static bool shard(Loader *loader, World *world) {
+    char subject[LONGEST_SUBJECT];
+    snprintf(subject, sizeof subject,
+             "a loader's order (%" PRId64 " rows, %" PRId64 " batches of %" PRId64
+             "%s, at %" PRId64 ":%" PRId64 ")",
+             loader->rows, batch_count(loader), loader->batch_size,
+             loader->options.shuffle ? ", shuffled" : "", loader->epoch, loader->next_batch);
+    int64_t key = (int64_t)loader->key;
+    if (!world_broadcast_numbers(world, &key, 1, subject)) {
+        return false;
     }
-    return array_into_handle(array_retain(self->columns[position].batch));
+    move_to(loader, loader->epoch, loader->next_batch);
+    loader->key = (uint64_t)key;
+    loader->rank = world->rank;
+    loader->ranks = world->size;
+    return true;
+}
+
+NDStatus(nd_loader_shard)(NDLoader *loader, NDWorld *world, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    World *processes = world_from_handle(world);
+    Loader *self = processes != NULL ? loader_from_handle(loader) : NULL;
+    if (self != NULL) {
+        shard(self, processes);
+    } else if (processes != NULL) {
+        collective_meet(processes, COLLECTIVE_BARRIER, NULL);
+    }
+    loader_release(self);
+    return call_status();
 }
 
 NDStatus(nd_loader_status)(NDLoader *loader, const NDCallOptions *options) {

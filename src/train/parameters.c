@@ -37,7 +37,7 @@ NDArray *(nd_parameter)(NDDict *parameters, const char *name, NDArray *value,
                                                                     : NULL;
 }
 
-static bool is_same_array(const Array *left, const Array *right) {
+bool is_same_array(const Array *left, const Array *right) {
     return left->storage == right->storage && layout_equal(&left->layout, &right->layout) &&
            tape_leaf_of(left) == tape_leaf_of(right);
 }

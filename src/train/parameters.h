@@ -6,6 +6,12 @@
 #include "ndarray/dict_object.h"
 #include <ndarray/parameters.h>
 
+/* Whether two entries are tied. */
+bool is_same_array(const Array *left, const Array *right);
+
+/* Borrowed: the array's leaf, unless it wants no gradient. */
+TapeNode *leaf_with_gradient(const Array *array);
+
 /* Borrowed: the array's leaf, if its gradient was written since the last optimizer step. */
 TapeNode *leaf_with_new_gradient(const Array *array);
 

@@ -1,0 +1,236 @@
+/* Summing the replicas' gradients into the model's. Members go from the last to the first, which is
+ * about the order in which backward finishes them, and is the same on every rank. */
+#include "train/replicas.h"
+
+#include "autograd/replay.h"
+#include "base/call.h"
+#include "ndarray/devices.h"
+#include "ndarray/recipe.h"
+#include "ndarray/transfer.h"
+#include "ops/families.h"
+
+typedef struct Pass {
+    Replicas *replicas;
+    size_t end;   /* the members from here on are summed */
+    size_t ready; /* those from here on have all their gradients */
+} Pass;
+
+/* The members from `first` up to `end`. Only the parameters among them have elements in it. */
+typedef struct Bucket {
+    size_t first;
+    size_t end;
+    NDDType dtype;
+    int64_t count;
+} Bucket;
+
+static NDDType summed_dtype(const Member *member) {
+    return dtype_widened(array_dtype(member->array));
+}
+
+static Bucket bucket_before(const Replicas *replicas, size_t end) {
+    Bucket bucket = {end, end};
+    int64_t enough = replicas->world->size > 1 ? replicas->bucket_bytes : 1;
+    while (bucket.first > 0 && bucket.count * (int64_t)nd_dtype_size(bucket.dtype) < enough) {
+        const Member *member = &replicas->members[bucket.first - 1];
+        if (member->leaf != NULL) {
+            if (bucket.dtype != ND_DTYPE_DEFAULT && bucket.dtype != summed_dtype(member)) {
+                break;
+            }
+            bucket.dtype = summed_dtype(member);
+            bucket.count += array_size(member->array);
+        }
+        bucket.first--;
+    }
+    return bucket;
+}
+
+/* `*total` stays NULL if no replica has a new gradient. */
+static bool add_copies(const Replicas *replicas, const Member *member, Device *device,
+                       Array **total) {
+    for (const Copy *copy = member->copies; copy < member->copies + replicas->count; copy++) {
+        if (leaf_with_new_gradient(copy->array) != copy->leaf) {
+            continue;
+        }
+        OWNED Array *share = array_on_device(copy->leaf->gradient, device);
+        OWNED Array *before = *total;
+        Formula addition = {OP_ADD, summed_dtype(member), {before, share}};
+        *total = before == NULL || share == NULL
+                     ? array_retain(share)
+                     : array_defer(&addition, array_shape(share), summed_dtype(member));
+        if (*total == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool consume_copies(const Replicas *replicas, const Member *member) {
+    bool is_consumed = true;
+    for (size_t item = 0; item < replicas->count && is_consumed; item++) {
+        TapeNode *leaf = member->copies[item].leaf;
+        is_consumed = leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
+    }
+    return is_consumed;
+}
+
+static bool hand_over(const Member *member, Array *total) {
+    const TapeNode *leaf = member->leaf;
+    OWNED Array *moved = leaf->request == ND_GRAD_ADD ? array_on_device(total, leaf->device) : NULL;
+    return (moved != NULL || leaf->request != ND_GRAD_ADD) &&
+           leaf_receive_gradient(leaf, moved != NULL ? moved : total);
+}
+
+static bool sum_alone(const Replicas *replicas, const Member *member) {
+    OWNED Array *total = NULL;
+    return member->leaf == NULL ||
+           (add_copies(replicas, member, member->leaf->device, &total) &&
+            (total == NULL || hand_over(member, total)) && consume_copies(replicas, member));
+}
+
+/* Another rank may have used a parameter that this one did not, so that one gives zeros. */
+static bool pack(const Replicas *replicas, const Member *member, Array *place) {
+    OWNED Array *total = NULL;
+    if (!add_copies(replicas, member, array_device(place), &total)) {
+        return false;
+    }
+    if (total == NULL) {
+        total = array_constant(&ND_SHAPE_0D, array_dtype(place), array_device(place), 0);
+    }
+    return total != NULL && array_assign(place, total) && consume_copies(replicas, member);
+}
+
+static bool unpack(const Replicas *replicas, const Member *member, Array *place) {
+    (void)replicas;
+    return hand_over(member, place);
+}
+
+static bool visit_places(const Replicas *replicas, const Bucket *bucket, Array *flat,
+                         bool (*visit)(const Replicas *, const Member *, Array *place)) {
+    int64_t offset = 0;
+    for (size_t item = bucket->first; item < bucket->end; item++) {
+        const Member *member = &replicas->members[item];
+        if (member->leaf == NULL) {
+            continue;
+        }
+        Layout layout = layout_dense(array_shape(member->array));
+        layout.offset = offset;
+        offset += array_size(member->array);
+        OWNED Array *place = array_view(flat, &layout);
+        if (place == NULL || !visit(replicas, member, place)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* After a failure it still takes its turn, to tell the other ranks. */
+static bool sum_with_world(const Replicas *replicas, const Bucket *bucket) {
+    if (bucket->dtype == ND_DTYPE_DEFAULT) {
+        return true;
+    }
+    Device *host = call_status() == ND_OK ? host_device() : NULL;
+    OWNED Array *flat =
+        host != NULL ? array_create(&ND_SHAPE(bucket->count), bucket->dtype, host) : NULL;
+    bool is_packed = flat != NULL && visit_places(replicas, bucket, flat, pack);
+    char subject[LONGEST_SUBJECT];
+    snprintf(subject, sizeof subject, "the gradients up to that of '%s'",
+             replicas->members[bucket->end - 1].name);
+    Intent intent = intent_for(COLLECTIVE_ALL_REDUCE, ND_COMBINE_SUM, flat, subject);
+    return collective_queue(replicas->world, &intent, is_packed ? flat : NULL) &&
+           visit_places(replicas, bucket, flat, unpack);
+}
+
+static bool sum_ready_buckets(Pass *pass) {
+    const Replicas *replicas = pass->replicas;
+    while (pass->end > pass->ready) {
+        Bucket bucket = bucket_before(replicas, pass->end);
+        if (bucket.first < pass->ready) {
+            break;
+        }
+        pass->end = bucket.first;
+        if (replicas->world->size > 1) {
+            sum_with_world(replicas, &bucket);
+            continue;
+        }
+        for (size_t item = bucket.first; item < bucket.end && call_status() == ND_OK; item++) {
+            sum_alone(replicas, &replicas->members[item]);
+        }
+    }
+    return call_status() == ND_OK;
+}
+
+static bool has_all_gradients(const Replicas *replicas, const Member *member) {
+    bool has_all = true;
+    for (size_t item = 0; item < replicas->count && member->leaf != NULL; item++) {
+        const Copy *copy = &member->copies[item];
+        has_all = has_all && copy->leaf->gradient->storage->version != copy->gradient_version;
+    }
+    return has_all;
+}
+
+static bool after_delivery(void *owner) {
+    Pass *pass = owner;
+    while (pass->ready > 0 &&
+           has_all_gradients(pass->replicas, &pass->replicas->members[pass->ready - 1])) {
+        pass->ready--;
+    }
+    return sum_ready_buckets(pass);
+}
+
+/* Returns whether some replica has a gradient that was not summed yet. */
+static bool note_gradients(const Replicas *replicas) {
+    bool has_new = false;
+    for (size_t place = 0; place < replicas->member_count; place++) {
+        const Member *member = &replicas->members[place];
+        for (size_t item = 0; item < replicas->count && member->leaf != NULL; item++) {
+            Copy *copy = &member->copies[item];
+            copy->gradient_version = copy->leaf->gradient->storage->version;
+            has_new = has_new || copy->gradient_version != copy->leaf->consumed_version;
+        }
+    }
+    return has_new;
+}
+
+static bool check_up_to_date(const Replicas *replicas) {
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        const Member *member = &replicas->members[item];
+        if (member->leaf != NULL && member->version != member->array->storage->version) {
+            return FAIL(ND_ERROR_AUTOGRAD,
+                        "'%s' has changed since its replicas were made; call nd_replicas_update "
+                        "after each step or load",
+                        member->name);
+        }
+    }
+    return replicas_check_model(replicas) && dict_check_gradients_writable(replicas->model);
+}
+
+/* With no losses, the gradients are there already. */
+static NDStatus sum(NDReplicas *handle, const NDList *losses) {
+    Replicas *replicas = replicas_from_handle(handle);
+    if (replicas == NULL) {
+        return call_status();
+    }
+    Pass pass = {replicas, replicas->member_count, replicas->member_count};
+    note_gradients(replicas);
+    if (check_up_to_date(replicas) && losses != NULL) {
+        backward_with_listener(*losses, &(Listener){after_delivery, &pass});
+    }
+    if (pass.end == replicas->member_count && !note_gradients(replicas)) {
+        fault_record(ND_ERROR_AUTOGRAD, "no replica has a new gradient; compute the losses with "
+                                        "the dicts of nd_replica, not with the model");
+    }
+    pass.ready = 0;
+    sum_ready_buckets(&pass);
+    replicas_release(replicas);
+    return call_status();
+}
+
+NDStatus(nd_replicas_sum_gradients)(NDReplicas *replicas, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    return sum(replicas, NULL);
+}
+
+NDStatus(nd_replicas_backward)(NDReplicas *replicas, NDList losses, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    return sum(replicas, &losses);
+}
