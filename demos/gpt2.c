@@ -34,7 +34,7 @@ static NDArray *read_prompt(const Run *run) {
 }
 
 static NDArray *choose_token(const Gpt2Flags *flags, NDArray *scores) {
-    if (flags->temperature == 0) {
+    if (flags->temperature < 1e-6) {
         return nd_argmax(scores, .axis = 1, .dtype = ND_INT32);
     }
     NDArray *candidates = NULL;

@@ -34,7 +34,8 @@ const char *link_broadcast(void *state, void *memory, size_t bytes, int root) {
     return link_explain(link, status);
 }
 
-/* MPI_Wait would spin, and take the core from the kernels that the slowest rank is still running. */
+/* MPI_Wait would spin, and take the core from the kernels that the slowest rank is still running.
+ */
 static int wait_gently(MPI_Request *request) {
     struct timespec nap = {0, SHORTEST_NAP};
     for (int poll = 0;; poll++) {
@@ -75,7 +76,8 @@ static MPI_Datatype type_of(NDDType dtype) {
 }
 
 /* MPI_Allreduce may add in another order on each rank. Here one rank computes each element. */
-static int reduce_piece(const Link *link, char *memory, int count, NDDType dtype, MPI_Op operation) {
+static int reduce_piece(const Link *link, char *memory, int count, NDDType dtype,
+                        MPI_Op operation) {
     for (int rank = 0, start = 0; rank < link->size; start += link->counts[rank++]) {
         link->counts[rank] = count / link->size + (rank < count % link->size);
         link->starts[rank] = start;

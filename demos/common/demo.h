@@ -11,7 +11,7 @@ typedef struct Usage {
     bool data;
     bool text;
     bool plots;
-    bool opencl; /* it needs an OpenCL device, and keeps no checkpoint */
+    bool opencl;   /* it needs an OpenCL device, and keeps no checkpoint */
     bool parallel; /* --ctx takes a list, and there are --steps and --batch */
 } Usage;
 
@@ -26,7 +26,7 @@ typedef struct Flags {
     const char *data;
     const char *text;
     const char *plots;
-    const char *checkpoint; /* or NULL */
+    const char *checkpoint;            /* or NULL */
     NDContext contexts[MOST_CONTEXTS]; /* the first is `ctx` */
     size_t context_count;
     int64_t steps; /* 0: all */

@@ -29,9 +29,10 @@ static void print_help(const char *program, const Usage *usage) {
                "Ctrl-C\n");
     }
     if (usage->parallel) {
-        printf("  --batch N          rows of a step, on all devices and ranks together (default: %d)\n"
-               "  --steps N          stop after so many, and print the loss of each\n",
-               DEFAULT_BATCH);
+        printf(
+            "  --batch N          rows of a step, on all devices and ranks together (default: %d)\n"
+            "  --steps N          stop after so many, and print the loss of each\n",
+            DEFAULT_BATCH);
     }
     if (usage->data) {
         printf("  --data DIR         the four IDX files, gzipped or plain (default: %s)\n",
@@ -126,7 +127,8 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {NULL, 0, NULL, 0},
     };
     NDContext ctx = usage->opencl ? nd_gpu(0) : nd_default_context();
-    Flags flags = {ctx, usage->epochs, 1, default_data, default_text, ".", NULL, {ctx}, 1, 0, DEFAULT_BATCH, ND_ALONE};
+    Flags flags = {ctx, usage->epochs, 1,       default_data, default_text, ".", NULL, {ctx}, 1,
+                   0,   DEFAULT_BATCH, ND_ALONE};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         read_flag(argv[0], flag, &flags, usage);
     }

@@ -23,39 +23,70 @@ static NDArray *wrap_pixels(unsigned char *pixels, NDShape shape) {
     return nd_wrap_host(pixels, bytes, shape, .dtype = ND_UINT8, .release = free);
 }
 
+/* Many cameras write files that draw a warning, and are whole. */
+static void check_jpeg(const char *path, tjhandle decoder, int status) {
+    if (status != 0 && tjGetErrorCode(decoder) != TJERR_WARNING) {
+        demo_fail("%s: %s", path, tjGetErrorStr2(decoder));
+    }
+    if (status != 0) {
+        fprintf(stderr, "%s: %s\n", path, tjGetErrorStr2(decoder));
+    }
+}
+
 static NDArray *decode_jpeg(const char *path, Bytes file) {
     tjhandle decoder = tjInitDecompress();
     int width = 0;
     int height = 0;
     int sampling = 0;
     int colours = 0;
-    if (tjDecompressHeader3(decoder, file.start, file.count, &width, &height, &sampling,
-                            &colours)) {
-        demo_fail("%s: %s", path, tjGetErrorStr2(decoder));
+    check_jpeg(
+        path, decoder,
+        tjDecompressHeader3(decoder, file.start, file.count, &width, &height, &sampling, &colours));
+    if (width < 1 || height < 1) {
+        demo_fail("%s: there is no picture in it.", path);
+    }
+    if (colours == TJCS_CMYK || colours == TJCS_YCCK) {
+        demo_fail("%s is in CMYK. Convert it to RGB.", path);
     }
     NDShape shape = ND_SHAPE(height, width, 3);
     unsigned char *pixels = allocate_pixels(path, shape);
-    if (tjDecompress2(decoder, file.start, file.count, pixels, width, 0, height, TJPF_RGB, 0)) {
-        demo_fail("%s: %s", path, tjGetErrorStr2(decoder));
-    }
+    check_jpeg(
+        path, decoder,
+        tjDecompress2(decoder, file.start, file.count, pixels, width, 0, height, TJPF_RGB, 0));
     tjDestroy(decoder);
     return wrap_pixels(pixels, shape);
 }
 
-/* Transparency is dropped, not blended, as Pillow does it. */
+static void refuse_png(png_structp decoder, png_const_charp cause) {
+    demo_fail("%s: %s", (const char *)png_get_error_ptr(decoder), cause);
+}
+
+/* Transparency and gamma are ignored, as Pillow ignores them. */
 static NDArray *decode_png(const char *path, Bytes file) {
-    png_image image = {.version = PNG_IMAGE_VERSION};
-    if (!png_image_begin_read_from_memory(&image, file.start, file.count)) {
-        demo_fail("%s: %s", path, image.message);
+    FILE *stream = fmemopen(file.start, file.count, "rb");
+    png_structp decoder =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, (void *)path, refuse_png, NULL);
+    png_infop facts = png_create_info_struct(decoder);
+    if (stream == NULL || facts == NULL) {
+        demo_fail("Out of memory.");
     }
-    image.format = PNG_FORMAT_RGBA;
-    image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-    NDShape shape = ND_SHAPE(image.height, image.width, 4);
+    png_init_io(decoder, stream);
+    png_read_info(decoder, facts);
+    png_set_expand(decoder);
+    png_set_strip_16(decoder);
+    png_set_strip_alpha(decoder);
+    png_set_gray_to_rgb(decoder);
+    int passes = png_set_interlace_handling(decoder);
+    png_read_update_info(decoder, facts);
+    NDShape shape =
+        ND_SHAPE(png_get_image_height(decoder, facts), png_get_image_width(decoder, facts), 3);
     unsigned char *pixels = allocate_pixels(path, shape);
-    if (!png_image_finish_read(&image, NULL, pixels, 0, NULL)) {
-        demo_fail("%s: %s", path, image.message);
+    for (int64_t row = 0; row < passes * shape.dims[0]; row++) {
+        png_read_row(decoder, pixels + row % shape.dims[0] * shape.dims[1] * 3, NULL);
     }
-    return nd_index(wrap_pixels(pixels, shape), ND_ELLIPSIS, ND_RANGE(0, 3));
+    png_destroy_read_struct(&decoder, &facts, NULL);
+    fclose(stream);
+    return wrap_pixels(pixels, shape);
 }
 
 NDArray *read_image(const char *path) {

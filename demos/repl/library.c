@@ -38,6 +38,7 @@ static Value *in_python_terms(const char *message) {
         {".delimiter = ", "delimiter="},
         {".dtype", "dtype="},
         {".header", "header="},
+        {".max_rows", "max_rows="},
         {".names", "names="},
         {".skip_lines", "skip_lines="},
         {"nd_autograd_", "autograd."},

@@ -18,9 +18,10 @@ typedef struct NDLoadOptions {
     NDNames names; /* only these arrays, or columns of a table, in this order */
     NDDType dtype; /* converts every array; left out, each keeps its own, and a table is float32 */
 
-    /* For a table whose content leaves a doubt. Other formats ignore these. */
+    /* For tables. Other formats ignore these. */
     NDTableHeader header;
     int64_t skip_lines; /* at the top */
+    int64_t max_rows;   /* of numbers; left out, all */
     char delimiter;     /* ' ' means any run of spaces and tabs */
     char decimal;       /* '.' or ','; the other one may then group thousands */
 } NDLoadOptions;

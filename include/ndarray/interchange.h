@@ -14,7 +14,7 @@ struct DLManagedTensorVersioned;
 typedef struct NDWrapHostOptions {
     size_t size;
     const char *where;
-    NDDType dtype;      /* left out: float32 */
+    NDDType dtype;      /* left out: float32, and then there must be no bytes to spare */
     bool frozen;        /* the library must not write to the memory */
     NDIntegers strides; /* in elements; left out, row-major. Overlapping ones give a frozen array */
 

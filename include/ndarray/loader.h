@@ -36,7 +36,8 @@ ND_API NDArray *nd_loader_batch(NDLoader *loader, int position, const NDCallOpti
 
 /* The rows of the current batch, on all ranks together; -1 on failure. */
 ND_API int64_t nd_loader_batch_rows(NDLoader *loader, const NDCallOptions *options);
-#define nd_loader_batch_rows(...) ND_DETAIL_CALL(1, nd_loader_batch_rows, NDCallOptions, __VA_ARGS__)
+#define nd_loader_batch_rows(...)                                                                  \
+    ND_DETAIL_CALL(1, nd_loader_batch_rows, NDCallOptions, __VA_ARGS__)
 
 /* ND_OK, unless the latest nd_loader_next failed. */
 ND_API NDStatus nd_loader_status(NDLoader *loader, const NDCallOptions *options);

@@ -38,9 +38,9 @@ typedef struct NDReplicateOptions {
 } NDReplicateOptions;
 #define ND_DETAIL_DEFAULTS_NDReplicateOptions .world = ND_ALONE, .bucket_bytes = 1 << 20,
 
-/* A replica of the model on each context. The optimizer and checkpoints go on using the model itself.
- * In a world this is a collective that waits: it checks that the ranks' models are alike, and gives
- * them all rank 0's values. */
+/* A replica of the model on each context. The optimizer and checkpoints go on using the model
+ * itself. In a world this is a collective that waits: it checks that the ranks' models are alike,
+ * and gives them all rank 0's values. */
 ND_API NDReplicas *nd_replicate(NDDict *model, NDContexts contexts,
                                 const NDReplicateOptions *options);
 #define nd_replicate(...) ND_DETAIL_CALL(2, nd_replicate, NDReplicateOptions, __VA_ARGS__)
@@ -55,7 +55,8 @@ ND_API NDStatus nd_replicas_sum_gradients(NDReplicas *replicas, const NDCallOpti
 #define nd_replicas_sum_gradients(...)                                                             \
     ND_DETAIL_CALL(1, nd_replicas_sum_gradients, NDCallOptions, __VA_ARGS__)
 
-/* nd_backward from all the losses and then that sum, which here starts while backward still runs. */
+/* nd_backward from all the losses and then that sum, which here starts while backward still runs.
+ */
 ND_API NDStatus nd_replicas_backward(NDReplicas *replicas, NDList losses,
                                      const NDCallOptions *options);
 #define nd_replicas_backward(...)                                                                  \

@@ -1,8 +1,8 @@
 /* Several processes that work together. <ndarray_mpi.h> makes a world from MPI.
  *
- * Every rank must make the same collective calls on a world, in the same order. They are queued like
- * any operator, on arrays of any context, and are not recorded. Where ranks disagree about one, or a
- * kernel behind any rank's input failed, the result fails on every rank. */
+ * Every rank must make the same collective calls on a world, in the same order. They are queued
+ * like any operator, on arrays of any context, and are not recorded. Where ranks disagree about
+ * one, or a kernel behind any rank's input failed, the result fails on every rank. */
 #ifndef NDARRAY_WORLD_H
 #define NDARRAY_WORLD_H
 
@@ -42,7 +42,8 @@ ND_API NDArray *nd_all_gather(NDWorld *world, NDArray *data, const NDOptions *op
 #define nd_all_gather(...) ND_DETAIL_CALL(2, nd_all_gather, NDOptions, __VA_ARGS__)
 
 /* The root's array. On the other ranks, `data` gives only the shape, dtype and context. */
-ND_API NDArray *nd_broadcast_from(NDWorld *world, NDArray *data, int root, const NDOptions *options);
+ND_API NDArray *nd_broadcast_from(NDWorld *world, NDArray *data, int root,
+                                  const NDOptions *options);
 #define nd_broadcast_from(...) ND_DETAIL_CALL(3, nd_broadcast_from, NDOptions, __VA_ARGS__)
 
 /* Waits until every rank has called it, and has ended its earlier collectives. */

@@ -25,7 +25,7 @@ typedef struct Replay {
     Wish *wishes;
     size_t wish_count;
     const Listener *listener; /* optional */
-    Accumulator *sums; /* one for each node that the heads reach, newest first */
+    Accumulator *sums;        /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
 } Replay;

@@ -13,7 +13,7 @@ enum {
 };
 
 StoredType stored_as_it_is(NDDType dtype) {
-    return (StoredType){dtype, nd_dtype_size(dtype)};
+    return (StoredType){dtype, (unsigned)nd_dtype_size(dtype)};
 }
 
 StoredType stored_integer(size_t size, bool is_unsigned) {
@@ -21,7 +21,7 @@ StoredType stored_integer(size_t size, bool is_unsigned) {
         return stored_as_it_is(is_unsigned ? ND_UINT8 : ND_INT8);
     }
     bool fits_int32 = size == 2 || (size == 4 && !is_unsigned);
-    return (StoredType){fits_int32 ? ND_INT32 : ND_INT64, size, is_unsigned};
+    return (StoredType){fits_int32 ? ND_INT32 : ND_INT64, (unsigned)size, is_unsigned};
 }
 
 bool check_stored_shape(const NDShape *shape) {
@@ -139,9 +139,12 @@ bool elements_write(Output *output, Array *array, bool is_big_endian) {
     Array *source = array_source(array);
     OWNED Array *dense = layout_is_dense(&source->layout) ? array_retain(source)
                                                           : array_copy(array, array_dtype(array));
-    /* Held, since another thread may write to it between two slabs. */
-    OWNED Array *held =
-        dense != NULL && storage_compute(dense->storage) ? array_hold(dense, HELD_BY_RECIPE) : NULL;
+    /* Held, since another thread may write to it between two slabs. To hold shared memory would be
+     * to copy it. */
+    bool has_values = dense != NULL && storage_compute(dense->storage);
+    OWNED Array *held = has_values && !array_is_shared(dense)
+                            ? array_hold(dense, HELD_BY_RECIPE)
+                            : array_retain(has_values ? dense : NULL);
     size_t bytes = (size_t)min_int64(count, SLAB_ELEMENTS) * nd_dtype_size(array_dtype(array));
     uint8_t *memory = held != NULL ? allocate(bytes) : NULL;
     bool written = memory != NULL;

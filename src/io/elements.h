@@ -6,7 +6,7 @@
 
 typedef struct StoredType {
     NDDType dtype; /* that it is loaded as */
-    size_t size;   /* less than the dtype's for an integer that widens */
+    unsigned size; /* less than the dtype's for an integer that widens */
     bool is_unsigned;
     bool is_big_endian;
 } StoredType;

@@ -68,8 +68,21 @@ static bool read_up_to(const Input *input, char *into, size_t bytes, size_t *don
     return true;
 }
 
+/* A pipe's other end may be a thread that needs the library before it writes. */
+static bool read_letting_others_in(const Input *input, char *into, size_t bytes, size_t *done) {
+    bool is_slow = bytes >= LONG_READ || input->may_block;
+    if (is_slow) {
+        call_unlock();
+    }
+    bool is_sound = read_up_to(input, into, bytes, done);
+    if (is_slow) {
+        call_relock();
+    }
+    return is_sound;
+}
+
 static bool read_magic(Input *input) {
-    return read_up_to(input, (char *)input->magic, MAGIC_BYTES, &input->magic_length);
+    return read_letting_others_in(input, (char *)input->magic, MAGIC_BYTES, &input->magic_length);
 }
 
 /* zlib would go by two bytes, which can also start the length of a safetensors header. */
@@ -82,13 +95,17 @@ static bool is_gzipped(int descriptor) {
 /* A pipe cannot be peeked into, so it goes to zlib, which also reads what is not gzipped. */
 bool input_open(Input *input, const char *path) {
     *input = (Input){.most_bytes = UINT64_MAX};
+    call_unlock();
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int error = errno;
+    call_relock();
     if (descriptor < 0) {
-        return fail_with_errno(errno);
+        return fail_with_errno(error);
     }
     struct stat facts;
     bool is_regular = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
     bool is_plain = is_regular && !is_gzipped(descriptor);
+    input->may_block = !is_regular;
     if (is_regular) {
         input->most_bytes = (uint64_t)facts.st_size * (is_plain ? 1 : MOST_EXPANSION);
     }
@@ -138,13 +155,7 @@ bool input_read_some(Input *input, void *into, size_t bytes, size_t *done) {
     *done = bytes < unused_magic ? bytes : unused_magic;
     memcpy(into, input->magic + input->magic_used, *done);
     input->magic_used += *done;
-    if (bytes >= LONG_READ) {
-        call_unlock();
-    }
-    bool is_sound = read_up_to(input, into, bytes, done);
-    if (bytes >= LONG_READ) {
-        call_relock();
-    }
+    bool is_sound = read_letting_others_in(input, into, bytes, done);
     count_as_read(input, *done);
     return is_sound;
 }

@@ -19,6 +19,7 @@ typedef struct Input {
     gzFile gzipped;
     zip_file_t *member;
 
+    bool may_block;
     uint64_t most_bytes; /* that could still come, judging by the file's size */
     uint8_t magic[MAGIC_BYTES];
     size_t magic_length; /* less than MAGIC_BYTES in a shorter file */

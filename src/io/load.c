@@ -93,8 +93,8 @@ static bool check_options(const NDLoadOptions *options) {
     if (options->header < ND_HEADER_DETECT || options->header > ND_HEADER_ABSENT) {
         return FAIL(ND_ERROR_ARGUMENT, "there is no kind of header %d", (int)options->header);
     }
-    if (options->skip_lines < 0) {
-        return FAIL(ND_ERROR_ARGUMENT, "skip_lines cannot be negative");
+    if (options->skip_lines < 0 || options->max_rows < 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "skip_lines and max_rows cannot be negative");
     }
     if (strchr(".,", options->decimal) == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "the decimal mark must be '.' or ','");

@@ -13,6 +13,11 @@ bool npz_recognise(const Input *input) {
     return STARTS_WITH(input, "PK\3\4") || STARTS_WITH(input, "PK\5\6");
 }
 
+static bool has_suffix(const char *name) {
+    const char *extension = strrchr(name, '.');
+    return extension != NULL && strcmp(extension, suffix) == 0;
+}
+
 static bool refuse_archive(zip_error_t *error) {
     switch (zip_error_code_zip(error)) {
     case ZIP_ER_MEMORY:
@@ -83,7 +88,7 @@ static Array *read_member(zip_t *archive, const zip_stat_t *facts, const Load *l
     Input input;
     bool is_array =
         input_open_member(&input, member, facts->size) &&
-        (npy_recognise(&input) ||
+        ((npy_recognise(&input) && has_suffix(facts->name)) ||
          FAIL(ND_ERROR_FORMAT, "it is not an .npy file, so this zip archive is no .npz"));
     Array *array = is_array ? npy_read_array(&input, load) : NULL;
     input_close(&input);
@@ -93,9 +98,8 @@ static Array *read_member(zip_t *archive, const zip_stat_t *facts, const Load *l
 /* The caller frees it. */
 static char *array_name_of(const char *member_name) {
     char *name = copy_string(member_name);
-    char *extension = name != NULL ? strrchr(name, '.') : NULL;
-    if (extension != NULL && strcmp(extension, suffix) == 0) {
-        *extension = '\0';
+    if (name != NULL && has_suffix(name)) {
+        name[strlen(name) - strlen(suffix)] = '\0';
     }
     return name;
 }

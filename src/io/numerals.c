@@ -127,7 +127,7 @@ static bool find_whole(const Scan *scan, int64_t *whole) {
 }
 
 /* The sign is gone already. A lone dash is no number, since in accounts it means 0. */
-static bool parse_word(const Scan *scan, Numeral *numeral) {
+static bool parse_word(const Scan *scan, bool has_sign, Numeral *numeral) {
     static const struct {
         const char *word;
         double value;
@@ -137,7 +137,8 @@ static bool parse_word(const Scan *scan, Numeral *numeral) {
                  {"false", 0}};
     Cell rest = {scan->cursor, (size_t)(scan->end - scan->cursor)};
     for (size_t item = 0; item < COUNT_OF(words); item++) {
-        if (cell_spells(rest, words[item].word) && (rest.length > 0 || !scan->is_negative)) {
+        if (cell_spells(rest, words[item].word) &&
+            (!has_sign || (rest.length > 0 && !isfinite(words[item].value)))) {
             double value = words[item].value;
             value = scan->is_negative && !isnan(value) ? -value : value;
             *numeral = (Numeral){value, isfinite(value), isfinite(value) ? (int64_t)value : 0};
@@ -151,7 +152,7 @@ bool numeral_parse(Cell cell, char decimal, Numeral *numeral) {
     char digits[MOST_DIGITS + 16];
     Scan scan = {cell.text, cell.text + cell.length, .digits = digits};
     scan.is_negative = scan_sign(&scan);
-    if (!at_digit(&scan) && parse_word(&scan, numeral)) {
+    if (!at_digit(&scan) && parse_word(&scan, scan.cursor != cell.text, numeral)) {
         return true;
     }
     if (!scan_mantissa(&scan, decimal) || !scan_exponent(&scan) || scan.cursor != scan.end) {
@@ -167,4 +168,25 @@ bool is_numeral(Cell cell) {
     Numeral numeral;
     return cell.length > 0 &&
            (numeral_parse(cell, '.', &numeral) || numeral_parse(cell, ',', &numeral));
+}
+
+static bool has_any(Cell cell, char first, char last) {
+    for (size_t item = 0; item < cell.length; item++) {
+        if ((uint8_t)cell.text[item] >= (uint8_t)first &&
+            (uint8_t)cell.text[item] <= (uint8_t)last) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_numeral_with_digits(Cell cell) {
+    return has_any(cell, '0', '9') && is_numeral(cell);
+}
+
+bool could_be_name(Cell cell) {
+    if (has_any(cell, 'a', 'z') || has_any(cell, 'A', 'Z')) {
+        return cell.text[0] != '#' || strchr("!?", cell.text[cell.length - 1]) == NULL;
+    }
+    return has_any(cell, '\x80', '\xff') && !has_any(cell, '0', '9');
 }

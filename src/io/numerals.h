@@ -20,5 +20,9 @@ static inline char other_mark(char decimal) {
 
 /* Whether the cell is not empty, and parses with either mark. */
 bool is_numeral(Cell cell);
+bool is_numeral_with_digits(Cell cell);
+
+/* False for what is more likely a number gone wrong: 12%, $5, a dash, or #DIV/0!. */
+bool could_be_name(Cell cell);
 
 #endif

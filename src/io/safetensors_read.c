@@ -33,7 +33,7 @@ static json_t *read_header(Input *input) {
     json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
     free(text);
     return header != NULL ? header
-                          : REFUSE(ND_ERROR_FORMAT, "the header is damaged at its byte %d: %s",
+                          : REFUSE(ND_ERROR_FORMAT, "the header cannot be read at its byte %d: %s",
                                    error.position, error.text);
 }
 

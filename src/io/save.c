@@ -23,7 +23,7 @@ static bool ends_with(const char *path, size_t length, const char *extension) {
     return length >= size && strncasecmp(path + length - size, extension, size) == 0;
 }
 
-/* A name that promises another format is refused, so that no other program is misled by it. */
+/* PyTorch's names are refused, since people would expect it to read such a file. */
 static const Format *find_format(const char *path, size_t length) {
     static const Format formats[] = {
         {".npy", npy_write}, {".npz", npz_write}, {".safetensors", safetensors_write},

@@ -13,6 +13,7 @@ typedef struct Table {
     Place data;  /* where the rows of numbers start */
     Cell *names; /* of each column; NULL without a header */
     size_t width;
+    bool starts_with_text; /* its first column does, so a cell there may start with "# " */
 
     /* table_survey.c finds these. */
     size_t *columns; /* those to read: all but empty margins, unless some are named */
@@ -21,6 +22,25 @@ typedef struct Table {
     char decimal;
     int64_t decimal_line; /* that showed it; 0 if none did */
 } Table;
+
+enum {
+    SAMPLED_COLUMNS = 256
+};
+
+/* How a delimiter splits the first rows that have numbers. */
+typedef struct Sample {
+    int size;
+    int split; /* rows of several cells */
+    int lone;  /* rows of one cell that no other delimiter would split */
+    size_t usual_count;
+    size_t usual_filled;
+    bool fits_line_above;
+    int leaning[SAMPLED_COLUMNS]; /* each column's numbers, less its other cells */
+} Sample;
+
+/* Both move `rows`. */
+Sample table_sample(Rows *rows, Place top, char delimiter);
+char table_find_delimiter(Rows *rows, Place top, char decimal);
 
 /* From where `rows` stands: the delimiter, the titles and the header. */
 bool table_read_top(Table *table);
@@ -32,7 +52,9 @@ bool table_survey(Table *table);
 static inline bool table_next_row(Table *table) {
     Rows *rows = &table->rows;
     while (rows_next(rows)) {
-        if (!rows->is_comment && (rows->filled > 0 || (table->width == 1 && rows->count == 1))) {
+        bool is_comment =
+            rows->is_comment && !(table->starts_with_text && rows->count == table->width);
+        if (!is_comment && (rows->filled > 0 || (table->width == 1 && rows->count == 1))) {
             return true;
         }
     }

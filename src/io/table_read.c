@@ -105,7 +105,7 @@ static bool add_column(Load *load, const Table *table, Array *matrix, size_t ite
     OWNED Array *column = load_deliver(load, dense);
     char *name = column != NULL ? name_of(table, item) : NULL;
     bool added = name != NULL &&
-                 (dict_find(load->arrays, name) == NULL ||
+                 (dict_find(load->arrays, name) == NULL || load->options.names.count > 0 ||
                   FAIL(ND_ERROR_FORMAT, "two columns are named '%s'; use nd_load_array", name)) &&
                  dict_set(load->arrays, name, column);
     free(name);

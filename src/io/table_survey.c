@@ -106,7 +106,9 @@ static void note_mark(Survey *survey, const Rows *rows, size_t column) {
     bool is_doubtful = suits_point && suits_comma && survey->is_chosen[column] &&
                        (has_comma || rows->delimiter == ';');
     clue = is_doubtful ? &survey->doubt : clue;
-    if ((is_doubtful || suits_point != suits_comma) && clue->place.line == 0) {
+    /* Between semicolons, a point elsewhere is more likely in a date than in a number. */
+    bool misleads = clue == &survey->from_others && suits_point && rows->delimiter == ';';
+    if ((is_doubtful || suits_point != suits_comma) && !misleads && clue->place.line == 0) {
         *clue = (Clue){rows->start, column, cell, suits_point ? '.' : ','};
     }
 }
@@ -139,7 +141,8 @@ static bool walk(Table *table, Survey *survey) {
     rows->next = table->data;
     Place last = {NULL, 0};
     int64_t totals = 0;
-    for (; table_next_row(table); table->row_count++) {
+    int64_t most = table->options->max_rows;
+    for (; (most == 0 || table->row_count < most) && table_next_row(table); table->row_count++) {
         if (!check_length(table)) {
             return false;
         }
@@ -152,8 +155,10 @@ static bool walk(Table *table, Survey *survey) {
         }
     }
     rows->start = last;
-    return !rows->failed && (totals != 1 || last.line == 0 ||
-                             rows_refuse(rows, 0, "the last row is a total, not data; remove it"));
+    return !rows->failed &&
+           (totals != 1 || last.line == 0 || most > 0 ||
+            rows_refuse(rows, 0,
+                        "the last row may be a total; say how many to read with .max_rows"));
 }
 
 static bool choose_mark(Table *table, const Survey *survey) {

@@ -7,148 +7,140 @@
 #include "base/text.h"
 #include <string.h>
 
-enum {
-    SAMPLED_ROWS = 100,
-    MOST_SAMPLED_LINES = 10000,
-};
+/* The search for the header. */
+typedef struct Top {
+    Sample sample;
+    NDNames wanted;
+    Place header; /* its cursor is NULL while there is none */
+    size_t header_rank;
+    bool has_wanted_name;
+    Place data;
+    size_t title_cells; /* of the last title; 0 if there is none */
+    bool may_be_in_data;
+} Top;
 
-static bool has_number(const Rows *rows) {
-    for (size_t column = 0; column < rows->filled && !rows->is_comment; column++) {
-        if (is_numeral(rows->cells[column])) {
+typedef enum Look {
+    LOOKS_LIKE_DATA,
+    LOOKS_LIKE_WORDS,
+    LOOKS_LIKE_EITHER, /* such as "Year,2024" or "Ann,,". It is a title only if a header follows */
+} Look;
+
+static bool is_numeric_column(const Top *top, size_t column) {
+    return column < top->sample.usual_count &&
+           (column >= SAMPLED_COLUMNS || top->sample.leaning[column] > 0);
+}
+
+static Look look_of_row_with_digits(const Top *top, const Rows *rows) {
+    Cell first = rows->cells[0];
+    bool follows_header = top->header_rank > top->sample.usual_count;
+    bool is_odd = rows->filled < top->sample.usual_filled || rows->count > top->sample.usual_count;
+    return could_be_name(first) && is_odd && !follows_header ? LOOKS_LIKE_EITHER : LOOKS_LIKE_DATA;
+}
+
+static Look look_of(const Top *top, const Rows *rows) {
+    bool has_name = false;
+    bool has_other = false;
+    bool has_damage = false;
+    for (size_t column = 0; column < rows->filled; column++) {
+        Cell cell = rows->cells[column];
+        if (is_numeral_with_digits(cell)) {
+            return look_of_row_with_digits(top, rows);
+        }
+        if (cell.length > 0 && is_numeric_column(top, column)) {
+            has_other = has_other || is_numeral(cell);
+            has_name = has_name || (!is_numeral(cell) && could_be_name(cell));
+            has_damage = has_damage || (!is_numeral(cell) && !could_be_name(cell));
+        }
+    }
+    if (has_name || rows->count < top->sample.usual_filled) {
+        return LOOKS_LIKE_WORDS;
+    }
+    return has_other || has_damage ? LOOKS_LIKE_DATA : LOOKS_LIKE_EITHER;
+}
+
+/* 0 for a row that cannot name the columns. Of two that can, the later wins unless it ranks lower.
+ */
+static size_t rank_as_header(const Top *top, const Rows *rows) {
+    const Sample *sample = &top->sample;
+    if (rows->is_comment) {
+        return rows->count == sample->usual_count;
+    }
+    if (rows->count < sample->usual_filled || (rows->filled < 2 && sample->usual_filled > 1)) {
+        return 0;
+    }
+    size_t names = 0;
+    for (size_t column = 0; column < rows->count && column < sample->usual_count; column++) {
+        names += rows->cells[column].length > 0 || column == 0;
+    }
+    return 1 + names;
+}
+
+static bool has_wanted_name(const Top *top, const Rows *rows) {
+    for (size_t column = 0; column < rows->filled && top->wanted.count > 0; column++) {
+        if (cell_spells(rows->cells[column], top->wanted.names[0])) {
             return true;
         }
     }
     return false;
 }
 
-/* How a delimiter splits the first rows that have numbers. */
-typedef struct Sample {
-    size_t counts[SAMPLED_ROWS];
-    size_t filled[SAMPLED_ROWS];
-    int size;
-    int split; /* rows of several cells */
-    int lone;  /* rows of one cell that no other delimiter would split */
-} Sample;
-
-static Sample take_sample(Rows *rows, Place top, char delimiter) {
-    Sample sample = {0};
-    rows->next = top;
-    rows->delimiter = delimiter;
-    for (int line = 0; line < MOST_SAMPLED_LINES && sample.size < SAMPLED_ROWS && rows_next(rows);
-         line++) {
-        if (has_number(rows)) {
-            Cell first = rows->cells[0];
-            sample.counts[sample.size] = rows->count;
-            sample.filled[sample.size++] = rows->filled;
-            sample.split += rows->count > 1;
-            sample.lone += rows->count == 1 && strcspn(first.text, ", ") >= first.length;
-        }
+static bool is_underline(const Rows *rows) {
+    bool is = true;
+    for (size_t column = 0; column < rows->filled; column++) {
+        Cell cell = rows->cells[column];
+        is = is && cell.length >= 3 && strspn(cell.text, "-=") >= cell.length;
     }
-    return sample;
+    return is;
 }
 
-/* Of equals the first wins, since decimal commas split rows as well as the semicolons do. */
-static char find_delimiter(Rows *rows, Place top) {
-    char best = '\t';
-    int best_score = 0;
-    for (const char *candidate = "\t;|, "; *candidate != '\0'; candidate++) {
-        int score = take_sample(rows, top, *candidate).split;
-        if (score > best_score) {
-            best = *candidate;
-            best_score = score;
-        }
+static bool is_all_numeric(const Top *top) {
+    bool is = true;
+    for (size_t column = 0; column < top->sample.usual_filled; column++) {
+        is = is && is_numeric_column(top, column);
     }
-    return take_sample(rows, top, '\t').lone > best_score ? '\t' : best;
+    return is;
 }
 
-/* Of equals the last wins, since titles come first. */
-static size_t most_common(const size_t *values, int size) {
-    size_t best = 0;
-    int best_votes = 0;
-    for (int item = 0; item < size; item++) {
-        int votes = 0;
-        for (int other = 0; other < size; other++) {
-            votes += values[other] == values[item];
-        }
-        best = votes >= best_votes ? values[item] : best;
-        best_votes = votes >= best_votes ? votes : best_votes;
+/* Under a header that has the wanted name, a row of words gives units, unless it could be data. */
+static void consider_words(Top *top, const Rows *rows) {
+    size_t rank = rank_as_header(top, rows);
+    bool is_settled = top->has_wanted_name && !has_wanted_name(top, rows);
+    if (rank > 0 && rank >= top->header_rank && !is_settled) {
+        top->header = rows->start;
+        top->header_rank = rank;
+        top->has_wanted_name = has_wanted_name(top, rows);
+        top->data = rows->next;
+        top->may_be_in_data = false;
+    } else if (top->header.cursor == NULL && !top->may_be_in_data) {
+        top->data = rows->next;
+        top->title_cells = rows->is_comment ? 0 : rows->filled;
+    } else if (rank > 1 && is_settled && !top->may_be_in_data && is_all_numeric(top)) {
+        top->data = rows->next;
     }
-    return best;
-}
-
-/* The search for the header. */
-typedef struct Top {
-    size_t usual_count;
-    size_t usual_filled;
-    Place header; /* its cursor is NULL while there is none */
-    size_t header_rank;
-    Place data;
-    bool has_title;
-    bool may_be_in_data;
-} Top;
-
-/* 0 for a row that cannot name the columns. Of two that can, the later wins unless it ranks lower.
- */
-static size_t rank_as_header(const Rows *rows, const Top *top) {
-    if (rows->count < top->usual_filled || (rows->filled < 2 && top->usual_filled > 1)) {
-        return 0;
-    }
-    size_t names = 0;
-    for (size_t column = 0; column < rows->count && column < top->usual_count; column++) {
-        names += rows->cells[column].length > 0 || column == 0;
-    }
-    return rows->is_comment ? 1 : 1 + names;
 }
 
 static bool counts_up(const Rows *rows, size_t first) {
-    bool counts = rows->count >= first + 2;
+    bool counts = rows->count >= 2;
     for (size_t column = first; column < rows->count && counts; column++) {
         counts = cell_is(rows->cells[column], NUMBER_TEXT(column - first));
     }
     return counts;
 }
 
-static bool is_underline(const Rows *rows) {
-    bool is = true;
-    for (size_t column = 0; column < rows->filled; column++) {
-        is = is && strspn(rows->cells[column].text, "-=") >= rows->cells[column].length;
-    }
-    return is;
-}
-
-static void consider_text(Top *top, const Rows *rows) {
-    size_t rank = rank_as_header(rows, top);
-    if (is_underline(rows)) {
-        top->data = top->data.line == rows->start.line ? rows->next : top->data;
-    } else if (rank > 0 && rank >= top->header_rank) {
-        top->header = rows->start;
-        top->header_rank = rank;
-        top->data = rows->next;
-        top->may_be_in_data = false;
-    } else if (top->header.cursor == NULL && !top->may_be_in_data) {
-        top->data = rows->next;
-        top->has_title = !rows->is_comment;
-    }
-}
-
-/* Such as "Year,2024". It is a title only if a header follows. */
-static bool may_be_title(const Rows *rows, const Top *top) {
-    Cell first = rows->cells[0];
-    return first.length > 0 && !is_numeral(first) &&
-           (rows->filled < top->usual_filled || rows->count > top->usual_count);
-}
-
 /* pandas heads unnamed columns ",0,1,2". */
 static void find_header(Top *top, Rows *rows) {
     while (rows_next(rows)) {
-        bool is_numbered =
-            top->header.cursor == NULL && rows->cells[0].length == 0 && counts_up(rows, 1);
         if (rows->filled == 0) {
             continue;
         }
-        if (!has_number(rows) || is_numbered) {
-            consider_text(top, rows);
-        } else if (may_be_title(rows, top)) {
+        bool is_numbered =
+            top->header.cursor == NULL && rows->cells[0].length == 0 && counts_up(rows, 1);
+        Look look = rows->is_comment || is_numbered ? LOOKS_LIKE_WORDS : look_of(top, rows);
+        if (is_underline(rows) && !top->may_be_in_data) {
+            top->data = rows->next;
+        } else if (look == LOOKS_LIKE_WORDS) {
+            consider_words(top, rows);
+        } else if (look == LOOKS_LIKE_EITHER) {
             top->may_be_in_data = true;
         } else {
             return;
@@ -156,33 +148,42 @@ static void find_header(Top *top, Rows *rows) {
     }
 }
 
-static bool all_cells_have(const Rows *rows, const char *characters) {
-    bool have = true;
+static bool has_only_fractions(const Rows *rows) {
+    bool has = true;
     for (size_t column = 0; column < rows->count; column++) {
-        have = have && strcspn(rows->cells[column].text, characters) < rows->cells[column].length;
+        Cell cell = rows->cells[column];
+        has = has && (cell.length == 0 || strcspn(cell.text, ".,") < cell.length);
     }
-    return have;
+    return has;
 }
 
-static bool are_digits(Cell cell) {
-    return cell.length > 0 && strspn(cell.text, "-0123456789") >= cell.length;
+/* Whether the delimiter may be inside the numbers, under a header that it does not split enough. */
+static bool may_split_numbers(const Top *top, const Rows *rows) {
+    Cell line = {rows->cells[0].text, strcspn(rows->cells[0].text, "\r\n")};
+    if (top->title_cells == 0 || rows->count == 1 || strchr(", ", rows->delimiter) == NULL) {
+        return false;
+    }
+    return (top->title_cells == 1 && is_numeral(line)) ||
+           (2 * top->title_cells == rows->count &&
+            strspn(line.text, "-0123456789,") >= line.length);
 }
 
 /* Two ways in which a table with no header may mean something else. */
-static bool check_first_rows(Table *table, const Top *top) {
+static bool check_first_rows(Table *table, const Top *top, bool knows_delimiter) {
     Rows *rows = &table->rows;
     rows->next = table->data;
     if (!table_next_row(table)) {
         return true;
     }
-    if (top->has_title && table->options->delimiter == 0 && rows->delimiter == ',' &&
-        rows->count == 2 && are_digits(rows->cells[0]) && are_digits(rows->cells[1])) {
+    if (!knows_delimiter && may_split_numbers(top, rows)) {
         return rows_refuse(rows, 0,
-                           "under a single name, this may be two numbers or one with a decimal "
-                           "comma; give .delimiter = ',' for two, or ';' for one");
+                           "the line above has fewer names than this has cells, so '%c' may be "
+                           "part of a number; give .delimiter = '%c' if it is not, or ';' to read "
+                           "one column",
+                           rows->delimiter, rows->delimiter);
     }
     Place first = rows->start;
-    if (counts_up(rows, 0) && table_next_row(table) && all_cells_have(rows, ".,")) {
+    if (counts_up(rows, 0) && table_next_row(table) && has_only_fractions(rows)) {
         rows->start = first;
         return rows_refuse(rows, 0,
                            "0, 1 and so on may be the columns' names or their first numbers; give "
@@ -195,7 +196,7 @@ static bool take_names(Table *table, Place header) {
     Rows *rows = &table->rows;
     rows->next = header;
     bool has_row = rows_next(rows);
-    while (has_row && rows->filled == 0) {
+    while (has_row && (rows->filled == 0 || (rows->is_comment && rows->count != table->width))) {
         has_row = rows_next(rows);
     }
     if (!has_row) {
@@ -211,28 +212,39 @@ static bool take_names(Table *table, Place header) {
     return table->names != NULL;
 }
 
+/* Excel may say which it is in a first line such as "sep=;". 0 if nothing does. */
+static char stated_delimiter(Table *table) {
+    const char *first = table->rows.next.cursor;
+    if (table->options->delimiter != 0 || strncmp(first, "sep=", 4) != 0 ||
+        strcspn(first, "\r\n") != 5) {
+        return table->options->delimiter;
+    }
+    rows_skip_lines(&table->rows, 1);
+    return first[4];
+}
+
 bool table_read_top(Table *table) {
     const NDLoadOptions *options = table->options;
     Rows *rows = &table->rows;
+    char delimiter = stated_delimiter(table);
+    bool knows_delimiter = delimiter != 0;
     Place start = rows->next;
-    char delimiter = options->delimiter;
-    if (delimiter == 0) {
-        delimiter = find_delimiter(rows, start);
+    if (!knows_delimiter) {
+        delimiter = table_find_delimiter(rows, start, options->decimal);
     }
-    Sample sample = take_sample(rows, start, delimiter);
-    if (sample.size == 0) {
+    Top top = {table_sample(rows, start, delimiter), options->names, .data = start};
+    if (top.sample.size == 0) {
         return FAIL(ND_ERROR_FORMAT, "it is text, but no CSV or TSV table: no line has a number");
     }
-    Top top = {most_common(sample.counts, sample.size), most_common(sample.filled, sample.size),
-               .data = start};
     rows->next = start;
     if (options->header == ND_HEADER_DETECT) {
         find_header(&top, rows);
     }
-    table->width = top.usual_count;
+    table->width = top.sample.usual_count;
+    table->starts_with_text = top.sample.leaning[0] < 0;
     table->data = top.data;
     if (options->header == ND_HEADER_PRESENT || top.header.cursor != NULL) {
         return take_names(table, options->header == ND_HEADER_PRESENT ? start : top.header);
     }
-    return options->header == ND_HEADER_ABSENT || check_first_rows(table, &top);
+    return options->header == ND_HEADER_ABSENT || check_first_rows(table, &top, knows_delimiter);
 }

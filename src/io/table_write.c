@@ -41,10 +41,18 @@ static bool check_entry(const Dict *arrays, const DictEntry *entry) {
     return true;
 }
 
-static bool check_name(const char *name) {
-    return !is_numeral((Cell){name, strlen(name)}) ||
-           FAIL(ND_ERROR_ARGUMENT,
-                "the name '%s' reads as a number, so its line would load as data", name);
+/* Loading must be able to tell the header from the data. */
+static bool check_names(const Dict *arrays) {
+    bool has_word = false;
+    for (size_t item = 0; item < arrays->count; item++) {
+        Cell name = {arrays->entries[item]->name, strlen(arrays->entries[item]->name)};
+        if (is_numeral_with_digits(name)) {
+            return FAIL(ND_ERROR_ARGUMENT, "the name '%s' would load as a number", name.text);
+        }
+        has_word = has_word || (could_be_name(name) && !is_numeral(name));
+    }
+    return has_word ||
+           FAIL(ND_ERROR_ARGUMENT, "no name is a word, so the header would load as data");
 }
 
 static void add_name(Writer *writer, const char *name, char after) {
@@ -62,13 +70,10 @@ static bool add_header(Writer *writer) {
         return true;
     }
     for (size_t item = 0; item < arrays->count; item++) {
-        if (!check_name(arrays->entries[item]->name)) {
-            return false;
-        }
         add_name(writer, arrays->entries[item]->name,
                  (char)(item + 1 < arrays->count ? writer->delimiter : '\n'));
     }
-    return true;
+    return check_names(arrays);
 }
 
 static void add_row(Writer *writer, int64_t row) {

@@ -121,9 +121,14 @@ static bool find_dtype(DLDataType type, NDDType *found) {
             return true;
         }
     }
+    if (type.code >= COUNT_OF(kinds)) {
+        return FAIL(
+            ND_ERROR_DTYPE,
+            "there is no dtype for DLPack's type code %d with %d bits; convert the tensor first",
+            type.code, type.bits);
+    }
     return FAIL(ND_ERROR_DTYPE, "there is no dtype for %s%d%s; convert the tensor first",
-                type.code < COUNT_OF(kinds) ? kinds[type.code] : "another kind of ", type.bits,
-                type.lanes != 1 ? " in vectors" : "");
+                kinds[type.code], type.bits, type.lanes != 1 ? " in vectors" : "");
 }
 
 static Device *find_device(DLDevice place) {

@@ -127,7 +127,8 @@ static bool check_strides(NDIntegers strides, const NDShape *shape) {
            FAIL(ND_ERROR_SHAPE, "there are %zu strides for %d axes", strides.count, shape->ndim);
 }
 
-static bool check_reach(const Foreign *foreign, size_t bytes) {
+/* With no dtype given, bytes to spare more likely mean that the elements are doubles. */
+static bool check_reach(const Foreign *foreign, size_t bytes, bool knows_dtype) {
     if (shape_size(&foreign->layout.shape) == 0) {
         return true;
     }
@@ -136,9 +137,10 @@ static bool check_reach(const Foreign *foreign, size_t bytes) {
     if (range.first < 0) {
         return FAIL(ND_ERROR_SHAPE, "a stride is negative; wrap the memory, then take a view");
     }
-    return needed <= bytes ||
-           FAIL(ND_ERROR_SHAPE, "a %s array of shape %s needs %zu bytes, but there are %zu",
-                nd_dtype_name(foreign->dtype), SHAPE_TEXT(&foreign->layout.shape), needed, bytes);
+    return needed == bytes || (needed < bytes && knows_dtype) ||
+           FAIL(ND_ERROR_SHAPE, "a %s array of shape %s needs %zu bytes, but there are %zu%s",
+                nd_dtype_name(foreign->dtype), SHAPE_TEXT(&foreign->layout.shape), needed, bytes,
+                knows_dtype ? "" : "; give .dtype");
 }
 
 NDArray *(nd_wrap_host)(void *memory, size_t bytes, NDShape shape,
@@ -158,6 +160,6 @@ NDArray *(nd_wrap_host)(void *memory, size_t bytes, NDShape shape,
     bool is_valid = foreign.device != NULL && dtype_check(foreign.dtype) &&
                     check_strides(chosen.strides, &shape) &&
                     layout_from_foreign(&foreign.layout, &shape, strides) &&
-                    check_reach(&foreign, bytes);
+                    check_reach(&foreign, bytes, chosen.dtype != ND_DTYPE_DEFAULT);
     return is_valid ? wrap_foreign(&foreign) : NULL;
 }

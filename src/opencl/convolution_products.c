@@ -101,8 +101,8 @@ static bool unfold(Driver *driver, Chunk *chunk, bool is_transposed) {
     return opencl_run_window(driver, &kernel);
 }
 
-static bool multiply(Driver *driver, Operand left, Operand right, Operand product) {
-    Operand operands[] = {left, right, product};
+static bool multiply(Driver *driver, Operand a, Operand b, Operand product) {
+    Operand operands[] = {a, b, product};
     return opencl_run_gemm(driver, &(Kernel){KERNEL_GEMM, 2, 1, operands});
 }
 

@@ -121,8 +121,11 @@ NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *
     if (loader == NULL) {
         return NULL;
     }
-    *loader = (Loader){
-        .references = 1, .ranks = 1, .options = chosen, .batch_size = batch_size, .destination = destination};
+    *loader = (Loader){.references = 1,
+                       .ranks = 1,
+                       .options = chosen,
+                       .batch_size = batch_size,
+                       .destination = destination};
     for (size_t item = 0; item < arrays.count; item++) {
         if (!add_column(loader, arrays.arrays[item])) {
             loader_release(loader);
@@ -258,7 +261,8 @@ bool(nd_loader_next)(NDLoader *loader, const NDCallOptions *options) {
 
 static bool check_has_batch(const Loader *loader) {
     return loader->columns[0].batch != NULL ||
-           FAIL(ND_ERROR_ARGUMENT, "there is no current batch: nd_loader_next must return true first");
+           FAIL(ND_ERROR_ARGUMENT,
+                "there is no current batch: nd_loader_next must return true first");
 }
 
 NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *options) {
@@ -286,8 +290,8 @@ int64_t(nd_loader_batch_rows)(NDLoader *loader, const NDCallOptions *options) {
 static bool shard(Loader *loader, World *world) {
     char subject[LONGEST_SUBJECT];
     snprintf(subject, sizeof subject,
-             "a loader's order (%" PRId64 " rows, %" PRId64 " batches of %" PRId64
-             "%s, at %" PRId64 ":%" PRId64 ")",
+             "a loader's order (%" PRId64 " rows, %" PRId64 " batches of %" PRId64 "%s, at %" PRId64
+             ":%" PRId64 ")",
              loader->rows, batch_count(loader), loader->batch_size,
              loader->options.shuffle ? ", shuffled" : "", loader->epoch, loader->next_batch);
     int64_t key = (int64_t)loader->key;

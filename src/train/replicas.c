@@ -178,8 +178,8 @@ static Replicas *create(NDDict *model, NDContexts contexts, World *world, int64_
     if (replicas == NULL) {
         return NULL;
     }
-    *replicas = (Replicas){1, dict_retain(dict), dict->count, world, bucket_bytes,
-                           .count = contexts.count};
+    *replicas =
+        (Replicas){1, dict_retain(dict), dict->count, world, bucket_bytes, .count = contexts.count};
     if (!fill(replicas, contexts)) {
         replicas_release(replicas);
         return NULL;

@@ -1,7 +1,7 @@
 /* A model's copies on several devices. These need the library lock.
  *
- * Only the model is ever stepped, and the copies are then overwritten with it. So they cannot drift,
- * however differently their devices round. */
+ * Only the model is ever stepped, and the copies are then overwritten with it. So they cannot
+ * drift, however differently their devices round. */
 #ifndef TRAIN_REPLICAS_H
 #define TRAIN_REPLICAS_H
 

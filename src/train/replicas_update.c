@@ -104,7 +104,8 @@ static bool adopt_first_model(const Replicas *replicas) {
         agrees = values[item] != NULL && array_wait(values[item]);
     }
     for (size_t item = 0; item < replicas->member_count && values != NULL; item++) {
-        agrees = agrees && take_from_rank_0(replicas->world, &replicas->members[item], values[item]);
+        agrees =
+            agrees && take_from_rank_0(replicas->world, &replicas->members[item], values[item]);
         array_release(values[item]);
     }
     free(values);

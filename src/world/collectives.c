@@ -1,4 +1,5 @@
-/* The public collectives. Each copies its input to the host, works there, and copies the result back. */
+/* The public collectives. Each copies its input to the host, works there, and copies the result
+ * back. */
 #include "world/world.h"
 
 #include "autograd/tape.h"
@@ -88,7 +89,8 @@ static Array *find_target(NDArray *out, const Array *data, const NDShape *shape)
 }
 
 /* A call that is refused on this rank still takes its turn, to tell the others. */
-static NDArray *run(NDWorld *handle, NDArray *input, NDArray *out, CollectiveKind kind, int detail) {
+static NDArray *run(NDWorld *handle, NDArray *input, NDArray *out, CollectiveKind kind,
+                    int detail) {
     World *world = world_from_handle(handle);
     if (world == NULL) {
         return NULL;

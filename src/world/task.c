@@ -1,5 +1,6 @@
 /* A collective as an engine task. It runs even when its input is poisoned, since the other ranks
- * would otherwise wait for ever: whatever goes wrong on one rank, all learn of it at the same step. */
+ * would otherwise wait for ever: whatever goes wrong on one rank, all learn of it at the same step.
+ */
 #include "world/world.h"
 
 #include "base/call.h"
@@ -127,7 +128,8 @@ static void note_failure(Collective *self, const Fault *fault) {
     self->intent.has_failed = true;
     const char *function = fault->site.function;
     snprintf(self->cause, sizeof self->cause, "%.60s%s%.440s", function != NULL ? function : "",
-             function != NULL ? ": " : "", fault->quiet ? "an earlier call failed" : fault->message);
+             function != NULL ? ": " : "",
+             fault->quiet ? "an earlier call failed" : fault->message);
 }
 
 static bool run_collective(void *payload) {
@@ -151,7 +153,8 @@ static bool run_collective(void *payload) {
 static Collective *create(World *world, const Intent *intent) {
     lifecycle_watch_thread();
     Lane *lane = world->needs_caller ? NULL : &world->lane;
-    Task *task = call_check_process() ? task_create(lane, run_collective, sizeof(Collective), 2) : NULL;
+    Task *task =
+        call_check_process() ? task_create(lane, run_collective, sizeof(Collective), 2) : NULL;
     if (task == NULL) {
         return NULL;
     }

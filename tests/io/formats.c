@@ -1,6 +1,7 @@
 /* What the binary formats have in common. */
 #include "io/helpers.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const archives[] = {"a.params", "a.npz", "a.safetensors", "a.safetensors.gz"};
@@ -127,6 +128,23 @@ TEST(a_pipe_is_read_like_a_file, ON_HOST) {
     ck_assert(pipe(channel) == 0 && write(channel[1], bytes, size) == (ssize_t)size);
     close(channel[1]);
     CHECK_VALUES(nd_load_array(ND_NAME("/proc/self/fd/%d", channel[0])), 1, 2, 3, 4);
+}
+
+static void compute_and_feed(void *path) {
+    FILE *pipe = fopen(path, "w");
+    NDArray *seven = nd_full(ND_SHAPE(1), 7);
+    fprintf(pipe, "%g\n", nd_asscalar(seven));
+    nd_free(seven);
+    fclose(pipe);
+}
+
+TEST(waiting_for_a_pipe_lets_other_threads_use_the_library, ON_HOST) {
+    const char *path = scratch_path("pipe");
+    uv_thread_t feeder;
+    ck_assert(mkfifo(path, 0600) == 0 &&
+              uv_thread_create(&feeder, compute_and_feed, (void *)path) == 0);
+    CHECK_VALUES(nd_load_array(path), 7);
+    uv_thread_join(&feeder);
 }
 
 TEST(what_a_format_cannot_hold_is_refused, ON_HOST) {

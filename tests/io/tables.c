@@ -31,11 +31,13 @@ static void check_ordinary_variants(void) {
     static const char *const variants[] = {
         "1.5,-2,1234.25\n4,0.125,6\n",
         "a,b,c\n1.5,-2,1234.25\n4,0.125,6",
-        "\xef\xbb\xbf"
-        "1.5,-2,1234.25\r\n4,0.125,6\r\n\x1a",
+        "\357\273\2771.5,-2,1234.25\r\n4,0.125,6\r\n\x1a",
         "a,b,c\r1.5,-2,1234.25\r4,0.125,6\r",
         "a\tb\tc\n1.5\t-2\t1234.25\n4\t0.125\t6\n",
         "a;b;c\n1,5;-2;1234,25\n4;0,125;6\n",
+        "Na,K,true\n1.5,-2,1234.25\n4,0.125,6\n",
+        "time,mass,heat\ns,kg,%\n1.5,-2,1234.25\n4,0.125,6\n",
+        "# my test data, at 5 V\n1.5 -2 1234.25\n4 0.125 6\n",
         "sep=;\n1,5;-2;1.234,25\n4;,125;6\n",
         "a|b|c\n1.5|-2|1 234.25\n4|.125|6.\n",
         "\"a, \"\"x\"\"\",\"b\nb\",c\n\"1.5\",\"-2\",\"1,234.25\"\n \"4\" , 0.125 ,+6\n",
@@ -43,7 +45,7 @@ static void check_ordinary_variants(void) {
         "Results, by region, in all, for 2024\n\na,b,c\n\n1.5,-2,1234.25\n  \n4,0.125,6\n\n",
         "Report,,\nYear,2024,\n,,\na,b,c\n1.5,-2,1234.25\n,,\n4,0.125,6\n,,\n",
         "Results for 2024\n1.5,-2,1234.25\n4,0.125,6\n",
-        "a,b,c\n-,-,-\n1.5,-2,1234.25,\n4,0.125,6,\n",
+        "a,b,c\n---,---,---\n1.5,-2,1234.25,\n4,0.125,6,\n",
         ",a,b,c,\n,1.5,-2,1234.25,\n,4,0.125,6,\n",
         "# a b c\n  1.5e0   -2.0E+00 1.23425e3\n# a note, 1\n4\t125e-3 6 \n",
         "größe;b;c\n1.5;\xe2\x88\x92"
@@ -128,7 +130,13 @@ TEST(what_is_ambiguous_gets_a_line_a_column_and_a_remedy, ON_HOST) {
     CHECK_VALUES(LOAD("a;b\n1.250;2,5\n", .names = ND_NAMES("a")), 1250);
     REFUSED("1,5;2\n3;4.5\n", "line 2, column 2: '4.5' has the decimal mark '.', but line 1");
 
-    REFUSED("weight\n1,5\n2,25\n", "line 2, column 1: under a single name");
+    REFUSED("weight\n1,5\n2,25\n", "line 2, column 1: the line above has fewer names");
+    REFUSED("price\n1 234\n2 345\n", "' ' may be part of a number");
+    REFUSED("price\n1,234.50\n12,345.00\n", "',' may be part of a number");
+    REFUSED("a,b\n1,5,2,5\n", "',' may be part of a number");
+    REFUSED("day;sum\n01.02;1.234\n", "the mark in '1.234'", .names = ND_NAMES("sum"));
+    CHECK_VALUES(LOAD("1,5\n2,5\n", .decimal = ','), 1.5, 2.5);
+    CHECK_VALUES(LOAD("sep=,\n1,5\n"), 1, 5);
     CHECK_VALUES(LOAD("weight\n1,5\n2,25\n", .delimiter = ';'), 1.5, 2.25);
     REFUSED("0,1\n0.5,2.5\n", "line 1, column 1: 0, 1 and so on");
     CHECK_VALUES(LOAD("0,1\n0.5,2.5\n", .header = ND_HEADER_PRESENT), 0.5, 2.5);
@@ -147,6 +155,26 @@ TEST(no_damaged_row_is_passed_over, ON_HOST) {
     REFUSED("1,2\n3,-\n", "line 2, column 2: '-'");
     REFUSED("n,x\nAnn,1\nTotal,1\n", "line 3, column 1: the last row", .names = ND_NAMES("x"));
     REFUSED("Dear reader,\nhello.\n", "no line has a number");
+}
+
+TEST(a_first_row_with_no_number_is_not_taken_for_the_header, ON_HOST) {
+    REFUSED("x\n#DIV/0!\n1\n3\n", "line 2, column 1: '#DIV/0!'");
+    REFUSED("x,y\n$5,12%\n1,2\n", "line 2, column 1: '$5'");
+    REFUSED("x,y\n-,-\n1,2\n", "line 2, column 1: '-'");
+    REFUSED("n,x,y\nA,1,\nnote,see,below\nB,3,4\nC,5,6\n", "line 3, column 2",
+            .names = ND_NAMES("1"));
+    REFUSED("n,x\nAnn,unknown\nBob,3\n", "line 2, column 2", .names = ND_NAMES("x"));
+    CHECK_VALUES(LOAD("Ann,Rome,\nBob,Oslo,2.5\n", .names = ND_NAMES("2")), NAN, 2.5);
+    CHECK_VALUES(LOAD("n,x\nAnn,NA\n# 2 pencil,5\nBob,3\n", .names = ND_NAMES("x")), NAN, 5, 3);
+    CHECK_VALUES(LOAD("time,heat\ns,degC\n1,2\n", .names = ND_NAMES("heat")), 2);
+}
+
+TEST(the_header_settles_the_delimiter_and_max_rows_leaves_out_a_footer, ON_HOST) {
+    CHECK_VALUES(LOAD("tags,x\n1|2,3\n4|5,6\n", .names = ND_NAMES("x")), 3, 6);
+    CHECK_VALUES(LOAD("# note\n1,2\n3,4\n", .header = ND_HEADER_PRESENT), 3, 4);
+    CHECK_VALUES(LOAD("1,2\n3,4\nSource: a survey\n", .max_rows = 2), 1, 2, 3, 4);
+    CHECK_VALUES(LOAD("n,x\nShell,2\nTotal,5\n", .names = ND_NAMES("x"), .max_rows = 2), 2, 5);
+    REFUSED("1,+\n2,3\n", "'+' is not");
 }
 
 TEST(a_dtype_must_hold_each_number, ON_HOST) {

@@ -64,6 +64,7 @@ TEST(release_is_called_once_after_the_last_view_and_never_on_failure, ON_HOST) {
                              .user_data = &released) == NULL,
                 ND_ERROR_ARGUMENT, "not aligned");
     ck_assert_int_eq(released, 1);
+    CHECK_ERROR(nd_wrap_host(memory, 16, ND_SHAPE(2)) == NULL, ND_ERROR_SHAPE, "give .dtype");
     CHECK_ERROR(nd_wrap_host(NULL, 8, ND_SHAPE(2)) == NULL, ND_ERROR_ARGUMENT, "NULL");
     CHECK_ERROR(nd_wrap_host(memory, 8, ND_SHAPE(2), .strides = ND_INTEGERS(INT64_MAX)) == NULL,
                 ND_ERROR_SHAPE, "too large");

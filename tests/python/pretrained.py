@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import safetensors.torch
 import timm
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 PROMPT = "The C programming language, which is Ritchie's, was designed to"
 NEW_TOKENS = 12
@@ -109,12 +110,17 @@ def draw_pictures(work):
     """Smooth patches and noise, in sizes that shrink and grow, and several pixel formats."""
     random = np.random.default_rng(1)
     kinds = {"a.jpg": ("RGB", 641, 427), "b.png": ("RGBA", 150, 233), "c.jpeg": ("L", 300, 300)}
+    kinds["d.png"] = ("P", 240, 240)
+    linear = PngImagePlugin.PngInfo()
+    linear.add(b"gAMA", (100000).to_bytes(4, "big"))
     for name, (mode, width, height) in kinds.items():
         patches = Image.fromarray(random.integers(0, 256, (7, 9, 4), "uint8")).resize(
             (width, height)
         )
         pixels = np.asarray(patches) + random.normal(0, 20, (height, width, 4))
-        Image.fromarray(pixels.clip(0, 255).astype("uint8")).convert(mode).save(work / name)
+        Image.fromarray(pixels.clip(0, 255).astype("uint8")).convert(mode).save(
+            work / name, pnginfo=linear
+        )
         yield work / name
 
 
@@ -142,6 +148,7 @@ def check_classify(arguments, work):
 
 
 def main():
+    warnings.simplefilter("ignore")
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "demos", "gpt2", "resnet":
         parser.add_argument(name, type=Path)
