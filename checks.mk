@@ -15,7 +15,7 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-CHECKS := test-thread test-demo test-address test-drivers oracle test-pretrained test-api test-printing \
+CHECKS := test-thread test-demo test-address test-drivers oracle test-pretrained test-parallel test-api test-printing \
           test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
 
 .PHONY: check check-deps drivers format reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
@@ -124,6 +124,9 @@ test-pretrained: $(DEMOS) models $(VENV)-models/ok ## compare the gpt2 and class
 	$(VENV)-models/bin/python tests/python/pretrained.py $(BUILD)/demos $(GPT2) $(RESNET)
 	tests/scripts/pretrained.sh $(BUILD)/demos $(GPT2) $(RESNET)
 
+test-parallel: stage $(BUILD)/demos/data_parallel drivers ## train on two devices and on several ranks, and kill one
+	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
+
 test-locale: $(BUILD)/tests/run ## read and write tables in a locale with a decimal comma
 	tests/scripts/locale.sh $<
 
@@ -161,8 +164,9 @@ SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_F
             VECTOR_FLAGS=-DSPECIALISED=static test
 
 # gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
+# LLVM replaces a thread's signal stack, which ASan would then take for its own.
 test-address: ## run the suite under ASan and UBSan, with NaN in every new buffer
-	NDARRAY_FILL_NAN=1 ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0 \
+	NDARRAY_FILL_NAN=1 ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
 	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
 	$(MAKE) $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
@@ -178,7 +182,7 @@ $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-pretrained bench-files bench-opencl bench-engine bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -192,6 +196,9 @@ bench-pretrained: $(BUILD)/bench/pretrained models $(VENV)/bench.ok ## GPT-2 and
 
 bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loading 300 MB, against reading it
 	$(VENV)/bin/python bench/files.py $< $(ARGS)
+
+bench-ranks: $(BUILD)/demos/data_parallel $(VENV)/bench.ok ## LeNet on two ranks, against one and PyTorch's DDP
+	$(VENV)/bin/python bench/ranks.py $< --data $(DATA)
 
 bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0) against untuned CLBlast, the CPU, tinygrad and PyTorch
 	DEV=CL $(VENV)/bin/python bench/opencl.py $< $(BUILD)/ndinfo $(ARGS)

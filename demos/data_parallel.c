@@ -74,8 +74,9 @@ int main(int argc, char **argv) {
         NDArray *loss = nd_all_reduce(world, find_gradients(replicas, contexts, loader));
         nd_optimizer_step(sgd);
         nd_replicas_update(replicas);
-        training_report(&training, loss);
-        if (flags.steps > 0) {
+        if (flags.steps == 0) {
+            training_report(&training, loss);
+        } else {
             printf("step %lld  loss %.7f\n", (long long)training.step + 1, nd_asscalar(loss));
         }
         if (training.step + 1 == flags.steps) {

@@ -57,6 +57,7 @@ TEST(an_upload_may_be_larger_than_all_the_pinned_memory, ON_OPENCL) {
 
 /* A user's event holds the compute queue still. */
 TEST(an_upload_does_not_wait_for_unrelated_kernels, ON_OPENCL) {
+    unsetenv("NDARRAY_FILL_NAN"); /* a fill is a kernel, and would be behind the others */
     NDArray *x = VECTOR(1, 2);
     nd_wait(nd_add(x, x, .out = x));
     cl_event hold = clCreateUserEvent(nd_opencl_context(nd_default_context()), NULL);

@@ -22,6 +22,10 @@ expect cc $strict demos/tour.c $(pkg-config --cflags ndarray) "$lib/libndarray.a
     $(pkg-config --static --libs ndarray | sed 's/-lndarray//') -o "$work/static_tour"
 expect env -u LD_LIBRARY_PATH "$work/static_tour"
 
+if [ -e "$lib/libndarray-mpi.so" ]; then
+    expect test "$(nm -D --defined-only "$lib/libndarray-mpi.so" | awk '{print $3}')" = nd_mpi_world
+fi
+
 for compiler in gcc clang; do
     for header in "$1"/include/ndarray/*.h; do
         printf '#include "%s"\nint unit;\n' "$header" >"$work/alone.c"

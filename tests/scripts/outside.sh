@@ -31,6 +31,7 @@ trains() {
 expect cmake -S programs -B made -DDEMOS="$work/demos" -DCMAKE_PREFIX_PATH="$work/prefix"
 expect make -C made
 expect made/in_cpp
+expect test ! -e prefix/lib/libndarray-mpi.so -o -e made/mpi_ranks
 trains made/shared_mlp 1
 trains made/static_mlp 0
 
