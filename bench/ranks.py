@@ -1,4 +1,4 @@
-"""Times LeNet on single-threaded ranks: ours under mpirun, and PyTorch's DistributedDataParallel."""
+"""Times LeNet on single-threaded ranks: ours, and PyTorch's DistributedDataParallel."""
 
 import argparse
 import os

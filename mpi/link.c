@@ -1,6 +1,7 @@
 /* The three collectives. MPI counts in ints, so a large one goes in pieces. */
 #include "link.h"
 
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -95,14 +96,42 @@ static int reduce_piece(const Link *link, char *memory, int count, NDDType dtype
                           link->communicator);
 }
 
+/* MPI_MAX and MPI_MIN may keep a NaN or lose it. */
+#define DEFINE_EXTREME(name, T, beats)                                                             \
+    static void name##_of_##T(const T *others, T *own, int count) {                                \
+        for (int item = 0; item < count; item++) {                                                 \
+            bool wins = others[item] beats own[item] || isnan(others[item]);                       \
+            own[item] = wins ? others[item] : own[item];                                           \
+        }                                                                                          \
+    }
+#define DEFINE_OPERATION(name, beats)                                                              \
+    DEFINE_EXTREME(name, float, beats)                                                             \
+    DEFINE_EXTREME(name, double, beats)                                                            \
+    static void name(void *others, void *own, int *count, MPI_Datatype *type) {                    \
+        *type == MPI_FLOAT ? name##_of_float(others, own, *count)                                  \
+                           : name##_of_double(others, own, *count);                                \
+    }
+/* NOLINTBEGIN(readability-non-const-parameter): MPI fixes the signature */
+DEFINE_OPERATION(maximum, >)
+DEFINE_OPERATION(minimum, <)
+/* NOLINTEND(readability-non-const-parameter) */
+
 const char *link_all_reduce(void *state, void *memory, size_t count, NDDType dtype,
                             NDCombine combine) {
     const MPI_Op operations[] = {
         [ND_COMBINE_SUM] = MPI_SUM, [ND_COMBINE_MAX] = MPI_MAX, [ND_COMBINE_MIN] = MPI_MIN};
-    int status = MPI_SUCCESS;
+    MPI_Op operation = operations[combine];
+    bool is_ours = combine != ND_COMBINE_SUM && (dtype == ND_FLOAT32 || dtype == ND_FLOAT64);
+    int status = is_ours
+                     ? MPI_Op_create(combine == ND_COMBINE_MAX ? maximum : minimum, 1, &operation)
+                     : MPI_SUCCESS;
+    is_ours = is_ours && status == MPI_SUCCESS;
     for (size_t done = 0; done < count && status == MPI_SUCCESS; done += LARGEST_PIECE) {
         status = reduce_piece(state, (char *)memory + done * nd_dtype_size(dtype),
-                              piece_of(count - done), dtype, operations[combine]);
+                              piece_of(count - done), dtype, operation);
+    }
+    if (is_ours) {
+        MPI_Op_free(&operation);
     }
     return link_explain(state, status);
 }

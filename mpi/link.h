@@ -3,6 +3,7 @@
 #define MPI_LINK_H
 
 #include <ndarray_mpi.h>
+#include <pthread.h>
 
 typedef struct Link {
     MPI_Comm communicator;
@@ -12,6 +13,10 @@ typedef struct Link {
     int *starts;
     char message[MPI_MAX_ERROR_STRING];
     NDWorld *world;
+    const char *where; /* the program made it */
+    bool needs_caller;
+    bool has_leaver;
+    pthread_t leaver;
     struct Link *next;
 } Link;
 

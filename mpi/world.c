@@ -1,7 +1,6 @@
 /* Starting and ending MPI. This library uses only the public API. */
 #include "link.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,13 +16,28 @@ static void free_link(Link *link) {
     free(link);
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while all else still works. */
+static void *leave(void *state) {
+    const Link *link = state;
+    nd_world_leave(link->world, .where = link->where);
+    return NULL;
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while all else still works. The
+ * worlds are left all at once, since another rank may be waiting in any of them. */
 static int leave_worlds(MPI_Comm self, int key, void *value, void *state) {
     (void)self, (void)key, (void)value, (void)state;
+    for (Link *link = links != NULL ? links->next : NULL; link != NULL; link = link->next) {
+        link->has_leaver =
+            !link->needs_caller && pthread_create(&link->leaver, NULL, leave, link) == 0;
+    }
     while (links != NULL) {
         Link *link = links;
         links = link->next;
-        nd_world_leave(link->world);
+        if (link->has_leaver) {
+            pthread_join(link->leaver, NULL);
+        } else {
+            leave(link);
+        }
         MPI_Comm_free(&link->communicator);
         free_link(link);
     }
@@ -90,7 +104,8 @@ static const char *open_link(void *state, int *rank, int *size, bool *needs_call
     link->starts = calloc((size_t)link->size, sizeof(int));
     *rank = link->rank;
     *size = link->size;
-    *needs_caller = level < MPI_THREAD_MULTIPLE;
+    link->needs_caller = level < MPI_THREAD_MULTIPLE;
+    *needs_caller = link->needs_caller;
     return link->counts != NULL && link->starts != NULL ? NULL : "out of host memory";
 }
 
@@ -111,6 +126,7 @@ NDWorld *(nd_mpi_world)(const NDMpiWorldOptions *options) {
         return NULL;
     }
     link->world = nd_keep(world);
+    link->where = has_options ? options->where : NULL;
     pthread_mutex_lock(&lock);
     link->next = links;
     links = link;

@@ -40,7 +40,7 @@ typedef struct NDReplicateOptions {
 
 /* A replica of the model on each context. The optimizer and checkpoints go on using the model
  * itself. In a world this is a collective that waits: it checks that the ranks' models are alike,
- * and gives them all rank 0's values. */
+ * and gives them all rank 0's values. Frozen arrays must be equal already. */
 ND_API NDReplicas *nd_replicate(NDDict *model, NDContexts contexts,
                                 const NDReplicateOptions *options);
 #define nd_replicate(...) ND_DETAIL_CALL(2, nd_replicate, NDReplicateOptions, __VA_ARGS__)
@@ -50,7 +50,7 @@ ND_API NDDict *nd_replica(NDReplicas *replicas, int position, const NDCallOption
 #define nd_replica(...) ND_DETAIL_CALL(2, nd_replica, NDCallOptions, __VA_ARGS__)
 
 /* Gives each parameter of the model the sum of the gradients that its replicas have got since the
- * last sum, on all ranks. It never waits. */
+ * last sum, on all ranks. It never waits. If it fails on one rank, the gradients fail on all. */
 ND_API NDStatus nd_replicas_sum_gradients(NDReplicas *replicas, const NDCallOptions *options);
 #define nd_replicas_sum_gradients(...)                                                             \
     ND_DETAIL_CALL(1, nd_replicas_sum_gradients, NDCallOptions, __VA_ARGS__)

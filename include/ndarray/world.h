@@ -64,7 +64,7 @@ typedef struct NDTransport {
     const char *(*all_gather)(void *state, void *memory, size_t bytes);
     const char *(*broadcast)(void *state, void *memory, size_t bytes, int root);
 
-    /* The dtype is float32, float64, int32 or int64. All ranks must get the same bits. */
+    /* The dtype is float32, float64, int32 or int64. All ranks must get the same bits. NaN wins. */
     const char *(*all_reduce)(void *state, void *memory, size_t count, NDDType dtype,
                               NDCombine combine);
 } NDTransport;

@@ -210,7 +210,7 @@ static bool propagate_profiled(const Replay *replay, Accumulator *sum) {
 }
 
 static bool deliver(Accumulator *sum) {
-    const TapeNode *leaf = sum->node;
+    TapeNode *leaf = sum->node;
     OWNED Array *value = NULL;
     if (!accumulator_take(sum, &value, NULL)) {
         return false;
@@ -219,6 +219,7 @@ static bool deliver(Accumulator *sum) {
         value = array_constant(&leaf->region.shape, leaf->dtype, leaf->device, 0);
     }
     sum->is_delivered = true;
+    leaf->deliveries++;
     return value != NULL && leaf_receive_gradient(leaf, value);
 }
 

@@ -54,6 +54,7 @@ struct TapeNode {
     /* A leaf. */
     NDGradReq request;
     Array *gradient;
+    uint64_t deliveries;       /* how many backward passes have reached it */
     uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
 
     /* An operation. */

@@ -30,8 +30,7 @@ const char *nd_status_name(NDStatus status) {
         NAME(ND_ERROR_INDEX),  NAME(ND_ERROR_KEY),      NAME(ND_ERROR_MEMORY),
         NAME(ND_ERROR_DEVICE), NAME(ND_ERROR_AUTOGRAD), NAME(ND_ERROR_FILE),
         NAME(ND_ERROR_FORMAT), NAME(ND_ERROR_STATE),    NAME(ND_ERROR_NUMERIC),
-        NAME(ND_ERROR_FROZEN),
-        NAME(ND_ERROR_WORLD),
+        NAME(ND_ERROR_FROZEN), NAME(ND_ERROR_WORLD),
     };
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";

@@ -16,6 +16,7 @@ enum {
     LOCK_ATTEMPTS = 100,
     NAP_NANOSECONDS = 1000000,
     POSTPONEMENT_NANOSECONDS = 50000,
+    MOST_STALLED_NAPS = 1000,
 };
 static const size_t most_bytes = (size_t)256 << 20;
 
@@ -382,6 +383,35 @@ void engine_drain(void) {
     }
     rouse_helped_lane();
     uv_mutex_unlock(&lock);
+}
+
+/* Whether there is a remote task, and whether no other could run. */
+static bool has_remote_task(bool *is_stalled) {
+    bool has_remote = false;
+    *is_stalled = true;
+    for (const Task *task = flight.oldest; task != NULL; task = task->newer) {
+        bool is_remote = task->lane != NULL && task->lane->is_remote;
+        has_remote = has_remote || is_remote;
+        *is_stalled = *is_stalled && (is_remote || task->blockers > 0);
+    }
+    return has_remote;
+}
+
+bool engine_drain_unless_stalled(void) {
+    engine_lock();
+    uint64_t end = flight.next_sequence;
+    int naps = 0;
+    for (bool is_stalled = false;
+         !has_drained(end) && has_remote_task(&is_stalled) && naps < MOST_STALLED_NAPS;) {
+        naps = is_stalled ? naps + 1 : 0;
+        rouse_helped_lane();
+        uv_cond_timedwait(&progress, &lock, NAP_NANOSECONDS);
+    }
+    uv_mutex_unlock(&lock);
+    if (naps < MOST_STALLED_NAPS) {
+        engine_drain();
+    }
+    return naps < MOST_STALLED_NAPS;
 }
 
 bool engine_is_idle(void) {

@@ -30,11 +30,12 @@ typedef enum AccessMode {
 } AccessMode;
 
 /* A queue of ready tasks and its worker, which starts on first use. Starts zeroed but for the
- * first three fields. */
+ * first four fields. */
 typedef struct Lane {
     void (*on_idle)(void *owner); /* optional; runs on the worker when its queue empties */
     void *owner;
     bool takes_help; /* a thread that waits for its tasks may run them, one thread at a time */
+    bool is_remote;  /* its tasks wait for other processes */
     Task *first_ready;
     Task *last_ready;
     Task *postponed;
@@ -88,6 +89,10 @@ bool engine_run(Task *task);
 
 /* Waits for every task pushed so far. The caller decides whether it holds the library lock. */
 void engine_drain(void);
+
+/* The same, but it gives up, and returns false, once all that is left has been waiting for another
+ * process for a second. */
+bool engine_drain_unless_stalled(void);
 
 /* Whether no task is in flight. While the library lock is held, that stays so, and a variable's
  * poison may be read. */

@@ -48,9 +48,17 @@ NDStatus(nd_wait_all)(const NDCallOptions *options) {
     return call_status();
 }
 
+/* A rank that has failed must be able to exit, though the others never come to its collectives. */
+static bool drain_unless_stalled(void) {
+    call_unlock();
+    bool is_drained = call_in_forked_child() || engine_drain_unless_stalled();
+    call_relock();
+    return is_drained;
+}
+
 static void settle(void *process_ends) {
     UNNAMED_CALL;
-    bool prepares = finish_all_work() && *(const bool *)process_ends;
+    bool prepares = drain_unless_stalled() && finish_all_work() && *(const bool *)process_ends;
     for (size_t position = 0; prepares && device_in_use(position) != NULL; position++) {
         Device *device = device_in_use(position);
         if (device->backend->prepare_exit != NULL && device->pool.requests > 0) {

@@ -141,12 +141,14 @@ static const Member *find_or_add_member(Replicas *replicas, const DictEntry *ent
         return NULL;
     }
     Member *member = &replicas->members[replicas->member_count++];
-    *member = (Member){entry->name, array_retain(entry->array),
-                       node_retain(leaf_with_gradient(entry->array)), .copies = copies};
+    *member = (Member){entry->name, entry->array, node_retain(leaf_with_gradient(entry->array)),
+                       .copies = copies};
+    member->deliveries = member->leaf != NULL ? member->leaf->deliveries : 0;
     bool is_made = true;
     for (size_t item = 0; item < replicas->count && is_made; item++) {
         is_made = make_copy(member, item, device_for_context(contexts.items[item]));
     }
+    array_retain(member->array);
     return is_made ? member : NULL;
 }
 

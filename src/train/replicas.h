@@ -22,7 +22,8 @@ typedef struct Member {
     const char *name;
     Array *array;
     TapeNode *leaf;
-    uint64_t version; /* of its storage, when the copies were made equal to it */
+    uint64_t version;    /* of its storage, when the copies were made equal to it */
+    uint64_t deliveries; /* of its leaf, at the last sum */
     Copy *copies;
 } Member;
 
@@ -33,6 +34,7 @@ typedef struct Replicas {
     World *world;
     int64_t bucket_bytes;
     bool ranks_round_alike; /* so their steps keep their parameters equal */
+    uint64_t writes;        /* to the parameters by the program, which all ranks must have alike */
     Member *members;
     size_t member_count;
     size_t count;

@@ -133,18 +133,28 @@ static bool sum_with_world(const Replicas *replicas, const Bucket *bucket) {
         host != NULL ? array_create(&ND_SHAPE(bucket->count), bucket->dtype, host) : NULL;
     bool is_packed = flat != NULL && visit_places(replicas, bucket, flat, pack);
     char subject[LONGEST_SUBJECT];
-    snprintf(subject, sizeof subject, "the gradients up to that of '%s'",
-             replicas->members[bucket->end - 1].name);
+    snprintf(subject, sizeof subject,
+             "the gradients, after %llu writes to its parameters, up to that of '%s'",
+             (unsigned long long)replicas->writes, replicas->members[bucket->end - 1].name);
     Intent intent = intent_for(COLLECTIVE_ALL_REDUCE, ND_COMBINE_SUM, flat, subject);
     return collective_queue(replicas->world, &intent, is_packed ? flat : NULL) &&
            visit_places(replicas, bucket, flat, unpack);
+}
+
+/* The last one waits for the end of backward, so that it can still tell of a failure. */
+static bool is_last(const Replicas *replicas, const Bucket *bucket) {
+    size_t item = 0;
+    while (item < bucket->first && replicas->members[item].leaf == NULL) {
+        item++;
+    }
+    return item == bucket->first;
 }
 
 static bool sum_ready_buckets(Pass *pass) {
     const Replicas *replicas = pass->replicas;
     while (pass->end > pass->ready) {
         Bucket bucket = bucket_before(replicas, pass->end);
-        if (bucket.first < pass->ready) {
+        if (bucket.first < pass->ready || (pass->ready > 0 && is_last(replicas, &bucket))) {
             break;
         }
         pass->end = bucket.first;
@@ -170,7 +180,7 @@ static bool has_all_gradients(const Replicas *replicas, const Member *member) {
 
 static bool after_delivery(void *owner) {
     Pass *pass = owner;
-    while (pass->ready > 0 &&
+    while (pass->ready > 1 &&
            has_all_gradients(pass->replicas, &pass->replicas->members[pass->ready - 1])) {
         pass->ready--;
     }
@@ -204,6 +214,60 @@ static bool check_up_to_date(const Replicas *replicas) {
     return replicas_check_model(replicas) && dict_check_gradients_writable(replicas->model);
 }
 
+/* The sum would overwrite such a gradient. */
+static bool check_model_was_not_used(const Replicas *replicas) {
+    const char *used = NULL;
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        Member *member = &replicas->members[item];
+        if (member->leaf != NULL && member->deliveries != member->leaf->deliveries) {
+            member->deliveries = member->leaf->deliveries;
+            used = member->name;
+        }
+    }
+    return used == NULL ||
+           FAIL(ND_ERROR_AUTOGRAD,
+                "backward reached the model's own '%s'; compute the losses with the "
+                "dicts of nd_replica, not with the model",
+                used);
+}
+
+static bool fail_again(void *fault) {
+    fault_adopt(fault);
+    return false;
+}
+
+static Array *poisoned_by(const Fault *fault) {
+    void *memory = NULL;
+    OWNED Array *array = array_for_filling(&ND_SHAPE_0D, ND_FLOAT32, &memory);
+    Task *task = array != NULL ? task_create(NULL, fail_again, sizeof *fault, 1) : NULL;
+    if (task == NULL) {
+        return NULL;
+    }
+    Fault *cause = task_payload(task);
+    *cause = *fault;
+    cause->quiet = false;
+    array->storage->buffer->suspect = true;
+    task_access(task, &array->storage->buffer->variable, ACCESS_OVERWRITE);
+    engine_push(task, (Cost){0});
+    return array_retain(array);
+}
+
+/* The other ranks will skip the step, since their gradients have failed. So must this one. */
+static void fail_gradients(const Replicas *replicas) {
+    Fault fault = *fault_current();
+    fault_clear();
+    OWNED Array *poison = poisoned_by(&fault);
+    for (size_t item = 0; item < replicas->member_count && poison != NULL; item++) {
+        const Member *member = &replicas->members[item];
+        if (member->leaf != NULL && !member->leaf->gradient->storage->is_frozen) {
+            array_assign(member->leaf->gradient, poison);
+            consume_copies(replicas, member);
+        }
+    }
+    fault_clear();
+    fault_adopt(&fault);
+}
+
 /* With no losses, the gradients are there already. */
 static NDStatus sum(NDReplicas *handle, const NDList *losses) {
     Replicas *replicas = replicas_from_handle(handle);
@@ -215,12 +279,14 @@ static NDStatus sum(NDReplicas *handle, const NDList *losses) {
     if (check_up_to_date(replicas) && losses != NULL) {
         backward_with_listener(*losses, &(Listener){after_delivery, &pass});
     }
-    if (pass.end == replicas->member_count && !note_gradients(replicas)) {
-        fault_record(ND_ERROR_AUTOGRAD, "no replica has a new gradient; compute the losses with "
-                                        "the dicts of nd_replica, not with the model");
+    if (check_model_was_not_used(replicas) && pass.end == replicas->member_count &&
+        !note_gradients(replicas)) {
+        fault_record(ND_ERROR_AUTOGRAD, "no replica has a new gradient; call nd_backward first");
     }
     pass.ready = 0;
-    sum_ready_buckets(&pass);
+    if (!sum_ready_buckets(&pass) && replicas->world->size > 1) {
+        fail_gradients(replicas);
+    }
     replicas_release(replicas);
     return call_status();
 }

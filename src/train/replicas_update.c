@@ -62,7 +62,7 @@ static Array *broadcast_member(World *world, const Member *member) {
 }
 
 static bool take_from_rank_0(const World *world, const Member *member, Array *value) {
-    return world->rank == 0 || member->array->storage->is_frozen || overwrite(member->array, value);
+    return world->rank == 0 || overwrite(member->array, value);
 }
 
 /* Of what decides the bits of a step: the library, and each parameter's device and driver. */
@@ -95,17 +95,36 @@ static bool find_whether_ranks_round_alike(Replicas *replicas) {
     return is_known;
 }
 
+/* It cannot be given rank 0's values, so it must have them. */
+static bool compare_frozen(World *world, const Member *member) {
+    Bytef *bytes = array_read_new(member->array);
+    size_t size = (size_t)array_size(member->array) * nd_dtype_size(array_dtype(member->array));
+    char subject[LONGEST_SUBJECT];
+    snprintf(subject, sizeof subject, "values with checksum %08lx in the frozen array '%s'",
+             bytes != NULL ? crc32_z(0, bytes, size) : 0, member->name);
+    free(bytes);
+    return collective_meet(world, COLLECTIVE_BARRIER, subject);
+}
+
+static bool fetch_member(World *world, const Member *member, Array **value) {
+    if (member->array->storage->is_frozen) {
+        return compare_frozen(world, member);
+    }
+    *value = broadcast_member(world, member);
+    return *value != NULL && array_wait(*value);
+}
+
 /* No model changes until the ranks have agreed on every array. */
 static bool adopt_first_model(const Replicas *replicas) {
     Array **values = allocate_zeroed(replicas->member_count + 1, sizeof(Array *));
     bool agrees = values != NULL || collective_meet(replicas->world, COLLECTIVE_BARRIER, NULL);
     for (size_t item = 0; item < replicas->member_count && agrees && values != NULL; item++) {
-        values[item] = broadcast_member(replicas->world, &replicas->members[item]);
-        agrees = values[item] != NULL && array_wait(values[item]);
+        agrees = fetch_member(replicas->world, &replicas->members[item], &values[item]);
     }
     for (size_t item = 0; item < replicas->member_count && values != NULL; item++) {
         agrees =
-            agrees && take_from_rank_0(replicas->world, &replicas->members[item], values[item]);
+            agrees && (values[item] == NULL ||
+                       take_from_rank_0(replicas->world, &replicas->members[item], values[item]));
         array_release(values[item]);
     }
     free(values);
@@ -136,8 +155,8 @@ static bool equalise_models(const Replicas *replicas) {
     for (size_t item = 0; item < replicas->member_count; item++) {
         const Member *member = &replicas->members[item];
         bool is_sound = call_status() == ND_OK && take_from_first_replica(member);
-        bool stays_equal =
-            member->leaf != NULL ? replicas->ranks_round_alike : member->array->storage->is_frozen;
+        bool stays_equal = member->array->storage->is_frozen ||
+                           (member->leaf != NULL && replicas->ranks_round_alike);
         if (world->size == 1 || stays_equal) {
             continue;
         }
@@ -150,11 +169,20 @@ static bool equalise_models(const Replicas *replicas) {
     return call_status() == ND_OK;
 }
 
+static void count_writes(Replicas *replicas) {
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        const Member *member = &replicas->members[item];
+        replicas->writes +=
+            member->leaf != NULL ? member->array->storage->version - member->version : 0;
+    }
+}
+
 NDStatus(nd_replicas_update)(NDReplicas *replicas, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     Replicas *self = replicas_from_handle(replicas);
     if (self != NULL) {
         replicas_check_model(self);
+        count_writes(self);
         if (equalise_models(self)) {
             replicas_refresh(self, false);
         }

@@ -6,6 +6,7 @@
 #include "base/call.h"
 #include "ndarray/lifecycle.h"
 #include "ndarray/write.h"
+#include <ndarray/error.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -96,6 +97,19 @@ static bool check_agreement(const World *world) {
     return true;
 }
 
+/* Ranks that are at different calls would stay out of step, and later pair the wrong arrays. */
+static bool can_go_on(const World *world) {
+    const Intent *sound = NULL;
+    for (const Intent *intent = world->intents; intent < world->intents + world->size; intent++) {
+        sound = sound == NULL && !intent->has_failed ? intent : sound;
+        if (intent->kind == COLLECTIVE_LEAVE || intent->kind != world->intents[0].kind ||
+            (!intent->has_failed && strcmp(intent->subject, sound->subject) != 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool agree(Collective *self) {
     World *world = self->world;
     world->intents[world->rank] = self->intent;
@@ -103,9 +117,7 @@ static bool agree(Collective *self) {
                                                             sizeof(Intent)))) {
         return false;
     }
-    for (int rank = 0; rank < world->size; rank++) {
-        world->is_broken = world->is_broken || world->intents[rank].kind == COLLECTIVE_LEAVE;
-    }
+    world->is_broken = !can_go_on(world);
     return check_nobody_failed(self) && check_agreement(world);
 }
 
@@ -128,15 +140,15 @@ static void note_failure(Collective *self, const Fault *fault) {
     self->intent.has_failed = true;
     const char *function = fault->site.function;
     snprintf(self->cause, sizeof self->cause, "%.60s%s%.440s", function != NULL ? function : "",
-             function != NULL ? ": " : "",
-             fault->quiet ? "an earlier call failed" : fault->message);
+             function != NULL ? ": " : "", fault->message);
 }
 
 static bool run_collective(void *payload) {
     Collective *self = payload;
     if (self->world->is_broken) {
         return self->intent.kind == COLLECTIVE_LEAVE ||
-               FAIL(ND_ERROR_WORLD, "the world has ended: a rank has left, or cannot be reached");
+               FAIL(ND_ERROR_WORLD,
+                    "the world has ended: a rank has left, is out of step, or cannot be reached");
     }
     if (task_poison(self->task) != NULL) {
         note_failure(self, task_poison(self->task));
@@ -186,6 +198,9 @@ static bool attach(Collective *self, Array *staging) {
 static void push_failure(Collective *self) {
     Fault fault = *fault_current();
     note_failure(self, &fault);
+    if (fault.quiet && nd_last_error() != NULL) {
+        snprintf(self->cause, sizeof self->cause, "%s", nd_last_error()->message);
+    }
     fault_clear();
     engine_push(self->task, (Cost){0});
     fault_adopt(&fault);

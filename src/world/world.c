@@ -48,7 +48,7 @@ NDWorld *(nd_world)(const NDTransport *transport, const NDCallOptions *options) 
     if (world == NULL) {
         return NULL;
     }
-    *world = (World){*transport};
+    *world = (World){*transport, .lane.is_remote = true};
     if (!open_world(world)) {
         free(world);
         return NULL;

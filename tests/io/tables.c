@@ -48,8 +48,7 @@ static void check_ordinary_variants(void) {
         "a,b,c\n---,---,---\n1.5,-2,1234.25,\n4,0.125,6,\n",
         ",a,b,c,\n,1.5,-2,1234.25,\n,4,0.125,6,\n",
         "# a b c\n  1.5e0   -2.0E+00 1.23425e3\n# a note, 1\n4\t125e-3 6 \n",
-        "größe;b;c\n1.5;\xe2\x88\x92"
-        "2;1234.25\n4;0.125;6\n",
+        "größe;b;c\n1.5;−2;1234.25\n4;0.125;6\n",
     };
     for (size_t item = 0; item < sizeof variants / sizeof *variants; item++) {
         check_clean_values(LOAD(variants[item]), variants[item]);

@@ -1,5 +1,6 @@
 /* mpi_ranks SCENE: what parallel.sh runs under mpirun. It exits with 0 if all is as it should be.
  */
+#include <math.h>
 #include <ndarray_mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,12 @@ static void beside_own_calls(NDWorld *world) {
     require(all_equal(nd_all_reduce(world, own, .combine = ND_COMBINE_MAX), nd_scalar(size - 1)),
             "max");
     require(all_equal(nd_sum(nd_all_gather(world, own), .axis = 1), nd_arange(0, size)), "gather");
+
+    NDArray *odd = nd_full(ND_SHAPE(6), rank == 1 ? NAN : 1);
+    for (NDCombine combine = ND_COMBINE_MAX; combine <= ND_COMBINE_MIN; combine++) {
+        require(all_equal(nd_isnan(nd_all_reduce(world, odd, .combine = combine)), nd_scalar(1)),
+                "NaN");
+    }
 
     MPI_Comm half = MPI_COMM_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
@@ -71,8 +78,12 @@ int main(int argc, char **argv) {
     int rank = nd_world_rank(world);
     if (strcmp(scene, "shapes") == 0) {
         nd_wait(nd_all_reduce(world, nd_ones(ND_SHAPE(2 + rank))));
-    } else if (strcmp(scene, "leaves") == 0 || strcmp(scene, "fails") == 0) {
-        return rank == 1 ? strcmp(scene, "fails") == 0 : (int)nd_barrier(world);
+    } else if (strcmp(scene, "leaves") == 0) {
+        nd_mpi_world();
+        return rank == 1 ? 0 : (int)nd_barrier(world);
+    } else if (strcmp(scene, "fails") == 0) {
+        /* Rank 1 has queued a collective that rank 0 never comes to. */
+        return rank == 1 ? nd_all_reduce(world, nd_scalar(1)) != NULL : MPI_Barrier(MPI_COMM_WORLD);
     } else if (strcmp(scene, "drift") == 0) {
         never_drift(world);
     } else {

@@ -72,6 +72,12 @@ WORLD_TEST(a_rank_that_leaves_early_is_an_error_on_both_sides, 2) {
     check_fails(nd_all_reduce(world, VECTOR(1)), ND_ERROR_WORLD, "the world has ended");
 }
 
+WORLD_TEST(ranks_that_are_out_of_step_end_the_world, 2) {
+    check_fails(rank == 0 ? nd_all_reduce(world, VECTOR(1)) : nd_all_gather(world, VECTOR(1)),
+                ND_ERROR_WORLD, "rank 1 gathers");
+    check_fails(nd_all_reduce(world, VECTOR(1)), ND_ERROR_WORLD, "the world has ended");
+}
+
 WORLD_TEST(a_transports_failure_ends_the_world, 2) {
     break_transport();
     check_fails(nd_all_reduce(world, VECTOR(rank)), ND_ERROR_WORLD, "the cable is cut");

@@ -95,8 +95,60 @@ WORLD_TEST(models_and_loaders_that_differ_are_refused_and_left_alone, 2) {
     check_refused(nd_replicate(model, HOST, .world = world) == NULL,
                   "the parameter 'w', float32 (2,), but rank 1");
     CHECK_VALUES(same, rank);
-    check_refused(nd_replicate(rank == 0 ? model : nd_dict(), HOST, .world = world) == NULL,
-                  "rank 1 has a model of 0 arrays");
-    check_refused(nd_loader_shard(nd_loader(ND_LIST(nd_ones(ND_SHAPE(8 + rank))), 4), world),
-                  "9 rows, 3 batches of 4");
+    NDDict *frozen = nd_dict();
+    nd_dict_set(frozen, "table", VECTOR(rank));
+    nd_freeze(nd_dict_get(frozen, "table"));
+    if (test_repeat() == 0) {
+        check_refused(nd_replicate(rank == 0 ? model : nd_dict(), HOST, .world = world) == NULL,
+                      "rank 1 has a model of 0 arrays");
+    } else if (test_repeat() == 1) {
+        check_refused(nd_replicate(frozen, HOST, .world = world) == NULL, "frozen array 'table'");
+    } else {
+        check_refused(nd_loader_shard(nd_loader(ND_LIST(nd_ones(ND_SHAPE(8 + rank))), 4), world),
+                      "9 rows, 3 batches of 4");
+    }
+}
+
+static NDStatus backward_from_square(NDReplicas *replicas, NDArray *extra) {
+    ND_RECORD;
+    NDDict *own = nd_replica(replicas, 0);
+    NDArray *loss = nd_square(nd_add(nd_add(extra, nd_dict_get(own, "a")), nd_dict_get(own, "b")));
+    return nd_replicas_backward(replicas, ND_LIST(loss));
+}
+
+static NDDict *two_parameters(void) {
+    NDDict *model = nd_dict();
+    nd_parameter(model, "a", VECTOR(1));
+    nd_parameter(model, "b", VECTOR(2));
+    return model;
+}
+
+/* Rank 1's mistake shows only after its first bucket has gone. */
+WORLD_TEST(a_call_that_fails_on_one_rank_makes_all_skip_the_step, 2) {
+    NDDict *model = two_parameters();
+    NDReplicas *replicas = nd_replicate(model, HOST, .world = world, .bucket_bytes = 4);
+    NDOptimizer *sgd = nd_sgd(model, 1);
+    NDStatus failed =
+        backward_from_square(replicas, rank == 1 ? nd_dict_get(model, "a") : VECTOR(0));
+    NDStatus cause = rank == 1 ? ND_ERROR_AUTOGRAD : ND_ERROR_WORLD;
+    if (rank == 1) {
+        CHECK_ERROR(failed, cause, "the model's own 'a'");
+    }
+    CHECK_ERROR(nd_wait_all(), cause, "the model's own 'a'");
+    CHECK_ERROR(nd_optimizer_step(sgd), cause, "skipped");
+    nd_replicas_update(replicas);
+    backward_from_square(replicas, VECTOR(0));
+    nd_optimizer_step(sgd);
+    CHECK_VALUES(nd_dict_get(model, "b"), 2 - 2 * 6);
+}
+
+WORLD_TEST(a_load_on_one_rank_is_an_error_and_no_drift, 2) {
+    NDDict *model = two_parameters();
+    NDReplicas *replicas = nd_replicate(model, HOST, .world = world);
+    if (rank == 0) {
+        nd_assign(nd_dict_get(model, "a"), nd_scalar(5));
+    }
+    nd_replicas_update(replicas);
+    backward_from_square(replicas, VECTOR(0));
+    CHECK_ERROR(nd_wait_all(), ND_ERROR_WORLD, "rank 0 sums the gradients, after 1 writes");
 }
