@@ -18,7 +18,7 @@ DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 CHECKS := test-thread test-demo test-address test-drivers oracle test-pretrained test-parallel test-api test-printing \
           test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
 
-.PHONY: check check-deps drivers format reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
+.PHONY: check check-deps drivers fetch format reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
 
 # Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
 # compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
@@ -29,8 +29,10 @@ $(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECI
 # The checks share the cores, so the peers' idle OpenMP threads must not spin. What they need is made first,
 # since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
-check: all drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## run every check that `make test` leaves out
+check: all fetch ## run every check that `make test` leaves out
 	$(MAKE) $(CHECKS)
+
+fetch: drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download all that those checks use
 
 check-deps: ## install the packages that those checks need
 	@scripts/deps.sh build test demo mpi check python
@@ -39,19 +41,19 @@ $(VENV)/bin/pip:
 	python3 -m venv $(VENV)
 
 $(VENV)/%.ok: tests/python/%.txt | $(VENV)/bin/pip
-	flock $(VENV) $(VENV)/bin/pip install --quiet -r $<
+	flock $(VENV) $(VENV)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
 # MXNet needs an older NumPy than JAX does, so it has an environment of its own.
 $(VENV)-mxnet/ok: tests/python/mxnet.txt
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet -r $<
+	$(@D)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
 # It builds on Debian's PyTorch.
 $(VENV)-models/ok: tests/python/models.txt
 	$(TORCH_PYTHON) -m venv --system-site-packages $(@D)
-	$(@D)/bin/pip install --quiet -r $<
+	$(@D)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
 models: ## download distilgpt2 and ResNet-18 from Hugging Face, into MODELS
@@ -67,7 +69,7 @@ $(BUILD)/drivers/rusticl/ok:
 	touch $@
 
 $(BUILD)/drivers/intel/ok: tests/python/intel.txt | $(VENV)/bin/pip
-	flock $(VENV) $(VENV)/bin/pip install --quiet --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
+	flock $(VENV) $(VENV)/bin/pip install --quiet --no-compile --ignore-installed --no-warn-script-location --prefix $(@D) -r $<
 	touch $@
 
 format: $(VENV)/linters.ok ## format all C, OpenCL and Python

@@ -18,7 +18,7 @@ static bool is_plain_resnet(const char *name) {
 ResNet resnet_load(const char *folder) {
     Path path = needed_file(folder, "config.json");
     json_t *config = read_json(path.text);
-    ResNet model = {NULL};
+    ResNet model = {0};
     const char *name = "";
     int channels = 0;
     int status =

@@ -12,7 +12,7 @@ expect_output '^libndarray [0-9]'
 
 # Both libraries export exactly the functions that the headers declare.
 cat "$1"/include/ndarray/*.h | tr '\n' ' ' | grep -oE 'ND_API [A-Za-z0-9_ *]*\bnd_[a-z0-9_]+\(' |
-    grep -oE 'nd_[a-z0-9_]+' | sort >"$work/declared"
+    grep -oE '\bnd_[a-z0-9_]+' | sort >"$work/declared"
 nm -D --defined-only "$lib/libndarray.so" | awk '{print $3}' | sort >"$work/shared"
 nm -g --defined-only "$lib/libndarray.a" | awk 'NF == 3 {print $3}' | sort >"$work/static"
 expect diff "$work/declared" "$work/shared"
