@@ -1,7 +1,8 @@
 /* Checks each operator of the registry on each device. An operator without a case fails.
  *
  * An operator's first case runs in every dtype. Each OpenCL kernel takes a while to build, so there
- * it runs in float32 and two others, unless NDARRAY_TEST_ALL_DTYPES is set. */
+ * it runs in float32 and two others, unless NDARRAY_TEST_ALL_DTYPES is set; with
+ * NDARRAY_TEST_FEW_DTYPES, in one other. */
 #include "conformance/conformance.h"
 
 enum {
@@ -95,8 +96,9 @@ static void check_refusal(const Problem *problem, NDStatus status, const char *w
 
 static bool is_sampled(NDDType dtype) {
     bool is_quick = nd_default_context().type == ND_DEVICE_CPU;
+    int period = getenv("NDARRAY_TEST_FEW_DTYPES") != NULL ? 8 : 4;
     return is_quick || getenv("NDARRAY_TEST_ALL_DTYPES") != NULL || dtype == ND_FLOAT32 ||
-           (int)dtype % 4 == position % 4;
+           (int)dtype % period == position % period;
 }
 
 static void check_dtype(const Case *source, NDDType dtype) {

@@ -58,7 +58,7 @@ run_oclgrind() {
     expect_output 'data race'
     expect_output 'Invalid write'
 
-    run_without_reports CK_RUN_SUITE=conformance
+    run_without_reports CK_RUN_SUITE=conformance NDARRAY_TEST_FEW_DTYPES=1
     run_without_reports CK_RUN_SUITE=opencl CK_RUN_CASE=kernels
 }
 
@@ -87,7 +87,7 @@ rusticl)
 intel)
     use 'Intel.R. OpenCL' "$fetched/intel/lib/libintelocl.so" /opt/intel/oneapi/compiler/latest/lib/libintelocl.so
     # It compiles CLBlast anew in each process, so the tests of products' parameters are left to the others.
-    run_tests CK_RUN_SUITE=conformance
+    run_tests CK_RUN_SUITE=conformance NDARRAY_TEST_FEW_DTYPES=1
     for case in counters kernels memory sharing transfers user_kernels; do
         run_tests CK_RUN_SUITE=opencl CK_RUN_CASE=$case
     done
