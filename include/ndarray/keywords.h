@@ -34,6 +34,14 @@
 #define ND_DETAIL_CALL(count, function, Type, ...) (function)(__VA_ARGS__)
 #define ND_DETAIL_KEYWORDS_CALL(function, Type, ...) (function)(__VA_ARGS__)
 #else
+#if !defined(__clang__) && __GNUC__ < 12
+/* These misplace a pragma that is in a macro's argument, so the whole file must do without. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+#pragma GCC diagnostic ignored "-Woverride-init-side-effects"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#define ND_DETAIL_QUIETLY(...) __extension__({ __VA_ARGS__; })
+#else
 #define ND_DETAIL_QUIETLY(...)                                                                     \
     __extension__({                                                                                \
         _Pragma("GCC diagnostic push")                                                             \
@@ -43,6 +51,7 @@
         __VA_ARGS__;                                                                               \
         _Pragma("GCC diagnostic pop")                                                              \
     })
+#endif
 #define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
     ND_DETAIL_QUIETLY(ND_DETAIL_SPLIT_##count(function, Type, __VA_ARGS__, ))
 
