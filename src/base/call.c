@@ -19,6 +19,7 @@ static _Thread_local Errand *errands;
 static void note_fork(void) {
     forked = true;
     profile_stop();
+    error_after_fork();
 }
 
 static void initialise(void) {
@@ -124,6 +125,11 @@ bool call_in_forked_child(void) {
 bool call_check_process(void) {
     return !forked || FAIL(ND_ERROR_STATE, "the library's threads do not survive a fork: "
                                            "fork before the first call, or exec in the child");
+}
+
+bool call_check_list(const char *what, const void *items, size_t count) {
+    return (count <= INT32_MAX / 2 && (count == 0 || items != NULL)) ||
+           FAIL(ND_ERROR_ARGUMENT, "the list of %zu %s is not valid", count, what);
 }
 
 bool call_read_options(void *settings, size_t size, const void *given) {

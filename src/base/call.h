@@ -57,6 +57,9 @@ typedef struct Errand {
 /* Runs it, and frees it, as this thread's outermost call ends. */
 void call_afterwards(Errand *errand);
 
+/* Fails on a list of the user's that no memory could hold, or that has a count but no items. */
+bool call_check_list(const char *what, const void *items, size_t count);
+
 /* Lays the caller's options (or NULL) over `settings`, which holds the defaults. A struct from an
  * older header is shorter, and leaves the newer defaults, and the size, in place. */
 bool call_read_options(void *settings, size_t size, const void *given);

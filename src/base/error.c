@@ -36,6 +36,10 @@ const char *nd_status_name(NDStatus status) {
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }
 
+void error_after_fork(void) {
+    pthread_mutex_init(&handler_lock, NULL);
+}
+
 void nd_set_error_handler(NDErrorHandler new_handler, void *user_data) {
     pthread_mutex_lock(&handler_lock);
     handler = new_handler;
@@ -45,8 +49,9 @@ void nd_set_error_handler(NDErrorHandler new_handler, void *user_data) {
 
 void nd_print_error(const NDError *error, void *user_data) {
     (void)user_data;
-    if (error != NULL) {
-        fprintf(stderr, "%s%s%s\n", error->where, *error->where ? ": " : "", error->message);
+    if (error != NULL && error->message != NULL) {
+        const char *where = error->where != NULL ? error->where : "";
+        fprintf(stderr, "%s%s%s\n", where, *where != '\0' ? ": " : "", error->message);
     }
 }
 

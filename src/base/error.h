@@ -14,4 +14,7 @@ NDError error_from_fault(const Fault *fault, Site call, char message[ERROR_MESSA
 /* Makes this thread's fault its last error, clears the fault, and calls the handler. */
 void error_publish(Site call);
 
+/* In the child: a thread that is no more may have held the lock of the handler. */
+void error_after_fork(void);
+
 #endif

@@ -1,10 +1,12 @@
 /* The fault that is on its way up this thread's stack. */
 #include "base/fault.h"
 
+#include <errno.h>
 #include <ndarray/error.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <uv.h>
 
 static _Thread_local Fault current;
 
@@ -54,4 +56,12 @@ bool fault_from_failed_call(NDStatus status, const char *message) {
         current.quiet = true;
     }
     return FAIL(status, "%s", message);
+}
+
+bool fault_from_errno(const char *action) {
+    char cause[128];
+    NDStatus status = errno == ENOMEM ? ND_ERROR_MEMORY : ND_ERROR_FILE;
+    uv_strerror_r(uv_translate_sys_error(errno), cause, sizeof cause);
+    return action != NULL ? FAIL(status, "cannot %s: %s", action, cause)
+                          : FAIL(status, "%s", cause);
 }

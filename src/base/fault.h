@@ -35,6 +35,9 @@ void fault_prefix(const char *format, ...) __attribute__((format(printf, 1, 2)))
  * error stands, and an error of its own otherwise. Returns false. */
 bool fault_from_failed_call(NDStatus status, const char *message);
 
+/* Records errno's message, as "cannot ACTION: ..." unless the action is NULL. Returns false. */
+bool fault_from_errno(const char *action);
+
 static inline bool fault_false(void) {
     return false;
 }

@@ -3,6 +3,7 @@
 
 #include "base/fault.h"
 #include "base/recycling.h"
+#include <malloc.h>
 #include <string.h>
 
 RecyclingList recycling_lists[RECYCLING_CLASSES];
@@ -53,4 +54,19 @@ bool reserve_items(void *items, size_t *capacity, size_t needed, size_t item_siz
     memcpy(items, &list, sizeof list);
     *capacity = wanted;
     return true;
+}
+
+void memory_return_to_system(void) {
+    for (RecyclingList *list = recycling_lists; list < recycling_lists + RECYCLING_CLASSES;
+         list++) {
+        while (list->first != NULL) {
+            void **block = list->first;
+            list->first = *block;
+            free(block);
+        }
+        list->count = 0;
+    }
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

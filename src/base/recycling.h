@@ -5,11 +5,17 @@
 
 #include "base/memory.h"
 
+#ifdef __has_feature
+#define CLANG_HAS(feature) __has_feature(feature)
+#else
+#define CLANG_HAS(feature) 0
+#endif
+
 enum {
     RECYCLING_STEP = 32,
     RECYCLING_CLASSES = 40,
 /* AddressSanitizer must see each block freed. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || CLANG_HAS(address_sanitizer)
     MOST_RECYCLED = 0,
 #else
     MOST_RECYCLED = 4096,
@@ -22,6 +28,9 @@ typedef struct RecyclingList {
 } RecyclingList;
 
 extern RecyclingList recycling_lists[RECYCLING_CLASSES];
+
+/* Frees the recycled blocks, and has the C library give its free pages back. */
+void memory_return_to_system(void);
 
 static inline void *allocate_recycled(size_t bytes) {
     size_t number = bytes / RECYCLING_STEP;

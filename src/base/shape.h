@@ -82,6 +82,10 @@ bool axes_resolve(const NDAxes *axes, int ndim, AxisSet *set);
 /* The same for the pair of options `axis` and `axes`, of which at most one may be given. */
 bool axes_choose(int axis, const NDAxes *axes, int ndim, AxisSet *set);
 
+static inline size_t min_size(size_t left, size_t right) {
+    return left < right ? left : right;
+}
+
 static inline int64_t min_int64(int64_t left, int64_t right) {
     return left < right ? left : right;
 }

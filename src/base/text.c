@@ -2,6 +2,7 @@
 #include "base/text.h"
 
 #include "base/memory.h"
+#include "base/shape.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,10 +34,6 @@ NumberText number_text(size_t number) {
     return result;
 }
 
-static size_t smaller(size_t left, size_t right) {
-    return left < right ? left : right;
-}
-
 /* Levenshtein's distance, one row of the table at a time. */
 static size_t edit_distance(const char *from, const char *to, size_t to_length) {
     size_t row[LONGEST_SUGGESTED_NAME + 1];
@@ -48,7 +45,7 @@ static size_t edit_distance(const char *from, const char *to, size_t to_length) 
         for (size_t column = 1; column <= to_length; column++) {
             size_t replaced = diagonal + (*from != to[column - 1]);
             diagonal = row[column];
-            row[column] = smaller(replaced, smaller(row[column], row[column - 1]) + 1);
+            row[column] = min_size(replaced, min_size(row[column], row[column - 1]) + 1);
         }
     }
     return row[to_length];

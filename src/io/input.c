@@ -9,24 +9,18 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uv.h>
 
 enum {
     LONGEST_READ = 1 << 30,
     LONG_READ = 1 << 16,
 };
 
-bool fail_with_errno(int error) {
-    return FAIL(ND_ERROR_FILE, "%s", uv_strerror(uv_translate_sys_error(error)));
-}
-
 /* A cut-off gzip stream shows only here: the read before it looks like the end of the file. */
 static bool check_gzip(gzFile file) {
-    int error = errno;
     int status = Z_OK;
     gzerror(file, &status);
     if (status == Z_ERRNO) {
-        return fail_with_errno(error);
+        return fault_from_errno(NULL);
     }
     if (status == Z_MEM_ERROR) {
         return FAIL(ND_ERROR_MEMORY, "out of host memory for decompression");
@@ -35,16 +29,31 @@ static bool check_gzip(gzFile file) {
                                   status == Z_BUF_ERROR ? "cut off" : "damaged");
 }
 
+bool input_refuse_zip(zip_error_t *error, const char *what) {
+    if (zip_error_system_type(error) == ZIP_ET_SYS && zip_error_code_system(error) != 0 &&
+        zip_error_code_system(error) != EINVAL) {
+        errno = zip_error_code_system(error);
+        return fault_from_errno(NULL);
+    }
+    switch (zip_error_code_zip(error)) {
+    case ZIP_ER_MEMORY:
+        return FAIL(ND_ERROR_MEMORY, "out of host memory for %s", what);
+    case ZIP_ER_NOZIP:
+        return FAIL(ND_ERROR_FORMAT, "%s is cut off: it has no list of members", what);
+    default:
+        return FAIL(ND_ERROR_FORMAT, "%s is damaged: %s", what, zip_error_strerror(error));
+    }
+}
+
 /* Why a read gave nothing; true if that is just the end. */
 static bool check_stream(const Input *input, int64_t result) {
     if (input->gzipped != NULL) {
         return check_gzip(input->gzipped);
     }
     if (input->plain != NULL) {
-        return !ferror(input->plain) || fail_with_errno(errno);
+        return !ferror(input->plain) || fault_from_errno(NULL);
     }
-    return result == 0 ||
-           FAIL(ND_ERROR_FORMAT, "its data is damaged: %s", zip_file_strerror(input->member));
+    return result == 0 || input_refuse_zip(zip_file_get_error(input->member), "its data");
 }
 
 static int64_t read_once(const Input *input, char *into, size_t bytes) {
@@ -85,37 +94,39 @@ static bool read_magic(Input *input) {
     return read_letting_others_in(input, (char *)input->magic, MAGIC_BYTES, &input->magic_length);
 }
 
-/* zlib would go by two bytes, which can also start the length of a safetensors header. */
-static bool is_gzipped(int descriptor) {
-    char start[3];
-    return pread(descriptor, start, sizeof start, 0) == sizeof start &&
-           memcmp(start, "\x1f\x8b\x08", sizeof start) == 0;
+/* zlib would go by two bytes, which can also start the length of a safetensors header. A pipe
+ * cannot be peeked into, so it goes to zlib, which also reads what is not gzipped. */
+static bool open_stream(Input *input, int descriptor) {
+    struct stat facts;
+    char start[3] = {0};
+    if (fstat(descriptor, &facts) != 0 ||
+        (S_ISREG(facts.st_mode) && pread(descriptor, start, sizeof start, 0) < 0)) {
+        return fault_from_errno(NULL);
+    }
+    input->may_block = !S_ISREG(facts.st_mode);
+    bool is_plain = !input->may_block && memcmp(start, "\x1f\x8b\x08", sizeof start) != 0;
+    if (!input->may_block) {
+        input->most_bytes = (uint64_t)facts.st_size * (is_plain ? 1 : MOST_EXPANSION);
+    }
+    if (is_plain) {
+        input->plain = fdopen(descriptor, "rb");
+        return input->plain != NULL || fault_from_errno(NULL);
+    }
+    input->gzipped = gzdopen(descriptor, "rb");
+    return input->gzipped != NULL || FAIL(ND_ERROR_MEMORY, "out of host memory for decompression");
 }
 
-/* A pipe cannot be peeked into, so it goes to zlib, which also reads what is not gzipped. */
 bool input_open(Input *input, const char *path) {
     *input = (Input){.most_bytes = UINT64_MAX};
     call_unlock();
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    int error = errno;
+    bool is_open = descriptor >= 0 || fault_from_errno(NULL);
     call_relock();
-    if (descriptor < 0) {
-        return fail_with_errno(error);
-    }
-    struct stat facts;
-    bool is_regular = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
-    bool is_plain = is_regular && !is_gzipped(descriptor);
-    input->may_block = !is_regular;
-    if (is_regular) {
-        input->most_bytes = (uint64_t)facts.st_size * (is_plain ? 1 : MOST_EXPANSION);
-    }
-    input->plain = is_plain ? fdopen(descriptor, "rb") : NULL;
-    input->gzipped = is_plain ? NULL : gzdopen(descriptor, "rb");
-    if (input->plain == NULL && input->gzipped == NULL) {
+    if (is_open && !open_stream(input, descriptor)) {
         close(descriptor);
-        return FAIL(ND_ERROR_MEMORY, "out of host memory for a reader");
+        return false;
     }
-    return read_magic(input);
+    return is_open && read_magic(input);
 }
 
 bool input_open_member(Input *input, zip_file_t *member, uint64_t size) {
@@ -172,7 +183,7 @@ bool input_skip(Input *input, uint64_t bytes, const char *what) {
     while (bytes > 0 && is_sound) {
         if (input->plain != NULL && input->magic_used == input->magic_length) {
             count_as_read(input, bytes);
-            return fseeko(input->plain, (off_t)bytes, SEEK_CUR) == 0 || fail_with_errno(errno);
+            return fseeko(input->plain, (off_t)bytes, SEEK_CUR) == 0 || fault_from_errno(NULL);
         }
         size_t part = bytes < sizeof scratch ? bytes : sizeof scratch;
         is_sound = input_read(input, scratch, part, what);

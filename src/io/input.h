@@ -48,7 +48,7 @@ char *input_read_text(Input *input, uint64_t length, uint64_t limit, const char 
 /* Fails if anything follows. It also makes zlib and libzip check the checksum. */
 bool input_finish(Input *input);
 
-/* Records the system's message for an errno, and returns false. */
-bool fail_with_errno(int error);
+/* Records libzip's error, as the disk's fault or else the content's, and returns false. */
+bool input_refuse_zip(zip_error_t *error, const char *what);
 
 #endif

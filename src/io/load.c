@@ -85,8 +85,11 @@ static bool read_any(Input *input, Load *load) {
 }
 
 static bool check_options(const NDLoadOptions *options) {
+    if (!call_check_list("names", options->names.names, options->names.count)) {
+        return false;
+    }
     for (size_t item = 0; item < options->names.count; item++) {
-        if (options->names.names == NULL || options->names.names[item] == NULL) {
+        if (options->names.names[item] == NULL) {
             return fault_from_failed_call(ND_ERROR_ARGUMENT, "a name is NULL");
         }
     }

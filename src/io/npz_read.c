@@ -2,7 +2,6 @@
 #include "io/npy.h"
 
 #include "base/memory.h"
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,14 +18,7 @@ static bool has_suffix(const char *name) {
 }
 
 static bool refuse_archive(zip_error_t *error) {
-    switch (zip_error_code_zip(error)) {
-    case ZIP_ER_MEMORY:
-        return FAIL(ND_ERROR_MEMORY, "out of host memory for the zip archive");
-    case ZIP_ER_NOZIP:
-        return FAIL(ND_ERROR_FORMAT, "the zip archive is cut off: it has no list of members");
-    default:
-        return FAIL(ND_ERROR_FORMAT, "the zip archive is damaged: %s", zip_error_strerror(error));
-    }
+    return input_refuse_zip(error, "the zip archive");
 }
 
 static zip_t *open_archive(const Input *input) {
@@ -36,7 +28,7 @@ static zip_t *open_archive(const Input *input) {
     int descriptor = fcntl(fileno(input->plain), F_DUPFD_CLOEXEC, 0);
     FILE *stream = descriptor >= 0 ? fdopen(descriptor, "rb") : NULL;
     if (stream == NULL) {
-        fail_with_errno(errno);
+        fault_from_errno(NULL);
         close(descriptor);
         return NULL;
     }

@@ -6,7 +6,6 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/transfer.h"
-#include <errno.h>
 #include <string.h>
 
 enum {
@@ -76,11 +75,12 @@ static zip_int64_t serve_member(void *state, void *data, zip_uint64_t length,
 }
 
 static zip_int64_t result_of(bool succeeded, zip_int64_t result) {
-    if (!succeeded) {
-        fail_with_errno(errno);
-        fault_prefix("cannot write: ");
-    }
-    return succeeded ? result : -1;
+    return succeeded || fault_from_errno("write") ? result : -1;
+}
+
+static zip_int64_t position_in(FILE *stream) {
+    off_t position = ftello(stream);
+    return result_of(position >= 0, position);
 }
 
 /* To libzip this is an empty file. The Output does the committing and the rolling back. */
@@ -93,7 +93,7 @@ static zip_int64_t serve_archive(void *stream, void *data, zip_uint64_t length,
     case ZIP_SOURCE_SEEK_WRITE:
         return result_of(fseeko(stream, seek->offset, seek->whence) == 0, 0);
     case ZIP_SOURCE_TELL_WRITE:
-        return ftello(stream);
+        return position_in(stream);
     case ZIP_SOURCE_STAT:
         return report_size(data, 0);
     case ZIP_SOURCE_SUPPORTS:

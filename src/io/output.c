@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uv.h>
 
 enum {
     LONG_WRITE = 1 << 16,
@@ -18,12 +17,8 @@ enum {
     MOST_LINKS = 40,
 };
 
-static bool fail_system(const char *action) {
-    return FAIL(ND_ERROR_FILE, "cannot %s: %s", action, uv_strerror(uv_translate_sys_error(errno)));
-}
-
 /* The name is short, since the target's own may already be as long as a name can be. */
-static int create_temporary(Output *output) {
+static int create_temporary(Output *output, mode_t mode) {
     static unsigned serial;
     char *scratch = copy_string(output->target);
     const char *folder = scratch != NULL ? dirname(scratch) : NULL;
@@ -32,14 +27,14 @@ static int create_temporary(Output *output) {
         Text name = {0};
         text_append(&name, "%s/.ndarray-%ld-%u.tmp", folder, (long)getpid(), serial++);
         descriptor =
-            name.failed ? -1 : open(name.characters, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            name.failed ? -1 : open(name.characters, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0) {
             output->temporary = name.characters;
             break;
         }
         bool is_taken = errno == EEXIST;
         if (!is_taken || attempt == MOST_ATTEMPTS - 1) {
-            fail_system("create a file in its folder");
+            fault_from_errno("create a file in its folder");
             folder = NULL;
         }
         free(name.characters);
@@ -48,14 +43,24 @@ static int create_temporary(Output *output) {
     return descriptor;
 }
 
+/* After any other failure of a look-up, something may be there that must not be replaced. */
+static bool is_missing(void) {
+    return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP;
+}
+
 /* Unlike realpath, it also follows a link to a file that does not exist yet. */
 static char *follow_links(const char *path) {
     char *current = copy_string(path);
     char link[PATH_MAX];
     for (int hop = 0; current != NULL && hop < MOST_LINKS; hop++) {
         ssize_t length = readlink(current, link, sizeof link);
-        if (length < 0) {
+        if (length < 0 && (errno == EINVAL || is_missing())) {
             return current;
+        }
+        if (length < 0) {
+            fault_from_errno("look it up");
+            free(current);
+            return NULL;
         }
         Text next = {0};
         text_append(&next, "%s/%.*s", link[0] == '/' ? "" : dirname(current), (int)length, link);
@@ -70,14 +75,18 @@ bool output_open(Output *output, const char *path) {
     *output = (Output){NULL};
     struct stat facts;
     bool exists = stat(path, &facts) == 0;
+    if (!exists && !is_missing()) {
+        return fault_from_errno("look it up");
+    }
     if (exists && !S_ISREG(facts.st_mode)) {
         return FAIL(ND_ERROR_FILE, "it is not a regular file");
     }
     if (exists && access(path, W_OK) != 0) {
-        return fail_system("replace it");
+        return fault_from_errno("replace it");
     }
     output->target = follow_links(path);
-    int descriptor = output->target != NULL ? create_temporary(output) : -1;
+    mode_t mode = exists ? facts.st_mode & 0777 : 0666; /* a private file is never readable */
+    int descriptor = output->target != NULL ? create_temporary(output, mode) : -1;
     if (descriptor < 0) {
         return false;
     }
@@ -87,7 +96,7 @@ bool output_open(Output *output, const char *path) {
     }
     output->stream = fdopen(descriptor, "wb");
     if (output->stream == NULL) {
-        fail_system("write");
+        fault_from_errno("write");
         close(descriptor);
     }
     return output->stream != NULL;
@@ -96,7 +105,7 @@ bool output_open(Output *output, const char *path) {
 bool output_start_gzip(Output *output) {
     int descriptor = fcntl(fileno(output->stream), F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0) {
-        return fail_system("write");
+        return fault_from_errno("write");
     }
     output->gzipped = gzdopen(descriptor, "wb");
     if (output->gzipped == NULL) {
@@ -112,7 +121,7 @@ bool output_write(Output *output, const void *bytes, size_t size) {
     }
     size_t done = output->gzipped != NULL ? gzfwrite(bytes, 1, size, output->gzipped)
                                           : fwrite(bytes, 1, size, output->stream);
-    bool written = done == size || fail_system("write");
+    bool written = done == size || fault_from_errno("write");
     if (size >= LONG_WRITE) {
         call_relock();
     }
@@ -131,16 +140,16 @@ static void sync_folder(char *path) {
 bool output_close(Output *output, bool complete) {
     call_unlock();
     if (output->gzipped != NULL) {
-        complete = (gzclose(output->gzipped) == Z_OK || fail_system("write")) && complete;
+        complete = (gzclose(output->gzipped) == Z_OK || fault_from_errno("write")) && complete;
     }
     if (output->stream != NULL) {
         complete =
             complete && ((fflush(output->stream) == 0 && fsync(fileno(output->stream)) == 0) ||
-                         fail_system("write"));
-        complete = (fclose(output->stream) == 0 || fail_system("write")) && complete;
+                         fault_from_errno("write"));
+        complete = (fclose(output->stream) == 0 || fault_from_errno("write")) && complete;
     }
-    complete =
-        complete && (rename(output->temporary, output->target) == 0 || fail_system("replace it"));
+    complete = complete &&
+               (rename(output->temporary, output->target) == 0 || fault_from_errno("replace it"));
     if (complete) {
         sync_folder(output->temporary);
     } else if (output->temporary != NULL) {

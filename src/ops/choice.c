@@ -54,7 +54,8 @@ static NDArray *draw_positions(NDArray *rows, const NDShape *draws, uint64_t key
     NDArray *is_sound = nd_greater_equal(nd_min(rows, .axis = 1, .keepdims = true), nd_scalar(0));
     is_sound = nd_logical_and(is_sound, nd_logical_and(greatest, nd_isfinite(greatest)));
     return resolve_or_complain(choose(is_sound, positions, nd_scalar(-1)), count,
-                               "the weights must be finite, not negative, and not all 0");
+                               "the weights must be finite, not negative, and not all 0; "
+                               "scores need nd_softmax first");
 }
 
 static NDArray *multinomial_compose(const Composition *self) {

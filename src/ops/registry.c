@@ -113,9 +113,7 @@ NDArray *(nd_invoke)(const char *name, NDList inputs, NDKeywords keywords,
 static Dict *dict_of(const Results *results) {
     Dict *dict = dict_create();
     for (size_t item = 0; item < results->count && dict != NULL; item++) {
-        char name[24];
-        snprintf(name, sizeof name, "%zu", item);
-        if (!dict_set(dict, name, results->items[item])) {
+        if (!dict_set(dict, NUMBER_TEXT(item), results->items[item])) {
             dict_release(dict);
             dict = NULL;
         }

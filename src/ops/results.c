@@ -42,6 +42,5 @@ NDStatus results_hand_over(Results *results, NDArray **handles, size_t count) {
 }
 
 bool list_check(NDList list) {
-    return (list.count <= INT32_MAX / 2 && (list.count == 0 || list.arrays != NULL)) ||
-           FAIL(ND_ERROR_ARGUMENT, "the list of %zu arrays is not valid", list.count);
+    return call_check_list("arrays", list.arrays, list.count);
 }

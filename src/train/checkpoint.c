@@ -36,10 +36,7 @@ typedef struct Run {
 } Run;
 
 static void *allocate_parts(const char *name, const void *items, size_t count, size_t size) {
-    if (count > INT32_MAX || (count > 0 && items == NULL)) {
-        return REFUSE(ND_ERROR_ARGUMENT, "the list of %zu %s is not valid", count, name);
-    }
-    return allocate_zeroed(count + 1, size);
+    return call_check_list(name, items, count) ? allocate_zeroed(count + 1, size) : NULL;
 }
 
 static bool check_number(const NDNumbers *numbers, size_t position) {

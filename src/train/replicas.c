@@ -57,7 +57,8 @@ NDStatus(nd_split_and_load)(NDArray *data, NDContexts contexts, NDArray **parts,
         parts[done] = load_part(data, axis, contexts, done);
         is_loaded = parts[done] != NULL;
     }
-    for (size_t item = 0; !is_loaded && item < contexts.count && item < MOST_CONTEXTS; item++) {
+    size_t room = contexts.count <= MOST_CONTEXTS ? contexts.count : 0;
+    for (size_t item = 0; !is_loaded && item < room; item++) {
         nd_free(item < done ? parts[item] : NULL);
         parts[item] = NULL;
     }

@@ -89,3 +89,16 @@ static void fail_under_exit_handler(void *unused) {
 BARE_TEST(the_handler_for_scripts_exits_with_status_1) {
     ck_assert_int_eq(run_in_child(fail_under_exit_handler, NULL), 1);
 }
+
+TEST(the_handlers_and_the_formatter_take_null, ON_HOST) {
+    capture_standard_error();
+    nd_print_error(NULL, NULL);
+    nd_print_error(&(NDError){ND_ERROR_SHAPE}, NULL);
+    nd_print_error(&(NDError){ND_ERROR_SHAPE, "wrong"}, NULL);
+    ck_assert_str_eq(capture_standard_error(), "wrong\n");
+    char name[8];
+    const char *(*format_name)(char *, size_t, const char *, ...) = nd_format_name;
+    CHECK_ERROR(format_name(NULL, sizeof name, "a") == NULL, ND_ERROR_ARGUMENT, "");
+    CHECK_ERROR(format_name(name, sizeof name, NULL) == NULL, ND_ERROR_ARGUMENT, "");
+    CHECK_ERROR(format_name(name, 0, "a") == NULL, ND_ERROR_ARGUMENT, "");
+}
