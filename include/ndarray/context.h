@@ -62,6 +62,17 @@ typedef enum NDCounter {
 ND_API int64_t nd_counter(NDContext ctx, NDCounter counter, const NDCallOptions *options);
 #define nd_counter(...) ND_DETAIL_CALL(2, nd_counter, NDCallOptions, __VA_ARGS__)
 
+#define ND_NO_LIMIT INT64_MAX
+
+/* Caps the bytes in use and cached on a device, together. The cache gives way first, and then a
+ * call that needs more fails with ND_ERROR_MEMORY. Arrays that exist already stay. */
+ND_API NDStatus nd_set_memory_limit(NDContext ctx, int64_t bytes, const NDCallOptions *options);
+#define nd_set_memory_limit(...) ND_DETAIL_CALL(2, nd_set_memory_limit, NDCallOptions, __VA_ARGS__)
+
+/* Caps the cached bytes alone: what is freed beyond that goes back to the system. */
+ND_API NDStatus nd_set_cache_limit(NDContext ctx, int64_t bytes, const NDCallOptions *options);
+#define nd_set_cache_limit(...) ND_DETAIL_CALL(2, nd_set_cache_limit, NDCallOptions, __VA_ARGS__)
+
 /* Gives a device's cached buffers back to the system, after the work that still uses them. */
 ND_API NDStatus nd_empty_cache(NDContext ctx, const NDCallOptions *options);
 #define nd_empty_cache(...) ND_DETAIL_CALL(1, nd_empty_cache, NDCallOptions, __VA_ARGS__)

@@ -104,7 +104,8 @@ Device *cpu_device(void) {
                             .name = "cpu(0)",
                             .is_host = true,
                             .has_float64 = true,
-                            .lane.takes_help = true};
+                            .lane.takes_help = true,
+                            .pool = UNLIMITED_POOL};
     if (device.backend == NULL) {
         loops_choose();
         describe(&device);

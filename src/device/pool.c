@@ -81,10 +81,46 @@ static void free_retired(Pool *pool) {
     }
 }
 
-static void retire(Buffer *buffer) {
+static void push(Buffer **list, Buffer *buffer) {
+    buffer->older = *list;
+    *list = buffer;
+}
+
+/* What cannot be queued now stays in the list, for the next time. */
+static bool release_unwanted(Pool *pool) {
+    while (pool->unwanted != NULL && queue_overwrite(pool->unwanted, run_release)) {
+        Buffer *buffer = pool->unwanted;
+        pool->unwanted = buffer->older;
+        push(&pool->retired, buffer);
+    }
+    free_retired(pool);
+    return pool->unwanted == NULL;
+}
+
+static size_t room_for_cache(const Pool *pool, size_t bytes_wanted) {
+    size_t needed = pool->bytes_in_use + bytes_wanted;
+    size_t room = needed < pool->memory_limit ? pool->memory_limit - needed : 0;
+    return room < pool->cache_limit ? room : pool->cache_limit;
+}
+
+/* The largest go first, since they cost the least to get again for each byte. */
+static void shrink_cache(Pool *pool, size_t most_bytes) {
+    for (int number = SIZE_CLASS_LIMIT - 1; pool->bytes_cached > most_bytes; number--) {
+        while (pool->classes[number].oldest != NULL && pool->bytes_cached > most_bytes) {
+            Buffer *buffer = pool->classes[number].oldest;
+            uncache(buffer);
+            push(&pool->unwanted, buffer);
+        }
+    }
+}
+
+static void discard(Buffer *buffer) {
     Pool *pool = &buffer->device->pool;
-    buffer->older = pool->retired;
-    pool->retired = buffer;
+    push(&pool->unwanted, buffer);
+    bool had_failed = call_status() != ND_OK;
+    if (!release_unwanted(pool) && !had_failed) {
+        fault_clear();
+    }
 }
 
 void pool_give_back(Buffer *buffer) {
@@ -96,24 +132,24 @@ void pool_give_back(Buffer *buffer) {
     if (buffer->on_release != NULL) {
         call_afterwards(buffer->on_release);
     }
-    if (!buffer->is_shared) {
+    if (!buffer->is_shared && pool->bytes_cached + buffer->capacity <= room_for_cache(pool, 0)) {
         cache(buffer);
-    } else if (!call_in_forked_child() && queue_overwrite(buffer, run_release)) {
-        retire(buffer);
-        free_retired(pool);
+    } else {
+        discard(buffer);
     }
 }
 
-static bool retire_class(SizeClass *list) {
-    while (list->oldest != NULL) {
-        Buffer *buffer = list->oldest;
-        if (!queue_overwrite(buffer, run_release)) {
-            return false;
-        }
-        uncache(buffer);
-        retire(buffer);
+/* On return the memory is really free. */
+static bool trim(Device *device, size_t most_cached_bytes) {
+    Pool *pool = &device->pool;
+    shrink_cache(pool, most_cached_bytes);
+    bool queued = release_unwanted(pool);
+    if (pool->retired != NULL) {
+        device->caller_waits++;
+        engine_drain();
+        free_retired(pool);
     }
-    return true;
+    return queued;
 }
 
 static bool run_free_scratch(void *payload) {
@@ -132,21 +168,34 @@ static bool queue_free_scratch(Device *device) {
 }
 
 bool pool_empty(Device *device) {
-    bool queued = queue_free_scratch(device);
-    for (int number = 0; number < SIZE_CLASS_LIMIT && queued; number++) {
-        queued = retire_class(&device->pool.classes[number]);
+    return queue_free_scratch(device) && trim(device, 0);
+}
+
+bool pool_apply_limits(Device *device) {
+    return trim(device, room_for_cache(&device->pool, 0));
+}
+
+/* Releases that are still queued hold memory too, so under a limit they are waited for. */
+static bool make_room(Device *device, size_t bytes) {
+    const Pool *pool = &device->pool;
+    if (pool->memory_limit == INT64_MAX) {
+        return true;
     }
-    if (device->pool.retired != NULL) {
-        device->caller_waits++;
-        engine_drain();
+    if (pool->bytes_in_use + bytes > pool->memory_limit) {
+        return FAIL(ND_ERROR_MEMORY,
+                    "%s is out of memory: %zu more bytes wanted, with %zu in use, but "
+                    "nd_set_memory_limit allows %zu",
+                    device->name, bytes, pool->bytes_in_use, pool->memory_limit);
     }
-    free_retired(&device->pool);
-    return queued;
+    return trim(device, room_for_cache(pool, bytes));
 }
 
 static bool acquire_memory(Buffer *buffer) {
     Device *device = buffer->device;
     Pool *pool = &device->pool;
+    if (!make_room(device, buffer->capacity)) {
+        return false;
+    }
     /* Systems that overcommit never refuse, so the cache must yield before memory runs short. */
     size_t total = pool->bytes_in_use + pool->bytes_cached + buffer->capacity;
     if (total > device->memory_size / 4 * 3 && !pool_empty(device)) {
@@ -201,6 +250,7 @@ Buffer *pool_adopt(Device *device, size_t bytes) {
     if (buffer != NULL) {
         *buffer = (Buffer){.device = device, .capacity = bytes, .is_shared = true};
         count_use(buffer);
+        shrink_cache(&device->pool, room_for_cache(&device->pool, 0));
     }
     return buffer;
 }
@@ -214,6 +264,8 @@ Buffer *pool_take(Device *device, size_t bytes) {
 Buffer *pool_take_idle(Device *device, size_t bytes) {
     size_t capacity = 0;
     const SizeClass *list = &device->pool.classes[size_class(device, bytes, &capacity)];
-    bool wants_spare = list->oldest == list->newest && capacity <= largest_spare;
+    const Pool *pool = &device->pool;
+    bool wants_spare = list->oldest == list->newest && capacity <= largest_spare &&
+                       pool->bytes_cached + capacity <= room_for_cache(pool, 0);
     return hand_out(device, wants_spare ? NULL : list->oldest, capacity);
 }

@@ -44,13 +44,19 @@ enum {
 
 typedef struct Pool {
     SizeClass classes[SIZE_CLASS_LIMIT];
-    Buffer *retired; /* shared buffers that wait to be freed */
+    Buffer *unwanted;    /* buffers whose release could not be queued yet, for lack of memory */
+    Buffer *retired;     /* those that wait for it to run */
+    size_t memory_limit; /* on the bytes in use and cached */
+    size_t cache_limit;
     size_t bytes_in_use;
     size_t bytes_cached;
     size_t peak_bytes;
     int64_t requests;
     int64_t system_allocations;
 } Pool;
+
+#define UNLIMITED_POOL                                                                             \
+    { .memory_limit = INT64_MAX, .cache_limit = INT64_MAX }
 
 /* The most recently returned buffer of the size, since it is the likeliest to be in cache. */
 Buffer *pool_take(Device *device, size_t bytes);
@@ -62,10 +68,13 @@ Buffer *pool_take_idle(Device *device, size_t bytes);
  * be given it. */
 Buffer *pool_adopt(Device *device, size_t bytes);
 
-/* NULL is ignored. */
+/* It cannot fail. NULL is ignored. */
 void pool_give_back(Buffer *buffer);
 
 /* Frees the cached buffers, after waiting for the tasks that still use them. */
 bool pool_empty(Device *device);
+
+/* Frees as many as a limit that was just lowered asks for, and waits for that. */
+bool pool_apply_limits(Device *device);
 
 #endif
