@@ -3,14 +3,12 @@
 
 #include "base/memory.h"
 #include <fenv.h>
-#include <signal.h>
 
 enum {
     DEEP_STACK = 256 << 10
 };
 
-/* A new thread inherits its signal mask, so the mask is changed round its creation. */
-int thread_start(uv_thread_t *thread, uv_thread_cb body, void *argument) {
+sigset_t thread_block_signals(void) {
     sigset_t blocked;
     sigset_t previous;
     sigfillset(&blocked);
@@ -19,6 +17,12 @@ int thread_start(uv_thread_t *thread, uv_thread_cb body, void *argument) {
         sigdelset(&blocked, raised_by_faults[item]);
     }
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    return previous;
+}
+
+/* A new thread inherits its signal mask, so the mask is changed round its creation. */
+int thread_start(uv_thread_t *thread, uv_thread_cb body, void *argument) {
+    sigset_t previous = thread_block_signals();
     int status = uv_thread_create(thread, body, argument);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return status;

@@ -2,12 +2,16 @@
 #ifndef ENGINE_THREAD_H
 #define ENGINE_THREAD_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <uv.h>
 
 /* As uv_thread_create, but the thread, and those that it starts, leave the program's signals to the
  * program's own threads. */
 int thread_start(uv_thread_t *thread, uv_thread_cb body, void *argument);
+
+/* Gives this thread the mask that thread_start would, and returns the one that it had. */
+sigset_t thread_block_signals(void);
 
 /* This thread's rounding, and its treatment of subnormal numbers. A new thread inherits them. */
 uint64_t thread_float_mode(void);

@@ -39,9 +39,10 @@ typedef struct Export {
     Layout layout;
 } Export;
 
+/* A fork may have caught another thread halfway through changing an array. */
 static void end_export(Export *export) {
     UNNAMED_CALL;
-    array_release(export->view);
+    array_release(call_in_forked_child() ? NULL : export->view);
     free(export);
 }
 

@@ -7,6 +7,7 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include <ndarray/scope.h>
+#include <pthread.h>
 
 _Static_assert(sizeof(void *) == 8, "a handle needs a 64-bit pointer");
 
@@ -62,9 +63,24 @@ static void return_slot(uint32_t number) {
     table.first_free = number;
 }
 
+static void end_every_scope(void *unused) {
+    (void)unused;
+    nd_scope_end(0);
+}
+
+/* pthread_exit skips the guards. A key's destructor does not run at exit, when the program's own
+ * handlers may still want its arrays. */
+static bool end_scopes_with_thread(void) {
+    static pthread_key_t key;
+    static bool has_key;
+    has_key = has_key || pthread_key_create(&key, end_every_scope) == 0;
+    return (has_key && pthread_setspecific(key, &key) == 0) ||
+           FAIL(ND_ERROR_MEMORY, "the process has no room left for a thread's data");
+}
+
 static bool open_ring(void) {
     if (ring_head == NO_SLOT) {
-        ring_head = take_slot();
+        ring_head = end_scopes_with_thread() ? take_slot() : NO_SLOT;
         if (ring_head == NO_SLOT) {
             return false;
         }
@@ -142,7 +158,8 @@ static Slot *live_slot(const void *handle, const char *expected) {
         return NULL;
     }
     if (handle == NULL) {
-        fault_from_failed_call(ND_ERROR_HANDLE, "got NULL instead of a handle");
+        fault_from_failed_call(ND_ERROR_HANDLE,
+                               "got NULL instead of a handle (a number needs nd_scalar)");
     } else if (slot != NULL && generation > 0 && generation < slot->generation) {
         fault_record(ND_ERROR_HANDLE,
                      "expected %s, but that handle was freed, by nd_free or at the end of its "

@@ -10,6 +10,7 @@
 #include "engine/thread.h"
 #include "ndarray/devices.h"
 #include "ndarray/readiness.h"
+#include <dlfcn.h>
 #include <ndarray/reading.h>
 #include <stdlib.h>
 
@@ -105,6 +106,16 @@ __attribute__((constructor)) static void watch_this_thread(void) {
     thread_is_watched = true;
     if (__cxa_thread_atexit_impl != NULL) {
         __cxa_thread_atexit_impl(before_thread_ends, NULL, &__dso_handle);
+    }
+}
+
+/* Our threads outlive a dlclose, so their code must too, even inside a plugin that was linked with
+ * the static library. In a program's own file this finds nothing to do. */
+__attribute__((constructor)) static void stay_loaded(void) {
+    Dl_info self;
+    if (dladdr(&__dso_handle, &self) != 0 &&
+        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == NULL) {
+        dlerror();
     }
 }
 

@@ -84,17 +84,27 @@ typedef struct Adoption {
     cl_mem_flags flags;
 } Adoption;
 
+static bool ask(const Driver *driver, cl_mem memory, cl_mem_info property, size_t size,
+                void *into) {
+    cl_int status = clGetMemObjectInfo(memory, property, size, into, NULL);
+    return status != CL_INVALID_MEM_OBJECT
+               ? driver_check(driver, status, "asking about the buffer")
+               : FAIL(ND_ERROR_ARGUMENT, "this is not an OpenCL buffer");
+}
+
 static bool check_and_retain(Device *device, void *argument) {
     const Driver *driver = (Driver *)device;
     Adoption *adoption = argument;
     cl_context context = NULL;
     cl_mem_object_type type = 0;
     size_t size = 0;
-    clGetMemObjectInfo(adoption->memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
-    clGetMemObjectInfo(adoption->memory, CL_MEM_TYPE, sizeof type, &type, NULL);
-    clGetMemObjectInfo(adoption->memory, CL_MEM_SIZE, sizeof size, &size, NULL);
-    clGetMemObjectInfo(adoption->memory, CL_MEM_FLAGS, sizeof(cl_mem_flags), &adoption->flags,
-                       NULL);
+    cl_mem memory = adoption->memory;
+    if (!ask(driver, memory, CL_MEM_CONTEXT, sizeof(cl_context), &context) ||
+        !ask(driver, memory, CL_MEM_TYPE, sizeof type, &type) ||
+        !ask(driver, memory, CL_MEM_SIZE, sizeof size, &size) ||
+        !ask(driver, memory, CL_MEM_FLAGS, sizeof(cl_mem_flags), &adoption->flags)) {
+        return false;
+    }
     if (type != CL_MEM_OBJECT_BUFFER || (adoption->flags & CL_MEM_WRITE_ONLY) != 0) {
         return FAIL(ND_ERROR_ARGUMENT, "this is not a buffer that kernels may read");
     }

@@ -48,6 +48,7 @@ static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
     for (int item = 0; item < operand_count(kernel) && queued; item++) {
         queued = transfer_order_after_uploads(driver, kernel->operands[item].buffer);
     }
+    driver->status_may_be_set = kernel_index_check(kernel).indices != NULL;
     queued = queued && kernels[kernel->kind](driver, kernel);
     for (int item = 0; item < operand_count(kernel); item++) {
         residence_of(kernel->operands[item].buffer)->last_use = driver->progress.enqueued;
@@ -129,7 +130,7 @@ static bool advance_download(Device *device, const Kernel *kernel, void **ticket
                    progress_poll(driver, event, &is_over);
     if (is_over && event != NULL) {
         if (!is_well) {
-            clWaitForEvents(1, &event); /* it must not write to the host's array later */
+            progress_abandon(driver);
         }
         clReleaseEvent(event);
     }

@@ -98,3 +98,9 @@ cl_program build_through_cache(Driver *driver, const char *source) {
     driver->device.kernel_builds += program != NULL;
     return program;
 }
+
+bool kernel_group_limit(const Driver *driver, cl_kernel kernel, size_t *limit) {
+    cl_int status = clGetKernelWorkGroupInfo(kernel, driver->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                             sizeof *limit, limit, NULL);
+    return driver_check(driver, status, "asking for a kernel's limits");
+}

@@ -10,4 +10,7 @@ cl_program build_from_source(Driver *driver, const char *source, const char *opt
 /* For our own kernels: through the disk cache, whose troubles are never errors. */
 cl_program build_through_cache(Driver *driver, const char *source);
 
+/* The most work-items that a group of this kernel may have. */
+bool kernel_group_limit(const Driver *driver, cl_kernel kernel, size_t *limit);
+
 #endif

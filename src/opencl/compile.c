@@ -63,8 +63,10 @@ static bool create_kernel(const Driver *driver, cl_program program, BuiltKernel 
         return false;
     }
     size_t limit = 1;
-    clGetKernelWorkGroupInfo(built->kernel, driver->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
-                             &limit, NULL);
+    if (!kernel_group_limit(driver, built->kernel, &limit)) {
+        clReleaseKernel(built->kernel);
+        return false;
+    }
     built->group_size = halve_to_fit(largest_group(driver), limit);
     return true;
 }

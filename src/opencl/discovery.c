@@ -2,7 +2,9 @@
 #include "opencl/opencl.h"
 
 #include "base/memory.h"
+#include "opencl/host_state.h"
 #include "opencl/progress.h"
+#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,8 +18,24 @@ static Driver *drivers[MOST_DEVICES];
 static int driver_count;
 static bool discovered;
 
-/* A property that a driver will not tell stays zero. */
-#define QUERY(id, property, into) clGetDeviceInfo(id, property, sizeof(into), &(into), NULL)
+/* How the latest device's queries went, and the last failure of the whole search. */
+static bool has_answered;
+static cl_int trouble;
+
+/* A property that a driver does not know stays zero. */
+static void note_answer(cl_int status) {
+    const bool means_none = status == CL_INVALID_VALUE || status == CL_INVALID_PLATFORM ||
+                            status == CL_DEVICE_NOT_FOUND || status == CL_PLATFORM_NOT_FOUND_KHR;
+    if (status != CL_SUCCESS && !means_none) {
+        has_answered = false;
+        trouble = status;
+    }
+}
+
+#define QUERY(id, property, into)                                                                  \
+    note_answer(clGetDeviceInfo(id, property, sizeof(into), &(into), NULL))
+#define QUERY_PLATFORM(platform, property, into)                                                   \
+    note_answer(clGetPlatformInfo(platform, property, sizeof(into), &(into), NULL))
 
 /* A simulator may claim every type at once. */
 static bool is_real_gpu(cl_device_type type) {
@@ -75,8 +93,8 @@ static void describe(Driver *driver, cl_device_type type, int number) {
     QUERY(driver->id, CL_DEVICE_NAME, device_name);
     QUERY(driver->id, CL_DEVICE_VERSION, device_version);
     QUERY(driver->id, CL_DRIVER_VERSION, driver_version);
-    clGetPlatformInfo(driver->platform, CL_PLATFORM_NAME, LONGEST_NAME, platform_name, NULL);
-    clGetPlatformInfo(driver->platform, CL_PLATFORM_VERSION, LONGEST_NAME, platform_version, NULL);
+    QUERY_PLATFORM(driver->platform, CL_PLATFORM_NAME, platform_name);
+    QUERY_PLATFORM(driver->platform, CL_PLATFORM_VERSION, platform_version);
     Device *device = &driver->device;
     device->context = (NDContext){ND_DEVICE_GPU, number};
     snprintf(device->name, sizeof device->name, "gpu(%d)", number);
@@ -99,10 +117,15 @@ static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type 
     driver->device.is_real_gpu = is_real_gpu(type);
     driver->device.lane.on_idle = progress_flush;
     driver->device.lane.owner = driver;
+    driver->device.pool = (Pool)UNLIMITED_POOL;
     read_memory_limits(driver);
     read_compute_limits(driver, type);
     describe(driver, type, driver_count);
-    drivers[driver_count++] = driver;
+    if (has_answered) {
+        drivers[driver_count++] = driver;
+    } else {
+        free(driver);
+    }
     return true;
 }
 
@@ -122,15 +145,15 @@ static bool is_usable(cl_device_id id) {
     return available && has_compiler && memory_size > 0 && !is_old;
 }
 
-/* A platform that fails is passed over, so that it cannot hide one that works. */
+/* A platform or a device that fails is passed over, so that it cannot hide one that works. */
 static bool add_platform(cl_platform_id platform, bool real_gpus) {
     cl_device_id ids[MOST_DEVICES];
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &count) != CL_SUCCESS) {
-        return true;
-    }
-    for (cl_uint item = 0; item < count && item < MOST_DEVICES; item++) {
+    cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &count);
+    note_answer(status);
+    for (cl_uint item = 0; status == CL_SUCCESS && item < count && item < MOST_DEVICES; item++) {
         cl_device_type type = 0;
+        has_answered = true;
         QUERY(ids[item], CL_DEVICE_TYPE, type);
         bool wanted = is_real_gpu(type) == real_gpus && is_usable(ids[item]);
         if (wanted && driver_count < MOST_DEVICES && !add_driver(platform, ids[item], type)) {
@@ -143,9 +166,10 @@ static bool add_platform(cl_platform_id platform, bool real_gpus) {
 static bool discover(void) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
-    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS) {
-        count = 0;
-    }
+    trouble = CL_SUCCESS;
+    cl_int status = clGetPlatformIDs(MOST_PLATFORMS, platforms, &count);
+    note_answer(status);
+    count = status == CL_SUCCESS ? count : 0;
     count = count < MOST_PLATFORMS ? count : MOST_PLATFORMS;
     bool complete = true;
     for (cl_uint item = 0; item < count && complete; item++) {
@@ -160,8 +184,14 @@ static bool discover(void) {
     return complete;
 }
 
+/* Once a device has its number, it must keep it. Until then, a search that failed is repeated. */
 int opencl_device_count(void) {
-    discovered = discovered || discover();
+    static HostState host; /* too large for a small stack */
+    if (!discovered) {
+        host_state_save(&host);
+        discovered = discover() && (driver_count > 0 || trouble == CL_SUCCESS);
+        host_state_restore(&host);
+    }
     return driver_count;
 }
 
@@ -170,7 +200,10 @@ Device *opencl_device(int id) {
     if (id >= 0 && id < count) {
         return &drivers[id]->device;
     }
-    if (count == 0) {
+    if (count == 0 && trouble != CL_SUCCESS) {
+        fault_record(ND_ERROR_CONTEXT, "there is no gpu(%d): the OpenCL driver gave %s (%d)", id,
+                     driver_error_name(trouble), trouble);
+    } else if (count == 0) {
         fault_record(ND_ERROR_CONTEXT,
                      "gpu(%d) needs an OpenCL driver, and none was found. Install your GPU's: "
                      "on Debian or Ubuntu, mesa-opencl-icd (AMD, Arm), intel-opencl-icd or "

@@ -5,7 +5,7 @@
 
 static const cl_int all_indices_good = INT32_MAX;
 
-static const char *error_name(cl_int status) {
+const char *driver_error_name(cl_int status) {
 #define NAME(constant)                                                                             \
     case constant:                                                                                 \
         return #constant
@@ -17,6 +17,7 @@ static const char *error_name(cl_int status) {
         NAME(CL_BUILD_PROGRAM_FAILURE);
         NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         NAME(CL_INVALID_VALUE);
+        NAME(CL_INVALID_OPERATION);
         NAME(CL_INVALID_COMMAND_QUEUE);
         NAME(CL_INVALID_MEM_OBJECT);
         NAME(CL_INVALID_BUFFER_SIZE);
@@ -44,7 +45,7 @@ bool driver_check(const Driver *driver, cl_int status, const char *action) {
         status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
     return status == CL_SUCCESS ||
            FAIL(lacks_memory ? ND_ERROR_MEMORY : ND_ERROR_DEVICE, "%s gave %s (%d) on %s", action,
-                error_name(status), status, driver->device.description);
+                driver_error_name(status), status, driver->device.description);
 }
 
 /* Many drivers allocate a buffer only when a command first uses it, and fail then. */
@@ -52,6 +53,16 @@ bool driver_check_attempt(Driver *driver, cl_int status, const char *action) {
     driver->lacked_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
                             status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
     return driver_check(driver, status, action);
+}
+
+static bool clear_status(Driver *driver) {
+    cl_int status = CL_SUCCESS;
+    if (driver->status_may_be_set) {
+        status = clEnqueueWriteBuffer(driver->queue, driver->status, CL_TRUE, 0,
+                                      sizeof all_indices_good, &all_indices_good, 0, NULL, NULL);
+    }
+    driver->status_may_be_set = status != CL_SUCCESS;
+    return driver_check(driver, status, "clearing a kernel's status");
 }
 
 /* Each piece is made only if it is missing, so a failed attempt can be taken up again. */
@@ -73,7 +84,7 @@ bool driver_open(Driver *driver) {
         driver->status = clCreateBuffer(driver->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
                                         sizeof initial, &initial, &status);
     }
-    return driver_check(driver, status, "opening the device");
+    return driver_check(driver, status, "opening the device") && clear_status(driver);
 }
 
 static bool read_bytes(Driver *driver, cl_mem memory, size_t offset, size_t bytes, void *into) {
@@ -90,15 +101,13 @@ bool driver_check_indices(Driver *driver, const Kernel *kernel) {
         return false;
     }
     if (indices == NULL || bad_element == all_indices_good) {
+        driver->status_may_be_set = false;
         return true;
     }
-    cl_int status = clEnqueueWriteBuffer(driver->queue, driver->status, CL_TRUE, 0,
-                                         sizeof all_indices_good, &all_indices_good, 0, NULL, NULL);
     size_t size = nd_dtype_size(indices->dtype);
     size_t position = (size_t)layout_position(&indices->layout, bad_element);
     Scalar stored = {0};
-    return driver_check(driver, status, "clearing a kernel's status") &&
-           read_bytes(driver, indices->buffer->memory, position * size, size, &stored) &&
+    return read_bytes(driver, indices->buffer->memory, position * size, size, &stored) &&
            kernel_fail_index(
                kernel, scalar_to_double(indices->dtype, element_read(indices->dtype, &stored, 0)));
 }

@@ -74,6 +74,7 @@ typedef struct Driver {
     cl_command_queue queue; /* in order, for kernels */
     cl_command_queue copy_queue;
     cl_mem status; /* one int: the first element whose index was bad */
+    bool status_may_be_set;
 
     Progress progress;
     Staging staging;
@@ -98,12 +99,15 @@ extern const Backend opencl_backend;
 /* Fails if the device is not an OpenCL one. */
 Driver *driver_of(Device *device);
 
+const char *driver_error_name(cl_int status);
+
 /* Fails, naming the action and the error, unless status is CL_SUCCESS. */
 bool driver_check(const Driver *driver, cl_int status, const char *action);
 
 /* The same, for a call that allocates or enqueues, and so may be tried again. */
 bool driver_check_attempt(Driver *driver, cl_int status, const char *action);
 
+/* Makes it ready for a kernel. */
 bool driver_open(Driver *driver);
 
 /* If the kernel checks indices, waits for it, and fails if one was bad. */

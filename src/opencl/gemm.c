@@ -126,11 +126,14 @@ static bool check_reach(const Driver *driver, const Operand *operand) {
                 (long long)end, driver->device.name, INT32_MAX);
 }
 
+static bool adds_in_place(const Kernel *kernel) {
+    const Operand *output = kernel_output(kernel);
+    return kernel->input_count > 2 && kernel->operands[2].buffer == output->buffer &&
+           layout_equal(&kernel->operands[2].layout, &output->layout);
+}
+
 /* CLBlast can add only what is in the output already. */
 static bool place_addend(Driver *driver, const Operand *addend, const Operand *output) {
-    if (addend->buffer == output->buffer && layout_equal(&addend->layout, &output->layout)) {
-        return true;
-    }
     Operand operands[] = {*addend, *output};
     operands_simplify(operands, 2);
     Kernel copy = {KERNEL_PROGRAM, 1, 1, operands};
@@ -144,7 +147,9 @@ bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
         !check_reach(driver, kernel_output(kernel))) {
         return false;
     }
-    if (kernel->input_count > 2 && !place_addend(driver, &operands[2], kernel_output(kernel))) {
+    bool is_in_place = adds_in_place(kernel);
+    if (kernel->input_count > 2 && !is_in_place &&
+        !place_addend(driver, &operands[2], kernel_output(kernel))) {
         return false;
     }
     Product product = {
@@ -158,9 +163,13 @@ bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
         .is_double = operands[0].dtype == ND_FLOAT64,
         .accumulate = kernel->input_count > 2,
     };
+    uint64_t commands = driver->progress.enqueued;
     pthread_mutex_lock(&clblast_lock);
     bool queued = gemm_configure(driver, product.is_double) && multiply(driver, &product);
     pthread_mutex_unlock(&clblast_lock);
+    if (is_in_place && driver->progress.enqueued > commands) {
+        driver->lacked_memory = false; /* another attempt would add some parts twice */
+    }
     return queued;
 }
 

@@ -31,8 +31,7 @@ static bool add_marker(Driver *driver) {
         clReleaseEvent(marker->event);
     }
     *marker = (Marker){event, progress->enqueued};
-    clFlush(driver->queue);
-    return true;
+    return driver_check(driver, clFlush(driver->queue), "clFlush");
 }
 
 static bool keep_pace(Driver *driver) {
@@ -98,17 +97,28 @@ bool progress_poll(const Driver *driver, cl_event event, bool *is_over) {
 
 bool progress_await(Driver *driver, cl_event event) {
     bool is_over = false;
-    if (!progress_poll(driver, event, &is_over)) {
-        return false;
+    bool is_well = progress_poll(driver, event, &is_over);
+    if (is_well && !is_over) {
+        driver->device.worker_waits++;
+        is_well = driver_check(driver, clWaitForEvents(1, &event), "waiting for the device");
     }
-    driver->device.worker_waits += !is_over;
-    return is_over || driver_check(driver, clWaitForEvents(1, &event), "waiting for the device");
+    if (!is_well) {
+        progress_abandon(driver);
+    }
+    return is_well;
+}
+
+void progress_abandon(Driver *driver) {
+    clFinish(driver->queue);
+    clFinish(driver->copy_queue);
 }
 
 bool progress_finish(Driver *driver) {
     cl_int status = clFinish(driver->queue);
     if (status == CL_SUCCESS && driver->staging.awaited < driver->staging.last_arrival) {
         status = clFinish(driver->copy_queue);
+    }
+    if (status == CL_SUCCESS) {
         driver->staging.awaited = driver->staging.last_arrival;
     }
     return progress_note_wait(driver, status, "waiting for the device");

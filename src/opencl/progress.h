@@ -27,4 +27,7 @@ bool progress_finish(Driver *driver);
 /* The lane's idle hook: hands queued commands to the device. */
 void progress_flush(void *driver);
 
+/* After a failed wait: a last try to let the commands end, as their memory will be reused. */
+void progress_abandon(Driver *driver);
+
 #endif

@@ -13,14 +13,10 @@ enum {
     MEMORY_PER_STAGING_BYTE = 256,
 };
 
-static size_t smaller(size_t left, size_t right) {
-    return left < right ? left : right;
-}
-
 static bool open_staging(Driver *driver) {
     Staging *staging = &driver->staging;
-    size_t bytes = smaller(driver->device.memory_size / MEMORY_PER_STAGING_BYTE,
-                           smaller(driver->device.largest_buffer, MOST_STAGING_BYTES));
+    size_t bytes = min_size(driver->device.memory_size / MEMORY_PER_STAGING_BYTE,
+                            min_size(driver->device.largest_buffer, MOST_STAGING_BYTES));
     cl_int status = CL_SUCCESS;
     if (staging->memory == NULL) {
         staging->slot_bytes = bytes / STAGING_SLOTS;
@@ -56,8 +52,8 @@ static bool find_route(Driver *driver, const Buffer *buffer, bool overlaps, Rout
 static bool note_copy(Driver *driver, const Route *route, const Buffer *buffer, cl_int status) {
     const char *action = "a copy to or from the host";
     if (route->queue == driver->copy_queue) {
-        clFlush(route->queue);
-        return driver_check_attempt(driver, status, action);
+        return driver_check_attempt(driver, status, action) &&
+               driver_check(driver, clFlush(route->queue), "clFlush");
     }
     bool noted = progress_note_command(driver, status, action);
     residence_of(buffer)->last_use = driver->progress.enqueued;
@@ -78,7 +74,7 @@ static bool upload_piece(Driver *driver, const TransferPlan *plan, size_t start)
     Staging *staging = &driver->staging;
     const Buffer *buffer = plan->device_side->buffer;
     size_t slot = (staging->uploads + 1) % STAGING_SLOTS;
-    size_t bytes = smaller(plan->bytes - start, staging->slot_bytes);
+    size_t bytes = min_size(plan->bytes - start, staging->slot_bytes);
     Route route;
     if (!vacate(driver, &staging->events[slot]) ||
         !find_route(driver, buffer, suits_copy_queue(plan), &route)) {

@@ -31,9 +31,12 @@ static bool read_parameter(const Driver *driver, UserFunction *function, cl_uint
 
 static bool read_parameters(const Driver *driver, UserFunction *function) {
     cl_uint count = 0;
-    clGetKernelInfo(function->kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
-    clGetKernelWorkGroupInfo(function->kernel, driver->id, CL_KERNEL_WORK_GROUP_SIZE,
-                             sizeof function->group_limit, &function->group_limit, NULL);
+    cl_int status =
+        clGetKernelInfo(function->kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    if (!driver_check(driver, status, "asking for a kernel's parameters") ||
+        !kernel_group_limit(driver, function->kernel, &function->group_limit)) {
+        return false;
+    }
     bool is_read =
         count <= COUNT_OF(function->parameters) ||
         FAIL(ND_ERROR_ARGUMENT, "%s has %u parameters, but the limit is %d arrays and %d scalars",
