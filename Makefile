@@ -19,7 +19,7 @@ PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
-LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lz -lm -pthread
+LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lz -lm -ldl -pthread
 COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 
@@ -50,7 +50,8 @@ PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/%,$(TEST_SOURCES)))
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/% tests/fuzz/%,$(TEST_SOURCES))) \
+                $(BUILD)/public_functions.o
 
 # libndarray-mpi is built if pkg-config knows this package. `make MPI=` leaves it out.
 MPI ?= $(firstword $(foreach name,mpi-c ompi-c mpich,$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))))
@@ -168,9 +169,22 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
 
+$(BUILD)/interface.txt: $(wildcard include/*.h include/*/*.h) scripts/interface.sh | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	CC='$(CC)' scripts/interface.sh > $@
+
+$(BUILD)/public_functions.c: $(BUILD)/interface.txt tests/calls/generate.awk
+	awk -f tests/calls/generate.awk $< > $@
+
+$(BUILD)/public_functions.o: $(BUILD)/public_functions.c
+	$(COMPILE) $(LIBRARY_FLAGS) -Itests -O0
+
+# The linker sends the calls of a function to __wrap_FUNCTION, wherever these objects define that.
+WRAPS = $$(nm --defined-only $(1) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+
 # Tests link the objects themselves, so that they can reach the internal layers too.
 $(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
-	$(LINK) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+	$(LINK) $(call WRAPS,$(TEST_OBJECTS)) $^ $(LIBS) $$(pkg-config --libs check) -o $@
 
 CMAKEDIR := $(LIBDIR)/cmake/ndarray
 FILL_IN = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
@@ -226,4 +240,4 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d)
+         $(wildcard $(BUILD)/tests/fuzz/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d)

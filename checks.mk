@@ -15,14 +15,14 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-CHECKS := test-thread test-demo test-address test-drivers oracle test-pretrained test-parallel test-api test-printing \
+CHECKS := test-thread test-demo coverage test-drivers test-fuzz oracle test-pretrained test-parallel test-api test-printing \
           test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
 
-.PHONY: check check-deps drivers fetch format reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
+.PHONY: test-address test-faults test-long check check-deps drivers fetch format interface reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
 
 # Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
 # compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
-test $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_CACHE_DIR ?= $(abspath $(BUILD))/cache
+test test-address test-faults test-long $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_CACHE_DIR ?= $(abspath $(BUILD))/cache
 $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_QUIET = 1
 $(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECIALIZATION = 0
 
@@ -108,6 +108,10 @@ stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS)
 test-install: stage ## check the installed headers, libraries and ndarray.pc
 	tests/scripts/install.sh $(STAGE)
 
+interface: $(BUILD)/interface.txt ## add new declarations to the list of released ones
+	@! grep -vxFf $< tests/released/interface.txt || { echo 'These were released, and must stay.'; exit 1; }
+	cp $< tests/released/interface.txt
+
 test-api: stage ## run the acceptance programs, and load MXNet's own files, from REFERENCE
 	tests/scripts/api.sh $(STAGE) $(REFERENCE) $(DATA)
 
@@ -167,14 +171,61 @@ SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_F
 
 # gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
 # LLVM replaces a thread's signal stack, which ASan would then take for its own.
+ADDRESS_SETTINGS := ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
+                    LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+UNDER_ADDRESS = $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all --coverage)
+
 test-address: ## run the suite under ASan and UBSan, with NaN in every new buffer
-	NDARRAY_FILL_NAN=1 ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
-	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
-	$(MAKE) $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+	test ! -d $(BUILD)/address || find $(BUILD)/address -name '*.gcda' -delete
+	NDARRAY_FILL_NAN=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS)
+
+coverage: test-address ## the share of the library's lines that the suite ran there; less than 90% fails
+	scripts/coverage.sh $(BUILD)/address 90
+
+test-faults: export NDARRAY_TEST_COUNTS = $(abspath $(BUILD))/faults.txt
+test-faults: ## inject every fault and hostile argument under ASan, where `make test` takes a sample
+	rm -f $$NDARRAY_TEST_COUNTS
+	for suite in calls faults; do \
+	    CK_RUN_SUITE=$$suite NDARRAY_TEST_THOROUGH=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS) || exit 1; \
+	done
+	awk -F '\t' '{ sums[$$1] += $$2 } END { for (what in sums) print sums[what], what }' $$NDARRAY_TEST_COUNTS
+
+test-long: $(BUILD)/tests/run ## a million steps, 200 exits of each kind, and arrays past 2^31 elements
+	CK_RUN_SUITE=endurance NDARRAY_TEST_THOROUGH=1 NDARRAY_TEST_HUGE=1 $<
 
 test-thread: ## run the suite under ThreadSanitizer
 	TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
 	$(MAKE) $(call SANITIZED,thread,-fsanitize=thread)
+
+FUZZ_TARGETS := calls shell params idx npy npz safetensors csv checkpoint cache
+FUZZ_SECONDS ?= 600
+FUZZ_OBJECTS = $(patsubst %,$(BUILD)/tests/fuzz/%.o,entry $(1))
+STAGE_OBJECTS := $(filter $(addprefix $(BUILD)/tests/calls/,stage.o props.o draw_%),$(TEST_OBJECTS)) $(BUILD)/public_functions.o
+.PHONY: fuzzers fuzz test-fuzz $(FUZZ_TARGETS:%=fuzz-%)
+
+$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library readers sequences) $(STAGE_OBJECTS) $(OBJECTS)
+	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+$(BUILD)/tests/fuzz/shell: $(call FUZZ_OBJECTS,shell) $(filter-out %/main.o,$(REPL_OBJECTS)) $(BUILD)/libndarray.so
+	$(LINK) -fsanitize=fuzzer $(call WRAPS,$(BUILD)/tests/fuzz/shell.o) $(filter %.o,$^) -L$(BUILD) -lndarray -ledit -lm \
+	    -Wl,-rpath,'$$ORIGIN/../..' -o $@
+
+# The vector loops would take minutes to compile with the fuzzer's counters, and teach it nothing.
+fuzzers:
+	$(MAKE) CC=clang BUILD=$(BUILD)/fuzz CFLAGS='-O1 -gline-tables-only -fno-omit-frame-pointer' \
+	    EXTRA_FLAGS='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
+	    VECTOR_FLAGS='-DSPECIALISED=static -Wno-pass-failed -fno-sanitize=undefined,fuzzer-no-link' \
+	    $(BUILD)/fuzz/tests/fuzz/library $(BUILD)/fuzz/tests/fuzz/shell
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## run each libFuzzer target for FUZZ_SECONDS; fuzz-npy and the like run one
+
+$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzzers
+	tests/scripts/fuzz.sh $(BUILD)/fuzz $* -max_total_time=$(FUZZ_SECONDS)
+
+test-fuzz: fuzzers ## a short, seeded run of each
+	for target in $(FUZZ_TARGETS); do \
+	    CORPUS=corpus tests/scripts/fuzz.sh $(BUILD)/fuzz $$target -seed=1 -runs=5000 || exit 1; \
+	done
 
 test-drivers: $(DRIVER_CHECKS) ## run the conformance suite on five OpenCL drivers; test-intel and the like run one
 

@@ -29,8 +29,10 @@ demo|fortunes|a text for the language models (or give one: --text FILE)|true
 mpi|libopenmpi-dev|an MPI, such as Open MPI or MPICH|program mpicc
 mpi|openmpi-bin|its launcher|program mpirun
 check|clang|clang|program clang
+check|libclang-rt-14-dev|clang's sanitizers and libFuzzer|true
 check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy
+check|gcc-11|an older gcc, to try the headers with|true
 check|g++|a C++ compiler|program g++
 check|cmake|CMake|program cmake
 check|git|git|program git

@@ -13,7 +13,7 @@
 #include <uv.h>
 
 enum {
-    MOST_TESTS = 512,
+    MOST_TESTS = 1024,
     SECONDS_PER_TEST = 600
 };
 
@@ -34,6 +34,10 @@ void register_test(const char *file, const TTest *test, Where where, int repeats
         abort();
     }
     entries[entry_count++] = (Entry){file, test, where, repeats};
+}
+
+int opencl_device_total(void) {
+    return opencl_devices;
 }
 
 int test_repeat(void) {
@@ -93,7 +97,7 @@ static void run_one(const Entry *entry, int iteration, Tally *tally) {
     char file[32];
     sscanf(entry->file, "tests/%31[^/]/%31[^.]", folder, file);
     TCase *group = tcase_create(file);
-    tcase_set_timeout(group, SECONDS_PER_TEST);
+    tcase_set_timeout(group, is_thorough() ? 6 * SECONDS_PER_TEST : SECONDS_PER_TEST);
     tcase_add_loop_test(group, entry->test, iteration, iteration + 1);
     Suite *suite = suite_create(folder);
     suite_add_tcase(suite, group);

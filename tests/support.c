@@ -4,10 +4,16 @@
 #include "base/call.h"
 #include "base/dtype.h"
 #include "ndarray/devices.h"
+#include <dirent.h>
 #include <ftw.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static _Thread_local int unchecked_errors;
 static char scratch_folder[4096];
@@ -76,6 +82,14 @@ double *read_doubles(NDArray *array) {
     return numbers;
 }
 
+uint64_t add_to_digest(uint64_t digest, NDArray *array) {
+    Bytef bytes[80 << 10];
+    if (nd_to_host(array, bytes, sizeof bytes) != ND_OK) {
+        return digest + 1;
+    }
+    return crc32_z(digest, bytes, (size_t)nd_size(array) * nd_dtype_size(nd_dtype(array)));
+}
+
 void check_values(const char *file, int line, NDArray *array, NDValues expected, double tolerance) {
     if (nd_size(array) != (int64_t)expected.count || nd_wait(array) != ND_OK) {
         fail_test(file, line, "expected %zu values, but got %lld", expected.count,
@@ -123,6 +137,19 @@ bool device_has(NDDType dtype) {
     return dtype != ND_FLOAT64 || default_device()->has_float64;
 }
 
+bool is_thorough(void) {
+    return getenv("NDARRAY_TEST_THOROUGH") != NULL;
+}
+
+void report_count(const char *what, long count) {
+    const char *path = getenv("NDARRAY_TEST_COUNTS");
+    FILE *file = path != NULL ? fopen(path, "a") : NULL;
+    if (file != NULL) {
+        fprintf(file, "%s\t%ld\n", what, count);
+        fclose(file);
+    }
+}
+
 /* SplitMix64's constants. */
 double random_unit(Random *random) {
     uint64_t bits = random->state += 0x9E3779B97F4A7C15U;
@@ -147,6 +174,57 @@ int run_in_child(void (*function)(void *), void *argument) {
         return 255;
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+void *shared_with_children(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(memory != MAP_FAILED, "cannot share memory");
+    return memory;
+}
+
+typedef struct Job {
+    pthread_t thread;
+    void (*function)(int number);
+    int number;
+    NDContext ctx;
+} Job;
+
+static void *run_job(void *argument) {
+    const Job *job = argument;
+    ND_CONTEXT(job->ctx);
+    job->function(job->number);
+    REQUIRE(unchecked_errors == 0, "%d errors were not expected on a thread", unchecked_errors);
+    return NULL;
+}
+
+void run_in_threads(int count, void (*function)(int number)) {
+    Job *jobs = calloc((size_t)count, sizeof *jobs);
+    REQUIRE(jobs != NULL, "out of memory");
+    for (int number = 0; number < count; number++) {
+        jobs[number] = (Job){.function = function, number, nd_default_context()};
+        REQUIRE(pthread_create(&jobs[number].thread, NULL, run_job, &jobs[number]) == 0,
+                "cannot start a thread");
+    }
+    for (int number = 0; number < count; number++) {
+        pthread_join(jobs[number].thread, NULL);
+    }
+    free(jobs);
+}
+
+size_t heap_bytes(void) {
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+int count_open_files(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    REQUIRE(folder != NULL, "cannot list the open files");
+    int count = 0;
+    while (readdir(folder) != NULL) {
+        count++;
+    }
+    closedir(folder);
+    return count;
 }
 
 const char *scratch_path(const char *name) {

@@ -27,6 +27,9 @@ void run_test_body(TestBody body, Where where, int repeats, int iteration);
 void support_begin(void);
 void support_end(void);
 
+/* For a test that must not use the library itself. */
+int opencl_device_total(void);
+
 /* Which of its repeats a test is in. */
 int test_repeat(void);
 
@@ -53,6 +56,9 @@ _Noreturn void fail_test(const char *file, int line, const char *format, ...)
 
 /* The elements as doubles. The caller frees them. */
 double *read_doubles(NDArray *array);
+
+/* Mixes an array's bits, of at most 80 KB, into a digest. It allocates nothing. */
+uint64_t add_to_digest(uint64_t digest, NDArray *array);
 
 void check_values(const char *file, int line, NDArray *array, NDValues expected, double tolerance);
 #define CHECK_VALUES(array, ...) check_values(__FILE__, __LINE__, array, ND_VALUES(__VA_ARGS__), 0)
@@ -81,6 +87,12 @@ int64_t counter(NDCounter which);
 Device *default_device(void);
 bool device_has(NDDType dtype);
 
+/* Whether NDARRAY_TEST_THOROUGH is set: sweeps then skip nothing, and long runs are long. */
+bool is_thorough(void);
+
+/* Adds a line to the file that NDARRAY_TEST_COUNTS names, if it names one. */
+void report_count(const char *what, long count);
+
 /* A small seeded generator, apart from the library's. */
 typedef struct Random {
     uint64_t state;
@@ -91,6 +103,23 @@ int random_below(Random *random, int bound);
 /* Runs a function in a child process, and returns its exit status, or 128 plus its signal. This
  * process must not have used the library yet, unless the child is meant to see that. */
 int run_in_child(void (*function)(void *), void *argument);
+
+/* Zeroed memory in which a child can leave its results. */
+void *shared_with_children(size_t bytes);
+
+/* Runs a function on that many threads at once, with this one's default context, and waits. */
+void run_in_threads(int count, void (*function)(int number));
+
+int count_open_files(void);
+
+/* What malloc has handed out, in all threads. */
+size_t heap_bytes(void);
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
 
 /* A path in a folder of this test's own, which is removed afterwards. */
 const char *scratch_path(const char *name);

@@ -169,17 +169,3 @@ TEST(a_long_batch_of_products_equals_each_one_alone, EACH_DEVICE) {
         ck_assert(nd_allclose(nd_index(out, ND_AT(item)), alone, .rtol = 0));
     }
 }
-
-/* It takes 2 GiB, so it runs only when NDARRAY_TEST_HUGE is set. */
-REPEATED_TEST(positions_past_2_to_the_31_work, EACH_DEVICE, getenv("NDARRAY_TEST_HUGE") != NULL) {
-    const int64_t past = ((int64_t)1 << 31) + 3;
-    NDArray *bytes = nd_zeros(ND_SHAPE(past + 5), .dtype = ND_UINT8);
-    if (bytes == NULL) {
-        CHECK_ERROR(true, ND_ERROR_MEMORY, "allows at most");
-        return;
-    }
-    nd_assign(nd_index(bytes, ND_AT(past)), nd_scalar(1));
-    NDArray *position = nd_argmax(bytes, .axis = 0, .dtype = ND_INT64);
-    CHECK_VALUES(position, (double)past);
-    CHECK_VALUES(nd_take(bytes, position), 1);
-}

@@ -10,9 +10,13 @@ expect_output 'soname: \[libndarray\.so\.0\]'
 expect env -u LD_LIBRARY_PATH "$1/bin/ndinfo" --version
 expect_output '^libndarray [0-9]'
 
-# Both libraries export exactly the functions that the headers declare.
-cat "$1"/include/ndarray/*.h | tr '\n' ' ' | grep -oE 'ND_API [A-Za-z0-9_ *]*\bnd_[a-z0-9_]+\(' |
-    grep -oE '\bnd_[a-z0-9_]+' | sort >"$work/declared"
+# The headers declare what was released, and both libraries export exactly those functions.
+scripts/interface.sh >"$work/interface"
+if ! diff tests/released/interface.txt "$work/interface"; then
+    echo "FAILED: no line may go or change; for new ones, run 'make interface'"
+    exit 1
+fi
+awk -F'|' '$1 == "function" {print $2}' "$work/interface" | sort >"$work/declared"
 nm -D --defined-only "$lib/libndarray.so" | awk '{print $3}' | sort >"$work/shared"
 nm -g --defined-only "$lib/libndarray.a" | awk 'NF == 3 {print $3}' | sort >"$work/static"
 expect diff "$work/declared" "$work/shared"
@@ -22,11 +26,18 @@ expect cc $strict demos/tour.c $(pkg-config --cflags ndarray) "$lib/libndarray.a
     $(pkg-config --static --libs ndarray | sed 's/-lndarray//') -o "$work/static_tour"
 expect env -u LD_LIBRARY_PATH "$work/static_tour"
 
+expect cc $strict tests/programs/plugin_host.c -ldl -pthread -o "$work/host"
+for library in -lndarray "$lib/libndarray.a"; do
+    expect cc $strict -shared -fPIC tests/programs/plugin.c $(pkg-config --cflags ndarray) \
+        $(pkg-config --static --libs ndarray | sed "s|-lndarray|$library|") -o "$work/plugin.so"
+    expect "$work/host" "$work/plugin.so"
+done
+
 if [ -e "$lib/libndarray-mpi.so" ]; then
     expect test "$(nm -D --defined-only "$lib/libndarray-mpi.so" | awk '{print $3}')" = nd_mpi_world
 fi
 
-for compiler in gcc clang; do
+for compiler in gcc clang $(command -v gcc-11); do
     for header in "$1"/include/ndarray/*.h; do
         printf '#include "%s"\nint unit;\n' "$header" >"$work/alone.c"
         expect $compiler $strict -fsyntax-only $(pkg-config --cflags ndarray) "$work/alone.c"

@@ -1,0 +1,102 @@
+/* The handles that a stage starts with. Nearly every extent is 2, so that many calls fit them. */
+#include "calls/stage.h"
+
+#include "base/shape.h"
+
+static NDArray *counting(NDShape shape) {
+    double count = (double)shape_size(&shape);
+    return nd_reshape(nd_linspace(0, 1, (int64_t)count), shape);
+}
+
+static NDArray *leaf(NDShape shape) {
+    NDArray *array = counting(shape);
+    nd_attach_grad(array);
+    return array;
+}
+
+static NDArray *make_array(Stage *stage, int slot) {
+    const NDShape leaves[] = {
+        [PROP_MATRIX_LEAF] = ND_SHAPE(2, 2),
+        [PROP_VECTOR_LEAF] = ND_SHAPE(2),
+        [PROP_STATE] = ND_SHAPE(1, 2, 2),
+        [PROP_RECURRENT_PARAMETERS] = ND_SHAPE(12),
+        ND_SHAPE(2, 2, 2),
+        ND_SHAPE(2, 2, 2, 2),
+        ND_SHAPE(1, 4, 2, 2),
+        ND_SHAPE(20, 20),
+    };
+    switch (slot) {
+    case PROP_LOSS:
+        return nd_sum(nd_dot(prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF),
+                             prop(stage, KIND_ARRAY, PROP_VECTOR_LEAF)));
+    case 9:
+        return nd_tanh(prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF));
+    case 10:
+        return counting(ND_SHAPE(2, 2));
+    case 11:
+        return counting(ND_SHAPE(2));
+    case 12:
+        return nd_cast(counting(ND_SHAPE(2)), ND_INT32);
+    case 13:
+        return nd_zeros(ND_SHAPE(0, 2));
+    case 14:
+        return nd_scalar(1);
+    case 15:
+        return nd_index(prop(stage, KIND_ARRAY, 10), ND_SLICE(ND_NONE, ND_NONE, -1));
+    case 16:
+        return nd_exp(counting(ND_SHAPE(20, 20))); /* large enough to be deferred */
+    case 17:
+        return nd_cast(counting(ND_SHAPE(2, 2)), ND_FLOAT16);
+    default:
+        return leaf(leaves[slot]);
+    }
+}
+
+/* Its gradients are ready for a step. */
+static NDDict *make_model(Stage *stage) {
+    NDDict *model = nd_dict();
+    nd_parameter(model, "weight", prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF));
+    nd_parameter(model, "bias", prop(stage, KIND_ARRAY, PROP_VECTOR_LEAF));
+    nd_backward(prop(stage, KIND_ARRAY, PROP_LOSS), .retain_graph = true);
+    return model;
+}
+
+/* The last has gradients to sum. */
+static NDReplicas *make_replicas(Stage *stage) {
+    NDReplicas *replicas =
+        nd_replicate(prop(stage, KIND_DICT, 0), ND_CONTEXTS(nd_cpu(0), nd_cpu(0)));
+    NDArray *loss = nd_sum(nd_square(nd_dict_get(nd_replica(replicas, 1), "weight")));
+    nd_backward(loss, .retain_graph = true);
+    keep_handle(stage, KIND_ARRAY, nd_keep(loss));
+    return replicas;
+}
+
+static void *make_prop(Stage *stage, HandleKind kind, int slot) {
+    NDLoader *loader = NULL;
+    switch (kind) {
+    case KIND_ARRAY:
+        return make_array(stage, slot % ARRAY_PROPS);
+    case KIND_DICT:
+        return make_model(stage);
+    case KIND_OPTIMIZER:
+        return nd_adam(prop(stage, KIND_DICT, 0), 0.1);
+    case KIND_LOADER:
+        loader = nd_loader(ND_LIST(counting(ND_SHAPE(5, 2))), 2, .shuffle = true);
+        nd_loader_next(loader);
+        return loader;
+    case KIND_REPLICAS:
+        return make_replicas(stage);
+    default:
+        return ND_ALONE;
+    }
+}
+
+void *prop(Stage *stage, HandleKind kind, int slot) {
+    if (stage->handles[kind][slot] == NULL) {
+        ND_SCOPE;
+        void *handle = make_prop(stage, kind, slot);
+        stage->handles[kind][slot] =
+            kind == KIND_WORLD ? handle : lend_handle(stage, nd_keep(handle));
+    }
+    return stage->handles[kind][slot];
+}

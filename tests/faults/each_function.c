@@ -1,0 +1,80 @@
+/* Each allocation fails in turn in a good call of every public function, and in the kernels and
+ * gradients that follow from it. A call that fails says so, and changes no array. */
+#include "calls/sweep.h"
+#include "faults/injection.h"
+#include "ndarray/handle.h"
+
+static Injection due;
+static uint64_t digest_before;
+
+static uint64_t digest_of_props(Stage *stage) {
+    uint64_t digest = 0;
+    for (int slot = 0; slot < ARRAY_PROPS; slot++) {
+        NDArray *array = stage->handles[KIND_ARRAY][slot];
+        digest = array != NULL ? add_to_digest(digest, array) : digest;
+    }
+    return digest;
+}
+
+/* In a run of its own, since reading an array would change what the call has to do. */
+static void note_digest(Stage *stage) {
+    digest_before = digest_of_props(stage);
+}
+
+static void arm(Stage *stage) {
+    (void)stage;
+    nd_empty_cache(nd_cpu(0));
+    injection_begin(due);
+}
+
+/* These queue a kernel for each array that they write, and memory may run out between two. */
+static bool writes_several_arrays(const char *name) {
+    const char *const parts[] = {"_update",   "nd_batch_norm",  "nd_optimizer_step",
+                                 "nd_invoke", "nd_dict_assign", "nd_load_checkpoint"};
+    for (size_t item = 0; item < sizeof parts / sizeof *parts; item++) {
+        if (strstr(name, parts[item]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool call_with_fault(const PublicFunction *function, uint64_t seed) {
+    Stage stage = {.seed = seed, .before_call = arm, .folder = scratch_path("")};
+    stage_begin(&stage);
+    stage_call(&stage, function);
+    const NDError *error = nd_last_error();
+    if (error == NULL) {
+        stage_use_results(&stage);
+    }
+    const char *victim = injection_end();
+    if (error != NULL) {
+        REQUIRE(error->status == ND_ERROR_MEMORY, "%s blamed something else", function->name);
+        REQUIRE(writes_several_arrays(function->name) || digest_of_props(&stage) == digest_before,
+                "%s failed at allocation %ld, but wrote", function->name, due.ordinal);
+    }
+    stage_end(&stage);
+    REQUIRE(handle_live_count() == 0 && nd_counter(nd_cpu(0), ND_COUNTER_BYTES_IN_USE) == 0,
+            "%s leaked at allocation %ld", function->name, due.ordinal);
+    return victim != NULL;
+}
+
+static long fail_each_allocation(const PublicFunction *function, uint64_t seed) {
+    Stage stage = {.seed = seed, .before_call = note_digest, .folder = scratch_path("")};
+    stage_begin(&stage);
+    stage_call(&stage, function);
+    stage_end(&stage);
+    long faults = 0;
+    due = (Injection){FAULT_ALLOCATION, 1};
+    while (call_with_fault(function, seed)) {
+        faults++;
+        due.ordinal += is_thorough() ? 1 : 1 + due.ordinal / 4;
+    }
+    return faults;
+}
+
+REPEATED_TEST(each_allocation_of_every_function_fails_in_turn, BARE, SWEEP_PARTS) {
+    long faults = sweep_functions(fail_each_allocation);
+    REQUIRE(faults > 0 || getenv("NDARRAY_TEST_FUNCTION") != NULL, "no fault was injected");
+    report_count("allocations", faults);
+}
