@@ -1,13 +1,20 @@
 /* libndarray: mutable n-dimensional arrays with autograd, on the CPU and on OpenCL devices.
  *
- * Three rules hold for every function, and the topic headers do not repeat them:
+ * These rules hold for every function, and the topic headers say only where one differs:
  *
+ * Names.     Functions start with nd_, types with ND, and constants with ND_. An operator, its
+ *            arguments and its keywords have MXNet's names where MXNet has the operator. A function
+ *            of an object is nd_OBJECT_WHAT, and nd_OBJECT makes one. A guard ND_X stands over
+ *            nd_x_begin and nd_x_end. A name with "detail" in it is not for programs to use.
  * Keywords.  A function that can fail ends in a pointer to its options (NULL gives the defaults).
  *            In C, a macro of the same name takes `.name = value` arguments in its place.
- * Ownership. A returned handle belongs to the innermost ND_SCOPE, or to the caller if there is
- *            none. Only `.out = z` returns an existing handle.
- * Errors.    A failed call returns NULL, NaN or a status, changes nothing, sets nd_last_error()
- *            and calls the error handler. A NULL input then passes through quietly. */
+ * Ownership. Arguments are borrowed for the length of the call; an object that needs one later
+ *            keeps it alive itself. A returned handle is new, and belongs to the innermost
+ *            ND_SCOPE, or to the caller if there is none. With `.out = z`, it is z. A returned
+ *            text belongs to the library, and lasts as long as the process.
+ * Errors.    A failed call changes nothing, sets nd_last_error() and calls the error handler. It
+ *            returns NULL, NaN, -1, false or a status, and any handles that it was to fill in are
+ *            NULL. While that error stands, a NULL input passes through quietly. */
 #ifndef NDARRAY_H
 #define NDARRAY_H
 

@@ -11,11 +11,16 @@ typedef struct NDMode {
     bool training;
 } NDMode;
 
+/* Whether this thread's operators join the tape. */
 ND_API bool nd_is_recording(void);
+
+/* Whether dropout and batch norm behave as in training, on this thread. */
 ND_API bool nd_is_training(void);
 
-/* Sets both switches, and returns what to give to nd_mode_end to restore them. */
+/* Sets both switches, and returns what to give to nd_mode_end. */
 ND_API NDMode nd_mode_begin(bool recording, bool training);
+
+/* Restores both switches. */
 ND_API void nd_mode_end(NDMode previous);
 
 static inline void nd_detail_mode_end(const NDMode *previous) {
@@ -56,7 +61,7 @@ ND_API NDArray *nd_grad(NDArray *array, const NDCallOptions *options);
 ND_API NDArray *nd_detach(NDArray *array, const NDCallOptions *options);
 #define nd_detach(...) ND_DETAIL_CALL(1, nd_detach, NDCallOptions, __VA_ARGS__)
 
-/* A copy that stays on the tape, but passes no gradient back. */
+/* A copy that stays on the tape, and passes back a gradient of zero. See nd_detach too. */
 ND_API NDArray *nd_stop_gradient(NDArray *data, const NDOptions *options);
 #define nd_stop_gradient(...) ND_DETAIL_CALL(1, nd_stop_gradient, NDOptions, __VA_ARGS__)
 
@@ -111,8 +116,10 @@ ND_API NDArray *nd_gradient(NDArray *head, NDArray *variable, const NDGradOption
 /* Whether this thread checks for anomalies: the innermost guard, else NDARRAY_ANOMALIES=1. */
 ND_API bool nd_is_detecting_anomalies(void);
 
-/* Sets that switch, and returns what to give to nd_anomalies_end to restore it. */
+/* Sets that switch, and returns what to give to nd_anomalies_end. */
 ND_API bool nd_anomalies_begin(bool detect);
+
+/* Restores that switch. */
 ND_API void nd_anomalies_end(bool previous);
 
 static inline void nd_detail_anomalies_end(const bool *previous) {

@@ -33,6 +33,8 @@ ND_API NDContext nd_default_context(void);
 
 /* Sets this thread's default context, and returns the one to give to nd_context_end. */
 ND_API NDContext nd_context_begin(NDContext ctx);
+
+/* Restores this thread's default context. */
 ND_API void nd_context_end(NDContext previous);
 
 static inline void nd_detail_context_end(const NDContext *previous) {

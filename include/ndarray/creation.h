@@ -15,7 +15,8 @@ typedef struct NDCreateOptions {
 } NDCreateOptions;
 #define ND_DETAIL_DEFAULTS_NDCreateOptions .out = ND_ABSENT,
 
-/* A number for use as an operand: it takes its dtype and context from the other operands. */
+/* A number for use as an operand: it has no axes, and takes its dtype and context from the other
+ * operands. */
 ND_API NDArray *nd_scalar(double value, const NDCallOptions *options);
 #define nd_scalar(...) ND_DETAIL_CALL(1, nd_scalar, NDCallOptions, __VA_ARGS__)
 
@@ -23,8 +24,8 @@ ND_API NDArray *nd_scalar(double value, const NDCallOptions *options);
 ND_API NDArray *nd_array(NDValues values, NDShape shape, const NDCreateOptions *options);
 #define nd_array(...) ND_DETAIL_CALL(2, nd_array, NDCreateOptions, __VA_ARGS__)
 
-/* A copy of row-major host memory that holds elements of `.dtype`. `bytes` must match the shape
- * exactly. The memory may be reused as soon as the call returns. */
+/* A copy of row-major host memory that holds elements of `.dtype`: nothing is converted. `bytes`
+ * must match the shape exactly. The memory may be reused as soon as the call returns. */
 ND_API NDArray *nd_from_host(const void *source, size_t bytes, NDShape shape,
                              const NDCreateOptions *options);
 #define nd_from_host(...) ND_DETAIL_CALL(3, nd_from_host, NDCreateOptions, __VA_ARGS__)

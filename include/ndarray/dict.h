@@ -27,7 +27,7 @@ ND_API bool nd_dict_has(NDDict *dict, const char *name, const NDCallOptions *opt
 ND_API int64_t nd_dict_size(NDDict *dict, const NDCallOptions *options);
 #define nd_dict_size(...) ND_DETAIL_CALL(1, nd_dict_size, NDCallOptions, __VA_ARGS__)
 
-/* The name of the entry at a position. It lasts as long as the dict. */
+/* The name of the entry at a position, which must be in range. It lasts as long as the dict. */
 ND_API const char *nd_dict_name(NDDict *dict, int64_t position, const NDCallOptions *options);
 #define nd_dict_name(...) ND_DETAIL_CALL(2, nd_dict_name, NDCallOptions, __VA_ARGS__)
 
@@ -38,12 +38,13 @@ ND_API NDStatus nd_dict_set_metadata(NDDict *dict, const char *key, const char *
 #define nd_dict_set_metadata(...)                                                                  \
     ND_DETAIL_CALL(3, nd_dict_set_metadata, NDCallOptions, __VA_ARGS__)
 
-/* It lasts until it is replaced, or the dict ends. A missing key gives NULL, and is no error. */
+/* The text of a key, which lasts until it is replaced or the dict ends. A missing key gives NULL,
+ * and is no error. */
 ND_API const char *nd_dict_metadata(NDDict *dict, const char *key, const NDCallOptions *options);
 #define nd_dict_metadata(...) ND_DETAIL_CALL(2, nd_dict_metadata, NDCallOptions, __VA_ARGS__)
 
-/* The key at a position, which lasts as long as the dict. Past the last it is NULL, and no error.
- */
+/* The key at a position, which lasts as long as the dict. Past the last it is NULL, which is no
+ * error. */
 ND_API const char *nd_dict_metadata_key(NDDict *dict, int64_t position,
                                         const NDCallOptions *options);
 #define nd_dict_metadata_key(...)                                                                  \

@@ -10,13 +10,14 @@ typedef struct NDError {
     const char *where;   /* "train.c:42", or "" when the call did not say */
 } NDError;
 
-/* This thread's latest error, or NULL. It stands until the next error or nd_clear_error. */
+/* This thread's latest error, or NULL. It and its texts last until the thread's next error or
+ * nd_clear_error. A call that succeeds does not clear it. */
 ND_API const NDError *nd_last_error(void);
 
 /* Forgets this thread's latest error. */
 ND_API void nd_clear_error(void);
 
-/* "ND_ERROR_SHAPE" and so on. */
+/* "ND_ERROR_SHAPE" and so on; "unknown" for any other number. */
 ND_API const char *nd_status_name(NDStatus status);
 
 /* Runs on the thread whose call failed, just before that call returns. It may use the library. */

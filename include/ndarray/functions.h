@@ -33,8 +33,8 @@ typedef struct NDCheckGradientOptions {
 #define ND_DETAIL_DEFAULTS_NDCheckGradientOptions
 
 /* Compares the gradient of each float input with central differences. The error names the first
- * element that differs. It calls the function twice for each element, with the same random draws.
- */
+ * element that differs. It calls the function twice for each element, each time with the same
+ * random draws. */
 ND_API NDStatus nd_check_gradient(NDFunction function, NDList inputs,
                                   const NDCheckGradientOptions *options);
 #define nd_check_gradient(...)                                                                     \
@@ -56,7 +56,8 @@ ND_API NDArray *nd_autograd_checkpoint(NDFunction function, NDList inputs,
 #define nd_autograd_checkpoint(...)                                                                \
     ND_DETAIL_CALL(2, nd_autograd_checkpoint, NDCheckpointOptions, __VA_ARGS__)
 
-/* What the two halves of a custom function see. It belongs to the library, and may grow. */
+/* What the two halves of a custom function see. It and the handles that it comes with belong to
+ * the library, and last until the callback returns. The struct may grow. */
 typedef struct NDCustomCall {
     void *user_data;
     int input_count;

@@ -17,7 +17,7 @@ typedef struct NDTakeOptions {
     const char *where;
     NDArray *out;
     int axis;
-    NDIndexMode mode;
+    NDIndexMode mode; /* left out: clip */
 } NDTakeOptions;
 #define ND_DETAIL_DEFAULTS_NDTakeOptions .out = ND_ABSENT,
 
@@ -30,7 +30,7 @@ typedef struct NDPickOptions {
     const char *where;
     NDArray *out;
     int axis;
-    NDIndexMode mode;
+    NDIndexMode mode; /* left out: clip */
     bool keepdims;
 } NDPickOptions;
 #define ND_DETAIL_DEFAULTS_NDPickOptions .out = ND_ABSENT, .axis = -1,

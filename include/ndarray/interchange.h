@@ -48,9 +48,12 @@ ND_API NDArray *nd_from_dlpack_versioned(struct DLManagedTensorVersioned *tensor
 #define nd_from_dlpack_versioned(...)                                                              \
     ND_DETAIL_CALL(1, nd_from_dlpack_versioned, NDCallOptions, __VA_ARGS__)
 
-/* The same two for DLPack before 1.0, which cannot say read-only: a frozen array is refused. */
+/* nd_to_dlpack_versioned for DLPack before 1.0, which cannot say read-only: a frozen array is
+ * refused. */
 ND_API struct DLManagedTensor *nd_to_dlpack(NDArray *array, const NDCallOptions *options);
 #define nd_to_dlpack(...) ND_DETAIL_CALL(1, nd_to_dlpack, NDCallOptions, __VA_ARGS__)
+
+/* nd_from_dlpack_versioned for DLPack before 1.0. */
 ND_API NDArray *nd_from_dlpack(struct DLManagedTensor *tensor, const NDCallOptions *options);
 #define nd_from_dlpack(...) ND_DETAIL_CALL(1, nd_from_dlpack, NDCallOptions, __VA_ARGS__)
 

@@ -30,7 +30,7 @@ ND_API NDStatus nd_loader_shard(NDLoader *loader, NDWorld *world, const NDCallOp
 ND_API bool nd_loader_next(NDLoader *loader, const NDCallOptions *options);
 #define nd_loader_next(...) ND_DETAIL_CALL(1, nd_loader_next, NDCallOptions, __VA_ARGS__)
 
-/* The current batch of the array at `position` in the loader's list. */
+/* The current batch of the array at `position` in the loader's list. It outlives the next one. */
 ND_API NDArray *nd_loader_batch(NDLoader *loader, int position, const NDCallOptions *options);
 #define nd_loader_batch(...) ND_DETAIL_CALL(2, nd_loader_batch, NDCallOptions, __VA_ARGS__)
 

@@ -32,9 +32,11 @@ ND_API NDStatus nd_opencl_run(const char *source, const char *name, NDList input
                               const NDOpenCLRunOptions *options);
 #define nd_opencl_run(...) ND_DETAIL_CALL(4, nd_opencl_run, NDOpenCLRunOptions, __VA_ARGS__)
 
-/* What the library uses for a gpu(i). They last as long as the process. */
+/* The library's context for a gpu(i). It lasts as long as the process. */
 ND_API struct _cl_context *nd_opencl_context(NDContext ctx, const NDCallOptions *options);
 #define nd_opencl_context(...) ND_DETAIL_CALL(1, nd_opencl_context, NDCallOptions, __VA_ARGS__)
+
+/* The one device of that context. */
 ND_API struct _cl_device_id *nd_opencl_device(NDContext ctx, const NDCallOptions *options);
 #define nd_opencl_device(...) ND_DETAIL_CALL(1, nd_opencl_device, NDCallOptions, __VA_ARGS__)
 

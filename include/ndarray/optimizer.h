@@ -1,4 +1,5 @@
-/* Optimizers, with PyTorch's formulas. Each follows its dict, so entries may be added later. */
+/* Optimizers, with PyTorch's formulas. Each keeps its dict alive and follows it, so entries may be
+ * added later. */
 #ifndef NDARRAY_OPTIMIZER_H
 #define NDARRAY_OPTIMIZER_H
 
@@ -85,7 +86,7 @@ ND_API NDStatus nd_optimizer_set_learning_rate(NDOptimizer *optimizer, double le
 #define nd_optimizer_set_learning_rate(...)                                                        \
     ND_DETAIL_CALL(2, nd_optimizer_set_learning_rate, NDCallOptions, __VA_ARGS__)
 
-/* NaN on failure. */
+/* The rate of the next step, or NaN on failure. */
 ND_API double nd_optimizer_learning_rate(NDOptimizer *optimizer, const NDCallOptions *options);
 #define nd_optimizer_learning_rate(...)                                                            \
     ND_DETAIL_CALL(1, nd_optimizer_learning_rate, NDCallOptions, __VA_ARGS__)

@@ -10,12 +10,12 @@
 #define ND_NAME(...)                                                                               \
     nd_format_name((char[ND_MAX_FORMATTED_NAME]){0}, ND_MAX_FORMATTED_NAME, __VA_ARGS__)
 
-/* Returns the buffer. A name that does not fit is an error, and gives NULL. */
+/* What ND_NAME calls. Returns the buffer. A name that does not fit is an error, and gives NULL. */
 ND_API const char *nd_format_name(char *buffer, size_t capacity, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Attaches a gradient to the array, unless it is a leaf already, adds it to the dict, and returns a
- * handle to it. A name that is taken is an error. Giving one array two names ties them. */
+ * new handle to it. A name that is taken is an error. Giving one array two names ties them. */
 ND_API NDArray *nd_parameter(NDDict *parameters, const char *name, NDArray *value,
                              const NDCallOptions *options);
 #define nd_parameter(...) ND_DETAIL_CALL(3, nd_parameter, NDCallOptions, __VA_ARGS__)

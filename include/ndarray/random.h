@@ -14,6 +14,7 @@ typedef struct NDRandomKey {
     bool is_given; /* false only in an option that was left out */
 } NDRandomKey;
 
+/* The key that jax.random.key(seed) has. */
 ND_API NDRandomKey nd_random_key(uint64_t seed);
 
 /* A new key from a key and a number, such as a step or a rank. */
@@ -120,11 +121,12 @@ typedef struct NDMultinomialOptions {
     NDShape shape;      /* of the draws from each distribution; left out, one draw */
     NDDType dtype;      /* left out: that of `out`, else int32 */
     NDRandomKey key;    /* left out: the next draw of the stream */
-    NDArray **log_prob; /* if given, receives each draw's log-probability, which has a gradient */
+    NDArray **log_prob; /* receives the log of each draw's weight, which has a gradient */
 } NDMultinomialOptions;
 #define ND_DETAIL_DEFAULTS_NDMultinomialOptions .out = ND_ABSENT,
 
-/* Positions drawn with the weights along the last axis, which need not sum to 1. */
+/* Positions drawn with the weights along the last axis, whose place `.shape` takes in the result.
+ * The weights need not sum to 1, but only if they do is `.log_prob` a log-probability. */
 ND_API NDArray *nd_random_multinomial(NDArray *data, const NDMultinomialOptions *options);
 #define nd_random_multinomial(...)                                                                 \
     ND_DETAIL_CALL(1, nd_random_multinomial, NDMultinomialOptions, __VA_ARGS__)

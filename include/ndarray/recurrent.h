@@ -9,16 +9,16 @@ typedef struct NDRecurrentOptions {
     const char *where;
     NDArray *out;
     NDList outs;
-    NDArray *state;      /* (layers * directions, batch, hidden); left out, zeros */
-    NDArray *state_cell; /* the same for an LSTM's cells */
-    NDArray
-        *sequence_length; /* (batch,); past its length, a sequence gives 0 and keeps its state */
-    double dropout;       /* between layers, in training mode */
+    NDArray *state;           /* (layers * directions, batch, hidden); left out, zeros */
+    NDArray *state_cell;      /* the same for an LSTM's cells */
+    NDArray *sequence_length; /* (batch,); past its end, a sequence gives 0 and keeps its state */
+    double dropout;           /* between layers, in training mode */
     bool bidirectional;
 } NDRecurrentOptions;
 #define ND_DETAIL_DEFAULTS_NDRecurrentOptions                                                      \
     .out = ND_ABSENT, .state = ND_ABSENT, .state_cell = ND_ABSENT, .sequence_length = ND_ABSENT,
 
+/* All are NULL after a failure. */
 typedef struct NDRecurrent {
     NDArray *output;     /* (time, batch, directions * hidden), the forward half first */
     NDArray *state;      /* the last states, in the shape of the options */
@@ -29,17 +29,19 @@ typedef struct NDRecurrent {
  * four: the input's weight (gates * hidden, inputs), the state's weight (gates * hidden, hidden),
  * and a bias (gates * hidden,) for each. nd_scalar(0) does without a bias. */
 
-/* The gates are input, forget, candidate and output. */
+/* Long short-term memory. The gates are input, forget, candidate and output. */
 ND_API NDRecurrent nd_lstm(NDArray *data, NDList weights, const NDRecurrentOptions *options);
 #define nd_lstm(...) ND_DETAIL_CALL(2, nd_lstm, NDRecurrentOptions, __VA_ARGS__)
 
-/* The gates are reset, update and candidate. */
+/* Gated recurrent units. The gates are reset, update and candidate. */
 ND_API NDRecurrent nd_gru(NDArray *data, NDList weights, const NDRecurrentOptions *options);
 #define nd_gru(...) ND_DETAIL_CALL(2, nd_gru, NDRecurrentOptions, __VA_ARGS__)
 
-/* One gate, through tanh or relu. */
+/* One gate, through tanh. */
 ND_API NDRecurrent nd_rnn_tanh(NDArray *data, NDList weights, const NDRecurrentOptions *options);
 #define nd_rnn_tanh(...) ND_DETAIL_CALL(2, nd_rnn_tanh, NDRecurrentOptions, __VA_ARGS__)
+
+/* One gate, through relu. */
 ND_API NDRecurrent nd_rnn_relu(NDArray *data, NDList weights, const NDRecurrentOptions *options);
 #define nd_rnn_relu(...) ND_DETAIL_CALL(2, nd_rnn_relu, NDRecurrentOptions, __VA_ARGS__)
 

@@ -55,8 +55,7 @@ ND_API NDStatus nd_replicas_sum_gradients(NDReplicas *replicas, const NDCallOpti
 #define nd_replicas_sum_gradients(...)                                                             \
     ND_DETAIL_CALL(1, nd_replicas_sum_gradients, NDCallOptions, __VA_ARGS__)
 
-/* nd_backward from all the losses and then that sum, which here starts while backward still runs.
- */
+/* nd_backward from all the losses, and then that sum, which starts while backward still runs. */
 ND_API NDStatus nd_replicas_backward(NDReplicas *replicas, NDList losses,
                                      const NDCallOptions *options);
 #define nd_replicas_backward(...)                                                                  \

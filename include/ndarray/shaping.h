@@ -45,8 +45,7 @@ typedef struct NDSqueezeOptions {
 ND_API NDArray *nd_squeeze(NDArray *data, const NDSqueezeOptions *options);
 #define nd_squeeze(...) ND_DETAIL_CALL(1, nd_squeeze, NDSqueezeOptions, __VA_ARGS__)
 
-/* A range of the axes of lhs takes the extents of a range of those of rhs; by default, all of both.
- */
+/* A range of lhs's axes takes the extents of a range of rhs's; by default, all of both. */
 typedef struct NDReshapeLikeOptions {
     size_t size;
     const char *where;

@@ -34,7 +34,7 @@ typedef enum NDStatus {
     ND_ERROR_AUTOGRAD = 10,
     ND_ERROR_FILE = 11,    /* the system could not read or write a file */
     ND_ERROR_FORMAT = 12,  /* a file's content is damaged or of another format */
-    ND_ERROR_STATE = 13,   /* the process cannot use the library: a bad setting, or a fork */
+    ND_ERROR_STATE = 13,   /* a bad setting, a fork, or a profiler that was never started */
     ND_ERROR_NUMERIC = 14, /* a NaN or an infinity arose under ND_DETECT_ANOMALIES */
     ND_ERROR_FROZEN = 15,  /* a write to an array that nd_freeze made read-only */
     ND_ERROR_WORLD = 16,   /* ranks disagree, another rank failed or left, or the transport did */

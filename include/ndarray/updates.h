@@ -1,7 +1,6 @@
 /* MXNet's update operators, for scripts that keep an optimizer's state themselves. Others are
  * better served by optimizer.h. Each changes its state arrays in place and returns the new weight,
- * so pass
- * `.out = weight` to change that too. They are never recorded.
+ * so pass `.out = weight` to change that too. They are never recorded.
  *
  * Below, r is rescale_grad * grad, and clip holds each element within clip_gradient. */
 #ifndef NDARRAY_UPDATES_H

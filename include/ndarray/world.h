@@ -13,9 +13,11 @@ typedef struct NDWorld NDWorld;
 /* The world of this process alone, so that one script serves both ways. */
 #define ND_ALONE ((NDWorld *)1)
 
-/* This process's number from 0, and the number of processes; -1 on failure. */
+/* This process's number, from 0; -1 on failure. */
 ND_API int nd_world_rank(NDWorld *world, const NDCallOptions *options);
 #define nd_world_rank(...) ND_DETAIL_CALL(1, nd_world_rank, NDCallOptions, __VA_ARGS__)
+
+/* The number of processes; -1 on failure. */
 ND_API int nd_world_size(NDWorld *world, const NDCallOptions *options);
 #define nd_world_size(...) ND_DETAIL_CALL(1, nd_world_size, NDCallOptions, __VA_ARGS__)
 
@@ -69,7 +71,8 @@ typedef struct NDTransport {
                               NDCombine combine);
 } NDTransport;
 
-/* It copies the struct. `state` must last until nd_world_leave has returned. */
+/* A world over a transport, whose struct it copies. `state` must last until nd_world_leave has
+ * returned. Freeing the handle does not leave the world, which lasts as long as the process. */
 ND_API NDWorld *nd_world(const NDTransport *transport, const NDCallOptions *options);
 #define nd_world(...) ND_DETAIL_CALL(1, nd_world, NDCallOptions, __VA_ARGS__)
 

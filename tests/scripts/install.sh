@@ -22,6 +22,9 @@ nm -g --defined-only "$lib/libndarray.a" | awk 'NF == 3 {print $3}' | sort >"$wo
 expect diff "$work/declared" "$work/shared"
 expect diff "$work/declared" "$work/static"
 
+expect awk '/^ND_API/ && previous !~ /\*\/$/ { print "no comment on", $0; bare = 1 } { previous = $0 } END { exit bare }' \
+    "$1"/include/*.h "$1"/include/ndarray/*.h
+
 expect cc $strict demos/tour.c $(pkg-config --cflags ndarray) "$lib/libndarray.a" \
     $(pkg-config --static --libs ndarray | sed 's/-lndarray//') -o "$work/static_tour"
 expect env -u LD_LIBRARY_PATH "$work/static_tour"
