@@ -1,42 +1,30 @@
-/* Scheduling: workers, work in flight, and waiting. One mutex guards all of the engine's state,
+/* Scheduling: workers, and waiting. One mutex guards all of the engine's state,
  * and is never held while a task runs. */
 #include "engine/engine.h"
 
 #include "base/call.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "engine/task.h"
+#include "engine/flight.h"
 #include "engine/thread.h"
 #include <stdatomic.h>
 
 enum {
-    MOST_TASKS = 512,
-    /* However large they are, this many may be in flight, so that callers overlap with kernels. */
-    FEWEST_TASKS = 8,
     LOCK_ATTEMPTS = 100,
     NAP_NANOSECONDS = 1000000,
     POSTPONEMENT_NANOSECONDS = 50000,
     MOST_STALLED_NAPS = 1000,
 };
-static const size_t most_bytes = (size_t)256 << 20;
 
 static uv_once_t once = UV_ONCE_INIT;
 static uv_mutex_t lock;
 static uv_cond_t progress;
 
-static struct {
-    Task *oldest;
-    Task *newest;
-    size_t tasks;
-    size_t bytes;
-    Lane *helped_lane;
-    size_t tasks_beyond_help;
-    uint64_t next_sequence;
-    bool throttled;
-    uint64_t drain_end; /* the nearest sequence that a drain waits to reach, or 0 */
-    Failure *unreported;
-} flight;
-
+static Flight flight;
+static Lane *helped_lane;
+static bool is_throttled;
+static uint64_t drain_end; /* the nearest sequence that a drain waits to reach, or 0 */
+static Failure *unreported;
 static atomic_bool has_tasks;
 
 static void initialise(void) {
@@ -56,54 +44,30 @@ static void engine_lock(void) {
     uv_mutex_lock(&lock);
 }
 
-/* Whether the work in flight is at least 1/divisor of its bound. */
-static bool flight_exceeds(size_t divisor) {
-    bool too_large = flight.bytes >= most_bytes / divisor && flight.tasks >= FEWEST_TASKS / divisor;
-    return too_large || flight.tasks >= MOST_TASKS / divisor;
-}
-
 /* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
 static bool throttle(void) {
-    bool waits = flight_exceeds(1);
-    flight.throttled = waits;
-    while (flight.throttled) {
+    bool waits = flight_exceeds(&flight, 1);
+    is_throttled = waits;
+    while (is_throttled) {
         uv_cond_wait(&progress, &lock);
     }
     return waits;
 }
 
-static bool is_beyond_help(const Task *task) {
-    return task->lane != NULL && !task->lane->takes_help;
-}
-
-static void flight_add(Task *task) {
-    flight.tasks_beyond_help += is_beyond_help(task);
-    task->sequence = flight.next_sequence++;
-    task->older = flight.newest;
-    *(flight.newest != NULL ? &flight.newest->newer : &flight.oldest) = task;
-    flight.newest = task;
-    flight.tasks++;
+static void launch(Task *task) {
+    flight_add(&flight, task);
     atomic_store_explicit(&has_tasks, true, memory_order_relaxed);
-    flight.bytes += task->bytes;
     accesses_request(task);
 }
 
-static bool has_drained(uint64_t end) {
-    return flight.oldest == NULL || flight.oldest->sequence >= end;
-}
-
-static void flight_remove(Task *task) {
-    *(task->older != NULL ? &task->older->newer : &flight.oldest) = task->newer;
-    *(task->newer != NULL ? &task->newer->older : &flight.newest) = task->older;
-    flight.tasks--;
+static void land(Task *task) {
+    flight_remove(&flight, task);
     atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
-    flight.tasks_beyond_help -= is_beyond_help(task);
-    flight.bytes -= task->bytes;
 
-    bool relieved = flight.throttled && !flight_exceeds(2);
-    flight.throttled = flight.throttled && !relieved;
-    bool drained = flight.drain_end > 0 && has_drained(flight.drain_end);
-    flight.drain_end = drained ? 0 : flight.drain_end;
+    bool relieved = is_throttled && !flight_exceeds(&flight, 2);
+    is_throttled = is_throttled && !relieved;
+    bool drained = drain_end > 0 && flight_has_passed(&flight, drain_end);
+    drain_end = drained ? 0 : drain_end;
     if (relieved || drained || task->awaited) {
         uv_cond_broadcast(&progress);
     }
@@ -128,7 +92,7 @@ static void make_ready(Task *task) {
     Lane *lane = task->lane;
     *(lane->first_ready != NULL ? &lane->last_ready->next_ready : &lane->first_ready) = task;
     lane->last_ready = task;
-    flight.helped_lane = lane->takes_help ? lane : flight.helped_lane;
+    helped_lane = lane->takes_help ? lane : helped_lane;
     if (!lane->napping) {
         rouse(lane);
     }
@@ -145,8 +109,8 @@ static void run_unlocked(Task *task) {
     if (task->failure == NULL) {
         task->failure = failure_retain(failure);
     }
-    if (flight.unreported == NULL) {
-        flight.unreported = failure_retain(failure);
+    if (unreported == NULL) {
+        unreported = failure_retain(failure);
     }
     failure_release(failure);
 }
@@ -167,7 +131,7 @@ static void execute(Task *task) {
     }
     accesses_release(task, make_ready);
     task->done = true;
-    flight_remove(task);
+    land(task);
 }
 
 static void retire(Task *task) {
@@ -228,8 +192,8 @@ static void run_next(Lane *lane) {
 }
 
 static void rouse_helped_lane(void) {
-    if (flight.helped_lane != NULL) {
-        rouse(flight.helped_lane);
+    if (helped_lane != NULL) {
+        rouse(helped_lane);
     }
 }
 
@@ -241,7 +205,7 @@ static bool may_help(const Lane *lane) {
 
 /* A waiter that finds the worker not yet awake does its work, which spares both a slow wake-up. */
 static void await_progress(void) {
-    Lane *lane = flight.helped_lane;
+    Lane *lane = helped_lane;
     if (may_help(lane)) {
         lane->was_helped = true;
         run_next(lane);
@@ -320,7 +284,7 @@ bool engine_push(Task *task, Cost cost) {
     engine_lock();
     bool waited = throttle();
     task->bytes = cost.bytes;
-    flight_add(task);
+    launch(task);
     task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
     if (task->runs_on_caller) {
         execute_when_ready(task);
@@ -352,7 +316,7 @@ bool engine_run(Task *task) {
     bool shares_lock = !settings()->synchronous;
     engine_lock();
     task->awaited = true;
-    flight_add(task);
+    launch(task);
     if (shares_lock) {
         call_unlock();
     }
@@ -377,32 +341,21 @@ bool engine_run(Task *task) {
 void engine_drain(void) {
     engine_lock();
     uint64_t end = flight.next_sequence;
-    while (!has_drained(end)) {
-        flight.drain_end = flight.drain_end > 0 && flight.drain_end < end ? flight.drain_end : end;
+    while (!flight_has_passed(&flight, end)) {
+        drain_end = drain_end > 0 && drain_end < end ? drain_end : end;
         await_progress();
     }
     rouse_helped_lane();
     uv_mutex_unlock(&lock);
 }
 
-/* Whether there is a remote task, and whether no other could run. */
-static bool has_remote_task(bool *is_stalled) {
-    bool has_remote = false;
-    *is_stalled = true;
-    for (const Task *task = flight.oldest; task != NULL; task = task->newer) {
-        bool is_remote = task->lane != NULL && task->lane->is_remote;
-        has_remote = has_remote || is_remote;
-        *is_stalled = *is_stalled && (is_remote || task->blockers > 0);
-    }
-    return has_remote;
-}
-
 bool engine_drain_unless_stalled(void) {
     engine_lock();
     uint64_t end = flight.next_sequence;
     int naps = 0;
-    for (bool is_stalled = false;
-         !has_drained(end) && has_remote_task(&is_stalled) && naps < MOST_STALLED_NAPS;) {
+    for (bool is_stalled = false; !flight_has_passed(&flight, end) &&
+                                  flight_has_remote_task(&flight, &is_stalled) &&
+                                  naps < MOST_STALLED_NAPS;) {
         naps = is_stalled ? naps + 1 : 0;
         rouse_helped_lane();
         uv_cond_timedwait(&progress, &lock, NAP_NANOSECONDS);
@@ -451,7 +404,7 @@ static bool take_failure_locked(Failure **slot) {
 }
 
 bool engine_take_unreported(void) {
-    return take_failure_locked(&flight.unreported);
+    return take_failure_locked(&unreported);
 }
 
 bool engine_take_poison(Variable *variable) {

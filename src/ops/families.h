@@ -46,6 +46,7 @@ extern const Operator *const initializer_operators[];
 extern const Operator *const convolution_operators[];
 extern const Operator *const pooling_operators[];
 extern const Operator *const upsampling_operators[];
+extern const Operator *const batch_norm_operators[];
 extern const Operator *const normalization_operators[];
 extern const Operator *const dropout_operators[];
 extern const Operator *const embedding_operators[];

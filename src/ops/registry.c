@@ -6,15 +6,15 @@
 #include <string.h>
 
 static const Operator *const *const families[] = {
-    creation_operators,    range_operators,     sampler_operators,    choice_operators,
-    initializer_operators, index_operators,     reshape_operators,    shaping_operators,
-    axes_operators,        slicing_operators,   repeating_operators,  joining_operators,
-    copy_operators,        unary_operators,     binary_operators,     selection_operators,
-    activation_operators,  reduce_operators,    statistics_operators, ordering_operators,
-    gathering_operators,   product_operators,   matmul_operators,     softmax_operators,
-    convolution_operators, pooling_operators,   upsampling_operators, normalization_operators,
-    dropout_operators,     embedding_operators, attention_operators,  recurrent_operators,
-    sequence_operators,    loss_operators,      update_operators,
+    creation_operators,      range_operators,    sampler_operators,    choice_operators,
+    initializer_operators,   index_operators,    reshape_operators,    shaping_operators,
+    axes_operators,          slicing_operators,  repeating_operators,  joining_operators,
+    copy_operators,          unary_operators,    binary_operators,     selection_operators,
+    activation_operators,    reduce_operators,   statistics_operators, ordering_operators,
+    gathering_operators,     product_operators,  matmul_operators,     softmax_operators,
+    convolution_operators,   pooling_operators,  upsampling_operators, batch_norm_operators,
+    normalization_operators, dropout_operators,  embedding_operators,  attention_operators,
+    recurrent_operators,     sequence_operators, loss_operators,       update_operators,
 };
 
 /* Visits operators in order until one is accepted. */

@@ -1,0 +1,138 @@
+/* Batch norm, and its moving statistics. */
+#include "ndarray/fusion.h"
+#include "ops/checkpoint.h"
+#include "ops/normalization.h"
+
+enum {
+    MOVING_MEAN = 3, /* positions among the inputs */
+    MOVING_VARIANCE = 4,
+};
+
+typedef struct BatchNorm {
+    NDBatchNormOptions options;
+    bool gives_statistics;
+} BatchNorm;
+
+/* The batch's own buffer guards the kernel, so a failed batch cannot poison the model for good. */
+static bool move_statistic(Array *moving, NDArray *batch, double momentum, double scale) {
+    OWNED Array *value = array_from_handle(reshape_exactly(batch, array_shape(moving)));
+    Array *source = value != NULL ? array_source(value) : NULL;
+    if (source == NULL || !storage_compute(source->storage)) {
+        return false;
+    }
+    NDDType dtype = array_dtype(source);
+    Fusion fusion;
+    fusion_begin(&fusion, array_shape(moving));
+    Program *program = fusion_program(&fusion);
+    Register former = program_convert(program, fusion_load(&fusion, moving), dtype);
+    Register latest = fusion_load(&fusion, source);
+    Register kept = APPLY(program, OP_MULTIPLY, former, program_number(program, momentum, dtype));
+    Register share = program_number(program, (1 - momentum) * scale, dtype);
+    Register added = APPLY(program, OP_MULTIPLY, latest, share);
+    fusion_store(&fusion, write_to(moving, WRITE_MAYBE), APPLY(program, OP_ADD, kept, added));
+    return fusion_run(&fusion, &source->storage->buffer->variable, NULL) &&
+           tape_note_write(moving, NULL);
+}
+
+static bool move_statistics(const Composition *self, const Centred *batch, int axis) {
+    const NDBatchNormOptions *options = self->parameters;
+    if (shape_size(&self->shape) == 0 || checkpoint_is_repeating()) {
+        return true;
+    }
+    int64_t count = shape_size(&self->shape) / self->shape.dims[axis];
+    double correction = (double)count / (double)max_int64(count - options->ddof, 1);
+    ND_PAUSE;
+    Array *const *inputs = self->call->inputs;
+    return move_statistic(inputs[MOVING_MEAN], batch->mean, options->momentum, 1) &&
+           move_statistic(inputs[MOVING_VARIANCE], batch->variance, options->momentum, correction);
+}
+
+static NDArray *moving_statistic(const Composition *self, int input, const char *name, int axis) {
+    NDArray *values = as_dtype(nd_detach(self->inputs[input]), self->dtype);
+    return per_channel(name, values, &self->shape, axis);
+}
+
+static bool centre_channels(const Composition *self, int axis, bool uses_batch, Centred *centred) {
+    if (!uses_batch) {
+        centred->mean = moving_statistic(self, MOVING_MEAN, "moving_mean", axis);
+        centred->variance = moving_statistic(self, MOVING_VARIANCE, "moving_var", axis);
+        centred->deviations = nd_subtract(self->data, centred->mean);
+        return call_status() == ND_OK;
+    }
+    NDShape channels = ND_SHAPE(self->shape.dims[axis]);
+    if (!check_state(self, MOVING_MEAN, "moving_mean", &channels) ||
+        !check_state(self, MOVING_VARIANCE, "moving_var", &channels)) {
+        return false;
+    }
+    if (channels.dims[0] > 0 && shape_size(&self->shape) == channels.dims[0]) {
+        return FAIL(
+            ND_ERROR_SHAPE,
+            "training needs more than one value for each channel, but the data has shape %s",
+            SHAPE_TEXT(&self->shape));
+    }
+    *centred = centre(self->data, axis, true);
+    return true;
+}
+
+static NDArray *batch_norm_compose(const Composition *self) {
+    const BatchNorm *given = self->parameters;
+    const NDBatchNormOptions *options = &given->options;
+    bool uses_batch = nd_is_training() && !options->use_global_stats;
+    int axis = 0;
+    Centred centred;
+    if (!check_has_channels(self) || !axis_resolve(options->axis, self->shape.ndim, &axis) ||
+        !check_probability("momentum", options->momentum) ||
+        !centre_channels(self, axis, uses_batch, &centred)) {
+        return NULL;
+    }
+    NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
+    NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
+    NDArray *inverse = inverse_root(centred.variance, options->eps);
+    NDArray *scale = options->fix_gamma ? inverse : nd_multiply(inverse, gamma);
+    NDArray *result = nd_add(nd_multiply(centred.deviations, scale), beta);
+    if (given->gives_statistics) {
+        NDArray *spread = uses_batch ? inverse : centred.variance;
+        result = with_statistics(self, result, nd_reshape(centred.mean, ND_SHAPE(-1)),
+                                 nd_reshape(spread, ND_SHAPE(-1)));
+    }
+    bool is_done = call_status() == ND_OK && (!uses_batch || move_statistics(self, &centred, axis));
+    return is_done ? result : NULL;
+}
+
+#define BATCH_NORM(variable, name, default_eps, fixes_gamma, fixes_gamma_text, help)               \
+    SCHEMA(variable##_schema, NDBatchNormOptions, BatchNorm,                                       \
+           (.options = {sizeof(NDBatchNormOptions), ND_HERE, ND_ABSENT, default_eps, 0.9, 1, 0,    \
+                        fixes_gamma}),                                                             \
+           EPS_KEYWORD(BatchNorm, #default_eps),                                                   \
+           KEYWORD("momentum", DOUBLE, BatchNorm, options.momentum, "0.9",                         \
+                   "The share of a moving statistic that stays."),                                 \
+           KEYWORD("fix_gamma", BOOL, BatchNorm, options.fix_gamma, fixes_gamma_text,              \
+                   "Use 1 in place of gamma."),                                                    \
+           KEYWORD("use_global_stats", BOOL, BatchNorm, options.use_global_stats, "False",         \
+                   "Use the moving statistics even in training."),                                 \
+           STATISTICS_KEYWORD(BatchNorm, "1 / sqrt(variance + eps) or else the moving variance"),  \
+           KEYWORD("axis", INT, BatchNorm, options.axis, "1", "The axis of the channels."),        \
+           KEYWORD("ddof", INT, BatchNorm, options.ddof, "0",                                      \
+                   "1 makes the moving variance unbiased, as PyTorch's is."));                     \
+    static const Operator variable##_operator = {                                                  \
+        {name, "nd_batch_norm", "", "data gamma beta moving_mean moving_var", help},               \
+        &variable##_schema,                                                                        \
+        .accepts = ACCEPTS_FLOATS,                                                                 \
+        .traits = NORM_TRAITS,                                                                     \
+        .index_inputs = 1U << MOVING_MEAN | 1U << MOVING_VARIANCE,                                 \
+        .infer = infer_checking_out,                                                               \
+        .compose = batch_norm_compose}
+
+BATCH_NORM(batch_norm, "batch_norm", 1e-5, false, "False",
+           "In training, normalises each channel over the batch, and updates the moving statistics "
+           "in place. Otherwise it uses those.");
+BATCH_NORM(mxnet_batch_norm, "BatchNorm", 1e-3, true, "True", "batch_norm, with MXNet's defaults.");
+
+NDArray *(nd_batch_norm)(NDArray *data, NDArray *gamma, NDArray *beta, NDArray *moving_mean,
+                         NDArray *moving_var, const NDBatchNormOptions *options) {
+    return operator_call(&batch_norm_operator, ND_LIST(data, gamma, beta, moving_mean, moving_var),
+                         options, NULL);
+}
+
+const Operator *const batch_norm_operators[] = {&batch_norm_operator, &mxnet_batch_norm_operator,
+                                                NULL};
