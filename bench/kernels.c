@@ -1,8 +1,9 @@
 /* Times single operators on the default context. It prints a name and microseconds on each line,
  * for kernels.py to set beside PyTorch. The argument is the side of the large square arrays. */
+#include "clock.h"
+
 #include <ndarray.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     BATCH = 256
@@ -89,12 +90,6 @@ static NDArray *batch_norm(const Inputs *in) {
 }
 
 typedef NDArray *(*Workload)(const Inputs *in);
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static double seconds_for(Workload workload, const Inputs *in, int calls) {
     double start = seconds_now();

@@ -2,9 +2,9 @@
  * input. "arrays" and "check" answer with arrays, and "time CALLS" with seconds. */
 #include "suite.h"
 
+#include "../clock.h"
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const double learning_rate = 1.0 / 128;
 
@@ -34,12 +34,6 @@ static NDArray *run_once(const Runner *runner) {
     nd_optimizer_step(runner->sgd);
     nd_wait_all();
     return loss;
-}
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static double seconds_for(const Runner *runner, long calls) {

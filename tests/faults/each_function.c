@@ -1,7 +1,10 @@
 /* Each allocation fails in turn in a good call of every public function, and in the kernels and
  * gradients that follow from it. A call that fails says so, and changes no array. */
+#include "autograd/tape.h"
+#include "base/call.h"
 #include "calls/sweep.h"
 #include "faults/injection.h"
+#include "ndarray/array_handle.h"
 #include "ndarray/handle.h"
 
 static Injection due;
@@ -39,6 +42,20 @@ static bool writes_several_arrays(const char *name) {
     return false;
 }
 
+/* Memory ran out between a recorded write and the tape's note of it, so backward refuses it. */
+static bool has_lost_history(Stage *stage) {
+    PUBLIC_CALL(NULL);
+    bool is_lost = false;
+    for (int slot = 0; slot < ARRAY_PROPS; slot++) {
+        NDArray *handle = stage->handles[KIND_ARRAY][slot];
+        OWNED Array *array = handle != NULL ? array_from_handle(handle) : NULL;
+        const TapeNode *node = array != NULL ? tape_node_of(array) : NULL;
+        is_lost = is_lost || (node != NULL && node->released &&
+                              strcmp(node->site.function, "a failed call") == 0);
+    }
+    return is_lost;
+}
+
 static bool call_with_fault(const PublicFunction *function, uint64_t seed) {
     Stage stage = {.seed = seed, .before_call = arm, .folder = scratch_path("")};
     stage_begin(&stage);
@@ -50,7 +67,8 @@ static bool call_with_fault(const PublicFunction *function, uint64_t seed) {
     const char *victim = injection_end();
     if (error != NULL) {
         REQUIRE(error->status == ND_ERROR_MEMORY, "%s blamed something else", function->name);
-        REQUIRE(writes_several_arrays(function->name) || digest_of_props(&stage) == digest_before,
+        bool may_have_written = writes_several_arrays(function->name) || has_lost_history(&stage);
+        REQUIRE(may_have_written || digest_of_props(&stage) == digest_before,
                 "%s failed at allocation %ld, but wrote", function->name, due.ordinal);
     }
     stage_end(&stage);
