@@ -20,26 +20,12 @@ static NDDict *sample_arrays(bool has_bfloat16) {
     return arrays;
 }
 
-static void check_same(NDArray *actual, NDArray *expected) {
-    ck_assert_int_eq(nd_dtype(actual), nd_dtype(expected));
-    check_shape(__FILE__, __LINE__, actual, nd_shape(expected));
-    double *values = read_doubles(expected);
-    check_values(__FILE__, __LINE__, actual, (NDValues){(size_t)nd_size(expected), values}, 0);
-    free(values);
-}
-
 REPEATED_TEST(arrays_come_back_in_order_with_their_dtypes_and_shapes, EACH_DEVICE, 4) {
     const char *path = scratch_path(archives[test_repeat()]);
     NDDict *arrays = sample_arrays(test_repeat() != 1);
     nd_save(path, arrays);
     NDDict *loaded = nd_load(path);
-    ck_assert_int_eq(nd_dict_size(loaded), nd_dict_size(arrays));
-    for (int64_t item = 0; item < nd_dict_size(arrays); item++) {
-        const char *name = nd_dict_name(arrays, item);
-        ck_assert_str_eq(nd_dict_name(loaded, item), name);
-        check_same(nd_dict_get(loaded, name), nd_dict_get(arrays, name));
-        ck_assert(nd_context_equal(nd_context(nd_dict_get(loaded, name)), nd_default_context()));
-    }
+    check_same_arrays(loaded, arrays);
     nd_save(path, nd_dict());
     ck_assert_int_eq(nd_dict_size(nd_load(path)), 0);
 }

@@ -33,3 +33,21 @@ NDDict *dict_of(NDArray *array) {
     nd_dict_set(arrays, "only", array);
     return arrays;
 }
+
+void check_same_array(NDArray *actual, NDArray *expected) {
+    ck_assert_int_eq(nd_dtype(actual), nd_dtype(expected));
+    ck_assert(nd_context_equal(nd_context(actual), nd_context(expected)));
+    check_shape(__FILE__, __LINE__, actual, nd_shape(expected));
+    double *values = read_doubles(expected);
+    check_values(__FILE__, __LINE__, actual, (NDValues){(size_t)nd_size(expected), values}, 0);
+    free(values);
+}
+
+void check_same_arrays(NDDict *actual, NDDict *expected) {
+    ck_assert_int_eq(nd_dict_size(actual), nd_dict_size(expected));
+    for (int64_t item = 0; item < nd_dict_size(expected); item++) {
+        const char *name = nd_dict_name(expected, item);
+        ck_assert_str_eq(nd_dict_name(actual, item), name);
+        check_same_array(nd_dict_get(actual, name), nd_dict_get(expected, name));
+    }
+}

@@ -14,4 +14,8 @@ size_t read_file(const char *path, char *bytes, size_t capacity);
 /* The array as "only". */
 NDDict *dict_of(NDArray *array);
 
+/* The same dtypes, shapes, values and contexts, and for dicts the same names in the same order. */
+void check_same_array(NDArray *actual, NDArray *expected);
+void check_same_arrays(NDDict *actual, NDDict *expected);
+
 #endif
