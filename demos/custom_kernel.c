@@ -56,7 +56,7 @@ int main(int argc, char **argv) {
     Flags flags =
         demo_start(argc, argv,
                    (Usage){"Fits a sine with an activation that is an OpenCL kernel of its own.",
-                           .epochs = 5, .opencl = true});
+                           .epochs = 5, .opencl = true, .no_checkpoint = true});
     ND_CONTEXT(flags.ctx);
     ND_SCOPE;
     nd_check_gradient(mish_of_first, ND_LIST(nd_linspace(-4, 4, 17)));

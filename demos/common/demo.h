@@ -11,8 +11,9 @@ typedef struct Usage {
     bool data;
     bool text;
     bool plots;
-    bool opencl;   /* it needs an OpenCL device, and keeps no checkpoint */
+    bool opencl;   /* it needs an OpenCL device */
     bool parallel; /* --ctx takes a list, and there are --steps and --batch */
+    bool no_checkpoint;
 } Usage;
 
 enum {

@@ -24,7 +24,7 @@ static void print_help(const char *program, const Usage *usage) {
                ? "gpu:N, an OpenCL device (default: gpu:0)"
                : "cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, or cpu:0)",
            usage->epochs);
-    if (!usage->opencl) {
+    if (!usage->no_checkpoint) {
         printf("  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
                "Ctrl-C\n");
     }
@@ -96,7 +96,7 @@ static void read_flag(const char *program, int flag, Flags *flags, const Usage *
         flags->plots = read_path(program, "--plots", usage->plots);
         break;
     case 'k':
-        flags->checkpoint = read_path(program, "--checkpoint", !usage->opencl);
+        flags->checkpoint = read_path(program, "--checkpoint", !usage->no_checkpoint);
         break;
     case 'b':
         flags->batch = read_count(program, "--batch", usage->parallel);

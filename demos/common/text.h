@@ -15,8 +15,7 @@ typedef struct Corpus {
 /* It lives on the default context. Exits if the file cannot be read, or is too short. */
 Corpus load_corpus(const char *path, int length);
 
-/* The network takes tokens (batch, time), and scores each one's successor: (batch, time, tokens).
- */
+/* From tokens (batch, time), the network scores each one's successor: (batch, time, tokens). */
 NDArray *next_token_loss(Network network, NDDict *model, NDArray *windows);
 
 /* Prints a sample, and then the held-out losses. */

@@ -5,7 +5,7 @@ demos=$1
 text=/usr/share/games/fortunes/computers
 
 last_number() {
-    sed -n "s/^$1 //p" "$work/output"
+    sed -n "s/^$1 //p" "$work/output" | tail -n 1
 }
 
 expect_less() {
@@ -28,6 +28,11 @@ expect_output 'agrees with finite differences'
 expect_output '^step 500: mean squared error 0\.00[0-4]'
 expect "$demos/pinn" --ctx cpu:0
 expect_less "The PINN's error" "$(last_number 'max error')" 0.01
+expect "$demos/gan" --ctx cpu:0
+expect_less "The GAN's points near a mode" 0.7 "$(last_number 'modes covered .*near one')"
+expect_less "The modes that it covers" 7 "$(last_number 'modes covered' | cut -d, -f1)"
+expect "$demos/cart_pole" --ctx cpu:0
+expect_less "The cart's episodes" 190 "$(last_number 'mean episode length')"
 
 # Ctrl-C comes as soon as the first epoch's line does. Then the two checkpoints must be the same.
 check_resumes() {
