@@ -11,7 +11,7 @@ RESNET ?= $(MODELS)/resnet18
 TORCH_PYTHON ?= /usr/bin/python3
 
 C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_%,$(filter %.c,$(C_FILES))))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)

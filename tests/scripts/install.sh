@@ -49,6 +49,10 @@ for compiler in gcc clang $(command -v gcc-11); do
     expect "$work/program"
     expect_failure $compiler -fsyntax-only $(pkg-config --cflags ndarray) tests/programs/goto_past_guard.c
     expect_output 'jump'
+    for level in -O0 -O2; do
+        expect $compiler $level -c $(pkg-config --cflags ndarray) tests/programs/missing_keyword.c -o /dev/null
+        expect_output 'warning: .*needs its keyword'
+    done
 done
 
 expect g++ -std=c++11 -Wall -Werror -x c++ tests/programs/plain_functions.c \
