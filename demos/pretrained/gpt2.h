@@ -29,13 +29,7 @@ typedef struct Cache {
 
 Cache gpt2_cache(const Gpt2 *model, int64_t capacity);
 
-/* From tokens (batch, time) to (batch, time, width). With a cache, they follow those in it. */
-NDArray *gpt2_states(const Gpt2 *model, NDArray *tokens, Cache *cache);
-
-/* From states to the scores of the next token. */
-NDArray *gpt2_scores(const Gpt2 *model, NDArray *states);
-
-/* Those scores after a vector of further tokens, with shape (1, vocabulary). */
+/* The scores of the token that follows a vector of further ones, with shape (1, vocabulary). */
 NDArray *gpt2_continue(const Gpt2 *model, NDArray *tokens, Cache *cache);
 
 /* Makes the weights parameters. */

@@ -64,7 +64,8 @@ static NDArray *run_block(const Gpt2 *model, int block, NDArray *x, const Cache 
     return nd_escape(nd_add(x, nd_dropout(thought, model->dropout)));
 }
 
-NDArray *gpt2_states(const Gpt2 *model, NDArray *tokens, Cache *cache) {
+/* From tokens (batch, time) to (batch, time, width). With a cache, they follow those in it. */
+static NDArray *gpt2_states(const Gpt2 *model, NDArray *tokens, Cache *cache) {
     int64_t start = cache != NULL ? cache->length : 0;
     int64_t end = start + nd_shape(tokens).dims[1];
     NDArray *x = nd_add(nd_embedding(tokens, weight(model, "wte", "weight")),
@@ -79,7 +80,8 @@ NDArray *gpt2_states(const Gpt2 *model, NDArray *tokens, Cache *cache) {
     return norm(model, "ln_f", x);
 }
 
-NDArray *gpt2_scores(const Gpt2 *model, NDArray *states) {
+/* From states to the scores of the next token. */
+static NDArray *gpt2_scores(const Gpt2 *model, NDArray *states) {
     return nd_fully_connected(states, weight(model, "wte", "weight"), .flatten = false);
 }
 

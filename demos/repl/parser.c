@@ -110,7 +110,7 @@ void chain_add(Chain *chain, Node *node) {
     }
 }
 
-Names new_names(bool is_function) {
+static Names new_names(bool is_function) {
     return (Names){new_value(KIND_DICT), new_value(KIND_DICT), new_value(KIND_DICT),
                    new_value(KIND_DICT), is_function,          0};
 }

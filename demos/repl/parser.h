@@ -46,7 +46,6 @@ Node *new_constant(const Parser *parser, Value *value);
 Node *new_name(const Parser *parser, Value *name);
 Value *keep_with_source(const Parser *parser, Value *value);
 void chain_add(Chain *chain, Node *node);
-Names new_names(bool is_function);
 
 /* Checks that the node can be assigned to, and adds its names to the set. */
 Node *as_target(Node *node, Value *names);

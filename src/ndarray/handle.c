@@ -143,7 +143,8 @@ static Slot *slot_of(const void *handle) {
     return exists ? &table.slots[number] : NULL;
 }
 
-const HandleType *handle_type(const void *handle) {
+/* NULL, with no fault, for anything but a live handle. */
+static const HandleType *handle_type(const void *handle) {
     const Slot *slot = slot_of(handle);
     return slot != NULL && slot->generation == generation_of(handle) ? slot->type : NULL;
 }

@@ -19,9 +19,6 @@ void *handle_object(const void *handle, const HandleType *type);
 /* The same, with no fault. */
 void *handle_object_if(const void *handle, const HandleType *type);
 
-/* NULL, with no fault, for anything but a live handle. */
-const HandleType *handle_type(const void *handle);
-
 /* For tests of leaks. */
 size_t handle_live_count(void);
 

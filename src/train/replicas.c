@@ -14,7 +14,7 @@ enum {
     MOST_CONTEXTS = 1024
 };
 
-bool check_contexts(NDContexts contexts) {
+static bool check_contexts(NDContexts contexts) {
     if (contexts.count == 0 || contexts.count > MOST_CONTEXTS || contexts.items == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "needs a list of 1 to %d contexts", MOST_CONTEXTS);
     }

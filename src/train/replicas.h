@@ -48,8 +48,6 @@ void replicas_release(Replicas *replicas);
 /* Fails if the model has gained or lost an array, or a gradient. */
 bool replicas_check_model(const Replicas *replicas);
 
-bool check_contexts(NDContexts contexts);
-
 /* replicas_update.c. The first is for new replicas, and waits if there are other ranks. */
 bool replicas_join_world(Replicas *replicas);
 bool replicas_refresh(Replicas *replicas, bool copies_all);
