@@ -60,22 +60,27 @@
     ND_DETAIL_QUIETLY((function)(ND_DETAIL_OPTIONS(Type, __VA_ARGS__)))
 #endif
 
-/* C would put the 1 of nd_sum(x, 1) in whichever field follows the last default, and say nothing. */
+/* C would put the 1 of nd_sum(x, 1) in whichever field follows the last default, and say nothing.
+ * Only indices are meant to go in that way. */
 #if !defined(__cplusplus) && __has_attribute(warning)
 __attribute__((warning("an optional argument needs its keyword, as in .axis = 1"), noinline, unused))
 static int nd_detail_keyword_is_missing(void) {
     volatile int zero = 0; /* so that no optimiser removes the call */
     return zero;
 }
-#define ND_DETAIL_ZERO(text)                                                                       \
-    (__builtin_strncmp(text ".", ".", 1) != 0 ? nd_detail_keyword_is_missing() : (int){0})
+struct NDIndexOptions;
+struct NDIndexUpdateOptions;
+#define ND_DETAIL_ZERO(Type, text)                                                                 \
+    (_Generic((Type *)0, struct NDIndexOptions *: 0, struct NDIndexUpdateOptions *: 0,             \
+              default: __builtin_strncmp(text ".", ".", 1))                                        \
+         ? nd_detail_keyword_is_missing() : (int){0})
 #else
-#define ND_DETAIL_ZERO(text) (int){0}
+#define ND_DETAIL_ZERO(Type, text) (int){0}
 #endif
 
 /* Without a second literal, gcc blames braces left out here on an enclosing initialiser. */
 #define ND_DETAIL_OPTIONS(Type, ...)                                                               \
-    &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + ND_DETAIL_ZERO(#__VA_ARGS__)
+    &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + ND_DETAIL_ZERO(Type, #__VA_ARGS__)
 #define ND_DETAIL_SPLIT_1(f, T, a, ...) (f)(a, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
 #define ND_DETAIL_SPLIT_3(f, T, a, b, c, ...) (f)(a, b, c, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
