@@ -222,9 +222,10 @@ fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## run each libFuzzer target for FUZZ_SECONDS; fu
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzzers
 	tests/scripts/fuzz.sh $(BUILD)/fuzz $* -max_total_time=$(FUZZ_SECONDS)
 
+# Leaks are looked for once, at the end, since a look after each input would take most of the time.
 test-fuzz: fuzzers ## a short, seeded run of each
 	for target in $(FUZZ_TARGETS); do \
-	    CORPUS=corpus tests/scripts/fuzz.sh $(BUILD)/fuzz $$target -seed=1 -runs=5000 || exit 1; \
+	    CORPUS=corpus tests/scripts/fuzz.sh $(BUILD)/fuzz $$target -seed=1 -runs=5000 -detect_leaks=0 || exit 1; \
 	done
 
 test-drivers: $(DRIVER_CHECKS) ## run the conformance suite on five OpenCL drivers; test-intel and the like run one

@@ -78,22 +78,32 @@ static zip_int64_t result_of(bool succeeded, zip_int64_t result) {
     return succeeded || fault_from_errno("write") ? result : -1;
 }
 
-static zip_int64_t position_in(FILE *stream) {
-    off_t position = ftello(stream);
-    return result_of(position >= 0, position);
+/* libzip 1.7 leaks a member when asking for the position fails, so that is always known. */
+typedef struct Sink {
+    FILE *stream;
+    off_t position;
+} Sink;
+
+static bool seek_in(Sink *sink, const zip_source_args_seek_t *seek) {
+    if (fseeko(sink->stream, seek->offset, seek->whence) != 0) {
+        return false;
+    }
+    sink->position = ftello(sink->stream);
+    return sink->position >= 0;
 }
 
 /* To libzip this is an empty file. The Output does the committing and the rolling back. */
-static zip_int64_t serve_archive(void *stream, void *data, zip_uint64_t length,
+static zip_int64_t serve_archive(void *state, void *data, zip_uint64_t length,
                                  zip_source_cmd_t command) {
-    const zip_source_args_seek_t *seek = data;
+    Sink *sink = state;
     switch (command) {
     case ZIP_SOURCE_WRITE:
-        return result_of(fwrite(data, 1, length, stream) == length, (zip_int64_t)length);
+        sink->position += (off_t)length;
+        return result_of(fwrite(data, 1, length, sink->stream) == length, (zip_int64_t)length);
     case ZIP_SOURCE_SEEK_WRITE:
-        return result_of(fseeko(stream, seek->offset, seek->whence) == 0, 0);
+        return result_of(seek_in(sink, data), 0);
     case ZIP_SOURCE_TELL_WRITE:
-        return position_in(stream);
+        return sink->position;
     case ZIP_SOURCE_STAT:
         return report_size(data, 0);
     case ZIP_SOURCE_SUPPORTS:
@@ -142,10 +152,11 @@ static bool add_member(zip_t *archive, Member *member, const DictEntry *entry, b
 }
 
 static bool write_members(Output *output, const Save *save, Member *members) {
-    zip_source_t *sink = zip_source_function_create(serve_archive, output->stream, NULL);
-    zip_t *archive = sink != NULL ? zip_open_from_source(sink, ZIP_TRUNCATE, NULL) : NULL;
+    Sink sink = {output->stream, 0};
+    zip_source_t *source = zip_source_function_create(serve_archive, &sink, NULL);
+    zip_t *archive = source != NULL ? zip_open_from_source(source, ZIP_TRUNCATE, NULL) : NULL;
     if (archive == NULL) {
-        zip_source_free(sink);
+        zip_source_free(source);
         return FAIL(ND_ERROR_MEMORY, "out of host memory for a zip archive");
     }
     bool written = true;
