@@ -61,3 +61,12 @@ REPEATED_TEST(rows_short_and_long_and_strided_are_normalised, ON_HOST, WIDTHS) {
                    nd_add(nd_multiply(standard, nd_reshape(gamma, ND_SHAPE(-1, 1))), nd_scalar(2)));
     }
 }
+
+TEST(a_long_chain_that_fetches_ahead_gives_the_bits_of_its_steps, ON_HOST) {
+    NDArray *x = nd_random_uniform(-2, 2, ND_SHAPE((1 << 20) + 77));
+    NDArray *first = nd_exp(x);
+    nd_wait(first);
+    NDArray *stepwise = nd_tanh(first);
+    nd_wait(stepwise);
+    CHECK_VALUES(nd_max(nd_not_equal(nd_tanh(nd_exp(x), .out = first), stepwise)), 0);
+}

@@ -68,3 +68,16 @@ TEST(mistakes_in_calls_by_name_are_explained, ON_HOST) {
     CHECK_ERROR(nd_invoke("sum", one, KEYWORDS(INTEGER("axis", 0), INTEGER("axis", 0))) == NULL,
                 ND_ERROR_ARGUMENT, "twice");
 }
+
+TEST(up_sampling_joins_several_arrays_at_the_size_of_the_first, ON_HOST) {
+    NDArray *row = nd_reshape(VECTOR(1, 2), ND_SHAPE(1, 1, 2));
+    NDArray *pixel = nd_full(ND_SHAPE(1, 1, 1), 10);
+    NDList both = ND_LIST(row, pixel);
+    CHECK_VALUES(nd_invoke("UpSampling", both, KEYWORDS(INTEGER("scale", 2))), 1, 1, 2, 2, 10, 10,
+                 10, 10);
+    CHECK_VALUES(nd_invoke("UpSampling", both,
+                           KEYWORDS(INTEGER("scale", 2), STRING("multi_input_mode", "sum"))),
+                 11, 11, 12, 12);
+    CHECK_ERROR(!nd_invoke("UpSampling", ND_LIST(pixel, row), KEYWORDS(INTEGER("scale", 3))),
+                ND_ERROR_SHAPE, "no whole scale");
+}
