@@ -174,9 +174,10 @@ SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_F
 ADDRESS_SETTINGS := ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
                     LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 UNDER_ADDRESS = $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all --coverage)
+FORGET_COVERAGE = test ! -d $(BUILD)/address || find $(BUILD)/address -name '*.gcda' -delete
 
 test-address: ## run the suite under ASan and UBSan, with NaN in every new buffer
-	test ! -d $(BUILD)/address || find $(BUILD)/address -name '*.gcda' -delete
+	$(FORGET_COVERAGE)
 	NDARRAY_FILL_NAN=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS)
 
 coverage: test-address ## the share of the library's lines that the suite ran there; less than 90% fails
@@ -185,6 +186,7 @@ coverage: test-address ## the share of the library's lines that the suite ran th
 test-faults: export NDARRAY_TEST_COUNTS = $(abspath $(BUILD))/faults.txt
 test-faults: ## inject every fault and hostile argument under ASan, where `make test` takes a sample
 	rm -f $$NDARRAY_TEST_COUNTS
+	$(FORGET_COVERAGE)
 	for suite in calls faults; do \
 	    CK_RUN_SUITE=$$suite NDARRAY_TEST_THOROUGH=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS) || exit 1; \
 	done

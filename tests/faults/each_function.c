@@ -7,21 +7,36 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/handle.h"
 
-static Injection due;
-static uint64_t digest_before;
+enum {
+    /* Beyond this a call is repeating itself, as nd_check_gradient does for each element. */
+    LONGEST_SWEEP = 2000
+};
 
-static uint64_t digest_of_props(Stage *stage) {
-    uint64_t digest = 0;
-    for (int slot = 0; slot < ARRAY_PROPS; slot++) {
-        NDArray *array = stage->handles[KIND_ARRAY][slot];
-        digest = array != NULL ? add_to_digest(digest, array) : digest;
-    }
-    return digest;
-}
+static Injection due;
+static uint64_t digests_before[ARRAY_PROPS];
 
 /* In a run of its own, since reading an array would change what the call has to do. */
-static void note_digest(Stage *stage) {
-    digest_before = digest_of_props(stage);
+static void note_digests(Stage *stage) {
+    for (int slot = 0; slot < ARRAY_PROPS; slot++) {
+        NDArray *array = stage->handles[KIND_ARRAY][slot];
+        digests_before[slot] = array != NULL ? add_to_digest(0, array) : 0;
+    }
+}
+
+/* On OpenCL a value gets its memory when it is first needed, so its kernel may be what failed. */
+static bool found_no_memory(NDArray *array) {
+    return nd_context(array).type == ND_DEVICE_GPU && nd_wait(array) == ND_ERROR_MEMORY;
+}
+
+static bool props_are_unchanged(Stage *stage) {
+    for (int slot = 0; slot < ARRAY_PROPS; slot++) {
+        NDArray *array = stage->handles[KIND_ARRAY][slot];
+        if (array != NULL && add_to_digest(0, array) != digests_before[slot] &&
+            !found_no_memory(array)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void arm(Stage *stage) {
@@ -68,7 +83,7 @@ static bool call_with_fault(const PublicFunction *function, uint64_t seed) {
     if (error != NULL) {
         REQUIRE(error->status == ND_ERROR_MEMORY, "%s blamed something else", function->name);
         bool may_have_written = writes_several_arrays(function->name) || has_lost_history(&stage);
-        REQUIRE(may_have_written || digest_of_props(&stage) == digest_before,
+        REQUIRE(may_have_written || props_are_unchanged(&stage),
                 "%s failed at allocation %ld, but wrote", function->name, due.ordinal);
     }
     stage_end(&stage);
@@ -78,7 +93,7 @@ static bool call_with_fault(const PublicFunction *function, uint64_t seed) {
 }
 
 static long fail_each_allocation(const PublicFunction *function, uint64_t seed) {
-    Stage stage = {.seed = seed, .before_call = note_digest, .folder = scratch_path("")};
+    Stage stage = {.seed = seed, .before_call = note_digests, .folder = scratch_path("")};
     stage_begin(&stage);
     stage_call(&stage, function);
     stage_end(&stage);
@@ -86,7 +101,7 @@ static long fail_each_allocation(const PublicFunction *function, uint64_t seed) 
     due = (Injection){FAULT_ALLOCATION, 1};
     while (call_with_fault(function, seed)) {
         faults++;
-        due.ordinal += is_thorough() ? 1 : 1 + due.ordinal / 4;
+        due.ordinal += is_thorough() && due.ordinal < LONGEST_SWEEP ? 1 : 1 + due.ordinal / 4;
     }
     return faults;
 }
