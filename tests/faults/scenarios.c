@@ -107,7 +107,7 @@ uint64_t use_the_device(void) {
 uint64_t start_up(void) {
     ND_SCOPE;
     return add_to_digest(0,
-                         nd_sum(nd_exp(nd_copyto(nd_zeros(ND_SHAPE(10 * LARGE), .ctx = nd_cpu(0)),
+                         nd_sum(nd_exp(nd_copyto(nd_zeros(ND_SHAPE(10L * LARGE), .ctx = nd_cpu(0)),
                                                  nd_default_context()))));
 }
 

@@ -124,8 +124,8 @@ typedef struct ColdRun {
     Injection injection;
     NDContext ctx;
     bool has_empty_cache;
-    uint64_t right_digest;
     bool was_reached;
+    uint64_t right_digest;
 } ColdRun;
 
 static void run_cold(void *argument) {
