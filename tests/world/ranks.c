@@ -105,6 +105,14 @@ static _Noreturn void be_rank(void (*body)(NDWorld *world, int rank)) {
     exit(0);
 }
 
+/* Fails the test. The ranks that are left would wait for the missing one forever. */
+static _Noreturn void abandon_ranks(const pid_t *children, int count) {
+    for (int rank = 0; rank < count; rank++) {
+        kill(children[rank], SIGKILL);
+    }
+    _exit(1);
+}
+
 void run_on_ranks(int count, void (*body)(NDWorld *world, int rank)) {
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_barrierattr_t attributes;
@@ -115,6 +123,10 @@ void run_on_ranks(int count, void (*body)(NDWorld *world, int rank)) {
     pid_t children[MOST_RANKS] = {0};
     for (own_rank = 0; own_rank < count; own_rank++) {
         children[own_rank] = fork();
+        if (children[own_rank] < 0) {
+            perror("fork");
+            abandon_ranks(children, own_rank);
+        }
         if (children[own_rank] == 0) {
             be_rank(body);
         }
@@ -122,12 +134,8 @@ void run_on_ranks(int count, void (*body)(NDWorld *world, int rank)) {
     for (int ended = 0; ended < count; ended++) {
         int status = 0;
         wait(&status);
-        /* The rank has reported its own failure, and the others would wait for it. */
-        for (int rank = 0; rank < count && status != 0; rank++) {
-            kill(children[rank], SIGKILL);
-        }
         if (status != 0) {
-            _exit(1);
+            abandon_ranks(children, count); /* the rank has reported its own failure */
         }
     }
 }
