@@ -112,17 +112,20 @@ static void run_one(const Entry *entry, int iteration, Tally *tally) {
     srunner_free(runner);
 }
 
-/* Tests differ a thousandfold in length, so each job takes the next one whenever it is free. */
+/* Tests differ a thousandfold in length, so each job takes the next one whenever it is free. A
+ * test's settings are far apart, or two jobs would compile the same kernels at the same time. */
 static Tally run_share(atomic_int *next_turn) {
     Tally tally = {0};
     int turn = 0;
     int own_turn = atomic_fetch_add(next_turn, 1);
-    for (const Entry *entry = entries; entry < entries + entry_count; entry++) {
-        for (int iteration = 0; iteration < settings_of(entry->where) * entry->repeats;
-             iteration++) {
-            if (turn++ == own_turn) {
-                run_one(entry, iteration, &tally);
-                own_turn = atomic_fetch_add(next_turn, 1);
+    for (int setting = 0; setting < 2 * (1 + opencl_devices); setting++) {
+        for (const Entry *entry = entries; entry < entries + entry_count; entry++) {
+            int repeats = setting < settings_of(entry->where) ? entry->repeats : 0;
+            for (int repeat = 0; repeat < repeats; repeat++) {
+                if (turn++ == own_turn) {
+                    run_one(entry, setting * repeats + repeat, &tally);
+                    own_turn = atomic_fetch_add(next_turn, 1);
+                }
             }
         }
     }
