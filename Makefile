@@ -165,9 +165,10 @@ $(BUILD)/bench/%.o: bench/%.c | $(AFTER_DEPS)
 $(BUILD)/bench/suite/run: $(SUITE_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $(SUITE_OBJECTS) -L$(BUILD) -lndarray -Wl,-rpath,'$$ORIGIN/../..' -o $@
 
+# Only the library's lines are counted.
 $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
+	$(filter-out --coverage,$(COMPILE)) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
 
 $(BUILD)/interface.txt: $(wildcard include/*.h include/*/*.h) scripts/interface.sh | $(AFTER_DEPS)
 	@mkdir -p $(@D)

@@ -11,9 +11,10 @@ static double *plain_product(NDArray *a, NDArray *b, NDArray *bias) {
     double *right = read_doubles(b);
     double *sums = read_doubles(nd_broadcast_to(bias, ND_SHAPE(rows, columns)));
     for (int64_t item = 0; item < rows * depth; item++) {
+        double *row = &sums[item / depth * columns];
+        const double *factors = &right[item % depth * columns];
         for (int64_t column = 0; column < columns; column++) {
-            sums[item / depth * columns + column] +=
-                left[item] * right[item % depth * columns + column];
+            row[column] += left[item] * factors[column];
         }
     }
     free(left);
@@ -55,26 +56,31 @@ typedef struct Terms {
     double *sums[3];
 } Terms;
 
+static void add_terms(const Terms *terms, int64_t pixel, int64_t weight, int64_t feature) {
+    double pixel_value = terms->values[0][pixel];
+    double weight_value = terms->values[1][weight];
+    double feature_value = terms->values[2][feature];
+    terms->sums[0][pixel] += weight_value * feature_value;
+    terms->sums[1][weight] += pixel_value * feature_value;
+    terms->sums[2][feature] += pixel_value * weight_value;
+}
+
 static void add_window(const Layer *layer, const Terms *terms, int64_t feature) {
     const int64_t *dims = terms->shapes[2].dims;
     int64_t filter = feature / dims[3] / dims[2] % dims[1];
     int64_t sample = feature / dims[3] / dims[2] / dims[1];
     int64_t channels = layer->channels / layer->groups;
+    int64_t plane = sample * layer->channels + filter / (layer->filters / layer->groups) * channels;
+    int64_t top = feature / dims[3] % dims[2] * layer->stride - layer->pad;
+    int64_t left = feature % dims[3] * layer->stride - layer->pad;
     int64_t taps = layer->size * layer->size;
-    for (int64_t tap = 0; tap < channels * taps; tap++) {
-        int64_t channel = filter / (layer->filters / layer->groups) * channels + tap / taps;
-        int64_t y = feature / dims[3] % dims[2] * layer->stride +
-                    tap % taps / layer->size * layer->dilate - layer->pad;
-        int64_t x =
-            feature % dims[3] * layer->stride + tap % layer->size * layer->dilate - layer->pad;
-        const int64_t places[] = {
-            ((sample * layer->channels + channel) * layer->height + y) * layer->width + x,
-            filter * channels * taps + tap, feature};
+    for (int64_t tap = 0; tap < taps; tap++) {
+        int64_t y = top + tap / layer->size * layer->dilate;
+        int64_t x = left + tap % layer->size * layer->dilate;
         bool is_inside = y >= 0 && y < layer->height && x >= 0 && x < layer->width;
-        for (int role = 0; role < 3 && is_inside; role++) {
-            terms->sums[role][places[role]] +=
-                terms->values[(role + 1) % 3][places[(role + 1) % 3]] *
-                terms->values[(role + 2) % 3][places[(role + 2) % 3]];
+        for (int64_t channel = 0; channel < channels && is_inside; channel++) {
+            add_terms(terms, ((plane + channel) * layer->height + y) * layer->width + x,
+                      (filter * channels + channel) * taps + tap, feature);
         }
     }
 }
