@@ -26,9 +26,11 @@ test test-address test-faults test-long $(CHECKS) $(DRIVER_CHECKS): export NDARR
 $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_QUIET = 1
 $(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECIALIZATION = 0
 
-# The checks share the cores, so the peers' idle OpenMP threads must not spin. What they need is made first,
-# since make would put a check that has to wait for it at the back of the queue.
+# The checks share the cores, so each runs one test at a time, and the peers' idle threads must not spin. What they
+# need is made first, since make would put a check that has to wait for it at the back of the queue.
 check: export OMP_WAIT_POLICY = passive
+check: export OPENBLAS_NUM_THREADS = 1
+check: export NDARRAY_TEST_JOBS = 1
 check: all fetch ## run every check that `make test` leaves out
 	$(MAKE) $(CHECKS)
 
@@ -83,6 +85,7 @@ lint: $(TIDY_STAMPS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy 
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
 
+$(BUILD)/tidy/%.ok: export GLIBC_TUNABLES = glibc.malloc.hugetlb=1
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) $(MPI_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }

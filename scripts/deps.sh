@@ -44,6 +44,7 @@ check|libclc-15|OpenCL's built-in functions, for Mesa's rusticl|true
 check|libllvmspirvlib15|the SPIR-V translator, for Mesa's rusticl|true
 python|python3-venv|Python 3 with venv|program python3
 python|python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
+python|libopenblas0-pthread|a fast BLAS for it|true
 python|python3-torchvision|torchvision, for the same|true
 TABLE
 }
