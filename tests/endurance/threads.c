@@ -75,15 +75,23 @@ static void leave_in_the_middle(int number) {
     }
 }
 
-TEST(a_thread_that_ends_leaves_nothing, EACH_DEVICE) {
-    mallopt(M_ARENA_MAX, 1); /* each further arena would count as growth */
-    size_t settled = 0;
-    for (int round = 0; round < 40; round++) {
+static void end_threads(int rounds) {
+    for (int round = 0; round < rounds; round++) {
         run_in_threads(THREADS, leave_in_the_middle);
         ck_assert_uint_eq(handle_live_count(), 0);
         nd_empty_cache(nd_default_context());
         nd_wait_all();
-        settled = round == 7 ? heap_bytes() : settled;
     }
-    ck_assert_uint_le(heap_bytes(), settled + (32 << 10));
+}
+
+/* Blocks in the workers' own caches count as in use, and those take some 50 rounds to fill. The
+ * sanitizers have a heap of their own, where LeakSanitizer does the counting. */
+TEST(a_thread_that_ends_leaves_nothing, EACH_DEVICE) {
+    const size_t smallest_block = 32;
+    int rounds = IS_SANITIZED ? 30 : 300;
+    mallopt(M_ARENA_MAX, 1); /* each further arena would count as growth */
+    end_threads(rounds / 3);
+    size_t settled = heap_bytes();
+    end_threads(rounds);
+    ck_assert_uint_lt(heap_bytes(), settled + smallest_block * THREADS * (size_t)rounds * 3 / 4);
 }
