@@ -118,7 +118,7 @@ static Tally run_share(atomic_int *next_turn) {
     Tally tally = {0};
     int turn = 0;
     int own_turn = atomic_fetch_add(next_turn, 1);
-    for (int setting = 0; setting < 2 * (1 + opencl_devices); setting++) {
+    for (int setting = 0; setting < settings_of(EVERYWHERE); setting++) {
         for (const Entry *entry = entries; entry < entries + entry_count; entry++) {
             int repeats = setting < settings_of(entry->where) ? entry->repeats : 0;
             for (int repeat = 0; repeat < repeats; repeat++) {
