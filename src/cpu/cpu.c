@@ -59,7 +59,9 @@ static bool run(Device *device, const Kernel *kernel) {
         [KERNEL_USER] = run_finish,
     };
     (void)device;
-    return kernels[kernel->kind](kernel);
+    bool succeeded = kernels[kernel->kind](kernel);
+    scratch_end_kernel();
+    return succeeded;
 }
 
 static void apply(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,

@@ -1,19 +1,29 @@
-/* Each use has one block, which grows to the largest size that was asked for. */
+/* Each use has one block, which grows to the largest size that was asked for, up to a bound. */
 #include "cpu/scratch.h"
 
-#include "base/fault.h"
+#include "cpu/cpu.h"
+#include "cpu/parallel.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
 enum {
     CACHE_LINE = 64,
-    HUGE_PAGE = 2 << 20
+    HUGE_PAGE = 2 << 20,
+    /* A kernel that needs more takes far longer than its pages do to fault in. */
+    KEPT_BYTES = 24 << 20,
+    KEPT_BYTES_PER_MEMBER = 2 << 20,
 };
 
-static struct {
+typedef struct Block {
     void *memory;
     size_t bytes;
-} blocks[SCRATCH_LIMIT];
+    bool is_reserved; /* by the kernel that is running */
+} Block;
+
+static Block blocks[SCRATCH_LIMIT];
+
+/* Tells the thread of that kernel from those that run tiny ones beside it. */
+static _Thread_local bool has_reserved;
 
 void *host_allocate(size_t bytes) {
     bool is_large = bytes >= (size_t)2 * HUGE_PAGE;
@@ -28,22 +38,62 @@ void *host_allocate(size_t bytes) {
     return memory;
 }
 
+static void free_block(Block *block) {
+    free(block->memory);
+    pool_release_scratch(cpu_device(), block->bytes);
+    *block = (Block){NULL};
+}
+
+/* What is only kept gives way before the kernel is refused. */
+static bool charge(size_t bytes) {
+    for (Block *block = blocks; block < blocks + SCRATCH_LIMIT; block++) {
+        if (!block->is_reserved && bytes > pool_room_for_scratch(cpu_device())) {
+            free_block(block);
+        }
+    }
+    return pool_charge_scratch(cpu_device(), bytes);
+}
+
+static bool grow(Block *block, size_t bytes) {
+    free_block(block);
+    if (!charge(bytes)) {
+        return false;
+    }
+    *block = (Block){host_allocate(bytes), bytes};
+    if (block->memory == NULL) {
+        free_block(block);
+        return FAIL(ND_ERROR_MEMORY, "cpu(0) is out of memory: a kernel needs %zu bytes to work in",
+                    bytes);
+    }
+    return true;
+}
+
 void *scratch_reserve(ScratchUse use, size_t bytes) {
-    if (bytes > blocks[use].bytes || blocks[use].memory == NULL) {
-        free(blocks[use].memory);
-        blocks[use].memory = host_allocate(bytes);
-        blocks[use].bytes = bytes;
+    Block *block = &blocks[use];
+    if ((bytes > block->bytes || block->memory == NULL) && !grow(block, bytes)) {
+        return NULL;
     }
-    if (blocks[use].memory == NULL) {
-        fault_record(ND_ERROR_MEMORY,
-                     "cpu(0) is out of memory: a kernel needs %zu bytes to work in", bytes);
+    block->is_reserved = true;
+    has_reserved = true;
+    return block->memory;
+}
+
+void scratch_end_kernel(void) {
+    if (!has_reserved) {
+        return;
     }
-    return blocks[use].memory;
+    has_reserved = false;
+    size_t most_kept = KEPT_BYTES + (size_t)parallel_team_size() * KEPT_BYTES_PER_MEMBER;
+    for (Block *block = blocks; block < blocks + SCRATCH_LIMIT; block++) {
+        block->is_reserved = false;
+        if (block->bytes > most_kept) {
+            free_block(block);
+        }
+    }
 }
 
 void scratch_free(void) {
-    for (ScratchUse use = 0; use < SCRATCH_LIMIT; use++) {
-        free(blocks[use].memory);
-        blocks[use].memory = NULL;
+    for (Block *block = blocks; block < blocks + SCRATCH_LIMIT; block++) {
+        free_block(block);
     }
 }

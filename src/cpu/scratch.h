@@ -1,5 +1,6 @@
 /* Working memory that is kept from kernel to kernel, so that its pages are not faulted in again.
- * It is for kernels that are not tiny, of which one runs at a time. */
+ * It is for kernels that are not tiny, of which one runs at a time, and it counts against the
+ * memory limit. */
 #ifndef CPU_SCRATCH_H
 #define CPU_SCRATCH_H
 
@@ -11,8 +12,12 @@ typedef enum ScratchUse {
     SCRATCH_LIMIT
 } ScratchUse;
 
-/* Aligned to a cache line, and valid until the next call for that use. NULL after a fault. */
+/* For the thread that starts the kernel, which asks for packing first. The memory is aligned to a
+ * cache line, and valid until the kernel ends or asks for that use again. NULL after a fault. */
 void *scratch_reserve(ScratchUse use, size_t bytes);
+
+/* Frees what is too large to keep. Any kernel's thread may call it. */
+void scratch_end_kernel(void);
 void scratch_free(void);
 
 /* Aligned to a cache line, with huge pages if it is large. Records no fault. */

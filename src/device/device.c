@@ -70,6 +70,10 @@ static bool run_plainly(Launch *launch) {
 
 static bool run_launch(void *payload) {
     Launch *launch = payload;
+    if (launch->may_use_scratch) {
+        atomic_store_explicit(&launch->device->pool.bytes_beside_kernel, launch->bytes_in_use,
+                              memory_order_relaxed);
+    }
     const Schedule *schedule = &launch->schedule;
     if (schedule->counter != NULL) {
         int64_t *runs = schedule->counter->memory;
@@ -105,6 +109,7 @@ Launch *launch_create(Device *device, const Kernel *kernel) {
     launch->origin = profile_is_on() ? profile_origin() : (Origin){{NULL}};
     launch->schedule.counter = NULL;
     launch->awaited_writes = 0;
+    launch->may_use_scratch = lane != NULL;
     launch->ticket = NULL;
     launch->kernel = *kernel;
     launch->kernel.operands = launch->operands;
@@ -120,8 +125,9 @@ static void broadcast_inputs(Kernel *kernel, const NDShape *shape) {
     }
 }
 
-static void count_launch(const Launch *launch) {
+static void count_launch(Launch *launch) {
     Device *device = launch->device;
+    launch->bytes_in_use = pool_own_bytes(&device->pool);
     const Kernel *kernel = &launch->kernel;
     if (kernel->kind != KERNEL_TRANSFER) {
         device->kernels += kernel->kind != KERNEL_FINISH;
@@ -143,6 +149,7 @@ void launch_submit(Launch *launch) {
     count_launch(launch);
     Device *device = launch->device;
     bool is_tiny = device->is_host && kernel_is_tiny(&launch->kernel);
+    launch->may_use_scratch = launch->may_use_scratch && !is_tiny;
     device->caller_waits += engine_push(launch->task, (Cost){bytes_of(&launch->kernel), is_tiny});
 }
 

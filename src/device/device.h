@@ -97,6 +97,8 @@ typedef struct Launch {
     Origin origin;
     Schedule schedule;
     uint64_t awaited_writes; /* if not 0, this many writes of operand 0 are finished when this is */
+    bool may_use_scratch;
+    size_t bytes_in_use; /* as it was queued */
     void *ticket;
     Kernel kernel;
     Operand operands[];

@@ -1,4 +1,5 @@
-/* Free lists by size class. Sizes round up by at most a quarter. */
+/* What a pool keeps, and when it gives way: to the limits, to kernels' scratch, and to new sizes.
+ */
 #include "device/pool.h"
 
 #include "base/call.h"
@@ -6,44 +7,19 @@
 #include "base/settings.h"
 #include "device/device.h"
 
-enum {
-    SMALLEST_BUFFER = 64
-};
-
 /* Up to this size, one spare buffer lets the host fill the next batch while the last is in use. */
 static const size_t largest_spare = (size_t)16 << 20;
 
-/* The class's number, and in `capacity` the size of its buffers. */
-static int size_class(const Device *device, size_t bytes, size_t *capacity) {
-    size_t last_byte = (bytes > SMALLEST_BUFFER ? bytes : SMALLEST_BUFFER) - 1;
-    int shift = 63 - __builtin_clzll(last_byte) - 2;
-    size_t steps = last_byte >> shift;
-    size_t rounded = (steps + 1) << shift;
-    *capacity = rounded < device->largest_buffer ? rounded : device->largest_buffer;
-    return shift * CLASSES_PER_DOUBLING + (int)steps % CLASSES_PER_DOUBLING;
+/* Not worth an allocation to save, however little is in use. */
+static const size_t least_allowance = (size_t)24 << 20;
+
+static size_t capacity_for(const Device *device, size_t bytes) {
+    size_t rounded = size_class_round_up(bytes);
+    return rounded < device->largest_buffer ? rounded : device->largest_buffer;
 }
 
-static SizeClass *class_of(const Buffer *buffer) {
-    size_t capacity = 0;
-    return &buffer->device->pool.classes[size_class(buffer->device, buffer->capacity, &capacity)];
-}
-
-static void uncache(Buffer *buffer) {
-    SizeClass *list = class_of(buffer);
-    *(buffer->older != NULL ? &buffer->older->newer : &list->oldest) = buffer->newer;
-    *(buffer->newer != NULL ? &buffer->newer->older : &list->newest) = buffer->older;
-    buffer->device->pool.bytes_cached -= buffer->capacity;
-    atomic_store_explicit(&buffer->is_cached, false, memory_order_relaxed);
-}
-
-static void cache(Buffer *buffer) {
-    SizeClass *list = class_of(buffer);
-    buffer->older = list->newest;
-    buffer->newer = NULL;
-    *(list->newest != NULL ? &list->newest->newer : &list->oldest) = buffer;
-    list->newest = buffer;
-    buffer->device->pool.bytes_cached += buffer->capacity;
-    atomic_store_explicit(&buffer->is_cached, true, memory_order_release);
+static bool has_memory_limit(const Pool *pool) {
+    return pool->memory_limit != INT64_MAX;
 }
 
 static bool run_release(void *payload) {
@@ -97,29 +73,40 @@ static bool release_unwanted(Pool *pool) {
     return pool->unwanted == NULL;
 }
 
+static void reject(Buffer *buffer) {
+    Pool *pool = &buffer->device->pool;
+    pool->bytes_held -= buffer->is_borrowed ? 0 : buffer->capacity;
+    push(&pool->unwanted, buffer);
+}
+
+/* For callers that cannot fail. */
+static void try_to_release_unwanted(Pool *pool) {
+    bool had_failed = call_status() != ND_OK;
+    if (!release_unwanted(pool) && !had_failed) {
+        fault_clear();
+    }
+}
+
+static size_t room_left(const Pool *pool, size_t bytes_taken) {
+    return bytes_taken < pool->memory_limit ? pool->memory_limit - bytes_taken : 0;
+}
+
 static size_t room_for_cache(const Pool *pool, size_t bytes_wanted) {
-    size_t needed = pool->bytes_in_use + bytes_wanted;
-    size_t room = needed < pool->memory_limit ? pool->memory_limit - needed : 0;
+    size_t room = room_left(pool, pool_own_bytes(pool) + pool->bytes_of_scratch + bytes_wanted);
     return room < pool->cache_limit ? room : pool->cache_limit;
+}
+
+static bool may_cache(const Pool *pool, size_t capacity) {
+    return pool->cache.bytes + capacity <= room_for_cache(pool, 0);
 }
 
 /* The largest go first, since they cost the least to get again for each byte. */
 static void shrink_cache(Pool *pool, size_t most_bytes) {
-    for (int number = SIZE_CLASS_LIMIT - 1; pool->bytes_cached > most_bytes; number--) {
-        while (pool->classes[number].oldest != NULL && pool->bytes_cached > most_bytes) {
-            Buffer *buffer = pool->classes[number].oldest;
-            uncache(buffer);
-            push(&pool->unwanted, buffer);
+    while (pool->cache.bytes > most_bytes) {
+        Buffer *buffer = free_lists_take_largest(&pool->cache, false);
+        if (buffer != NULL) {
+            reject(buffer);
         }
-    }
-}
-
-static void discard(Buffer *buffer) {
-    Pool *pool = &buffer->device->pool;
-    push(&pool->unwanted, buffer);
-    bool had_failed = call_status() != ND_OK;
-    if (!release_unwanted(pool) && !had_failed) {
-        fault_clear();
     }
 }
 
@@ -129,13 +116,16 @@ void pool_give_back(Buffer *buffer) {
     }
     Pool *pool = &buffer->device->pool;
     pool->bytes_in_use -= buffer->capacity;
+    pool->bytes_needed -= buffer->bytes_needed;
+    pool->bytes_borrowed -= buffer->is_borrowed ? buffer->capacity : 0;
     if (buffer->on_release != NULL) {
         call_afterwards(buffer->on_release);
     }
-    if (!buffer->is_shared && pool->bytes_cached + buffer->capacity <= room_for_cache(pool, 0)) {
-        cache(buffer);
+    if (!buffer->is_shared && may_cache(pool, buffer->capacity)) {
+        free_lists_add(&pool->cache, buffer);
     } else {
-        discard(buffer);
+        reject(buffer);
+        try_to_release_unwanted(pool);
     }
 }
 
@@ -158,47 +148,88 @@ static bool run_free_scratch(void *payload) {
     return true;
 }
 
-static bool queue_free_scratch(Device *device) {
+/* It waits before, since queued kernels would take the scratch again, and after. */
+static bool free_scratch(Device *device) {
     Task *task = task_create(&device->lane, run_free_scratch, sizeof(Device *), 0);
-    if (task != NULL) {
-        *(Device **)task_payload(task) = device;
-        engine_push(task, (Cost){0});
+    if (task == NULL) {
+        return false;
     }
-    return task != NULL;
+    *(Device **)task_payload(task) = device;
+    device->caller_waits++;
+    engine_drain();
+    engine_push(task, (Cost){0});
+    engine_drain();
+    return true;
 }
 
 bool pool_empty(Device *device) {
-    return queue_free_scratch(device) && trim(device, 0);
+    return free_scratch(device) && trim(device, 0);
 }
 
-bool pool_apply_limits(Device *device) {
-    return trim(device, room_for_cache(&device->pool, 0));
+/* Releases that are still queued hold memory too, so they are waited for. */
+static bool fit_under_limits(Device *device, size_t bytes_wanted) {
+    const Pool *pool = &device->pool;
+    bool has_room = pool->bytes_of_scratch <= room_left(pool, pool_own_bytes(pool) + bytes_wanted);
+    return (has_room || free_scratch(device)) && trim(device, room_for_cache(pool, bytes_wanted));
 }
 
-/* Releases that are still queued hold memory too, so under a limit they are waited for. */
+bool pool_set_memory_limit(Device *device, size_t bytes) {
+    Pool *pool = &device->pool;
+    engine_drain();
+    pool->memory_limit = bytes;
+    pool->cache.needs_lock = has_memory_limit(pool);
+    return fit_under_limits(device, 0);
+}
+
+bool pool_set_cache_limit(Device *device, size_t bytes) {
+    device->pool.cache_limit = bytes;
+    return fit_under_limits(device, 0);
+}
+
 static bool make_room(Device *device, size_t bytes) {
     const Pool *pool = &device->pool;
-    if (pool->memory_limit == INT64_MAX) {
+    if (!has_memory_limit(pool)) {
         return true;
     }
-    if (pool->bytes_in_use + bytes > pool->memory_limit) {
+    if (bytes > room_left(pool, pool_own_bytes(pool))) {
         return FAIL(ND_ERROR_MEMORY,
                     "%s is out of memory: %zu more bytes wanted, with %zu in use, but "
                     "nd_set_memory_limit allows %zu",
-                    device->name, bytes, pool->bytes_in_use, pool->memory_limit);
+                    device->name, bytes, pool_own_bytes(pool), pool->memory_limit);
     }
-    return trim(device, room_for_cache(pool, bytes));
+    return fit_under_limits(device, bytes);
+}
+
+/* A pool may hold half as much again as was ever needed at once. That covers the sizes that a loop
+ * of fixed shapes goes through, but not every size of a batch that keeps changing. */
+static bool would_hoard(const Pool *pool, size_t capacity) {
+    size_t needed = pool->bytes_needed + capacity;
+    size_t peak = needed > pool->peak_needed ? needed : pool->peak_needed;
+    return pool->bytes_held + capacity > peak + peak / 2 + least_allowance;
+}
+
+static void evict_stale_buffers(Pool *pool, size_t capacity) {
+    while (would_hoard(pool, capacity) && pool->cache.bytes > 0) {
+        Buffer *buffer = free_lists_take_stalest(&pool->cache);
+        if (buffer != NULL) {
+            reject(buffer);
+        }
+    }
+    try_to_release_unwanted(pool);
 }
 
 static bool acquire_memory(Buffer *buffer) {
     Device *device = buffer->device;
     Pool *pool = &device->pool;
+    if (would_hoard(pool, buffer->capacity)) {
+        evict_stale_buffers(pool, buffer->capacity);
+    }
     if (!make_room(device, buffer->capacity)) {
         return false;
     }
     /* Systems that overcommit never refuse, so the cache must yield before memory runs short. */
-    size_t total = pool->bytes_in_use + pool->bytes_cached + buffer->capacity;
-    if (total > device->memory_size / 4 * 3 && !pool_empty(device)) {
+    size_t total = pool->bytes_held + pool->bytes_of_scratch + buffer->capacity;
+    if (total > device->memory_size / 4 * 3 && !trim(device, 0)) {
         return false;
     }
     const Backend *backend = device->backend;
@@ -216,31 +247,43 @@ static Buffer *create_buffer(Device *device, size_t capacity) {
         free(buffer);
         return NULL;
     }
+    device->pool.bytes_held += capacity;
     device->pool.system_allocations++;
     return buffer;
+}
+
+/* Where a new buffer would push others out, one of up to twice the size will do. Not under a memory
+ * limit, though, which the excess would count against. */
+static Buffer *find_or_create(Device *device, size_t capacity) {
+    Pool *pool = &device->pool;
+    Buffer *larger = would_hoard(pool, capacity) && !has_memory_limit(pool)
+                         ? free_lists_take_newest(&pool->cache, capacity, 2 * capacity)
+                         : NULL;
+    return larger != NULL ? larger : create_buffer(device, capacity);
 }
 
 static void count_use(const Buffer *buffer) {
     Pool *pool = &buffer->device->pool;
     pool->requests++;
     pool->bytes_in_use += buffer->capacity;
+    pool->bytes_needed += buffer->bytes_needed;
     pool->peak_bytes =
         pool->bytes_in_use > pool->peak_bytes ? pool->bytes_in_use : pool->peak_bytes;
+    pool->peak_needed =
+        pool->bytes_needed > pool->peak_needed ? pool->bytes_needed : pool->peak_needed;
 }
 
 static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
-    if (cached != NULL) {
-        uncache(cached);
-    }
-    Buffer *buffer = cached != NULL ? cached : create_buffer(device, capacity);
+    Buffer *buffer = cached != NULL ? cached : find_or_create(device, capacity);
     if (buffer == NULL) {
         return NULL;
     }
     if (settings()->fills_with_nan && !queue_overwrite(buffer, run_fill_with_nan)) {
-        cache(buffer);
+        free_lists_add(&device->pool.cache, buffer);
         return NULL;
     }
     buffer->fresh = true;
+    buffer->bytes_needed = capacity;
     count_use(buffer);
     return buffer;
 }
@@ -248,24 +291,65 @@ static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
 Buffer *pool_adopt(Device *device, size_t bytes) {
     Buffer *buffer = allocate(sizeof *buffer);
     if (buffer != NULL) {
-        *buffer = (Buffer){.device = device, .capacity = bytes, .is_shared = true};
+        *buffer =
+            (Buffer){.device = device, .capacity = bytes, .is_shared = true, .is_borrowed = true};
+        device->pool.bytes_borrowed += bytes;
         count_use(buffer);
-        shrink_cache(&device->pool, room_for_cache(&device->pool, 0));
     }
     return buffer;
 }
 
 Buffer *pool_take(Device *device, size_t bytes) {
-    size_t capacity = 0;
-    const SizeClass *list = &device->pool.classes[size_class(device, bytes, &capacity)];
-    return hand_out(device, list->newest, capacity);
+    size_t capacity = capacity_for(device, bytes);
+    Buffer *newest = free_lists_take_newest(&device->pool.cache, capacity, capacity);
+    return hand_out(device, newest, capacity);
 }
 
 Buffer *pool_take_idle(Device *device, size_t bytes) {
-    size_t capacity = 0;
-    const SizeClass *list = &device->pool.classes[size_class(device, bytes, &capacity)];
+    Pool *pool = &device->pool;
+    size_t capacity = capacity_for(device, bytes);
+    bool wants_spare =
+        capacity <= largest_spare && may_cache(pool, capacity) && !would_hoard(pool, capacity);
+    return hand_out(device, free_lists_take_oldest(&pool->cache, capacity, wants_spare), capacity);
+}
+
+size_t pool_room_for_scratch(const Device *device) {
     const Pool *pool = &device->pool;
-    bool wants_spare = list->oldest == list->newest && capacity <= largest_spare &&
-                       pool->bytes_cached + capacity <= room_for_cache(pool, 0);
-    return hand_out(device, wants_spare ? NULL : list->oldest, capacity);
+    return room_left(pool, pool->bytes_beside_kernel + pool->bytes_of_scratch);
+}
+
+/* A cached buffer that queued tasks still use is left to the program's next allocation. */
+static void free_idle_buffers(Device *device) {
+    Pool *pool = &device->pool;
+    while (pool->bytes_held + pool->bytes_of_scratch > pool->memory_limit) {
+        Buffer *buffer = free_lists_take_largest(&pool->cache, true);
+        if (buffer == NULL) {
+            return;
+        }
+        pool->bytes_held -= buffer->capacity;
+        device->backend->release(buffer);
+        engine_cure(&buffer->variable);
+        free(buffer);
+    }
+}
+
+/* The program may be far ahead of the kernel, so what it uses now would make refusal a matter of
+ * timing. */
+bool pool_charge_scratch(Device *device, size_t bytes) {
+    Pool *pool = &device->pool;
+    size_t in_use = pool->bytes_beside_kernel;
+    size_t scratch = atomic_fetch_add(&pool->bytes_of_scratch, bytes) + bytes;
+    if (scratch > room_left(pool, in_use)) {
+        pool_release_scratch(device, bytes);
+        return FAIL(ND_ERROR_MEMORY,
+                    "%s is out of memory: a kernel needs %zu bytes to work in, with %zu in use, "
+                    "but nd_set_memory_limit allows %zu",
+                    device->name, scratch, in_use, pool->memory_limit);
+    }
+    free_idle_buffers(device);
+    return true;
+}
+
+void pool_release_scratch(Device *device, size_t bytes) {
+    device->pool.bytes_of_scratch -= bytes;
 }

@@ -1,10 +1,11 @@
-/* Buffers, and each device's pool of them. Guarded by the library lock.
+/* Buffers, and each device's pool of them. Guarded by the library lock, but for scratch.
  *
  * A buffer goes back to the pool as soon as the program is done with it, even if queued tasks are
  * not. Its engine variable goes with it, so the next owner's writes wait for those tasks. */
 #ifndef DEVICE_POOL_H
 #define DEVICE_POOL_H
 
+#include "device/free_lists.h"
 #include "engine/engine.h"
 #include <stdatomic.h>
 
@@ -13,7 +14,8 @@ typedef struct Device Device;
 typedef struct Buffer {
     Device *device;
     size_t capacity;
-    void *memory; /* host memory, or what the back end uses in its place */
+    size_t bytes_needed; /* the capacity that its owner asked for, which may be less */
+    void *memory;        /* host memory, or what the back end uses in its place */
     Variable variable;
     bool fresh;   /* not written since it left the pool, so any poison is a former owner's */
     bool suspect; /* its contents stem from a kernel that checks indices, and so may be poisoned */
@@ -26,31 +28,27 @@ typedef struct Buffer {
         is_shared; /* the user can reach its memory, so it is never used again for another array */
     atomic_bool is_cached;     /* then its contents are of no use, once its tasks have ended */
     void *residence;           /* the back end's own record of it */
-    bool is_borrowed;          /* its host memory is the user's to free */
+    bool is_borrowed;          /* its memory is the user's own, and counts against no limit */
     struct Errand *on_release; /* or NULL: tells the user that the memory is no longer needed */
     struct Buffer *older;
     struct Buffer *newer;
+    uint64_t cached_at;
 } Buffer;
 
-typedef struct SizeClass {
-    Buffer *oldest;
-    Buffer *newest;
-} SizeClass;
-
-enum {
-    CLASSES_PER_DOUBLING = 4,
-    SIZE_CLASS_LIMIT = 64 * CLASSES_PER_DOUBLING
-};
-
 typedef struct Pool {
-    SizeClass classes[SIZE_CLASS_LIMIT];
+    FreeLists cache;
     Buffer *unwanted;    /* buffers whose release could not be queued yet, for lack of memory */
     Buffer *retired;     /* those that wait for it to run */
-    size_t memory_limit; /* on the bytes in use and cached */
+    size_t memory_limit; /* on the bytes held and the scratch; changes only while no task runs */
     size_t cache_limit;
     size_t bytes_in_use;
-    size_t bytes_cached;
     size_t peak_bytes;
+    size_t bytes_borrowed; /* of those in use */
+    size_t bytes_needed;   /* the sum over the buffers in use */
+    size_t peak_needed;
+    atomic_size_t bytes_held; /* in use or cached, and not borrowed */
+    atomic_size_t bytes_of_scratch;
+    atomic_size_t bytes_beside_kernel; /* pool_own_bytes when the running kernel was queued */
     int64_t requests;
     int64_t system_allocations;
 } Pool;
@@ -74,7 +72,27 @@ void pool_give_back(Buffer *buffer);
 /* Frees the cached buffers, after waiting for the tasks that still use them. */
 bool pool_empty(Device *device);
 
-/* Frees as many as a limit that was just lowered asks for, and waits for that. */
-bool pool_apply_limits(Device *device);
+/* Each frees as much as the new limit asks for, and waits for that. */
+bool pool_set_memory_limit(Device *device, size_t bytes);
+bool pool_set_cache_limit(Device *device, size_t bytes);
+
+/* The bytes in use that count against the memory limit. */
+static inline size_t pool_own_bytes(const Pool *pool) {
+    return pool->bytes_in_use - pool->bytes_borrowed;
+}
+
+/* Scratch is the working memory of kernels. These two are for a running task of the device and its
+ * helpers, and need no lock. Charge before allocating, and release after freeing.
+ *
+ * A charge frees idle cached buffers, through the back end's `release`, until it fits the memory
+ * limit. It fails with ND_ERROR_MEMORY only if all the device's scratch does not fit beside the
+ * arrays that were in use when the kernel was queued. So free what is kept and not needed first.
+ * Scratch may stay charged between kernels: the pool calls `free_scratch` when it wants the room.
+ */
+bool pool_charge_scratch(Device *device, size_t bytes);
+void pool_release_scratch(Device *device, size_t bytes);
+
+/* The most that a charge could be now. */
+size_t pool_room_for_scratch(const Device *device);
 
 #endif

@@ -12,7 +12,7 @@ int64_t(nd_counter)(NDContext ctx, NDCounter counter, const NDCallOptions *optio
     }
     const int64_t values[] = {
         [ND_COUNTER_BYTES_IN_USE] = (int64_t)device->pool.bytes_in_use,
-        [ND_COUNTER_BYTES_CACHED] = (int64_t)device->pool.bytes_cached,
+        [ND_COUNTER_BYTES_CACHED] = (int64_t)device->pool.cache.bytes,
         [ND_COUNTER_PEAK_BYTES] = (int64_t)device->pool.peak_bytes,
         [ND_COUNTER_POOL_REQUESTS] = device->pool.requests,
         [ND_COUNTER_SYSTEM_ALLOCATIONS] = device->pool.system_allocations + device->own_allocations,
@@ -52,8 +52,7 @@ NDStatus(nd_set_memory_limit)(NDContext ctx, int64_t bytes, const NDCallOptions 
     PUBLIC_CALL(options);
     Device *device = device_to_limit(ctx, bytes);
     if (device != NULL) {
-        device->pool.memory_limit = (size_t)bytes;
-        pool_apply_limits(device);
+        pool_set_memory_limit(device, (size_t)bytes);
     }
     return call_status();
 }
@@ -62,8 +61,7 @@ NDStatus(nd_set_cache_limit)(NDContext ctx, int64_t bytes, const NDCallOptions *
     PUBLIC_CALL(options);
     Device *device = device_to_limit(ctx, bytes);
     if (device != NULL) {
-        device->pool.cache_limit = (size_t)bytes;
-        pool_apply_limits(device);
+        pool_set_cache_limit(device, (size_t)bytes);
     }
     return call_status();
 }

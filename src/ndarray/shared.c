@@ -70,7 +70,6 @@ static bool adopt_host_memory(Storage *storage, void *memory) {
     }
     static max_align_t nothing;
     storage->buffer->memory = storage->count > 0 ? memory : &nothing;
-    storage->buffer->is_borrowed = true;
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* Limits on a device's memory. */
 #include "support.h"
 
+#include "cpu/cpu.h"
+
 enum {
     MEGABYTE = 1 << 20
 };
@@ -25,6 +27,56 @@ TEST(the_cache_gives_way_to_a_memory_limit_and_then_a_call_fails, EVERYWHERE) {
     CHECK_VALUES(nd_max(kept), 1);
     nd_set_memory_limit(nd_default_context(), ND_NO_LIMIT);
     CHECK_VALUES(nd_max(doubled), 2);
+}
+
+/* Its patches take some hundred kilobytes for each thread. */
+static NDArray *small_convolution(void) {
+    return nd_convolution(nd_ones(ND_SHAPE(1, 4, 32, 32)), nd_ones(ND_SHAPE(4, 4, 5, 5)));
+}
+
+TEST(a_kernels_scratch_counts_against_the_limit, ON_HOST) {
+    nd_set_memory_limit(nd_cpu(0), 100000);
+    CHECK_ERROR(nd_wait(small_convolution()) != ND_OK, ND_ERROR_MEMORY, "bytes to work in");
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_MEMORY, "nd_set_memory_limit allows 100000");
+    nd_set_memory_limit(nd_cpu(0), ND_NO_LIMIT);
+    CHECK_VALUES(nd_min(small_convolution()), 100);
+}
+
+TEST(the_cache_and_scratch_give_way_to_each_other, ON_HOST) {
+    setenv("NDARRAY_NUM_THREADS", "2", 1);
+    nd_set_memory_limit(nd_cpu(0), 4 * MEGABYTE + 100000);
+    nd_free(megabytes(4));
+    CHECK_VALUES(nd_min(small_convolution()), 100);
+    ck_assert_int_lt(bytes_held(), MEGABYTE);
+    ck_assert_int_gt(cpu_device()->pool.bytes_of_scratch, 100000);
+    nd_free(megabytes(4));
+    ck_assert_int_eq(cpu_device()->pool.bytes_of_scratch, 0);
+}
+
+TEST(wrapped_memory_counts_against_no_limit, ON_HOST) {
+    static float elements[MEGABYTE];
+    nd_set_memory_limit(nd_cpu(0), (int64_t)2 * MEGABYTE);
+    NDArray *wrapped = nd_wrap_host(elements, sizeof elements, ND_SHAPE(MEGABYTE), .frozen = true);
+    CHECK_VALUES(nd_max(nd_add(megabytes(1), nd_max(wrapped))), 1);
+}
+
+static void run_layers(int64_t batch) {
+    ND_SCOPE;
+    for (int64_t width = 4096; width > 1000; width = width * 3 / 4) {
+        nd_wait(nd_ones(ND_SHAPE(batch, width)));
+    }
+}
+
+TEST(a_batch_that_keeps_changing_leaves_little_more_than_its_peak, EACH_DEVICE) {
+    for (int step = 0; step < 40; step++) {
+        run_layers(1 + step * 37 % 80 * 6);
+        ck_assert_int_le(bytes_held(), counter(ND_COUNTER_PEAK_BYTES) * 3 / 2 + 24L * MEGABYTE);
+    }
+    run_layers(300);
+    run_layers(300);
+    int64_t allocations = counter(ND_COUNTER_SYSTEM_ALLOCATIONS);
+    run_layers(300);
+    ck_assert_int_eq(counter(ND_COUNTER_SYSTEM_ALLOCATIONS), allocations);
 }
 
 TEST(a_lower_limit_spares_arrays_and_frees_the_cache_at_once, EACH_DEVICE) {
