@@ -4,7 +4,9 @@
 #include "opencl/notice.h"
 
 enum {
-    WIDEST_VECTOR = 16
+    WIDEST_VECTOR = 16,
+    /* Any tile that CLBlast can use divides this, and its cube is past any threshold. */
+    WHOLE_TILES = 256 * 9 * 5 * 7,
 };
 
 static CLBlastStatusCode enqueue_one(Driver *driver, const Product *p) {
@@ -52,6 +54,51 @@ static CLBlastStatusCode ask_size(Driver *driver, const Product *p, size_t *byte
 bool clblast_measure_copies(Driver *driver, const Product *product, size_t *bytes) {
     return driver_check(driver, (cl_int)ask_size(driver, product, bytes),
                         "CLBlast's matrix product");
+}
+
+/* For dense matrices. With an offset, only the direct kernel needs no copies. */
+static bool measure_dense(Driver *driver, bool is_double, size_t rows, size_t columns, size_t depth,
+                          size_t offset, size_t *bytes) {
+    Product product = {
+        .a = {CLBlastTransposeNo, NULL, offset, depth},
+        .b = {CLBlastTransposeNo, NULL, offset, columns},
+        .c = {CLBlastTransposeNo, NULL, offset, columns},
+        .rows = rows,
+        .depth = depth,
+        .columns = columns,
+        .is_double = is_double,
+    };
+    return clblast_measure_copies(driver, &product, bytes);
+}
+
+/* With GEMMK=1 and MWG != NWG, CLBlast mixes up the sides of a tile: in every product before 1.6.3,
+ * and in batches since, up to 1.7 at least. Its C interface does not give the parameters, but the
+ * sizes of its copies do. Only GEMMK=1 takes row-major matrices as they are, and a single row or
+ * column is padded to a side of the tile. */
+bool clblast_judge_parameters(Driver *driver, bool is_double, bool *is_sound) {
+    const size_t side = WHOLE_TILES;
+    size_t of_cube = 0;
+    size_t of_row = 0;
+    size_t of_column = 0;
+    bool measured = measure_dense(driver, is_double, side, side, side, 0, &of_cube) &&
+                    measure_dense(driver, is_double, 1, side, side * side, 1, &of_row) &&
+                    measure_dense(driver, is_double, side, 1, side * side, 1, &of_column);
+    *is_sound = of_cube > 0 || of_row == of_column;
+    return measured;
+}
+
+bool clblast_find_threshold(Driver *driver, bool is_double, size_t *side) {
+    size_t direct = 0;
+    *side = WHOLE_TILES;
+    while (direct + 1 < *side) {
+        size_t middle = (direct + *side) / 2;
+        size_t bytes = 0;
+        if (!measure_dense(driver, is_double, middle, middle, middle, 1, &bytes)) {
+            return false;
+        }
+        *(bytes > 0 ? side : &direct) = middle;
+    }
+    return true;
 }
 
 /* 0 if CLBlast would copy none of the matrices. An offset makes it copy that one, if it copies any.

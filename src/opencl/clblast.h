@@ -31,6 +31,12 @@ CLBlastStatusCode clblast_enqueue(Driver *driver, const Product *product);
 /* What CLBlast needs for the padded copies of one product's matrices. */
 bool clblast_measure_copies(Driver *driver, const Product *product, size_t *bytes);
 
+/* Whether the parameters in force give right products. Launches nothing. */
+bool clblast_judge_parameters(Driver *driver, bool is_double, bool *is_sound);
+
+/* The side of the smallest cube that leaves the direct kernel for the indirect one. */
+bool clblast_find_threshold(Driver *driver, bool is_double, size_t *side);
+
 /* Whether CLBlast would get this batch right. Records no fault. */
 bool clblast_can_batch(Driver *driver, const Product *product);
 

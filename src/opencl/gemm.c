@@ -9,7 +9,10 @@
 #include <pthread.h>
 
 enum {
-    MOST_COPIED_BYTES = 1 << 30
+    MOST_COPIED_BYTES = 1 << 28,
+    /* CLBlast adds a float32 product's terms in one run, which drifts by at most 0.025% in so many.
+     */
+    LONGEST_RUN = 8192,
 };
 
 /* Before 1.6.1, CLBlast's program cache throws when two threads build the same kernel. */
@@ -66,12 +69,7 @@ static bool multiply(Driver *driver, const Product *product);
 static bool multiply_halves(Driver *driver, const Product *product) {
     Product first = *product;
     Product second = split(&first);
-    if (!multiply(driver, &first)) {
-        return false;
-    }
-    bool queued = multiply(driver, &second);
-    driver->lacked_memory &= !product->accumulate; /* the first half must not be added twice */
-    return queued;
+    return multiply(driver, &first) && multiply(driver, &second);
 }
 
 static bool multiply_singly(Driver *driver, const Product *batch) {
@@ -80,7 +78,6 @@ static bool multiply_singly(Driver *driver, const Product *batch) {
     bool queued = true;
     for (size_t item = 0; item < batch->batch && queued; item++) {
         queued = multiply(driver, &one);
-        driver->lacked_memory &= item == 0 || !batch->accumulate;
         skip_matrices(&one, 1);
     }
     return queued;
@@ -118,6 +115,25 @@ static bool multiply(Driver *driver, const Product *product) {
     return progress_note_command(driver, (cl_int)status, "CLBlast's matrix product");
 }
 
+/* Each run of the depth is summed apart, and then added to the output. That sum drifts as well, so
+ * there are never more runs than a run has terms. */
+static bool multiply_in_runs(Driver *driver, const Product *whole) {
+    size_t length = whole->is_double ? whole->depth : LONGEST_RUN;
+    while (length * length < whole->depth) {
+        length += LONGEST_RUN;
+    }
+    Product run = *whole;
+    bool queued = true;
+    for (size_t done = 0; done < whole->depth && queued; done += length) {
+        run.depth = length < whole->depth - done ? length : whole->depth - done;
+        queued = multiply(driver, &run);
+        skip(&run.a, 0, length);
+        skip(&run.b, length, 0);
+        run.accumulate = true;
+    }
+    return queued;
+}
+
 static bool check_reach(const Driver *driver, const Operand *operand) {
     int64_t end = layout_range(&operand->layout).end;
     return end <= INT32_MAX ||
@@ -142,6 +158,9 @@ static bool place_addend(Driver *driver, const Operand *addend, const Operand *o
 }
 
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
+    if (product_suits_reduction(kernel)) {
+        return opencl_multiply_by_reduction(driver, kernel);
+    }
     const Operand *operands = kernel->operands;
     if (!check_reach(driver, &operands[0]) || !check_reach(driver, &operands[1]) ||
         !check_reach(driver, kernel_output(kernel))) {
@@ -165,12 +184,20 @@ bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
     };
     uint64_t commands = driver->progress.enqueued;
     pthread_mutex_lock(&clblast_lock);
-    bool queued = gemm_configure(driver, product.is_double) && multiply(driver, &product);
+    bool queued = gemm_configure(driver, product.is_double) && multiply_in_runs(driver, &product);
     pthread_mutex_unlock(&clblast_lock);
     if (is_in_place && driver->progress.enqueued > commands) {
         driver->lacked_memory = false; /* another attempt would add some parts twice */
     }
     return queued;
+}
+
+bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side) {
+    pthread_mutex_lock(&clblast_lock);
+    bool found =
+        gemm_configure(driver, is_double) && clblast_find_threshold(driver, is_double, side);
+    pthread_mutex_unlock(&clblast_lock);
+    return found;
 }
 
 void opencl_forget_gemm_kernels(void) {

@@ -2,8 +2,8 @@
 #include "opencl/gemm_parameters.h"
 
 #include "base/settings.h"
+#include "opencl/clblast.h"
 #include "opencl/disk_cache.h"
-#include <clblast_c.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,11 @@ static const char set_for_later_pocl[] =
     "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=0\n"
     "Xgemm GEMMK=1 KREG=4 KWG=1 KWI=1 MDIMA=4 MDIMC=4 MWG=64 NDIMB=16 NDIMC=16 NWG=64 SA=0 SB=0 "
     "STRM=0 STRN=0 VWM=8 VWN=4\n";
+
+/* The commonest set in CLBlast's table, which stands in for any that gives wrong products. */
+static const char sound_set[] =
+    "Xgemm GEMMK=0 KREG=1 KWG=32 KWI=2 MDIMA=16 MDIMC=16 MWG=64 NDIMB=8 NDIMC=8 NWG=64 SA=0 SB=0 "
+    "STRM=0 STRN=0 VWM=4 VWN=4\n";
 
 static bool apply_line(const Driver *driver, bool is_double, char *line) {
     const char *names[MOST_PARAMETERS];
@@ -94,11 +99,10 @@ bool gemm_shrink(Driver *driver, bool is_double) {
     return side != 1 && fit_to_side(driver, is_double, side == 0 ? first_side(driver) : side / 2);
 }
 
-/* Before 1.6.3, CLBlast's own sets for these devices take a kernel that gives wrong products. */
-static bool has_faulty_entry(const Driver *driver) {
-    return strstr(driver->identity, "Skylake ULT GT2") != NULL ||
-           strstr(driver->identity, "i5-4590S") != NULL ||
-           strstr(driver->identity, "E5-2630 v4") != NULL;
+static bool replace_if_unsound(Driver *driver, bool is_double) {
+    bool is_sound = false;
+    return clblast_judge_parameters(driver, is_double, &is_sound) &&
+           (is_sound || apply(driver, is_double, sound_set));
 }
 
 static char *load_tuning(const Driver *driver) {
@@ -144,13 +148,14 @@ bool gemm_configure(Driver *driver, bool is_double) {
     if (state->is_configured) {
         return true;
     }
-    bool needs_plain_set = driver->limits.group < USUAL_GROUP || has_faulty_entry(driver);
+    bool needs_plain_set = driver->limits.group < USUAL_GROUP;
     char *stored = is_double ? NULL : load_tuning(driver);
     const char *tuning =
         driver->trial_gemm_parameters != NULL ? driver->trial_gemm_parameters : stored;
     state->is_configured = (!needs_plain_set || gemm_shrink(driver, is_double)) &&
                            apply(driver, is_double, default_set(driver)) &&
-                           (tuning == NULL || apply(driver, is_double, tuning));
+                           (tuning == NULL || apply(driver, is_double, tuning)) &&
+                           replace_if_unsound(driver, is_double);
     free(stored);
     return state->is_configured;
 }

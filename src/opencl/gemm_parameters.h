@@ -14,7 +14,8 @@ typedef enum GemmSource {
 
 GemmSource gemm_source(const Driver *driver);
 
-/* Tells CLBlast the device's set, the first time. These two need the lock on CLBlast. */
+/* Tells CLBlast the device's set, the first time, and replaces one that would give wrong products,
+ * wherever it came from. These two need the lock on CLBlast. */
 bool gemm_configure(Driver *driver, bool is_double);
 
 /* After CLBlast has asked for more than the device allows, gives it smaller work-groups. False,

@@ -20,6 +20,14 @@ bool opencl_run_user_kernel(Driver *driver, const Kernel *kernel);
 
 void opencl_forget_gemm_kernels(void);
 
+/* The side of the smallest cube that CLBlast gives to its indirect kernel. The device must be open,
+ * and idle. */
+bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side);
+
+/* Whether a product is a few long dot products, and if so running it as a reduction. */
+bool product_suits_reduction(const Kernel *kernel);
+bool opencl_multiply_by_reduction(Driver *driver, const Kernel *kernel);
+
 /* Whether a convolution is quicker as batches of products, and if so running it that way. */
 bool convolution_suits_products(const Driver *driver, const Kernel *kernel);
 bool opencl_convolve_by_products(Driver *driver, const Kernel *kernel);

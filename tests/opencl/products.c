@@ -137,3 +137,24 @@ REPEATED_TEST(a_stored_tuning_is_used, ON_HOST, 2) {
     ck_assert(gemm_remove_tuning(driver));
     ck_assert_int_ne(gemm_source(driver), GEMM_FROM_TUNING);
 }
+
+static void check_long_product(int64_t side, int64_t depth, bool by_columns) {
+    ND_SCOPE;
+    NDArray *a = placed(nd_full(ND_SHAPE(side, depth), 0.001, .ctx = nd_cpu(0)), by_columns);
+    NDArray *product = nd_copyto(nd_dot(a, nd_ones(ND_SHAPE(depth, side))), nd_cpu(0));
+    ck_assert_double_eq_tol(nd_asscalar(nd_min(product)), 0.001 * (double)depth,
+                            2e-7 * (double)depth);
+    ck_assert_double_eq_tol(nd_asscalar(nd_max(product)), 0.001 * (double)depth,
+                            2e-7 * (double)depth);
+}
+
+TEST(a_long_depth_does_not_drift, EACH_DEVICE) {
+    check_long_product(1, 3000000, false);
+    check_long_product(5, 200001, false);
+    check_long_product(5, 200001, true);
+}
+
+TEST(a_long_depth_loses_no_term, ON_OPENCL) {
+    check_exact(3, 4, 9001);
+    check_exact(5, 6, 17001);
+}

@@ -58,7 +58,7 @@ static const Candidate starts_for_gpus[] = {
     {{0, 1, 32, 2, 8, 8, 32, 8, 8, 32, 0, 0, 0, 0, 4, 4, 256}},
 };
 
-/* Before 1.6.3, the second kernel corrupts memory unless its tile is square. */
+/* The second kernel is wrong unless its tile is square, so the library would replace the set. */
 static bool suits_its_kernel(const int *v) {
     if (v[GEMMK] == 1) {
         return v[MWG] == v[NWG] && v[KREG] % v[VWN] == 0;

@@ -2,12 +2,17 @@
 #include "ndinfo.h"
 
 #include "base/memory.h"
+#include "opencl/kernels.h"
 #include "primitives.h"
 
 enum {
     SIDE = 1499,
     QUICK_SIDE = 131,
-    LARGEST_QUICK_PRODUCT = 100,
+    LARGEST_QUICK_PRODUCT = 128,
+    /* Matrices of whole tiles are multiplied where they lie, and others as padded copies. */
+    TILE = 128,
+    /* The indirect kernel takes a batch only if its depth is a multiple of this. */
+    WIDEST_VECTOR = 16,
 };
 
 typedef struct Tally {
@@ -16,7 +21,7 @@ typedef struct Tally {
 } Tally;
 
 static void begin_line(const char *name) {
-    printf("  %-36s", name);
+    printf("  %-48s", name);
     fflush(stdout);
     nd_clear_error();
 }
@@ -58,38 +63,85 @@ static void check_primitive(Tally *tally, const Driver *driver, const Primitive 
     end_line(tally, error <= primitive->tolerance, finding);
 }
 
-static void check_product(Tally *tally, NDContext ctx, ProductSize size, NDDType dtype) {
+/* One precision's products on a device. */
+typedef struct Products {
+    Tally *tally;
+    NDContext ctx;
+    NDDType dtype;
+    bool is_quick;
+    int64_t threshold; /* the side of the smallest cube that takes CLBlast's indirect kernel */
+} Products;
+
+static void check_product(const Products *products, ProductSize size) {
+    int64_t side = products->threshold;
+    bool is_direct = size.rows * size.columns * size.depth < side * side * side;
     char text[128];
-    snprintf(text, sizeof text, "%s product, %d of %dx%dx%d", nd_dtype_name(dtype), (int)size.batch,
-             (int)size.rows, (int)size.columns, (int)size.depth);
+    snprintf(text, sizeof text, "%s %s product, %d of %dx%dx%d", nd_dtype_name(products->dtype),
+             is_direct ? "direct" : "indirect", (int)size.batch, (int)size.rows, (int)size.columns,
+             (int)size.depth);
     begin_line(text);
-    int64_t wrong = count_wrong_products(ctx, size, dtype);
+    if (products->is_quick && size.depth > LARGEST_QUICK_PRODUCT) {
+        printf("skipped: too large for --quick\n");
+        return;
+    }
+    int64_t wrong = count_wrong_products(products->ctx, size, products->dtype);
     snprintf(text, sizeof text, "%lld elements are wrong", (long long)wrong);
-    end_line(tally, wrong == 0, text);
+    end_line(products->tally, wrong == 0, text);
 }
 
-/* CLBlast has one kernel for small sizes and one for large, and some drivers have been wrong only
- * from 1152 up. */
-static void check_products(Tally *tally, const Driver *driver, bool is_quick) {
-    static const ProductSize sizes[] = {
-        {1, 7, 7, 7},          {1, 64, 64, 64},       {1, 33, 47, 29},       {5, 33, 47, 29},
-        {5, 33, 47, 32},       {1, 1, 300, 700},      {1, 257, 257, 257},    {1, 897, 897, 897},
-        {1, 1151, 1151, 1151}, {1, 1152, 1152, 1152}, {1, 1250, 1250, 1250}, {1, 2049, 2049, 2049},
-    };
-    NDContext ctx = driver->device.context;
-    for (const ProductSize *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
-        if (!is_quick || size->depth <= LARGEST_QUICK_PRODUCT) {
-            check_product(tally, ctx, *size, ND_FLOAT32);
+static int64_t round_up(int64_t number, int64_t multiple) {
+    return divide_up(number, multiple) * multiple;
+}
+
+/* Alone and in a batch: just below the threshold, ragged above it, and in whole tiles. */
+static void check_around_threshold(const Products *products) {
+    int64_t below = products->threshold - 1;
+    int64_t above = max_int64(products->threshold, 31);
+    int64_t whole = round_up(above, TILE);
+    for (int64_t batch = 1; batch <= 2; batch++) {
+        if (below > 0) {
+            check_product(products, (ProductSize){batch, below, below, below});
         }
+        check_product(products,
+                      (ProductSize){batch, above + 1, above + 3, round_up(above, WIDEST_VECTOR)});
+        check_product(products, (ProductSize){batch, whole, whole, whole});
     }
-    if (driver->device.has_float64 && !is_quick) {
-        check_product(tally, ctx, (ProductSize){1, 33, 47, 29}, ND_FLOAT64);
-        check_product(tally, ctx, (ProductSize){1, 1152, 1152, 1152}, ND_FLOAT64);
+}
+
+static bool find_threshold(Driver *driver, Products *products) {
+    /* This opens the device, and leaves it idle. */
+    nd_clear_error();
+    nd_wait(nd_ones(ND_SHAPE(1), .ctx = products->ctx));
+    size_t side = 0;
+    bool found = nd_wait_all() == ND_OK &&
+                 opencl_find_gemm_threshold(driver, products->dtype == ND_FLOAT64, &side);
+    products->threshold = (int64_t)side;
+    return found;
+}
+
+static void check_products(Tally *tally, Driver *driver, NDDType dtype, bool is_quick) {
+    static const ProductSize small_sizes[] = {{1, 7, 7, 7},    {1, 64, 64, 64}, {1, 33, 47, 29},
+                                              {5, 33, 47, 29}, {5, 33, 47, 32}, {1, 1, 300, 700}};
+    /* Some drivers have been wrong only from 1152 up, whatever their threshold. */
+    static const ProductSize large_sizes[] = {{1, 1152, 1152, 1152}, {1, 2049, 2049, 2049}};
+    Products products = {tally, driver->device.context, dtype, is_quick};
+    if (!find_threshold(driver, &products)) {
+        begin_line(nd_dtype_name(dtype));
+        end_line(tally, false, "CLBlast gives no threshold between its kernels");
+        return;
+    }
+    for (size_t item = 0; item < COUNT_OF(small_sizes); item++) {
+        check_product(&products, small_sizes[item]);
+    }
+    check_around_threshold(&products);
+    check_product(&products, large_sizes[0]);
+    if (dtype == ND_FLOAT32) {
+        check_product(&products, large_sizes[1]);
     }
 }
 
 int check_device(NDContext ctx, bool is_quick) {
-    const Driver *driver = find_driver(ctx);
+    Driver *driver = find_driver(ctx);
     if (driver == NULL) {
         return 1;
     }
@@ -105,7 +157,10 @@ int check_device(NDContext ctx, bool is_quick) {
     for (const Primitive *primitive = primitives; primitive->name != NULL; primitive++) {
         check_primitive(&tally, driver, primitive, input);
     }
-    check_products(&tally, driver, is_quick);
+    check_products(&tally, driver, ND_FLOAT32, is_quick);
+    if (driver->device.has_float64) {
+        check_products(&tally, driver, ND_FLOAT64, is_quick);
+    }
     printf("\n%d passed, %d failed\n", tally.passed, tally.failed);
     return tally.failed > 0;
 }
