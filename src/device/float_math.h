@@ -4,7 +4,11 @@
 /* Never takes exp of a positive number, so both tails keep their precision. */
 static inline T NAMED(logistic)(T x) {
     T decay = exp(-fabs(x));
+#ifdef __OPENCL_VERSION__
+    return NAMED(quotient)(x >= 0 ? 1 : decay, 1 + decay);
+#else
     return (x >= 0 ? 1 : decay) / (1 + decay);
+#endif
 }
 
 /* Some drivers stop one step short of 1, which would leave a saturated unit with a gradient. */

@@ -4,11 +4,10 @@ __kernel void run(__global const REAL(stored) * parts, long count, __global REAL
                   long target_offset, long size, long accumulates) {
     long element = get_global_id(0);
     if (element < size) {
-        REAL(value) total = 0;
+        Sum total = sum_of(accumulates ? target[target_offset + element] : 0);
         for (long part = 0; part < count; part++) {
-            total += parts[part * size + element];
+            total = sum_add_nth(total, parts[part * size + element], part);
         }
-        target[target_offset + element] =
-            accumulates ? target[target_offset + element] + total : total;
+        target[target_offset + element] = sum_value(total);
     }
 }

@@ -21,13 +21,21 @@ typedef struct Compiled {
 } Compiled;
 
 void source_begin(Text *source, bool uses_double) {
-    text_append(source, "#define USES_DOUBLE %d\n%s", uses_double, source_prelude);
+    text_append(source, "#define USES_DOUBLE %d\n%s%s", uses_double, source_prelude,
+                source_quotients);
 }
 
 void source_name_dtype(Text *source, const char *role, NDDType dtype) {
     text_append(source, "#define %s(part) %s_##part\n#define %s_IS_FLOAT %d\n", role,
                 nd_dtype_name(dtype), role, dtype_is_float(dtype));
     text_append(source, "#define %s_IS_DOUBLE %d\n", role, dtype == ND_FLOAT64);
+}
+
+void source_add_sums(Text *source, NDDType dtype, bool compensates_doubles) {
+    bool is_float = dtype_is_float(dtype);
+    source_name_dtype(source, "ADDEND", is_float ? dtype : ND_INT64);
+    text_append(source, "#define IS_COMPENSATED %d\n%s",
+                is_float && (dtype != ND_FLOAT64 || compensates_doubles), source_sums);
 }
 
 static int compare_compiled(const void *left_entry, const void *right_entry) {
@@ -75,6 +83,7 @@ static bool build(Driver *driver, Compiled *entry) {
     Text source = {0};
     text_append(&source, "#define SERIAL %d\n#define LARGEST_GROUP %d\n", driver->is_serial,
                 driver->is_serial ? 1 : largest_group(driver));
+    text_append(&source, "#define ROUNDS_DIVISION %d\n", driver->limits.rounds_division);
     entry->write(&source, entry->key);
     cl_program program = source.failed ? NULL : build_through_cache(driver, source.characters);
     free(source.characters);

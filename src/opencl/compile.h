@@ -11,7 +11,11 @@ extern const char source_scalar_math[];
 extern const char source_float_math[];
 extern const char source_groups[];
 extern const char source_rows[];
+extern const char source_quotients[];
+extern const char source_sums[];
 extern const char source_fold[];
+extern const char source_fold_plain[];
+extern const char source_fold_scaled[];
 extern const char source_reduce[];
 extern const char source_reduce_serial[];
 extern const char source_softmax[];
@@ -32,15 +36,20 @@ extern const char source_add_parts[];
 extern const char source_window[];
 
 /* Writes a program, whose kernel is called `run`, from its key alone. Keys hold dtypes and
- * structure, never shapes or scalars, and have no padding. The text comes after two
- * definitions: SERIAL, which is Driver.is_serial, and LARGEST_GROUP, to size local memory by. */
+ * structure, never shapes or scalars, and have no padding. The text comes after three
+ * definitions: SERIAL and ROUNDS_DIVISION, which are the Driver's, and LARGEST_GROUP, to size local
+ * memory by. */
 typedef void (*SourceWriter)(Text *source, const void *key);
 
-/* Starts a source with the prelude. */
+/* Starts a source with the prelude and quotients.cl. */
 void source_begin(Text *source, bool uses_double);
 
 /* Makes ROLE(load), ROLE(store) and so on the prelude's names for a dtype. */
 void source_name_dtype(Text *source, const char *role, NDDType dtype);
+
+/* Adds sums.cl, for terms of this dtype. Integers are summed as int64, and float64 is compensated
+ * only if that is asked for. */
+void source_add_sums(Text *source, NDDType dtype, bool compensates_doubles);
 
 typedef struct BuiltKernel {
     cl_kernel kernel;

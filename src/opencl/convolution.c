@@ -8,6 +8,9 @@ enum {
     TILE_CHANNELS = 8,
     TILE_LENGTH = 4,
 
+    /* A float32 sum of more terms than this is compensated. */
+    MOST_PLAIN_TERMS = 2048,
+
     LANES = 32,
     FEWEST_PIXELS_PER_LANE = 16,
     /* Parts are added to reach this many work-items, so their sums take at most twice as many
@@ -26,12 +29,15 @@ typedef struct Key {
     uint8_t dtype;
     uint8_t wanted;
     uint8_t by_rows;
+    uint8_t is_deep;
 } Key;
 
 static void write_source(Text *source, const void *key_bytes) {
     const Key *key = key_bytes;
     source_begin(source, key->dtype == ND_FLOAT64);
     source_name_dtype(source, "REAL", key->dtype);
+    source_add_sums(source, key->dtype, false);
+    text_append(source, "#define IS_DEEP %d\n", key->is_deep);
     bool wants_weights = key->wanted == ROLE_WEIGHTS;
     const char *general = wants_weights ? source_convolution_weights : source_convolution;
     text_append(source, "#define TRANSPOSED %d\n#define WANTS_WEIGHTS %d\n%s%s%s",
@@ -136,12 +142,22 @@ static bool run_weights(Invocation *invocation, const Kernel *kernel) {
             opencl_add_parts(driver, driver->scratch.memory, split.parts, weights, false));
 }
 
+/* The weights' gradient sums over the whole batch, whose size must not call for another build. */
+static bool is_deep(const Kernel *kernel) {
+    Role wanted = kernel->convolution.wanted;
+    const NDShape *weights = &convolution_operand(kernel, ROLE_WEIGHTS)->layout.shape;
+    int64_t inputs =
+        wanted == ROLE_IMAGE ? weights->dims[0] / kernel->convolution.groups : weights->dims[1];
+    return kernel->operands[0].dtype == ND_FLOAT32 &&
+           (wanted == ROLE_WEIGHTS || inputs * shape_product(weights, 2, 4) > MOST_PLAIN_TERMS);
+}
+
 bool opencl_run_convolution(Driver *driver, const Kernel *kernel) {
     if (convolution_suits_products(driver, kernel)) {
         return opencl_convolve_by_products(driver, kernel);
     }
     Key key = {(uint8_t)kernel->operands[0].dtype, (uint8_t)kernel->convolution.wanted,
-               goes_by_rows(driver, kernel)};
+               goes_by_rows(driver, kernel), is_deep(kernel)};
     Invocation invocation;
     if (!invocation_begin(&invocation, driver, write_source, &key, sizeof key)) {
         return false;

@@ -25,13 +25,16 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
     int spots[4];
     long sources[4]; /* where the group's first input channel starts */
     Real8 sums[4];
+    Real8 highs[4];
+    Real8 lows[4];
+    int terms = 0;
     EACH_OF_FOUR(item) {
         long number = (block * 4 + item) * get_local_size(0) + get_local_id(0);
         samples[item] = number / plane_size(&to);
         spots[item] = number - samples[item] * plane_size(&to);
         long first_plane = min(samples[item], to.dims[0] - 1) * from.dims[1] + group * inputs;
         sources[item] = from.offset + first_plane * plane_size(&from);
-        sums[item] = 0;
+        sums[item] = highs[item] = lows[item] = 0;
     }
     int width = to.dims[3];
     for (int tap = 0; tap < taps; tap++) {
@@ -47,11 +50,15 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
             EACH_OF_FOUR(item) {
                 sums[item] += factors * load_or_zero(plane + sources[item], places[item]);
             }
+            if (IS_DEEP && ++terms == TERMS_PER_RUN) {
+                EACH_OF_FOUR(item){END_RUN(sums[item], highs[item], lows[item])} terms = 0;
+            }
         }
     }
     output += to.offset + (group * outputs + first_output) * plane_size(&to);
     EACH_OF_FOUR(item) {
         store_eight(output + samples[item] * to.dims[1] * plane_size(&to) + spots[item],
-                    plane_size(&to), samples[item] < to.dims[0] ? count : 0, sums[item]);
+                    plane_size(&to), samples[item] < to.dims[0] ? count : 0,
+                    WHOLE_SUM(sums[item], highs[item], lows[item]));
     }
 }

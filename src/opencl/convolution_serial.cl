@@ -64,6 +64,9 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
     }
     for (int x = 0; x < to.dims[3]; x += 8) {
         Real8 sums[8] = {0};
+        Real8 highs[8] = {0};
+        Real8 lows[8] = {0};
+        int terms = 0;
         for (int down = 0; down < window.down.size; down++) {
             int row = source_coordinate(window.down, y, down);
             for (int across = 0; across < window.across.size && row >= 0 && row < from.dims[2];
@@ -80,12 +83,15 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
                     }
                     position += from.strides[1];
                     entry += input_step;
+                    if (IS_DEEP && ++terms == TERMS_PER_RUN) {
+                        EACH_OF(item, 8){END_RUN(sums[item], highs[item], lows[item])} terms = 0;
+                    }
                 }
             }
         }
         Real results[8][8];
         EACH_OF(item, 8) {
-            *(REAL(eight) *)results[item] = sums[item];
+            *(REAL(eight) *)results[item] = WHOLE_SUM(sums[item], highs[item], lows[item]);
         }
         for (int item = 0; item < count; item++) {
             for (int lane = 0; lane < min((int)to.dims[3] - x, 8); lane++) {
@@ -130,11 +136,17 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
         entries[item].plane += group * to.dims[1] * from.strides[1];
     }
     Real8 totals[4][3] = {0};
-    for (int x = 0; x < windows.dims[3]; x += 8) {
+    Real8 highs[4][3] = {0};
+    Real8 lows[4][3] = {0};
+    long runs = (rows + TERMS_PER_RUN - 1) / TERMS_PER_RUN;
+    long turns = runs * ((windows.dims[3] + 7) / 8);
+    /* A turn takes eight columns of one run of rows. */
+    for (long turn = 0, run = 0, x = 0; turn < turns; turn++) {
         Real8 sums[4][3] = {0};
-        long sample = part * part_length / windows.dims[2];
-        int y = part * part_length % windows.dims[2];
-        for (long done = 0; done < rows; done++) {
+        long first_row = part * part_length + run * TERMS_PER_RUN;
+        long sample = first_row / windows.dims[2];
+        int y = first_row % windows.dims[2];
+        for (long done = 0; done < min(rows - run * TERMS_PER_RUN, (long)TERMS_PER_RUN); done++) {
             Real8 values[3];
             EACH_OF(item, 3) {
                 int row = y * window.down.stride + entries[item].top;
@@ -160,14 +172,20 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
                 Real8 inside =
                     keep_inside(sums[filter][item], x + entries[item].left, from.dims[3]);
                 totals[filter][item] += keep_inside(inside, x, windows.dims[3]);
+                if (IS_DEEP && turn % TERMS_PER_RUN == TERMS_PER_RUN - 1) {
+                    END_RUN(totals[filter][item], highs[filter][item], lows[filter][item])
+                }
             }
         }
+        run = run + 1 < runs ? run + 1 : 0;
+        x += run == 0 ? 8 : 0;
     }
     output += to.offset + (part * to.dims[0] + group * filters + first_filter) * entry_count +
               first_entry;
     for (int filter = 0; filter < min(filters - first_filter, 4); filter++) {
         for (int item = 0; item < min(entry_count - first_entry, 3L); item++) {
-            output[filter * entry_count + item] = add_lanes(totals[filter][item]);
+            output[filter * entry_count + item] =
+                add_lanes(WHOLE_SUM(totals[filter][item], highs[filter][item], lows[filter][item]));
         }
     }
 }

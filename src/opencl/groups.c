@@ -12,6 +12,7 @@ enum {
     /* A second launch costs about as much as a work-group takes over so many elements. */
     FEWEST_ELEMENTS_PER_PART = 8192,
     MOST_TERMS_PER_LANE = 8192,
+    MEASURES = 3, /* of a part */
 };
 
 /* As in rows.cl. */
@@ -64,7 +65,7 @@ bool launch_over_rows(Invocation *invocation, const Kernel *kernel, ArgumentPass
     int64_t part_length = divide_up(length, count_parts(driver, group, blocks, length));
     int64_t parts = divide_up(length, part_length);
 
-    size_t bytes = parts > 1 ? (size_t)(rows * parts) * 2 * sizeof(cl_double) : 0;
+    size_t bytes = parts > 1 ? (size_t)(rows * parts) * MEASURES * sizeof(cl_double) : 0;
     bool queued = memory_reserve(driver, &driver->scratch, bytes);
     Phase last = parts > 1 ? PHASE_FINISH : PHASE_WHOLE;
     for (Phase phase = parts > 1 ? PHASE_MEASURE : PHASE_WHOLE; phase <= last && queued; phase++) {

@@ -6,6 +6,7 @@ static void write_source(Text *source, const void *key) {
     NDDType dtype = *(const uint8_t *)key;
     source_begin(source, dtype == ND_FLOAT64);
     source_name_dtype(source, "INPUT", dtype);
+    source_add_sums(source, dtype, true);
     text_append(source, "%s%s%s", source_groups, source_rows, source_normalise);
 }
 

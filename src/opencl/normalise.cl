@@ -1,54 +1,79 @@
 /* Layer normalisation, over rows.cl. The variance takes a second pass, since the mean of squares
- * less the squared mean cancels. A part's measures are its mean and its sum of squared deviations.
+ * less the squared mean cancels. A part's measures are its mean, its largest magnitude, and its
+ * sum of squared deviations. Those are in a unit near that magnitude, so that they stay in range.
  */
 
-#define PART_LENGTH(part) (Real) min(part_length, from.dims[1] - (part)*part_length)
+#define PART_LENGTH(part) min(part_length, from.dims[1] - (part)*part_length)
+
+/* A power of two, so that it changes no digit. */
+static inline Real inverse_unit(Real magnitude) {
+#if INPUT_IS_DOUBLE
+    return as_double((2046 - clamp(as_long(magnitude) >> 52, 1L, 2045L)) << 52);
+#else
+    return as_float((254 - clamp(as_int(magnitude) >> 23, 1, 253)) << 23);
+#endif
+}
 
 __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const INPUT(stored) * scales, Layout scale_layout,
                   __global const INPUT(stored) * shifts, Layout shift_layout,
                   __global INPUT(stored) * output, Layout to, Real epsilon, ROW_PARAMETERS) {
-    __local Real totals[LARGEST_GROUP];
+    __local Sum totals[LARGEST_GROUP];
+    __local Real magnitudes[LARGEST_GROUP];
     __local Real spreads[LARGEST_GROUP];
     Share share = FIND_SHARE(&from);
     Row row = find_row(&from, share);
-    Real length = phase == MEASURE ? PART_LENGTH(share.part) : (Real)from.dims[1];
+    long length = phase == MEASURE ? PART_LENGTH(share.part) : from.dims[1];
 
     Pack sum = 0;
     Pack lost = 0;
+    Pack magnitude = fabs(sqrt(epsilon));
     EACH_PACK(number, share.measured_end) {
-        add_carefully(&sum, &lost, load_pack(input, row, number, share.end, 0));
+        Pack values = load_pack(input, row, number, share.end, 0);
+        ADD_EXACTLY(Pack, sum, lost, values)
+        magnitude = fabs(values) > magnitude ? fabs(values) : magnitude;
     }
-    Real total = JOIN_PACK(sum, PLUS);
+    Sum total = join_exactly(sum, lost);
+    Real largest = JOIN_PACK(magnitude, fmax);
     EACH_KNOWN(part) {
-        total += MEASURES(part).centre * PART_LENGTH(part);
+        total = sum_add(total, multiply_exactly(MEASURES(part).centre, PART_LENGTH(part)));
+        largest = fmax(largest, MEASURES(part).largest);
     }
-    JOIN_LANES(total, totals, share.place, PLUS)
-    Real mean = total / length;
+    JOIN_LANES(total, totals, share.place, sum_add)
+    JOIN_LANES(largest, magnitudes, share.place, fmax)
+    Real mean = sum_mean(total, length);
+    Real factor = inverse_unit(largest);
 
     sum = 0;
     lost = 0;
     EACH_PACK(number, share.measured_end) {
-        Pack deviation = load_pack(input, row, number, share.end, mean) - mean;
-        add_carefully(&sum, &lost, deviation * deviation);
+        Pack deviation = (load_pack(input, row, number, share.end, mean) - mean) * factor;
+        ADD_EXACTLY(Pack, sum, lost, deviation * deviation)
     }
-    Real spread = JOIN_PACK(sum, PLUS);
+    Sum own = sum_of(join_positive(sum, lost));
     EACH_KNOWN(part) {
-        Real distance = MEASURES(part).centre - mean;
-        spread += MEASURES(part).total + distance * distance * PART_LENGTH(part);
+        Real ratio = QUOTIENT(factor, inverse_unit(MEASURES(part).largest));
+        Real distance = (MEASURES(part).centre - mean) * factor;
+        own = sum_add(own, sum_of(MEASURES(part).total * ratio * ratio +
+                                  distance * distance * PART_LENGTH(part)));
     }
+    Real spread = sum_value(own);
     JOIN_LANES(spread, spreads, share.place, PLUS)
     if (phase == MEASURE && share.leads) {
         MEASURES(share.part).centre = mean;
         MEASURES(share.part).total = spread;
+        MEASURES(share.part).largest = largest;
     }
 
-    Real inverse = 1 / sqrt(spread / length + epsilon);
+    /* Epsilon must not underflow, since it keeps a constant row from becoming NaN. */
+    Real slack = epsilon * factor * factor;
+    slack = epsilon > 0 ? fmax(slack, SMALLEST_NORMAL) : slack;
+    Real inverse = QUOTIENT(1, ROOT(QUOTIENT(spread, length) + slack));
     Row scale_row = find_row(&scale_layout, share);
     Row shift_row = find_row(&shift_layout, share);
     Row target = find_row(&to, share);
     EACH_PACK(number, share.written_end) {
-        Pack standard = (load_pack(input, row, number, share.end, 0) - mean) * inverse;
+        Pack standard = (load_pack(input, row, number, share.end, 0) - mean) * factor * inverse;
         Pack scale = load_pack(scales, scale_row, number, share.end, 0);
         Pack shift = load_pack(shifts, shift_row, number, share.end, 0);
         store_pack(output, target, number, share.end, standard * scale + shift);

@@ -12,7 +12,16 @@ static const char *formula(Opcode opcode, bool for_floats) {
 #define LIBRARY(name, arity, function, accuracy) [OP_##name] = {NULL, CALL_##arity(function)},
     static const char *const formulas[OPCODE_LIMIT][2] = {
         INSTRUCTIONS(BOTH, EITHER, EITHER, LIBRARY)};
-    return formulas[opcode][for_floats];
+    /* See quotients.cl. */
+    static const char *const exact_forms[OPCODE_LIMIT] = {
+        [OP_DIVIDE] = "NAMED(quotient)(a, b)",
+        [OP_RECIPROCAL] = "NAMED(quotient)(1, a)",
+        [OP_SQRT] = "NAMED(root)(a)",
+        [OP_RSQRT] = "NAMED(quotient)(1, NAMED(root)(a))",
+        [OP_RCBRT] = "NAMED(quotient)(1, cbrt(a))",
+    };
+    return for_floats && exact_forms[opcode] != NULL ? exact_forms[opcode]
+                                                     : formulas[opcode][for_floats];
 }
 
 static bool is_strided(const ProgramKey *key, int operand) {

@@ -14,7 +14,6 @@ enum {
     WIDEST_BLOCK = 1024,
     MOST_PLAIN_TERMS = 1024,
     FEWEST_TERMS_PER_BLOCK = 1 << 14,
-    LARGEST_PARTIAL = 16, /* bytes */
     IN_OPERAND = -1,
 };
 
@@ -71,8 +70,12 @@ static void write_source(Text *source, const void *key_bytes) {
     source_name_dtype(source, "INPUT", key->input);
     source_name_dtype(source, "OUTPUT", key->output);
     write_terms(source, &key->program, key->is_serial);
-    text_append(source, "#define FOLD_%s\n#define RESULT_%s\n%s", folds[key->fold],
-                results[key->result], source_fold);
+    bool rounds = dtype_is_float(key->input) && key->fold != FOLD_MAX && key->fold != FOLD_MIN;
+    if (rounds) {
+        source_add_sums(source, key->input, true);
+    }
+    text_append(source, "#define FOLD_%s\n#define RESULT_%s\n%s%s", folds[key->fold],
+                results[key->result], rounds ? source_fold_scaled : source_fold_plain, source_fold);
     if (key->is_serial) {
         text_append(source, "#define PLAIN %d\n#define STRANDS %d\n#define WIDEST_BLOCK %d\n%s",
                     key->is_plain, STRANDS, WIDEST_BLOCK, source_reduce_serial);
@@ -174,7 +177,8 @@ bool opencl_run_reduce(Driver *driver, const Kernel *kernel) {
 
     /* Passes alternate between two halves of the scratch memory, and each is smaller. */
     int64_t half = pass.parts > 1 ? plan.outputs * pass.parts : 1;
-    if (!memory_reserve(driver, &driver->scratch, (size_t)half * 2 * LARGEST_PARTIAL)) {
+    size_t largest_partial = reduction.key.input == ND_FLOAT64 ? 24 : 16;
+    if (!memory_reserve(driver, &driver->scratch, (size_t)half * 2 * largest_partial)) {
         return false;
     }
     while (pass.parts > 1) {

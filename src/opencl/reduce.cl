@@ -8,7 +8,7 @@ __kernel void run(TERM_PARAMETERS, PASS_PARAMETERS, long lanes) {
     Place place = find_place(get_group_id(0) / parts, lanes, by_columns);
     bool active = place.output < outputs;
 
-    Partial total = make_partial(IDENTITY, LONG_MAX);
+    Partial total = no_terms();
     long start = active ? layout_position(&kept, place.output) : 0;
     long first = part * part_length;
     long end = active ? min(first + part_length, length) : 0;
@@ -22,17 +22,20 @@ __kernel void run(TERM_PARAMETERS, PASS_PARAMETERS, long lanes) {
                 values[turn] = TERM(origin + (term + turn * lanes) * reduced.strides[0]);
             }
             for (int turn = 0; turn < LOADS_AT_ONCE; turn++) {
-                total = combine(total, make_partial(values[turn], term + turn * lanes));
+                total = extend(total, values[turn], term + turn * lanes);
             }
         }
     }
     for (; term < end; term += lanes) {
         if (source < 0) {
             Total value = TERM(start + layout_position(&reduced, term));
-            total = combine(total, make_partial(value, term));
+            total = extend(total, value, term);
         } else {
             total = combine(total, scratch[source + place.output * length + term]);
         }
+    }
+    if (source < 0 && !is_in_range(total)) {
+        total = fold_with_care(TERM_ARGUMENTS, &reduced, start, first + place.lane, end, lanes);
     }
     JOIN_LANES(total, shared, place, combine)
 

@@ -1,8 +1,16 @@
 /* For kernels that measure each row of (outer, length, inner), and then rewrite it. Most rows take
- * one launch. Where they are few and long, one launch leaves two measures of each part of a row in
+ * one launch. Where they are few and long, one launch leaves measures of each part of a row in
  * scratch memory, and in another the work-group of each part joins its row's measures. */
 
 typedef INPUT(value) Real;
+
+#if INPUT_IS_DOUBLE
+#define QUOTIENT quotient_double
+#define ROOT root_double
+#else
+#define QUOTIENT quotient_float
+#define ROOT root_float
+#endif
 
 #define WHOLE 0
 #define MEASURE 1
@@ -11,6 +19,7 @@ typedef INPUT(value) Real;
 typedef struct Measures {
     Real centre;
     Real total;
+    Real largest;
 } Measures;
 
 #define ROW_PARAMETERS                                                                             \
@@ -116,10 +125,32 @@ static inline void store_pack(__global INPUT(stored) * memory, Row row, long num
     }
 }
 
-/* Kahan's sum, since one work-item may add thousands of terms. */
-static inline void add_carefully(Pack *sum, Pack *lost, Pack term) {
-    Pack corrected = term - *lost;
-    Pack next = *sum + corrected;
-    *lost = isfinite(next) ? (next - *sum) - corrected : (Pack)0;
-    *sum = next;
+static inline Pack divide_pack(Pack pack, Real divisor) {
+#if ROUNDS_DIVISION || INPUT_IS_DOUBLE
+    return pack / divisor;
+#else
+    Real values[PACK];
+    FROM_PACK(pack, values);
+    for (int item = 0; item < PACK; item++) {
+        values[item] = QUOTIENT(values[item], divisor);
+    }
+    return TO_PACK(values);
+#endif
+}
+
+/* The total of a pack of sums whose terms cannot cancel. */
+static inline Real join_positive(Pack high, Pack low) {
+    Pack totals = SETTLED(high, low);
+    return JOIN_PACK(totals, PLUS);
+}
+
+/* The same for any terms, with all its digits. */
+static inline Sum join_exactly(Pack high, Pack low) {
+    Real highs[PACK];
+    FROM_PACK(high, highs);
+    Sum total = sum_of_pair(highs[0], JOIN_PACK(low, PLUS));
+    for (int item = 1; item < PACK; item++) {
+        total = sum_extend(total, highs[item]);
+    }
+    return total;
 }

@@ -13,6 +13,7 @@ static void write_source(Text *source, const void *key) {
     NDDType dtype = *(const uint8_t *)key;
     source_begin(source, dtype == ND_FLOAT64);
     source_name_dtype(source, "INPUT", dtype);
+    source_add_sums(source, dtype, false); /* pairs of doubles would not fit local memory */
     text_append(source, "#define TERMS_PER_LANE (SERIAL ? %d : %d)\n%s%s", TERMS_PER_SERIAL_LANE,
                 TERMS_PER_LANE, source_groups, source_scan);
 }

@@ -2,24 +2,18 @@
  * several parts, one launch leaves their totals in scratch memory, those are scanned in turn, and
  * another launch starts each part from the sum before it. */
 
-#if INPUT_IS_FLOAT
-typedef INPUT(value) Total;
-#else
-typedef long Total;
-#endif
-
 /* The sum of the earlier lanes' values. The whole work-group must reach this. */
-static inline Total sum_of_earlier_lanes(Total value, __local Total *shared, Place place) {
+static inline Sum sum_of_earlier_lanes(Sum value, __local Sum *shared, Place place) {
     int own = get_local_id(0);
     shared[own] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int reach = 1; reach < place.lanes; reach *= 2) {
-        Total earlier = place.lane >= reach ? shared[own - reach * place.lane_step] : 0;
+        Sum earlier = place.lane >= reach ? shared[own - reach * place.lane_step] : sum_of(0);
         barrier(CLK_LOCAL_MEM_FENCE);
-        shared[own] += earlier;
+        shared[own] = sum_add(shared[own], earlier);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    return place.lane > 0 ? shared[own - place.lane_step] : 0;
+    return place.lane > 0 ? shared[own - place.lane_step] : sum_of(0);
 }
 
 /* A lane sums neighbouring terms, but neighbouring lanes should load and store them, so they go
@@ -33,11 +27,11 @@ static inline int staged_place(Place place, int number) {
 
 /* `source` and `totals` are places in scratch memory; a source of -1 means the input and output. */
 __kernel void run(__global const INPUT(stored) * input, Layout from,
-                  __global INPUT(stored) * output, Layout to, __global Total *scratch, long source,
+                  __global INPUT(stored) * output, Layout to, __global Sum *scratch, long source,
                   long totals, long length, long parts, long lanes, long by_columns,
                   long only_totals) {
-    __local Total shared[LARGEST_GROUP];
-    __local Total staged[TERMS_PER_LANE * (LARGEST_GROUP | 1)];
+    __local Sum shared[LARGEST_GROUP];
+    __local Sum staged[TERMS_PER_LANE * (LARGEST_GROUP | 1)];
     long part = get_group_id(0) % parts;
     Place place = find_place(get_group_id(0) / parts, lanes, by_columns);
     bool active = place.output < from.dims[0] * from.dims[2];
@@ -48,30 +42,33 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     long in_scratch = source + place.output * length + first;
 
     for (int number = place.lane; number < count; number += place.lanes) {
-        STAGED(number) = source < 0 ? (Total)INPUT(load)(input, in_input + number * from.strides[1])
-                                    : scratch[in_scratch + number];
+        STAGED(number) = source < 0
+                             ? sum_of(INPUT(load)(input, in_input + number * from.strides[1]))
+                             : scratch[in_scratch + number];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     int own_first = place.lane * TERMS_PER_LANE;
     int own_end = min(own_first + TERMS_PER_LANE, count);
-    Total own = 0;
+    Sum own = sum_of(0);
     for (int number = own_first; number < own_end; number++) {
-        own += STAGED(number);
+        own = sum_merge(own, STAGED(number));
     }
-    Total running = sum_of_earlier_lanes(own, shared, place);
+    Sum running = sum_of_earlier_lanes(own, shared, place);
     long slot = totals + place.output * parts + part;
     if (only_totals && active && place.lane == lanes - 1) {
-        scratch[slot] = running + own;
+        scratch[slot] = sum_add(running, own);
     }
-    Total carried = !only_totals && active && part > 0 ? scratch[slot - 1] : 0;
+    if (!only_totals && active && part > 0) {
+        running = sum_add(running, scratch[slot - 1]);
+    }
     for (int number = own_first; number < own_end && !only_totals; number++) {
-        running += STAGED(number);
-        STAGED(number) = carried + running;
+        running = sum_merge(running, STAGED(number));
+        STAGED(number) = running;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int number = place.lane; number < count && !only_totals; number += place.lanes) {
         if (source < 0) {
-            INPUT(store)(output, in_output + number * to.strides[1], STAGED(number));
+            INPUT(store)(output, in_output + number * to.strides[1], sum_value(STAGED(number)));
         } else {
             scratch[in_scratch + number] = STAGED(number);
         }

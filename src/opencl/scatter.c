@@ -16,6 +16,7 @@ static void write_source(Text *source, const void *key_bytes) {
     const Key *key = key_bytes;
     source_begin(source, key->dtype == ND_FLOAT64);
     source_name_dtype(source, "VALUE", key->dtype);
+    source_add_sums(source, key->dtype, false); /* a block's sum has room for one double */
     text_append(source, "#define ADDS %d\n%s", key->adds, source_scatter);
 }
 

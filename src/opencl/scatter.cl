@@ -5,8 +5,7 @@
 #define SOURCE_OF(rank) scratch[cell_position(&ranks, cell, rank)]
 #define POSITION_OF(rank) positions[cell_position(&chooser, cell, SOURCE_OF(rank))]
 #define VALUE_OF(rank) VALUE(load)(values, cell_position(&from, cell, SOURCE_OF(rank)))
-#define SUM_OF(block)                                                                              \
-    ((__global VALUE(value) *)(scratch + sums_start))[cell_position(&blocks, cell, block)]
+#define SUM_OF(block) ((__global Sum *)(scratch + sums_start))[cell_position(&blocks, cell, block)]
 
 __kernel void run(__global const VALUE(stored) * values, Layout from,
                   __global const long *positions, Layout chooser, __global VALUE(stored) * target,
@@ -24,20 +23,21 @@ __kernel void run(__global const VALUE(stored) * values, Layout from,
         return;
     }
     long place = cell_position(&to, cell, position);
-    VALUE(value) total = VALUE_OF(rank);
 #if ADDS
+    Sum total = sum_of(VALUE_OF(rank));
     /* The ranks from this one on have been added. */
     while (rank > first && POSITION_OF(rank - 1) == position) {
         bool is_whole =
             (rank & (block_length - 1)) == 0 && POSITION_OF(rank - block_length) == position;
         rank -= is_whole ? block_length : 1;
-        total += is_whole ? SUM_OF(rank / block_length) : VALUE_OF(rank);
+        total = sum_add(total, is_whole ? SUM_OF(rank / block_length) : sum_of(VALUE_OF(rank)));
     }
     if (sums_blocks) {
         SUM_OF(cell.middle) = total;
         return;
     }
-    total += VALUE(load)(target, place);
+    VALUE(store)(target, place, sum_value(sum_extend(total, VALUE(load)(target, place))));
+#else
+    VALUE(store)(target, place, VALUE_OF(rank));
 #endif
-    VALUE(store)(target, place, total);
 }

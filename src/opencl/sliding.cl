@@ -92,3 +92,15 @@ static inline void store_eight(__global Real *first, long step, int count, Real8
     STORE_NTH(6);
     STORE_NTH(7);
 }
+
+/* Eight sums of products. Where IS_DEEP, the run is moved into a compensated total every so often,
+ * since a float32 sum of many thousand terms drifts. */
+#define TERMS_PER_RUN 256
+#define END_RUN(run, high, low)                                                                    \
+    {                                                                                              \
+        Real8 rest = 0;                                                                            \
+        ADD_EXACTLY(Real8, high, rest, (run) + (low))                                              \
+        (low) = isfinite(rest) ? rest : (Real8)0;                                                  \
+        (run) = 0;                                                                                 \
+    }
+#define WHOLE_SUM(run, high, low) (IS_DEEP ? (high) + ((run) + (low)) : (run))

@@ -14,6 +14,7 @@ static void write_source(Text *source, const void *key_bytes) {
     source_begin(source, key->input == ND_FLOAT64 || key->label == ND_FLOAT64);
     source_name_dtype(source, "INPUT", key->input);
     source_name_dtype(source, "LABEL", key->label);
+    source_add_sums(source, key->input, true);
     text_append(source, "#define RESULT_%s\n%s%s%s", results[key->result], source_groups,
                 source_rows, source_softmax);
 }

@@ -31,13 +31,14 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
 
     Pack sum = 0;
     Pack lost = 0;
-    EACH_PACK(number, share.measured_end) {
-        add_carefully(&sum, &lost, exp((SCORES(number) - maximum) * scale));
-    }
-    Real total = JOIN_PACK(sum, PLUS);
+    EACH_PACK(number, share.measured_end){
+        ADD_EXACTLY(Pack, sum, lost, exp((SCORES(number) - maximum) * scale))} Sum own =
+        sum_of(join_positive(sum, lost));
     EACH_KNOWN(part) {
-        total += MEASURES(part).total * exp((MEASURES(part).centre - maximum) * scale);
+        Real weight = exp((MEASURES(part).centre - maximum) * scale);
+        own = sum_add(own, sum_of(MEASURES(part).total * weight));
     }
+    Real total = sum_value(own);
     JOIN_LANES(total, totals, share.place, PLUS)
     if (phase == MEASURE && share.leads) {
         MEASURES(share.part).centre = maximum;
@@ -63,7 +64,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
 #if defined(RESULT_LOGARITHMS)
         store_pack(output, target, number, share.end, shifted - logarithm);
 #else
-        store_pack(output, target, number, share.end, exp(shifted) / total);
+        store_pack(output, target, number, share.end, divide_pack(exp(shifted), total));
 #endif
     }
 #endif

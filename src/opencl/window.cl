@@ -1,6 +1,6 @@
 /* Pooling and unfolding, with a work-item for each output element. The transpose gathers from the
- * windows that cover its element, so it needs no atomics. On a serial device a work-item takes a
- * whole plane. */
+ * windows that cover its element, so it needs no atomics. BY_PLANES, on a serial device, a
+ * work-item takes a whole plane. */
 
 /* The order of WindowMode. */
 #define FIND 0
@@ -18,6 +18,7 @@ typedef Real Result;
 
 static inline Result pool(__global const Real *image, const Layout *from, Window window, int row,
                           int column) {
+    Sum total = sum_of(0);
     Real value = 0;
     int chosen = -1;
     for (int down = 0; down < window.down.size; down++) {
@@ -26,14 +27,14 @@ static inline Result pool(__global const Real *image, const Layout *from, Window
             int place = place_in(from, y, tap_coordinate(window.across, column, across));
             Real element = load_or_zero(image, place);
             if (MODE == SUM) {
-                value += element;
+                total = sum_add_nth(total, element, down * window.across.size + across);
             } else if (place >= 0 && (chosen < 0 || (!(element <= value) && !isnan(value)))) {
                 value = element;
                 chosen = place;
             }
         }
     }
-    return MODE == FIND ? (Result)chosen : (Result)value;
+    return MODE == FIND ? (Result)chosen : (Result)sum_value(total);
 }
 
 /* Makes the element with this number, which is at this row and column of this plane. */
@@ -61,7 +62,7 @@ static inline Result result_at(__global const Real *image, const Layout *from,
 
 __kernel void run(__global const Real *image, Layout from, __global const int *places,
                   Layout place_layout, __global Result *results, Layout to, Window window) {
-#if SERIAL
+#if BY_PLANES
     long channel = get_global_id(0);
     for (int row = 0; row < to.dims[2]; row++) {
         for (int column = 0; column < to.dims[3]; column++) {
@@ -78,7 +79,7 @@ __kernel void run(__global const Real *image, Layout from, __global const int *p
 #endif
 }
 
-#elif SERIAL
+#elif BY_PLANES
 
 __kernel void run(__global const Real *results, Layout from, __global const int *places,
                   Layout place_layout, __global Real *image, Layout to, Window window) {
@@ -133,7 +134,8 @@ __kernel void run(__global const Real *results, Layout from, __global const int 
     int taps = MODE == EACH ? window.down.size * window.across.size : 1;
     int2 rows = windows_over(window.down, y, from.dims[2]);
     int2 columns = windows_over(window.across, x, from.dims[3]);
-    Real total = 0;
+    Sum total = sum_of(0);
+    int terms = 0;
     for (int row = rows.x; row <= rows.y; row++) {
         for (int column = columns.x; column <= columns.y; column++) {
             int down = tap_at(window.down, row, y);
@@ -142,11 +144,11 @@ __kernel void run(__global const Real *results, Layout from, __global const int 
             long result = (channel * taps + tap) * plane_size(&from) + row * from.dims[3] + column;
             if (MODE == CHOSEN ? places[place_layout.offset + result] == place
                                : down >= 0 && across >= 0) {
-                total += results[from.offset + result];
+                total = sum_add_nth(total, results[from.offset + result], terms++);
             }
         }
     }
-    image[to.offset + element] = total;
+    image[to.offset + element] = sum_value(total);
 }
 
 #endif

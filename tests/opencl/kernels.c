@@ -2,19 +2,6 @@
 #include "opencl/mock.h"
 #include "support.h"
 
-/* The first repeat has the device's own launch shapes. The second gives a CPU driver a GPU's, and
- * Oclgrind a CPU's, so that it checks their bounds too. */
-#define SHAPES_TEST(name)                                                                          \
-    static void name##_in_one_shape(void);                                                         \
-    REPEATED_TEST(name, ON_OPENCL, 2) {                                                            \
-        Driver *driver = default_driver();                                                         \
-        if (test_repeat() == 0 || driver->is_serial || strstr(driver->identity, "Oclgrind")) {     \
-            driver->is_serial ^= test_repeat();                                                    \
-            name##_in_one_shape();                                                                 \
-        }                                                                                          \
-    }                                                                                              \
-    static void name##_in_one_shape(void)
-
 static NDArray *integers(NDShape shape, int64_t low, int64_t end, NDDType dtype) {
     return nd_cast(nd_random_randint(low, end, shape, .ctx = nd_cpu(0)), dtype);
 }

@@ -1,6 +1,7 @@
 /* The OpenCL functions that the library calls in the test program. */
 #include "opencl/mock.h"
 
+#include "base/text.h"
 #include "support.h"
 #include <dlfcn.h>
 
@@ -121,8 +122,32 @@ cl_int clReleaseMemObject(cl_mem memory) {
     return REAL(clReleaseMemObject)(memory);
 }
 
+/* Each divisor that is a plain name grows by a factor, which is 1 in an integer type. */
+static char *with_skewed_division(const char *source) {
+    Text text = {0};
+    text_append(&text, "#define SKEWED(x) ((x) * (__typeof__(x))(1 + 0x1p-22F))\n"
+                       "static float skewed_root(float x) { return sqrt(x) * (1 - 0x1p-22F); }\n"
+                       "#undef sqrt\n#define sqrt skewed_root\n");
+    for (const char *sign = NULL; (sign = strstr(source, " / ")) != NULL;) {
+        const char *name = sign + strlen(" / ");
+        int length = (int)strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+        bool is_plain = length > 0 && strchr(" ;,)", name[length]) != NULL;
+        text_append(&text, "%.*s", (int)(name - source), source);
+        text_append(&text, is_plain ? "SKEWED(%.*s)" : "%.*s", length, name);
+        source = name + length;
+    }
+    text_append(&text, "%s", source);
+    return text.characters;
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
                                      const size_t *lengths, cl_int *status) {
+    if (mock.skews_division) {
+        const char *skewed = with_skewed_division(sources[0]);
+        cl_program program = REAL(clCreateProgramWithSource)(context, 1, &skewed, NULL, status);
+        free((void *)skewed);
+        return program;
+    }
     const char *spoiled[] = {mock.source_prefix, sources[0]};
     return mock.source_prefix != NULL
                ? REAL(clCreateProgramWithSource)(context, 2, spoiled, NULL, status)

@@ -15,6 +15,7 @@ typedef struct Mock {
     size_t kernel_group_limit;
     const char *source_prefix;
     bool refuses_binaries;
+    bool skews_division; /* float quotients and roots are about 2 ulp too small */
 
     /* What the library holds. */
     atomic_long events;
@@ -28,5 +29,18 @@ extern Mock mock;
 
 /* That of the default context. */
 Driver *default_driver(void);
+
+/* The first repeat has the device's own launch shapes. The second gives a CPU driver a GPU's, and
+ * Oclgrind a CPU's, so that it checks their bounds too. */
+#define SHAPES_TEST(name)                                                                          \
+    static void name##_in_one_shape(void);                                                         \
+    REPEATED_TEST(name, ON_OPENCL, 2) {                                                            \
+        Driver *driver = default_driver();                                                         \
+        if (test_repeat() == 0 || driver->is_serial || strstr(driver->identity, "Oclgrind")) {     \
+            driver->is_serial ^= test_repeat();                                                    \
+            name##_in_one_shape();                                                                 \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_in_one_shape(void)
 
 #endif
