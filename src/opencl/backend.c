@@ -2,6 +2,7 @@
 #include "opencl/kernels.h"
 #include "opencl/memory.h"
 #include "opencl/progress.h"
+#include "opencl/scratch.h"
 #include "opencl/transfer.h"
 
 /* The first kernel that uses the buffer creates it, since only the worker may call the driver. */
@@ -50,6 +51,7 @@ static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
     }
     driver->status_may_be_set = kernel_index_check(kernel).indices != NULL;
     queued = queued && kernels[kernel->kind](driver, kernel);
+    memory_end_kernel(driver);
     for (int item = 0; item < operand_count(kernel); item++) {
         residence_of(kernel->operands[item].buffer)->last_use = driver->progress.enqueued;
     }

@@ -1,7 +1,7 @@
 /* Launches the kernels that convolve straight from their operands. */
 #include "opencl/invocation.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 
 enum {
     /* A work-item's tile, which the kernels have built in. */

@@ -1,7 +1,7 @@
 /* A convolution with many channels, as batches of matrix products: one for each image, between the
  * weights and its unfolded windows. A few images are unfolded at a time, to bound the memory. */
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 
 enum {
     /* With fewer of any of these, a product's tiles would be mostly padding. */
@@ -9,7 +9,6 @@ enum {
     FEWEST_FILTERS = 32,
     FEWEST_WINDOWS = 16,
 
-    MOST_CHUNK_BYTES = 1 << 26,
     MEMORY_PER_CHUNK_BYTE = 16,
 };
 
@@ -45,9 +44,9 @@ static int64_t bytes_per_image(const Chunk *chunk) {
 }
 
 static int64_t images_per_chunk(const Driver *driver, const Chunk *chunk) {
-    int64_t bytes = min_int64((int64_t)driver->device.largest_buffer,
+    int64_t bytes = min_int64((int64_t)memory_allowance(driver, MOST_PIECE_BYTES),
                               (int64_t)driver->device.memory_size / MEMORY_PER_CHUNK_BYTE);
-    return min_int64(bytes, MOST_CHUNK_BYTES) / bytes_per_image(chunk);
+    return bytes / bytes_per_image(chunk);
 }
 
 bool convolution_suits_products(const Driver *driver, const Kernel *kernel) {

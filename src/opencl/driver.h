@@ -49,6 +49,8 @@ typedef struct Staging {
 typedef struct Scratch {
     cl_mem memory;
     size_t bytes;
+    uint64_t last_need; /* the last kernel that wanted a large one, and most of it; or 0 */
+    bool recurs;        /* that was not the only such kernel of late */
 } Scratch;
 
 /* CLBlast's state for one precision. See gemm_parameters.h. */
@@ -79,7 +81,9 @@ typedef struct Driver {
     Progress progress;
     Staging staging;
     Scratch scratch;
-    Scratch unfolded; /* for a convolution, whose products use the other */
+    Scratch unfolded;       /* for a convolution, whose products use the other */
+    size_t bytes_of_copies; /* what CLBlast may still hold for queued batches */
+    uint64_t kernels_run;
     struct Residence *residences;
     size_t bytes_held;
     size_t bytes_refused; /* by the last allocation, if it failed */

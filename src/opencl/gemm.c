@@ -3,13 +3,12 @@
 #include "opencl/clblast.h"
 #include "opencl/gemm_parameters.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
 #include "opencl/progress.h"
+#include "opencl/scratch.h"
 
 #include <pthread.h>
 
 enum {
-    MOST_COPIED_BYTES = 1 << 28,
     /* CLBlast adds a float32 product's terms in one run, which drifts by at most 0.025% in so many.
      */
     LONGEST_RUN = 8192,
@@ -98,13 +97,14 @@ static bool multiply(Driver *driver, const Product *product) {
     if (!clblast_measure_copies(driver, product, &bytes)) {
         return false;
     }
-    size_t most_bytes =
-        (size_t)min_int64((int64_t)driver->device.largest_buffer, MOST_COPIED_BYTES);
+    size_t most_bytes = memory_allowance(driver, MOST_COPIED_BYTES);
     bool can_split = product->batch * product->rows * product->columns * product->depth > 1;
     if (bytes * product->batch > most_bytes && can_split) {
         return multiply_halves(driver, product);
     }
-    if (product->batch == 1 && !memory_reserve(driver, &driver->scratch, bytes)) {
+    bool has_room = product->batch == 1 ? memory_reserve(driver, &driver->scratch, bytes)
+                                        : memory_admit_copies(driver, bytes * product->batch);
+    if (!has_room) {
         return false;
     }
     CLBlastStatusCode status = clblast_enqueue(driver, product);

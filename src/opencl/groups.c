@@ -1,7 +1,7 @@
 /* The shapes of work-groups that fill a device, whether rows are few and long or many and short. */
 #include "opencl/groups.h"
 
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 #include <stdlib.h>
 
 enum {

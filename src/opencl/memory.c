@@ -2,10 +2,10 @@
 #include "opencl/memory.h"
 
 #include "base/memory.h"
-#include "base/settings.h"
 #include "opencl/progress.h"
+#include "opencl/scratch.h"
 
-static cl_mem create(Driver *driver, size_t bytes) {
+cl_mem memory_create(Driver *driver, size_t bytes) {
     cl_int status = CL_SUCCESS;
     cl_mem memory = clCreateBuffer(driver->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     /* Some drivers compare the size with what is left. */
@@ -26,7 +26,7 @@ bool memory_provide(Driver *driver, Buffer *buffer) {
     if (residence != NULL && buffer->memory != NULL) {
         driver->bytes_held += buffer->capacity; /* the user's own */
     } else if (residence != NULL) {
-        buffer->memory = create(driver, buffer->capacity);
+        buffer->memory = memory_create(driver, buffer->capacity);
     }
     if (residence == NULL || buffer->memory == NULL) {
         free(residence);
@@ -64,40 +64,6 @@ bool memory_fill_with_nan(Driver *driver, cl_mem memory, size_t bytes) {
     cl_int status = clEnqueueFillBuffer(driver->queue, memory, &pattern, sizeof pattern, 0,
                                         bytes - bytes % sizeof pattern, 0, NULL, NULL);
     return progress_note_command(driver, status, "filling a buffer with NaN");
-}
-
-static void scratch_release(Driver *driver, Scratch *scratch) {
-    if (scratch->memory != NULL) {
-        clReleaseMemObject(scratch->memory);
-    }
-    driver->bytes_held -= scratch->bytes;
-    *scratch = (Scratch){NULL, 0};
-}
-
-/* Even a kernel that leaves it alone must be given one. */
-bool memory_reserve(Driver *driver, Scratch *scratch, size_t bytes) {
-    bytes = bytes > sizeof(cl_long2) ? bytes : sizeof(cl_long2);
-    if (bytes > driver->device.largest_buffer) {
-        return FAIL(
-            ND_ERROR_MEMORY,
-            "this needs %zu bytes of working memory, but %s allows at most %zu in one piece", bytes,
-            driver->device.name, driver->device.largest_buffer);
-    }
-    if (bytes > scratch->bytes) {
-        scratch_release(driver, scratch);
-        scratch->memory = create(driver, bytes);
-        if (scratch->memory == NULL) {
-            return false;
-        }
-        scratch->bytes = bytes;
-        driver->device.own_allocations++;
-    }
-    return !settings()->fills_with_nan || memory_fill_with_nan(driver, scratch->memory, bytes);
-}
-
-void memory_free_scratch(Driver *driver) {
-    scratch_release(driver, &driver->scratch);
-    scratch_release(driver, &driver->unfolded);
 }
 
 /* The pool belongs to callers, who may hand one of these buffers out meanwhile. That is harmless:

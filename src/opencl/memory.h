@@ -1,4 +1,4 @@
-/* A device's memory: arrays' buffers, and scratch. Only its tasks call these. */
+/* A device's memory. Only its tasks call these. */
 #ifndef OPENCL_MEMORY_H
 #define OPENCL_MEMORY_H
 
@@ -17,14 +17,13 @@ static inline Residence *residence_of(const Buffer *buffer) {
     return buffer->residence;
 }
 
+/* Adds the bytes to those held. */
+cl_mem memory_create(Driver *driver, size_t bytes);
+
 /* Gives the buffer its memory and its residence, if it lacks them. */
 bool memory_provide(Driver *driver, Buffer *buffer);
 void memory_release(Driver *driver, Buffer *buffer);
 bool memory_fill_with_nan(Driver *driver, cl_mem memory, size_t bytes);
-
-/* Makes it at least this large. Its contents are lost. */
-bool memory_reserve(Driver *driver, Scratch *scratch, size_t bytes);
-void memory_free_scratch(Driver *driver);
 
 /* Waits for the device, and frees all that no array needs. */
 bool memory_reclaim(Driver *driver);

@@ -1,8 +1,8 @@
 /* Launches the passes of reduce.cl, or of reduce_serial.cl. */
 #include "opencl/groups.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
 #include "opencl/program_source.h"
+#include "opencl/scratch.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -14,6 +14,7 @@ enum {
     WIDEST_BLOCK = 1024,
     MOST_PLAIN_TERMS = 1024,
     FEWEST_TERMS_PER_BLOCK = 1 << 14,
+    MOST_PARTIALS = 1 << 20, /* parts grow longer, rather than take more scratch memory */
     IN_OPERAND = -1,
 };
 
@@ -117,7 +118,9 @@ static Pass plan_pass(const Invocation *invocation, const ReducePlan *plan, int6
     }
     bool is_serial_column = invocation->driver->is_serial && pass.by_columns;
     int64_t shared = max_int64((int64_t)pass.group.lanes * TERMS_PER_LANE, TERMS_PER_COLUMN);
-    pass.part_length = is_serial_column ? TERMS_PER_COLUMN : shared;
+    int64_t most_parts = max_int64(MOST_PARTIALS / plan->outputs, 1);
+    pass.part_length =
+        max_int64(is_serial_column ? TERMS_PER_COLUMN : shared, divide_up(length, most_parts));
     pass.parts = max_int64(divide_up(length, pass.part_length), 1);
     return pass;
 }

@@ -1,7 +1,7 @@
 /* Launches the passes of scan.cl. */
 #include "opencl/groups.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 
 enum {
     TERMS_PER_LANE = 8,

@@ -1,7 +1,7 @@
 /* Sorts the positions, then launches scatter.cl. */
 #include "opencl/invocation.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 
 enum {
     SHORTEST_BLOCK = 256

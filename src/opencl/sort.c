@@ -1,7 +1,7 @@
 /* Launches sort_blocks.cl, and then sort_merge.cl until each row is one run. */
 #include "opencl/groups.h"
 #include "opencl/kernels.h"
-#include "opencl/memory.h"
+#include "opencl/scratch.h"
 
 /* Powers of two. A span is at most two blocks. */
 enum {
@@ -78,14 +78,28 @@ bool opencl_sort(Driver *driver, const Sorting *sorting) {
     return queued;
 }
 
+/* Only merges need scratch memory. They take as many of the outer slices at a time as fit it. */
 bool opencl_run_sort(Driver *driver, const Kernel *kernel) {
     const Operand *output = kernel_output(kernel);
-    size_t bytes = (size_t)shape_size(&output->layout.shape) * sizeof(cl_long);
+    const NDShape *shape = &output->layout.shape;
+    int64_t slice = shape_product(shape, 1, 3);
+    int64_t slice_bytes = shape->dims[1] > BLOCK ? slice * (int64_t)sizeof(cl_long) : 0;
+    int64_t allowance = (int64_t)memory_allowance(driver, MOST_PIECE_BYTES);
+    int64_t most = slice_bytes > 0 ? max_int64(allowance / slice_bytes, 1) : shape->dims[0];
+    most = min_int64(most, shape->dims[0]);
+    Operand keys = kernel->operands[0];
     Sorting sorting = {
-        .keys = &kernel->operands[0],
+        .keys = &keys,
         .descends = kernel->sort.descends,
         .target = output->buffer->memory,
         .target_offset = output->layout.offset,
     };
-    return memory_reserve(driver, &driver->scratch, bytes) && opencl_sort(driver, &sorting);
+    bool queued = memory_reserve(driver, &driver->scratch, (size_t)(most * slice_bytes));
+    for (int64_t first = 0; first < shape->dims[0] && queued; first += most) {
+        keys.layout.shape.dims[0] = min_int64(most, shape->dims[0] - first);
+        queued = opencl_sort(driver, &sorting);
+        keys.layout.offset += most * keys.layout.strides[0];
+        sorting.target_offset += most * slice;
+    }
+    return queued;
 }

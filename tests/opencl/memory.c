@@ -76,3 +76,69 @@ TEST(a_setting_fills_new_and_recycled_buffers_with_nan, ON_HOST) {
         }
     }
 }
+
+/* Leaves this much beside the arrays that are in use. */
+static void limit_to(size_t spare_bytes) {
+    nd_wait_all();
+    nd_empty_cache(nd_default_context());
+    nd_set_memory_limit(nd_default_context(),
+                        counter(ND_COUNTER_BYTES_IN_USE) + (int64_t)spare_bytes);
+}
+
+static NDArray *ones(NDShape shape) {
+    NDArray *array = nd_ones(shape);
+    nd_wait(array);
+    return array;
+}
+
+/* Each would take 4 MB or more if it could. */
+TEST(kernels_work_in_pieces_under_a_memory_limit, ON_OPENCL) {
+    NDArray *images = ones(ND_SHAPE(24, 16, 20, 20));
+    NDArray *weights = ones(ND_SHAPE(32, 16, 3, 3));
+    NDArray *wide = ones(ND_SHAPE(5, 30000));
+    NDArray *keys = nd_negative(nd_iota(ND_SHAPE(600, 1000), 1));
+    NDArray *results[] = {ones(ND_SHAPE(24, 32, 18, 18)), ones(ND_SHAPE(5, 5))};
+    nd_wait(keys);
+    limit_to((size_t)2 * MEBIBYTE);
+    size_t before = mock.bytes;
+    mock.memory_limit = before + (size_t)2 * MEBIBYTE;
+    nd_wait(nd_convolution(images, weights, .out = results[0]));
+    nd_wait(nd_dot(wide, nd_transpose(wide), .out = results[1]));
+    limit_to((size_t)7 * MEBIBYTE);
+    mock.memory_limit = before + (size_t)7 * MEBIBYTE;
+    NDArray *order = nd_argsort(keys, .dtype = ND_INT64);
+    nd_wait(order);
+    ck_assert_int_eq(mock.refusals, 0);
+    mock.memory_limit = 0;
+    nd_set_memory_limit(nd_default_context(), ND_NO_LIMIT);
+    ND_CONTEXT(nd_cpu(0));
+    CHECK_VALUES(nd_all(nd_equal(nd_copyto(results[0], nd_cpu(0)), nd_scalar(144))), 1);
+    CHECK_VALUES(nd_all(nd_equal(nd_copyto(results[1], nd_cpu(0)), nd_scalar(30000))), 1);
+    CHECK_VALUES(nd_all(nd_equal(nd_copyto(order, nd_cpu(0)),
+                                 nd_arange(999, -1, .step = -1, .dtype = ND_INT64))),
+                 1);
+}
+
+TEST(working_memory_that_cannot_fit_the_limit_is_an_error, ON_OPENCL) {
+    NDArray *keys = filled(1);
+    limit_to((size_t)3 * MEBIBYTE);
+    CHECK_ERROR(nd_wait(nd_argsort(keys, .dtype = ND_INT64)) != ND_OK, ND_ERROR_MEMORY,
+                "to work in");
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_MEMORY, "nd_set_memory_limit");
+    CHECK_VALUES(nd_sum(keys), FLOATS_PER_MEBIBYTE);
+}
+
+TEST(large_working_memory_is_kept_only_while_kernels_keep_needing_it, ON_OPENCL) {
+    NDArray *keys = ones(ND_SHAPE(1000, 600));
+    const Scratch *scratch = &default_driver()->scratch;
+    nd_wait(nd_argsort(keys));
+    ck_assert_uint_lt(scratch->bytes, MEBIBYTE);
+    nd_wait(nd_argsort(keys));
+    ck_assert_uint_gt(scratch->bytes, MEBIBYTE);
+    NDArray *x = VECTOR(0);
+    for (int step = 0; step < 5000; step++) {
+        nd_add(x, x, .out = x);
+    }
+    nd_wait(x);
+    ck_assert_uint_lt(scratch->bytes, MEBIBYTE);
+}
