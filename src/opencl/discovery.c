@@ -22,6 +22,10 @@ static bool discovered;
 static bool has_answered;
 static cl_int trouble;
 
+/* What the platforms were, and why each device was passed over, for when none is left. */
+static char platform_names[LONGEST_PROPERTY];
+static char refusals[2 * LONGEST_PROPERTY];
+
 /* A property that a driver does not know stays zero. */
 static void note_answer(cl_int status) {
     const bool means_none = status == CL_INVALID_VALUE || status == CL_INVALID_PLATFORM ||
@@ -129,9 +133,22 @@ static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type 
     return true;
 }
 
-/* It must compile OpenCL C 1.2. Mesa's old Clover driver, for one, lists GPUs that it cannot do
- * that for, beside a driver that can. */
-static bool is_usable(cl_device_id id) {
+/* The embedded profile makes 64-bit integers optional, and every kernel uses them. */
+static bool lacks_int64(cl_device_id id) {
+    static char extensions[1 << 16];
+    char profile[LONGEST_PROPERTY] = "";
+    QUERY(id, CL_DEVICE_PROFILE, profile);
+    if (strcmp(profile, "EMBEDDED_PROFILE") != 0) {
+        return false;
+    }
+    extensions[0] = '\0';
+    QUERY(id, CL_DEVICE_EXTENSIONS, extensions);
+    return strstr(extensions, "cles_khr_int64") == NULL;
+}
+
+/* Why the device cannot be used, or NULL. Mesa's old Clover driver, for one, lists GPUs that it
+ * cannot compile OpenCL C 1.2 for, beside a driver that can. */
+static const char *find_flaw(cl_device_id id) {
     cl_bool available = CL_FALSE;
     cl_bool has_compiler = CL_FALSE;
     cl_ulong memory_size = 0;
@@ -140,9 +157,33 @@ static bool is_usable(cl_device_id id) {
     QUERY(id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler);
     QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, memory_size);
     QUERY(id, CL_DEVICE_OPENCL_C_VERSION, language);
-    bool is_old =
-        strstr(language, "OpenCL C 1.0") != NULL || strstr(language, "OpenCL C 1.1") != NULL;
-    return available && has_compiler && memory_size > 0 && !is_old;
+    if (!available || memory_size == 0) {
+        return "is not available";
+    }
+    if (!has_compiler || strstr(language, "OpenCL C 1.0") != NULL ||
+        strstr(language, "OpenCL C 1.1") != NULL) {
+        return "cannot compile OpenCL C 1.2";
+    }
+    return lacks_int64(id) ? "has no 64-bit integers (cles_khr_int64)" : NULL;
+}
+
+static bool is_usable(cl_device_id id) {
+    const char *flaw = find_flaw(id);
+    if (flaw != NULL) {
+        char name[LONGEST_NAME] = "";
+        QUERY(id, CL_DEVICE_NAME, name);
+        size_t used = strlen(refusals);
+        snprintf(refusals + used, sizeof refusals - used, " %.80s %s.", name, flaw);
+    }
+    return flaw == NULL;
+}
+
+static void note_platform(cl_platform_id platform) {
+    char name[LONGEST_NAME] = "a nameless one";
+    QUERY_PLATFORM(platform, CL_PLATFORM_NAME, name);
+    size_t used = strlen(platform_names);
+    snprintf(platform_names + used, sizeof platform_names - used, "%s%.60s", used > 0 ? ", " : "",
+             name);
 }
 
 /* A platform or a device that fails is passed over, so that it cannot hide one that works. */
@@ -167,12 +208,15 @@ static bool discover(void) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
     trouble = CL_SUCCESS;
+    platform_names[0] = '\0';
+    refusals[0] = '\0';
     cl_int status = clGetPlatformIDs(MOST_PLATFORMS, platforms, &count);
     note_answer(status);
     count = status == CL_SUCCESS ? count : 0;
     count = count < MOST_PLATFORMS ? count : MOST_PLATFORMS;
     bool complete = true;
     for (cl_uint item = 0; item < count && complete; item++) {
+        note_platform(platforms[item]);
         complete = add_platform(platforms[item], true);
     }
     for (cl_uint item = 0; item < count && complete; item++) {
@@ -203,12 +247,22 @@ Device *opencl_device(int id) {
     if (count == 0 && trouble != CL_SUCCESS) {
         fault_record(ND_ERROR_CONTEXT, "there is no gpu(%d): the OpenCL driver gave %s (%d)", id,
                      driver_error_name(trouble), trouble);
-    } else if (count == 0) {
+    } else if (count == 0 && platform_names[0] != '\0') {
         fault_record(ND_ERROR_CONTEXT,
-                     "gpu(%d) needs an OpenCL driver, and none was found. Install your GPU's: "
-                     "on Debian or Ubuntu, mesa-opencl-icd (AMD, Arm), intel-opencl-icd or "
-                     "nvidia-opencl-icd; or pocl-opencl-icd, which runs on the CPU",
-                     id);
+                     "there is no gpu(%d): these OpenCL platforms gave no usable device: %s.%s %s",
+                     id, platform_names, refusals,
+                     strstr(platform_names, "rusticl") != NULL
+                         ? "Rusticl lists only the drivers that RUSTICL_ENABLE names: set it to "
+                           "radeonsi (AMD), iris (Intel), panfrost (Mali) or llvmpipe (the CPU)"
+                         : "Check that the driver is the one for your GPU, and that you are in the "
+                           "group render");
+    } else if (count == 0) {
+        fault_record(
+            ND_ERROR_CONTEXT,
+            "gpu(%d) needs an OpenCL driver, and none was found. Install your GPU's: "
+            "on Debian or Ubuntu, mesa-opencl-icd (AMD, Arm, Intel), "
+            "intel-opencl-icd or nvidia-opencl-icd; or pocl-opencl-icd, which runs on the CPU",
+            id);
     } else {
         fault_record(ND_ERROR_CONTEXT, "there is no gpu(%d): the last OpenCL device is %s", id,
                      drivers[count - 1]->device.description);

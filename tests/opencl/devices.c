@@ -99,6 +99,18 @@ TEST(a_broken_platform_hides_nothing_and_real_gpus_come_first, ON_HOST) {
     ck_assert(nd_context_equal(nd_try_gpu(1), nd_cpu(0)));
 }
 
+TEST(platforms_that_give_no_device_are_named_with_the_reasons, ON_HOST) {
+    mock.has_false_platforms = true;
+    mock.barren_platform = "rusticl";
+    const char *words[] = {"no usable device: rusticl, rusticl.", "RUSTICL_ENABLE",
+                           "An old card cannot compile OpenCL C 1.2",
+                           "A small card has no 64-bit integers"};
+    ck_assert_int_eq(nd_num_gpus(), 0);
+    for (int item = 0; item < 4; item++) {
+        CHECK_ERROR(nd_ones(ND_SHAPE(1), .ctx = nd_gpu(0)) == NULL, ND_ERROR_CONTEXT, words[item]);
+    }
+}
+
 /* Some compilers print their count of errors themselves. */
 TEST(a_failed_build_gives_the_compilers_log_and_can_be_tried_again, ON_HOST) {
     setenv("NDARRAY_KERNEL_CACHE", "0", 1);

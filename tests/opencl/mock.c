@@ -17,6 +17,7 @@ typedef struct FalseDevice {
     cl_device_type type;
     const char *name;
     const char *language;
+    const char *embedded_extensions; /* NULL for the full profile */
 } FalseDevice;
 
 static char false_platforms[2];
@@ -24,12 +25,17 @@ static FalseDevice false_devices[] = {
     {CL_DEVICE_TYPE_ACCELERATOR, "An emulator", "OpenCL C 1.2"},
     {CL_DEVICE_TYPE_CPU, "A processor", "OpenCL C 1.2"},
     {CL_DEVICE_TYPE_GPU, "An old card", "OpenCL C 1.1"},
-    {CL_DEVICE_TYPE_GPU, "A card", "OpenCL C 3.0"},
+    {CL_DEVICE_TYPE_GPU, "A small card", "OpenCL C 1.2", "cl_khr_icd"},
+    {CL_DEVICE_TYPE_GPU, "A card", "OpenCL C 3.0", "cl_khr_icd cles_khr_int64"},
 };
 
 static cl_int answer(void *place, const void *value, size_t size) {
     memcpy(place, value, size);
     return CL_SUCCESS;
+}
+
+static cl_int answer_text(void *place, const char *text) {
+    return answer(place, text, strlen(text) + 1);
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the header's are terse */
@@ -45,6 +51,9 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info property, size_t room,
                          void *value, size_t *size) {
+    if (mock.barren_platform != NULL) {
+        return answer_text(value, mock.barren_platform);
+    }
     return mock.has_false_platforms
                ? CL_INVALID_PLATFORM
                : REAL(clGetPlatformInfo)(platform, property, room, value, size);
@@ -54,6 +63,12 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
                       cl_device_id *devices, cl_uint *count) {
     if (!mock.has_false_platforms) {
         return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+    }
+    if (mock.barren_platform != NULL) {
+        devices[0] = (cl_device_id)&false_devices[2];
+        devices[1] = (cl_device_id)&false_devices[3];
+        *count = 2;
+        return platform == (cl_platform_id)&false_platforms[0] ? CL_DEVICE_NOT_FOUND : CL_SUCCESS;
     }
     *count = sizeof false_devices / sizeof *false_devices;
     for (cl_uint item = 0; item < *count; item++) {
@@ -72,9 +87,15 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info property, size_t room, vo
     case CL_DEVICE_TYPE:
         return answer(value, &device->type, sizeof device->type);
     case CL_DEVICE_NAME:
-        return answer(value, device->name, strlen(device->name) + 1);
+        return answer_text(value, device->name);
     case CL_DEVICE_OPENCL_C_VERSION:
-        return answer(value, device->language, strlen(device->language) + 1);
+        return answer_text(value, device->language);
+    case CL_DEVICE_PROFILE:
+        return answer_text(value, device->embedded_extensions != NULL ? "EMBEDDED_PROFILE"
+                                                                      : "FULL_PROFILE");
+    case CL_DEVICE_EXTENSIONS:
+        return answer_text(value,
+                           device->embedded_extensions != NULL ? device->embedded_extensions : "");
     case CL_DEVICE_AVAILABLE:
     case CL_DEVICE_COMPILER_AVAILABLE:
         return answer(value, &(cl_bool){CL_TRUE}, sizeof(cl_bool));

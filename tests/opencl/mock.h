@@ -8,8 +8,11 @@
 /* Zero changes nothing. Set these while the device is idle. */
 typedef struct Mock {
     /* In place of the real ones: a platform that fails every call, and then one with an
-     * accelerator, a CPU, a GPU that has only OpenCL C 1.1, and a GPU. */
+     * accelerator, a CPU, a GPU that has only OpenCL C 1.1, and two embedded GPUs, the first with
+     * no 64-bit integers. */
     bool has_false_platforms;
+    /* If set, they are both so named, and list only the two devices that cannot be used. */
+    const char *barren_platform;
     size_t memory_limit;
     bool allocates_lazily; /* the limit fails launches, and not clCreateBuffer */
     size_t kernel_group_limit;
