@@ -4,6 +4,8 @@
 set -eu
 
 # Each line: group | Debian's package | what it is | how to find it on another system.
+# Releases differ in their packages, so ?NAME is taken only where apt offers it, and <NAME stands for
+# whatever NAME depends on there.
 needs() {
     cat <<'TABLE'
 build|gcc|a C compiler|program ${CC:-cc}
@@ -29,10 +31,10 @@ demo|fortunes|a text for the language models (or give one: --text FILE)|true
 mpi|libopenmpi-dev|an MPI, such as Open MPI or MPICH|program mpicc
 mpi|openmpi-bin|its launcher|program mpirun
 check|clang|clang|program clang
-check|libclang-rt-14-dev|clang's sanitizers and libFuzzer|true
+check|?libclang-rt-dev|clang's sanitizers and libFuzzer|true
 check|clang-format|clang-format|program clang-format
 check|clang-tidy|clang-tidy|program clang-tidy
-check|gcc-11|an older gcc, to try the headers with|true
+check|?gcc-11|an older gcc, to try the headers with|true
 check|g++|a C++ compiler|program g++
 check|cmake|CMake|program cmake
 check|git|git|program git
@@ -40,12 +42,11 @@ check|curl|curl, to fetch the pretrained models|program curl
 check|ca-certificates|the certificates for that|true
 check|locales|the sources of locales, to test in one with a decimal comma|program localedef
 check|oclgrind|Oclgrind|program oclgrind
-check|libclc-15|OpenCL's built-in functions, for Mesa's rusticl|true
-check|libllvmspirvlib15|the SPIR-V translator, for Mesa's rusticl|true
+check|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 python|python3-venv|Python 3 with venv|program python3
-python|python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
+python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
 python|libopenblas0-pthread|a fast BLAS for it|true
-python|python3-torchvision|torchvision, for the same|true
+python|?python3-torchvision|torchvision, for the same|true
 TABLE
 }
 
@@ -56,23 +57,41 @@ dataset() { [ -d /usr/share/datasets/fashion-mnist ]; }
 installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
 has_apt() { program apt-get && program dpkg-query; }
 
-packages=""
-descriptions=""
-while IFS='|' read -r group package description probe; do
-    case " $* " in *" $group "*) ;; *) continue ;; esac
-    # Any OpenCL driver will do, so PoCL is not forced on someone who has one.
-    if has_apt && [ "$probe" != driver ]; then
-        installed "$package" && continue
-    elif eval "$probe"; then
-        continue
-    fi
-    packages="$packages $package"
-    descriptions="$descriptions
+is_offered() { apt-cache policy "$1" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
+dependencies() { apt-cache depends --important "$1" 2>/dev/null | sed -n 's/^ *Depends: \([^<]*\)$/\1/p'; }
+
+# The packages that a name in the table stands for, and that are not installed.
+uninstalled() {
+    name=${1#[?<]}
+    case $1 in
+    '?'*) is_offered "$name" || return 0 ;;
+    '<'*) is_offered "$name" && name=$(dependencies "$name") ;;
+    esac
+    for each in $name; do
+        installed "$each" || printf ' %s' "$each"
+    done
+}
+
+# Sets packages and descriptions to what the given groups lack.
+find_missing() {
+    packages=""
+    descriptions=""
+    while IFS='|' read -r group package description probe; do
+        case " $* " in *" $group "*) ;; *) continue ;; esac
+        # Any OpenCL driver will do, so PoCL is not forced on someone who has one.
+        if has_apt && [ "$probe" != driver ]; then
+            packages="$packages$(uninstalled "$package")"
+        elif ! eval "$probe"; then
+            packages="$packages $package"
+            descriptions="$descriptions
   $description"
-done <<END
+        fi
+    done <<END
 $(needs)
 END
+}
 
+find_missing "$@"
 if [ -z "$packages" ]; then
     echo "Everything needed is installed."
     exit 0
@@ -90,6 +109,7 @@ if [ "$(id -u)" != 0 ]; then
     fi
     elevate=sudo
 fi
-echo "Installing${elevate:+ through sudo}:$packages"
 $elevate apt-get update -qq
+find_missing "$@" # only now does apt know what it offers
+echo "Installing${elevate:+ through sudo}:$packages"
 $elevate env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
