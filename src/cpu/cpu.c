@@ -15,7 +15,7 @@ static bool acquire(Buffer *buffer) {
 
 static void release(Buffer *buffer) {
     if (!buffer->is_borrowed) {
-        free(buffer->memory);
+        host_free(buffer->memory, buffer->capacity);
     }
 }
 
@@ -106,6 +106,7 @@ Device *cpu_device(void) {
                             .name = "cpu(0)",
                             .is_host = true,
                             .has_float64 = true,
+                            .selects = true,
                             .lane.takes_help = true,
                             .pool = UNLIMITED_POOL};
     if (device.backend == NULL) {

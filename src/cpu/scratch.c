@@ -9,6 +9,9 @@
 enum {
     CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20,
+    LARGE_BYTES = 2 * HUGE_PAGE,
+    BUDGET_BYTES = 64 << 20,
+    BUDGET_BYTES_PER_MEMBER = 4 << 20,
     /* A kernel that needs more takes far longer than its pages do to fault in. */
     KEPT_BYTES = 24 << 20,
     KEPT_BYTES_PER_MEMBER = 2 << 20,
@@ -26,7 +29,7 @@ static Block blocks[SCRATCH_LIMIT];
 static _Thread_local bool has_reserved;
 
 void *host_allocate(size_t bytes) {
-    bool is_large = bytes >= (size_t)2 * HUGE_PAGE;
+    bool is_large = bytes >= LARGE_BYTES;
     void *memory = NULL;
     if (posix_memalign(&memory, is_large ? HUGE_PAGE : CACHE_LINE, bytes) != 0) {
         return NULL;
@@ -38,8 +41,16 @@ void *host_allocate(size_t bytes) {
     return memory;
 }
 
+/* malloc would keep the pages of all but its largest blocks, as a second cache behind the pool. */
+void host_free(void *memory, size_t bytes) {
+    if (memory != NULL && bytes >= LARGE_BYTES) {
+        madvise(memory, bytes - bytes % HUGE_PAGE, MADV_DONTNEED);
+    }
+    free(memory);
+}
+
 static void free_block(Block *block) {
-    free(block->memory);
+    host_free(block->memory, block->bytes);
     pool_release_scratch(cpu_device(), block->bytes);
     *block = (Block){NULL};
 }
@@ -76,6 +87,19 @@ void *scratch_reserve(ScratchUse use, size_t bytes) {
     block->is_reserved = true;
     has_reserved = true;
     return block->memory;
+}
+
+size_t scratch_budget(size_t justified) {
+    size_t modest = BUDGET_BYTES + (size_t)parallel_team_size() * BUDGET_BYTES_PER_MEMBER;
+    size_t room = pool_room_for_scratch(cpu_device()) + blocks[SCRATCH_OPERANDS].bytes;
+    size_t wanted = justified > modest ? justified : modest;
+    return room < wanted ? room : wanted;
+}
+
+void *scratch_reserve_spaces(size_t common_bytes, size_t space_bytes, bool *each_has_one) {
+    size_t for_all = common_bytes + (size_t)parallel_team_size() * space_bytes;
+    *each_has_one = *each_has_one && for_all <= scratch_budget(0);
+    return scratch_reserve(SCRATCH_OPERANDS, *each_has_one ? for_all : common_bytes + space_bytes);
 }
 
 void scratch_end_kernel(void) {

@@ -1,18 +1,19 @@
 /* Stable sorts along the middle axis. Each element becomes an unsigned key of the same order, so
- * one radix sort serves every dtype and both directions. */
+ * one radix sort serves every dtype and both directions. For the first few of a row, only those
+ * that beat the last of the best so far are sorted.  */
 #include "cpu/kernels.h"
 
-#include "base/fault.h"
 #include "base/half.h"
+#include "base/memory.h"
 #include "cpu/parallel.h"
+#include "cpu/scratch.h"
 #include "cpu/walk.h"
 #include <math.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     SHORT_ROW = 48,
+    GROUP = 64,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
     PLACES = 64 / DIGIT_BITS,
@@ -26,8 +27,20 @@ typedef struct Entry {
 
 typedef struct Job {
     const Kernel *kernel;
-    atomic_bool *lacks_memory;
+    int64_t wanted;   /* positions of a row */
+    int64_t capacity; /* of a list of candidates */
+    int64_t shares;   /* of the rows, each with two such lists */
+    Entry *lists;
 } Job;
+
+/* Equal keys are in the order of their positions. */
+typedef struct Candidates {
+    Entry *entries;
+    Entry *spare;
+    int64_t count;
+    uint64_t worst; /* the greatest key that may still be wanted */
+    bool is_closed; /* no key may */
+} Candidates;
 
 /* Both zeros get one key, and NaN the greatest. Signs cannot be predicted, so there is no branch.
  */
@@ -38,7 +51,7 @@ static uint64_t float_key(uint64_t bits, uint64_t sign, bool is_nan) {
 }
 
 /* A narrow type's keys leave the high digits alike. */
-static uint64_t key_of(const void *values, int item, Compute compute) {
+SPECIALISED uint64_t key_of(const void *values, int item, Compute compute) {
     if (compute == COMPUTE_FLOAT) {
         float value = ((const float *)values)[item];
         return float_key(float_to_bits(value), (uint64_t)1 << 31, isnan(value));
@@ -51,20 +64,6 @@ static uint64_t key_of(const void *values, int item, Compute compute) {
     return compute == COMPUTE_LONG
                ? (uint64_t)value.as_long ^ sign
                : float_key((uint64_t)value.as_long, sign, isnan(value.as_double));
-}
-
-static void read_entries(const Kernel *kernel, int64_t row, Entry *entries) {
-    Walk walk = walk_row(&kernel->operands[0], row);
-    Compute compute = dtype_compute(walk.dtype);
-    uint64_t flips = kernel->sort.descends ? UINT64_MAX : 0;
-    Tile tile;
-    for (int64_t first = 0; first < walk.layout.shape.dims[0]; first += TILE) {
-        int count = (int)min_int64(TILE, walk.layout.shape.dims[0] - first);
-        const void *values = walk_load(&walk, first, count, &tile);
-        for (int item = 0; item < count; item++) {
-            entries[first + item] = (Entry){key_of(values, item, compute) ^ flips, first + item};
-        }
-    }
 }
 
 static void sort_by_insertion(Entry *entries, int64_t length) {
@@ -104,7 +103,7 @@ SPECIALISED void count_digits(const Entry *entries, int64_t length, int places,
 }
 
 /* Returns whichever of the two ends up sorted. Digits that never differ take no pass. */
-static const Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
+static Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
     if (length <= SHORT_ROW) {
         sort_by_insertion(entries, length);
         return entries;
@@ -130,32 +129,137 @@ static const Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
     return entries;
 }
 
-static void sort_rows(const void *argument, int64_t first_row, int64_t end_row) {
-    const Job *job = argument;
-    const Operand *output = kernel_output(job->kernel);
-    int64_t length = output->layout.shape.dims[1];
-    int64_t inner = output->layout.shape.dims[2];
-    Entry *entries = reallocarray(NULL, 2 * (size_t)length, sizeof *entries);
-    if (entries == NULL) {
-        *job->lacks_memory = true;
-        return;
+static void keep_best(Candidates *list, int64_t wanted) {
+    if (sort_entries(list->entries, list->spare, list->count) != list->entries) {
+        Entry *sorted = list->spare;
+        list->spare = list->entries;
+        list->entries = sorted;
     }
-    for (int64_t row = first_row; row < end_row; row++) {
-        read_entries(job->kernel, row, entries);
-        const Entry *sorted = sort_entries(entries, entries + length, length);
-        int64_t *positions =
-            (int64_t *)operand_elements(output) + row / inner * length * inner + row % inner;
-        for (int64_t item = 0; item < length; item++) {
-            positions[item * inner] = sorted[item].position;
+    list->count = wanted;
+    list->is_closed = list->entries[wanted - 1].key == 0;
+    list->worst = list->entries[wanted - 1].key - 1;
+}
+
+static uint64_t flips_of(const Job *job) {
+    return job->kernel->sort.descends ? UINT64_MAX : 0;
+}
+
+/* Values of a tile, which starts at position `first`. */
+static void offer(const Job *job, Candidates *list, const void *values, Compute compute,
+                  int64_t first, Range items) {
+    uint64_t flips = flips_of(job);
+    while (items.first < items.end && !list->is_closed) {
+        if (list->count == job->capacity) {
+            keep_best(list, job->wanted);
+            continue;
+        }
+        int64_t end = min_int64(items.end, items.first + job->capacity - list->count);
+        Entry *next = list->entries + list->count;
+        for (uint64_t worst = list->worst; items.first < end; items.first++) {
+            uint64_t key = key_of(values, (int)items.first, compute) ^ flips;
+            *next = (Entry){key, first + items.first};
+            next += key <= worst;
+        }
+        list->count = next - list->entries;
+    }
+}
+
+/* Whether a group with this extreme, as a fold gives it, has nothing that is wanted. */
+static bool is_beaten(const Job *job, const Candidates *list, Scalar extreme, Compute compute) {
+    Scalar value = extreme;
+    if (compute == COMPUTE_FLOAT) {
+        value.as_float = (float)extreme.as_double;
+    } else if (compute == COMPUTE_INT) {
+        value.as_int = (int32_t)extreme.as_long;
+    }
+    bool is_float = compute == COMPUTE_FLOAT || compute == COMPUTE_DOUBLE;
+    return !(is_float && isnan(extreme.as_double)) &&
+           (key_of(&value, 0, compute) ^ flips_of(job)) > list->worst;
+}
+
+/* Few values of a long row are candidates, and a vector loop rules out whole groups of the rest. */
+static void offer_groups(const Job *job, Candidates *list, const void *values, Compute compute,
+                         int64_t first) {
+    bool descends = job->kernel->sort.descends;
+    Scalar identity = {.as_long = descends ? INT64_MIN : INT64_MAX};
+    if (compute == COMPUTE_FLOAT || compute == COMPUTE_DOUBLE) {
+        identity.as_double = descends ? -INFINITY : INFINITY;
+    }
+    Scalar extremes[TILE / GROUP];
+    for (int group = 0; group < TILE / GROUP; group++) {
+        extremes[group] = identity;
+    }
+    loops.fold[descends ? FOLD_MAX : FOLD_MIN][compute](extremes, values, TILE / GROUP, GROUP);
+    for (int64_t start = 0; start < TILE; start += GROUP) {
+        if (!is_beaten(job, list, extremes[start / GROUP], compute)) {
+            offer(job, list, values, compute, first, (Range){start, start + GROUP});
         }
     }
-    free(entries);
+}
+
+static void sort_row(const Job *job, int64_t row, Entry *lists) {
+    Candidates list = {lists, lists + job->capacity, .worst = UINT64_MAX};
+    Walk walk = walk_row(&job->kernel->operands[0], row);
+    Compute compute = dtype_compute(walk.dtype);
+    Tile tile;
+    for (int64_t first = 0; first < walk.layout.shape.dims[0]; first += TILE) {
+        int count = (int)min_int64(TILE, walk.layout.shape.dims[0] - first);
+        const void *values = walk_load(&walk, first, count, &tile);
+        if (count == TILE && list.worst < UINT64_MAX) {
+            offer_groups(job, &list, values, compute, first);
+        } else {
+            offer(job, &list, values, compute, first, (Range){0, count});
+        }
+    }
+    keep_best(&list, job->wanted);
+    const Operand *output = kernel_output(job->kernel);
+    int64_t inner = output->layout.shape.dims[2];
+    int64_t *positions =
+        (int64_t *)operand_elements(output) + row / inner * job->wanted * inner + row % inner;
+    for (int64_t item = 0; item < job->wanted; item++) {
+        positions[item * inner] = list.entries[item].position;
+    }
+}
+
+static int64_t row_count(const Kernel *kernel) {
+    return kernel->operands[0].layout.shape.dims[0] * kernel->operands[0].layout.shape.dims[2];
+}
+
+static void sort_shares(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    int64_t rows = row_count(job->kernel);
+    for (int64_t row = rows * first / job->shares; row < rows * end / job->shares; row++) {
+        sort_row(job, row, job->lists + first * 2 * job->capacity);
+    }
+}
+
+/* Enough candidates to repay sorting them: by insertion if that serves, or else by digits. */
+static int64_t capacity_for(int64_t wanted) {
+    int64_t few = 2 * wanted + 8;
+    return few <= SHORT_ROW ? few : wanted + max_int64(wanted, DIGITS);
 }
 
 bool cpu_run_sort(const Kernel *kernel) {
     const NDShape *shape = &kernel->operands[0].layout.shape;
-    atomic_bool lacks_memory = false;
-    parallel_for(shape->dims[0] * shape->dims[2], shape_size(shape) * WORK_PER_ELEMENT, sort_rows,
-                 &(Job){kernel, &lacks_memory});
-    return !lacks_memory || FAIL(ND_ERROR_MEMORY, "out of host memory for a sort");
+    const NDShape *output = &kernel_output(kernel)->layout.shape;
+    Job job = {kernel, output->dims[1], min_int64(capacity_for(output->dims[1]), shape->dims[1]),
+               1};
+    size_t share_bytes = 2 * (size_t)job.capacity * sizeof(Entry);
+    bool is_tiny = kernel_is_tiny(kernel);
+    int64_t work = shape_size(shape) * WORK_PER_ELEMENT;
+    if (!is_tiny) {
+        size_t budget = scratch_budget((size_t)shape_size(output) * sizeof(Entry));
+        job.shares = min_int64(min_int64(parallel_members_for(work), row_count(kernel)),
+                               max_int64((int64_t)(budget / share_bytes), 1));
+    }
+    job.lists = is_tiny ? allocate(share_bytes)
+                        : scratch_reserve(SCRATCH_OPERANDS, (size_t)job.shares * share_bytes);
+    if (job.lists == NULL) {
+        return false;
+    }
+    parallel_for(job.shares, work, sort_shares, &job);
+    if (is_tiny) {
+        free(job.lists);
+    }
+    return true;
 }

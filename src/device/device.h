@@ -47,6 +47,7 @@ struct Device {
     bool is_host;
     bool is_real_gpu;
     bool has_float64;
+    bool selects; /* its sort can stop at the first few positions */
     size_t largest_buffer;
     size_t memory_size;
 

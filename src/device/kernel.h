@@ -108,6 +108,7 @@ typedef struct ScatterKernel {
     bool adds;
 } ScatterKernel;
 
+/* On a device that `selects`, the output may be shorter than the keys, and has the first few. */
 typedef struct SortKernel {
     bool descends;
 } SortKernel;

@@ -75,8 +75,7 @@ static NDArray *topk_compose(const Composition *self) {
     NDShape shape = along.shape;
     shape.dims[along.axis] = topk->k > 0 ? topk->k : shape.dims[along.axis];
     NDArray *rows = reshape_around(along.data, along.axis);
-    NDArray *best =
-        view_slice(sorting_order(rows, !topk->options.is_ascend), 1, 0, shape.dims[along.axis]);
+    NDArray *best = leading_order(rows, !topk->options.is_ascend, shape.dims[along.axis]);
     if (wanted == ND_TOPK_MASK) {
         return reshape_exactly(scatter(nd_zeros_like(rows), best, nd_scalar(1), false, ND_ABSENT),
                                &self->shape);

@@ -18,6 +18,7 @@ typedef struct Primitive {
         ResolveKernel resolve;
         bool flag;
     };
+    int64_t count; /* of a sort's positions in each row, or 0 for all */
 } Primitive;
 
 SCHEMA(primitive_schema, NDOptions, Primitive, (.options = {ND_DEFAULTS(NDOptions)}), NO_KEYWORDS);
@@ -52,6 +53,13 @@ NDArray *resolve_or_complain(NDArray *indices, int64_t extent, const char *compl
     return operator_call(&resolve_operator, ND_LIST(indices), NULL, &primitive);
 }
 
+static bool sort_infer(const Call *call, Signature *result) {
+    const Primitive *primitive = call->parameters;
+    positions_infer(call, result);
+    result->shape.dims[1] = primitive->count > 0 ? primitive->count : result->shape.dims[1];
+    return true;
+}
+
 static bool sort_write(const Call *call, Array *target) {
     const Primitive *primitive = call->parameters;
     return launch_kernel(&(Kernel){.kind = KERNEL_SORT, .sort = {primitive->flag}}, call->inputs, 1,
@@ -61,12 +69,21 @@ static bool sort_write(const Call *call, Array *target) {
 static const Operator sort_operator = {
     {"argsort", "", "", "keys", ""},
     &primitive_schema,
-    .infer = positions_infer,
+    .infer = sort_infer,
     .write = sort_write,
 };
 
 NDArray *sorting_order(NDArray *keys, bool descends) {
     return operator_call(&sort_operator, ND_LIST(keys), NULL, &(Primitive){.flag = descends});
+}
+
+NDArray *leading_order(NDArray *keys, bool descends, int64_t count) {
+    OWNED Array *array = array_from_handle(keys);
+    if (array == NULL) {
+        return NULL;
+    }
+    Primitive primitive = {.flag = descends, .count = array_device(array)->selects ? count : 0};
+    return view_slice(operator_call(&sort_operator, ND_LIST(keys), NULL, &primitive), 1, 0, count);
 }
 
 static NDShape with_length(const NDShape *shape, int64_t length) {

@@ -20,6 +20,9 @@ NDArray *scatter(NDArray *base, NDArray *positions, NDArray *values, bool adds, 
 /* The positions of a stable sort. */
 NDArray *sorting_order(NDArray *keys, bool descends);
 
+/* The first `count` of those, which may cost far less. */
+NDArray *leading_order(NDArray *keys, bool descends, int64_t count);
+
 /* For each value, how many elements of its ascending row are not greater than it. */
 NDArray *count_at_most(NDArray *ascending, NDArray *values);
 

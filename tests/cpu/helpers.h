@@ -23,8 +23,9 @@ static inline NDArray *small_integers(NDShape shape, NDDType dtype) {
 static inline void check_exactly(NDArray *array, double *expected, const char *what, int number) {
     double *actual = read_doubles(array);
     for (int64_t item = 0, size = nd_size(array); item < size; item++) {
-        REQUIRE(actual[item] == expected[item], "%s %d: element %lld is %g, not %g", what, number,
-                (long long)item, actual[item], expected[item]);
+        REQUIRE(actual[item] == expected[item] || (isnan(actual[item]) && isnan(expected[item])),
+                "%s %d: element %lld is %g, not %g", what, number, (long long)item, actual[item],
+                expected[item]);
     }
     free(actual);
     free(expected);
