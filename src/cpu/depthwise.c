@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MOST_PADDED_PIXELS = 1 << 18
+    MOST_PADDED_PIXELS = 1 << 15
 };
 
 typedef struct Job {
@@ -126,20 +126,21 @@ bool depthwise_run(const Kernel *kernel) {
     Job job = describe(kernel);
     int64_t taps = job.form.taps;
     job.space_floats = (job.pixels[ROLE_IMAGE] + job.pixels[ROLE_FEATURES] + 2 * taps) * SLAB;
-    int64_t all_floats = job.space_floats * parallel_team_size();
-    job.spaces = scratch_reserve(SCRATCH_OPERANDS, (size_t)all_floats * sizeof(float) +
-                                                       (size_t)taps * sizeof(int64_t));
-    if (job.spaces == NULL) {
+    int64_t offset_count = divide_up(taps, SLAB) * SLAB;
+    bool is_shared = true;
+    int64_t *offsets = scratch_reserve_spaces((size_t)offset_count * sizeof *offsets,
+                                              (size_t)job.space_floats * sizeof(float), &is_shared);
+    if (offsets == NULL) {
         return false;
     }
-    int64_t *offsets = (int64_t *)(job.spaces + all_floats);
+    job.spaces = (float *)(offsets + offset_count);
     for (int64_t tap = 0; tap < taps; tap++) {
         int64_t row = tap / window->across.size * window->down.dilate;
         offsets[tap] =
             (row * job.padded_width + tap % window->across.size * window->across.dilate) * SLAB;
     }
     job.form.tap_offsets = offsets;
-    int64_t work = job.samples * job.slabs * job.space_floats;
+    int64_t work = is_shared ? job.samples * job.slabs * job.space_floats : 0;
     if (kernel->convolution.wanted == ROLE_WEIGHTS) {
         parallel_for(job.slabs, work, run_weights, &job);
     } else {

@@ -117,6 +117,8 @@ typedef struct Loops {
     BlockLoop copy_block[COMPUTE_LIMIT];
     BlockLoop add_block[COMPUTE_LIMIT];
     TransformLoop transform[TRANSFORM_LIMIT];
+    /* Whether `count` runs of SLAB floats are, in their first `channels`. */
+    bool (*are_finite)(const float *runs, int64_t count, int channels);
     FindLoop find_maxima;
     SlideLoop slide;
     int panel_bytes;

@@ -7,25 +7,55 @@ static int64_t common_divisor(int64_t left, int64_t right) {
     return right == 0 ? left : common_divisor(right, left % right);
 }
 
-Unfolding unfolding_for(const Kernel *kernel, int64_t images) {
+Unfolding unfolding_resized(const Unfolding *unfolding, int64_t down, int64_t across) {
+    Unfolding self = *unfolding;
+    self.windows_down = down;
+    self.windows_across = across;
+    const Slide *slide = &self.window.down;
+    int64_t divisor = common_divisor(slide->stride, slide->dilate);
+    self.shift = slide->dilate / divisor;
+    bool runs_meet = self.shift < down;
+    self.phases = runs_meet ? min_int64(slide->stride / divisor, slide->size) : slide->size;
+    self.rows = down + (slide->size - 1) / self.phases * self.shift;
+    /* An odd number of cache lines, so that the runs of a product do not evict each other. */
+    int64_t line = 64 / (int64_t)compute_size(self.compute);
+    self.copy_size = (divide_up(self.rows * self.images * across, line) | 1) * line;
+    self.channel_size = self.phases * self.window.across.size * self.copy_size;
+    return self;
+}
+
+Unfolding unfolding_for(const Kernel *kernel, int64_t images, bool stands_up) {
     const int64_t *image = convolution_operand(kernel, ROLE_IMAGE)->layout.shape.dims;
     const int64_t *features = convolution_operand(kernel, ROLE_FEATURES)->layout.shape.dims;
     const Window *window = &kernel->convolution.window;
-    Unfolding self = {*window,     dtype_compute(kernel_output(kernel)->dtype),
-                      image[2],    image[3],
-                      features[2], features[3],
-                      images};
-    const Slide *down = &window->down;
-    int64_t divisor = common_divisor(down->stride, down->dilate);
-    self.shift = down->dilate / divisor;
-    bool runs_meet = self.shift < self.windows_down;
-    self.phases = runs_meet ? min_int64(down->stride / divisor, down->size) : down->size;
-    self.rows = self.windows_down + (down->size - 1) / self.phases * self.shift;
-    /* An odd number of cache lines, so that the runs of a product do not evict each other. */
-    int64_t line = 64 / (int64_t)compute_size(self.compute);
-    self.copy_size = (divide_up(self.rows * images * self.windows_across, line) | 1) * line;
-    self.channel_size = self.phases * window->across.size * self.copy_size;
+    bool is_one_row = image[2] == 1 && features[2] == 1 && window->down.size == 1;
+    int down = stands_up && is_one_row ? 3 : 2;
+    int across = 5 - down;
+    Unfolding self = {.window = down == 2 ? *window : (Window){window->across, window->down},
+                      .compute = dtype_compute(kernel_output(kernel)->dtype),
+                      .height = image[down],
+                      .width = image[across],
+                      .images = images};
+    return unfolding_resized(&self, features[down], features[across]);
+}
+
+Unfolding unfolding_moved(const Unfolding *unfolding, Range rows, int64_t column) {
+    Unfolding self = *unfolding;
+    self.windows_down = rows.end - rows.first;
+    self.rows -= unfolding->windows_down - self.windows_down;
+    self.window.down.pad -= (int)rows.first * self.window.down.stride;
+    self.window.across.pad -= (int)column * self.window.across.stride;
     return self;
+}
+
+static bool overhangs(const Slide *slide, int64_t windows, int64_t extent) {
+    int64_t last = (windows - 1) * slide->stride + (int64_t)(slide->size - 1) * slide->dilate;
+    return slide->pad > 0 || last - slide->pad >= extent;
+}
+
+bool unfolding_meets_padding(const Unfolding *unfolding) {
+    return overhangs(&unfolding->window.down, unfolding->windows_down, unfolding->height) ||
+           overhangs(&unfolding->window.across, unfolding->windows_across, unfolding->width);
 }
 
 void unfolding_list_starts(const Unfolding *unfolding, int64_t channels, int64_t *starts) {
@@ -52,6 +82,15 @@ static Range steps_inside(int64_t start, int64_t stride, int64_t count, int64_t 
                    min_int64(divide_up(max_int64(extent - start, 0), stride), count)};
 }
 
+/* A lone column goes as a row, since the loops are quick along those. */
+static void move_block(BlockLoop move, Matrix to, Matrix from, int64_t rows, int64_t columns) {
+    if (columns == 1) {
+        to = matrix_transposed(to);
+        from = matrix_transposed(from);
+    }
+    move(&to, &from, columns == 1 ? 1 : rows, columns == 1 ? rows : columns);
+}
+
 static void move_plane(const Unfolding *self, char *channel, int64_t image, char *plane,
                        bool folds) {
     const Slide *down = &self->window.down;
@@ -74,8 +113,8 @@ static void move_plane(const Unfolding *self, char *channel, int64_t image, char
                                               image * self->windows_across + columns.first);
             pixels.elements = plane + size * ((top + rows.first * down->stride) * self->width +
                                               left + columns.first * across->stride);
-            move(folds ? &pixels : &copy, folds ? &copy : &pixels, rows.end - rows.first,
-                 columns.end - columns.first);
+            move_block(move, folds ? pixels : copy, folds ? copy : pixels, rows.end - rows.first,
+                       columns.end - columns.first);
         }
     }
 }

@@ -7,12 +7,14 @@
 #include "cpu/product.h"
 #include "cpu/scratch.h"
 #include "cpu/walk.h"
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
     POINTS = 16,
     TAPS = 9,
     FEWEST_CHANNELS = 16,
+    MOST_CHANNELS = 2048, /* in and out together, which bounds the scratch */
     FEWEST_TILES = 32,
     /* A round has enough tiles to repay reading the weights, and otherwise stays in cache. */
     SHORTEST_ROUND = 96,
@@ -25,7 +27,7 @@ enum {
     MOST_PARTS = 16,
 };
 
-/* An image or its features. A strip is one row of tiles of one sample. */
+/* An image or its features. A strip is one row of tiles of one sample, or a piece of a long one. */
 typedef struct Planes {
     float *elements;
     int64_t channels;
@@ -48,7 +50,8 @@ typedef struct Job {
     Planes output;
     float *weights;
     int64_t strips_down;
-    int64_t tiles_across;
+    int64_t strips_across;
+    int64_t tiles_across; /* of a strip. The last of a row may reach past the image */
     int64_t strips;
     int64_t strips_per_round;
     int64_t rounds;
@@ -58,6 +61,7 @@ typedef struct Job {
     Points outputs;
     int64_t member_stride;
     void *packing;
+    atomic_bool *is_spoilt; /* by a result that is not finite */
 } Job;
 
 typedef struct Round {
@@ -101,7 +105,7 @@ static void move_slab(Slab *slab, const Planes *planes, bool loads) {
     int64_t count = min_int64(slab->left + slab->width, planes->width) - first;
     float *start = planes->elements + (slab->sample * planes->channels + slab->channel) * plane;
     for (int64_t row = 0, y = slab->top; row < planes->side; row++, y++) {
-        bool is_inside = y >= 0 && y < planes->height;
+        bool is_inside = y >= 0 && y < planes->height && count > 0;
         float *inside = slab->pixels[row][first - slab->left];
         if (loads) {
             memset(slab->pixels[row], 0, (size_t)slab->width * sizeof **slab->pixels);
@@ -133,21 +137,33 @@ static void transform_slab(Slab *slab, const Planes *planes, const Points *point
     }
 }
 
+static void check_results(const Job *job, const void *results, int64_t count, int64_t channel) {
+    if (!loops.are_finite(results, count, (int)min_int64(SLAB, job->output.channels - channel))) {
+        *job->is_spoilt = true;
+    }
+}
+
 /* `strip` counts from the start of the round. */
 static void transform_strip(const Round *round, int64_t strip, Transform transform) {
     const Job *job = round->job;
     const Planes *planes = transform == TRANSFORM_IMAGE ? &job->input : &job->output;
     const Points *points = transform == TRANSFORM_IMAGE ? &round->inputs : &round->outputs;
     Slab slab;
-    slab.sample = (round->strips.first + strip) / job->strips_down;
-    slab.top = 2 * ((round->strips.first + strip) % job->strips_down) - planes->pad;
+    int64_t row = (round->strips.first + strip) / job->strips_across;
+    int64_t column = (round->strips.first + strip) % job->strips_across * job->tiles_across;
+    slab.sample = row / job->strips_down;
+    slab.top = 2 * (row % job->strips_down) - planes->pad;
     for (int64_t first = 0; first < job->tiles_across; first += TILES_AT_ONCE) {
         int64_t count = min_int64(TILES_AT_ONCE, job->tiles_across - first);
         int64_t tile = strip * job->tiles_across + first;
-        slab.left = 2 * first - planes->pad;
+        slab.left = 2 * (column + first) - planes->pad;
         slab.width = 2 * (count - 1) + planes->side;
         for (slab.channel = 0; slab.channel < planes->channels; slab.channel += SLAB) {
             transform_slab(&slab, planes, points, (Range){tile, tile + count}, transform);
+            if (transform == TRANSFORM_FEATURE_SUMS) {
+                check_results(job, slab.pixels[0], slab.width, slab.channel);
+                check_results(job, slab.pixels[1], slab.width, slab.channel);
+            }
         }
     }
 }
@@ -221,7 +237,7 @@ static void run_parts(const void *argument, int64_t first, int64_t end) {
         round.outputs.elements += parallel_member() * job->member_stride;
         round.filters.elements += job->wanted == ROLE_WEIGHTS ? part * filter_floats(job) : 0;
         for (int64_t number = job->rounds * part / job->parts;
-             number < job->rounds * (part + 1) / job->parts; number++) {
+             number < job->rounds * (part + 1) / job->parts && !*job->is_spoilt; number++) {
             run_round(&round, number);
             round.adds = true;
         }
@@ -250,6 +266,7 @@ static void transform_filter(const Job *job, int64_t input, int64_t output) {
     Matrix points = square_at(&job->filters, input, output);
     if (job->wanted == ROLE_WEIGHTS) {
         loops.transform[TRANSFORM_WEIGHT_SUMS](&square, &points);
+        check_results(job, taps, TAPS, output);
         loops.transpose[COMPUTE_FLOAT](weights, stride, taps, SLAB, TAPS, count);
     } else {
         loops.transpose[COMPUTE_FLOAT](taps, SLAB, weights, stride, count, TAPS);
@@ -285,8 +302,10 @@ static Job describe(const Kernel *kernel) {
         .weights = operand_elements(convolution_operand(kernel, ROLE_WEIGHTS)),
     };
     job.strips_down = divide_up(job.output.height, 2);
-    job.tiles_across = divide_up(job.output.width, 2);
-    job.strips = convolution_operand(kernel, ROLE_IMAGE)->layout.shape.dims[0] * job.strips_down;
+    job.strips_across = divide_up(job.output.width, 2L * LONGEST_ROUND);
+    job.tiles_across = divide_up(job.output.width, 2 * job.strips_across);
+    int64_t samples = convolution_operand(kernel, ROLE_IMAGE)->layout.shape.dims[0];
+    job.strips = samples * job.strips_down * job.strips_across;
     return job;
 }
 
@@ -303,22 +322,27 @@ static void plan_rounds(Job *job) {
     }
 }
 
-static bool reserve_points(Job *job, int members) {
+/* `shares_parts` becomes false if the members cannot have a round's points each. */
+static bool reserve_points(Job *job, bool *shares_parts) {
+    job->packing = product_reserve_packing();
+    if (job->packing == NULL) {
+        return false;
+    }
     int64_t tiles = job->strips_per_round * job->tiles_across;
     job->filters = points_for(job->input.channels, job->output.channels);
     int64_t all_filters = filter_floats(job) * (job->wanted == ROLE_WEIGHTS ? job->parts : 1);
     job->inputs = points_for(tiles, job->input.channels);
     job->outputs = points_for(tiles, job->output.channels);
     job->member_stride = POINTS * (job->inputs.point_stride + job->outputs.point_stride);
-    int64_t floats = all_filters + members * job->member_stride;
-    job->filters.elements = scratch_reserve(SCRATCH_OPERANDS, (size_t)floats * sizeof(float));
+    job->filters.elements =
+        scratch_reserve_spaces((size_t)all_filters * sizeof(float),
+                               (size_t)job->member_stride * sizeof(float), shares_parts);
     if (job->filters.elements == NULL) {
         return false;
     }
     job->inputs.elements = job->filters.elements + all_filters;
     job->outputs.elements = job->inputs.elements + POINTS * job->inputs.point_stride;
-    job->packing = product_reserve_packing();
-    return job->packing != NULL;
+    return true;
 }
 
 static bool is_plain_three(const Slide *slide) {
@@ -334,16 +358,19 @@ bool winograd_suits(const Kernel *kernel) {
     }
     Job job = describe(kernel);
     return min_int64(job.input.channels, job.output.channels) >= FEWEST_CHANNELS &&
+           job.input.channels + job.output.channels <= MOST_CHANNELS &&
            min_int64(job.output.height, job.output.width) > 1 &&
            job.strips * job.tiles_across >= FEWEST_TILES;
 }
 
 /* Threads share the parts if there are plenty, and otherwise each round's steps. */
-bool winograd_run(const Kernel *kernel) {
+bool winograd_run(const Kernel *kernel, bool *is_finite) {
+    atomic_bool is_spoilt = false;
     Job job = describe(kernel);
+    job.is_spoilt = &is_spoilt;
     plan_rounds(&job);
     bool shares_parts = job.parts >= 2L * parallel_team_size();
-    if (!reserve_points(&job, shares_parts ? parallel_team_size() : 1)) {
+    if (!reserve_points(&job, &shares_parts)) {
         return false;
     }
     if (job.wanted != ROLE_WEIGHTS) {
@@ -354,5 +381,6 @@ bool winograd_run(const Kernel *kernel) {
         parallel_for(filter_floats(&job), filter_floats(&job) * (job.parts - 1), add_parts, &job);
         parallel_for(job.input.channels, filter_floats(&job), transform_filters, &job);
     }
+    *is_finite = !is_spoilt;
     return true;
 }

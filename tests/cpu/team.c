@@ -12,7 +12,7 @@
 enum {
     MOST_ITEMS = 300,
     MUCH_WORK = 1 << 30,
-    RESULTS = 9,
+    RESULTS = 12,
 };
 
 static atomic_int visits[MOST_ITEMS];
@@ -110,6 +110,10 @@ static void hash_results(void *argument) {
     NDArray *wide = with_grad(nd_random_normal(0, 1, ND_SHAPE(5, 16, 5, 5)));
     ND_RECORD;
     nd_backward(nd_convolution(nd_convolution(x, narrow, .pad = ND_SHAPE(1)), wide));
+    NDArray *large = with_grad(nd_random_normal(0, 1, ND_SHAPE(1, 7, 100, 170)));
+    NDArray *many = with_grad(nd_random_normal(0, 1, ND_SHAPE(2, 7, 9, 9)));
+    NDArray *in_regions = nd_convolution(large, many, .pad = ND_SHAPE(4));
+    nd_backward(nd_square(in_regions));
     NDArray *lone = nd_index(x, ND_SLICE(0, 1, 1));
     NDArray *rows = nd_reshape(x, ND_SHAPE(-1, 896));
     NDArray *tall = nd_reshape(x, ND_SHAPE(-1, 16));
@@ -117,6 +121,9 @@ static void hash_results(void *argument) {
         nd_grad(x),
         nd_grad(narrow),
         nd_grad(wide),
+        in_regions,
+        nd_grad(large),
+        nd_grad(many),
         nd_deconvolution(lone, nd_random_normal(0, 1, ND_SHAPE(16, 13, 5, 5))),
         nd_dot(rows, rows, .transpose_b = true),
         nd_dot(tall, tall, .transpose_a = true),

@@ -2,6 +2,7 @@
 #include "cpu/vector/lanes.h"
 
 #include <math.h>
+#include <string.h>
 
 #define T float
 
@@ -25,6 +26,24 @@ static void find_maxima(int32_t *chosen, const float *pixels, int origin, const 
         }
         *(Mask *)(chosen + lane) = places;
     }
+}
+
+/* A finite number times zero has no bit of the exponent set. */
+static bool are_finite(const float *runs, int64_t count, int channels) {
+    const int32_t exponent = 0x7F800000;
+    Mask seen[SLAB_VECTORS] = {{0}};
+    for (int64_t run = 0; run < count; run++) {
+        UNROLL for (int part = 0; part < SLAB_VECTORS; part++) {
+            seen[part] |= (Mask)(((const Vector *)(runs + run * SLAB))[part] * 0.0F);
+        }
+    }
+    int32_t lanes[SLAB];
+    memcpy(lanes, seen, sizeof lanes);
+    int32_t all = 0;
+    for (int lane = 0; lane < SLAB; lane++) {
+        all |= lane < channels ? lanes[lane] : 0;
+    }
+    return (all & exponent) == 0;
 }
 
 SPECIALISED void slide_window(const SlabConvolution *slab, Role wanted, float *image,
@@ -76,4 +95,5 @@ static void slide(const SlabConvolution *slab, Role wanted) {
 void FOR_THIS_WIDTH(add_slab_loops)(Loops *table) {
     table->find_maxima = find_maxima;
     table->slide = slide;
+    table->are_finite = are_finite;
 }
