@@ -4,6 +4,7 @@
 #include "support.h"
 
 #include "base/memory.h"
+#include "base/settings.h"
 #include "ndarray/handle.h"
 #include <stdatomic.h>
 #include <stdio.h>
@@ -168,7 +169,7 @@ int main(void) {
         return 1;
     }
     const char *wanted = getenv("NDARRAY_TEST_JOBS");
-    int jobs = wanted != NULL ? (int)strtol(wanted, NULL, 10) : (int)uv_available_parallelism();
+    int jobs = wanted != NULL ? (int)strtol(wanted, NULL, 10) : usable_cores();
     Tally total = run_jobs(jobs > 0 ? jobs : 1);
     if (opencl_devices == 0) {
         printf("No OpenCL driver was found, so nothing was tested on gpu(0).\n");

@@ -1,9 +1,12 @@
 /* Reading the environment. A bad value is an error at first use, never a silent default. */
 #include "base/settings.h"
 
+#include "base/cgroup.h"
 #include "base/fault.h"
+#include "base/shape.h"
 #include <libgen.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,12 +112,19 @@ static bool read_cache_folder(const char *name, const char *below) {
     return is_usable;
 }
 
+int usable_cores(void) {
+    cpu_set_t cores;
+    bool is_bound = sched_getaffinity(0, sizeof cores, &cores) == 0;
+    int64_t count = is_bound ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)max_int64(min_int64(count, cgroup_limits("").cores), 1);
+}
+
 /* Schedulers set OpenMP's variable to a job's share of a machine. */
 static int default_threads(void) {
     const char *text = getenv("OMP_NUM_THREADS");
     int threads = 0;
     if (text == NULL || read_number(text, &threads) == NULL || threads < 1) {
-        threads = (int)uv_available_parallelism();
+        threads = usable_cores();
     }
     return threads < MOST_THREADS ? threads : MOST_THREADS;
 }

@@ -25,6 +25,9 @@ typedef struct Settings {
 
 const Settings *settings(void);
 
+/* Those that this thread may run on, or fewer under a CPU quota. */
+int usable_cores(void);
+
 /* Fails if a variable holds something that makes no sense. */
 bool settings_check(void);
 

@@ -1,6 +1,7 @@
 /* The host as a device: its memory, and the table of its kernels. */
 #include "cpu/cpu.h"
 
+#include "base/cgroup.h"
 #include "cpu/kernels.h"
 #include "cpu/loops.h"
 #include "cpu/scratch.h"
@@ -91,8 +92,8 @@ static void describe(Device *device) {
 
 static size_t usable_memory(void) {
     uint64_t total = uv_get_total_memory();
-    uint64_t allowed = uv_get_constrained_memory();
-    return allowed > 0 && allowed < total ? allowed : total;
+    uint64_t allowed = (uint64_t)cgroup_limits("").bytes;
+    return allowed < total ? allowed : total;
 }
 
 Device *cpu_device(void) {
