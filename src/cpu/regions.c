@@ -4,8 +4,9 @@
 enum {
     /* Windows in a region: enough to fill vectors, and to repay going through the weights. */
     SHORTEST_RUN = 384,
-    /* Only a region with windows to spare is cut down to the first size. */
+    /* An image of more than the second size is cut down to the first, while windows are plenty. */
     CACHED_BYTES = 1 << 20,
+    LARGE_BYTES = 4 << 20,
     MOST_BYTES = 16 << 20,
     /* Whatever its size, a region holds each tap of a filter at least once, in whole cache lines.
      */
@@ -51,13 +52,14 @@ static Unfolding halved(const Unfolding *form, bool must_shrink) {
 }
 
 static void shrink_to_fit(const Kernel *kernel, Regions *regions) {
+    bool is_large = exceeds(kernel, regions, LARGE_BYTES);
     for (;;) {
         Unfolding *form = &regions->forms[0];
         int64_t run = unfolding_run(form);
         bool must_shrink = run > FEWEST_WINDOWS && exceeds(kernel, regions, MOST_BYTES);
         if (form->images > 1 && must_shrink) {
             *regions = whole_images(kernel, divide_up(form->images, 2));
-        } else if (must_shrink || (form->images == 1 && run >= 2L * SHORTEST_RUN &&
+        } else if (must_shrink || (is_large && form->images == 1 && run >= 2L * SHORTEST_RUN &&
                                    exceeds(kernel, regions, CACHED_BYTES))) {
             *form = halved(form, must_shrink);
         } else {

@@ -117,15 +117,15 @@ REPEATED_TEST(convolutions_by_every_method_are_exact, ON_HOST, WIDTHS) {
 TEST(images_that_are_cut_into_regions_are_exact, ON_HOST) {
     const Layer layers[] = {
         /* Whole rows; rows cut unevenly, with phases; and pieces of one row. */
-        {2, 8, 301, 40, 2, 3, 1, 1, 1, 2},
-        {2, 3, 61, 531, 2, 11, 2, 1, 5, 1},
-        {1, 7, 2, 40001, 2, 1, 1, 1, 1, 1},
-        {1, 2, 75, 700, 1, 5, 3, 7, 9, 1},
+        {1, 8, 1201, 40, 2, 3, 1, 1, 1, 2},
+        {2, 3, 131, 1061, 2, 11, 2, 1, 5, 1},
+        {1, 7, 2, 80001, 2, 1, 1, 1, 1, 1},
+        {1, 2, 375, 2100, 1, 5, 3, 7, 9, 1},
         /* One axis, where all taps share a copy, or those of a phase do, or none. */
-        {2, 40, 1, 7001, 3, 5, 1, 1, 2, 1, true},
+        {1, 40, 1, 27001, 2, 5, 1, 1, 2, 1, true},
         {1, 1, 1, 3000, 1, 401, 1, 1, 200, 1, true},
-        {1, 20, 1, 30001, 2, 7, 3, 2, 4, 1, true},
-        {1, 90, 1, 9000, 1, 3, 1, 3000, 0, 1, true},
+        {1, 20, 1, 60001, 2, 7, 3, 2, 4, 1, true},
+        {1, 120, 1, 10000, 1, 3, 1, 3000, 0, 1, true},
         /* Winograd's rows, in two strips of which the second reaches past the image. */
         {1, 16, 3, 581, 16, 3, 1, 1, 1, 1},
         /* Too large for the depthwise method. */

@@ -110,7 +110,7 @@ static void hash_results(void *argument) {
     NDArray *wide = with_grad(nd_random_normal(0, 1, ND_SHAPE(5, 16, 5, 5)));
     ND_RECORD;
     nd_backward(nd_convolution(nd_convolution(x, narrow, .pad = ND_SHAPE(1)), wide));
-    NDArray *large = with_grad(nd_random_normal(0, 1, ND_SHAPE(1, 7, 100, 170)));
+    NDArray *large = with_grad(nd_random_normal(0, 1, ND_SHAPE(1, 7, 100, 190)));
     NDArray *many = with_grad(nd_random_normal(0, 1, ND_SHAPE(2, 7, 9, 9)));
     NDArray *in_regions = nd_convolution(large, many, .pad = ND_SHAPE(4));
     nd_backward(nd_square(in_regions));
