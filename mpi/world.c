@@ -44,15 +44,38 @@ static int leave_worlds(MPI_Comm self, int key, void *value, void *state) {
     return MPI_SUCCESS;
 }
 
-/* A rank that failed must not wait for the others. It just ends, and mpirun then ends them. */
-static void finalise_after_success(int status, void *unused) {
-    (void)unused;
+static void finalise(void) {
     int is_finalised = 0;
     MPI_Finalized(&is_finalised);
-    if (status == 0 && !is_finalised && getpid() == initialiser) {
+    if (!is_finalised && getpid() == initialiser) {
         MPI_Finalize();
     }
 }
+
+#ifdef __GLIBC__
+/* NOLINTBEGIN(bugprone-reserved-identifier): these are glibc's and the linker's names */
+int __cxa_atexit(void (*handler)(void *argument, int status), void *argument, void *library);
+extern void *__dso_handle;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* A rank that failed need not wait for the others. It just ends, and mpirun then ends them. */
+static void finalise_after_success(void *unused, int status) {
+    (void)unused;
+    if (status == 0) {
+        finalise();
+    }
+}
+
+static void finalise_at_exit(void) {
+    __cxa_atexit(finalise_after_success, NULL, &__dso_handle);
+}
+#else
+/* Only glibc tells a handler the status. Here a rank that failed leaves its worlds like any other,
+ * so the rest fail at their next collective. */
+static void finalise_at_exit(void) {
+    atexit(finalise);
+}
+#endif
 
 static const char *start_mpi(void) {
     int is_finalised = 0;
@@ -68,7 +91,7 @@ static const char *start_mpi(void) {
             return "MPI could not be initialised";
         }
         initialiser = getpid();
-        on_exit(finalise_after_success, NULL);
+        finalise_at_exit();
     }
     int key = MPI_KEYVAL_INVALID;
     watches_finalising =
