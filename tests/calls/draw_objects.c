@@ -139,14 +139,20 @@ struct _cl_mem *draw_buffer(Stage *stage) {
     return SPOILED(stage, struct _cl_mem *, nd_opencl_buffer(nd_ones(ND_SHAPE(400))), NULL);
 }
 
-/* The start of DLPack 1.0's struct, which the header of Debian 12 lacks. */
-typedef struct DLManagedTensorVersioned {
-    uint32_t version[2];
-    void *manager;
+/* DLPack 1.0's struct, which the header of Debian 12 lacks. */
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+    struct {
+        uint32_t major;
+        uint32_t minor;
+    } version;
+    void *manager_ctx;
     void (*deleter)(struct DLManagedTensorVersioned *self);
     uint64_t flags;
     DLTensor dl_tensor;
-} Versioned;
+};
+#endif
+typedef struct DLManagedTensorVersioned Versioned;
 
 static void delete_tensor(void *tensor) {
     ((DLManagedTensor *)tensor)->deleter(tensor);
@@ -195,7 +201,7 @@ DLManagedTensor *draw_tensor(Stage *stage) {
 
 Versioned *draw_versioned_tensor(Stage *stage) {
     Versioned *tensor = lend_items(stage, 1, sizeof *tensor);
-    tensor->version[0] = SPOILED(stage, uint32_t, 1, 0, 2);
+    tensor->version.major = SPOILED(stage, uint32_t, 1, 0, 2);
     tensor->flags = draw_bool(stage);
     tensor->dl_tensor = draw_description(stage);
     return SPOILED(stage, Versioned *, tensor, NULL);
