@@ -79,7 +79,8 @@ static void describe_value(Text *text, const TapeNode *node) {
 
 static void write_line(Text *text, const Listing *listing, const TapeNode *node) {
     text_append(text, "%%%zu = %s", number_of(listing, node), name_of(node));
-    for (int item = 0; item < input_count_of(node); item++) {
+    int inputs = input_count_of(node);
+    for (int item = 0; item < inputs; item++) {
         const TapeNode *source = node->edges[item].node;
         text_append(text, item == 0 ? "(" : ", ");
         if (source == NULL) {
@@ -88,7 +89,7 @@ static void write_line(Text *text, const Listing *listing, const TapeNode *node)
             text_append(text, "%%%zu", number_of(listing, source));
         }
     }
-    text_append(text, "%s", input_count_of(node) > 0 ? ")" : "");
+    text_append(text, "%s", inputs > 0 ? ")" : "");
     if (node->previous != NULL) {
         text_append(text, " into %%%zu", number_of(listing, node->previous));
     }
