@@ -41,7 +41,7 @@ check|git|git|program git
 check|curl|curl, to fetch the pretrained models|program curl
 check|ca-certificates|the certificates for that|true
 check|locales|the sources of locales, to test in one with a decimal comma|program localedef
-check|oclgrind|Oclgrind|program oclgrind
+check|?oclgrind|Oclgrind|program oclgrind
 check|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 python|python3-venv|Python 3 with venv|program python3
 python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
