@@ -50,7 +50,8 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     int own_first = place.lane * TERMS_PER_LANE;
     int own_end = min(own_first + TERMS_PER_LANE, count);
     Sum own = sum_of(0);
-    for (int number = own_first; number < own_end; number++) {
+    bool needs_total = only_totals || lanes > 1;
+    for (int number = own_first; number < own_end && needs_total; number++) {
         own = sum_merge(own, STAGED(number));
     }
     Sum running = sum_of_earlier_lanes(own, shared, place);

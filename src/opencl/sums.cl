@@ -14,7 +14,8 @@ typedef ADDEND(value) Term;
         (high) = next;                                                                             \
     }
 
-#define SETTLED(high, low) (isfinite(low) ? (high) + (low) : (high))
+/* It tests the sum, since LLVM turns a test of `low` into a masked load that can take 100 ns. */
+#define SETTLED(high, low) (isnan((high) + (low)) ? (high) : (high) + (low))
 
 #if IS_COMPENSATED
 
