@@ -29,6 +29,12 @@ faulty="env LD_PRELOAD=$work/faulty.so"
 expect_failure $faulty ALWAYS_WRONG=1 "$ndinfo" --check --quick
 expect_output '33x47x29 +FAILED: [0-9]+ elements are wrong'
 expect_output 'sort +ok'
+expect_failure $faulty THRESHOLD=100 "$ndinfo" --check --quick
+for dtype in float32 float64; do
+    for path in 'single direct' 'single indirect' 'batched direct' 'batched indirect'; do
+        expect_output "reached $dtype $path"
+    done
+done
 expect_failure $faulty ALWAYS_WRONG=1 "$ndinfo" --tune --seconds 2500
 expect_output 'Nothing was stored'
 
