@@ -7,6 +7,10 @@
 #include "base/settings.h"
 #include "device/device.h"
 
+enum {
+    MOST_EXCESS = 64 /* of a buffer, as a multiple of what its owner needs */
+};
+
 /* Up to this size, one spare buffer lets the host fill the next batch while the last is in use. */
 static const size_t largest_spare = (size_t)16 << 20;
 
@@ -252,13 +256,19 @@ static Buffer *create_buffer(Device *device, size_t capacity) {
     return buffer;
 }
 
-/* Where a new buffer would push others out, one of up to twice the size will do. Not under a memory
- * limit, though, which the excess would count against. */
+/* Where a new buffer would push others out, a larger one will do, so that layers of many sizes can
+ * take turns with a few buffers. An array may last, so the excess of all those in use stays within
+ * the peak. Under a memory limit there is none, since it would count against that. */
 static Buffer *find_or_create(Device *device, size_t capacity) {
     Pool *pool = &device->pool;
-    Buffer *larger = would_hoard(pool, capacity) && !has_memory_limit(pool)
-                         ? free_lists_take_newest(&pool->cache, capacity, 2 * capacity)
-                         : NULL;
+    Buffer *larger = NULL;
+    if (would_hoard(pool, capacity) && !has_memory_limit(pool)) {
+        size_t excess = pool_own_bytes(pool) - pool->bytes_needed;
+        size_t allowed = excess < pool->peak_needed ? pool->peak_needed - excess : 0;
+        size_t most =
+            capacity + (allowed / MOST_EXCESS < capacity ? allowed : MOST_EXCESS * capacity);
+        larger = free_lists_take_newest(&pool->cache, capacity, most);
+    }
     return larger != NULL ? larger : create_buffer(device, capacity);
 }
 

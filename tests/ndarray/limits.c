@@ -79,6 +79,28 @@ TEST(a_batch_that_keeps_changing_leaves_little_more_than_its_peak, EACH_DEVICE) 
     ck_assert_int_eq(counter(ND_COUNTER_SYSTEM_ALLOCATIONS), allocations);
 }
 
+/* A buffer of each of these sizes would take several times the peak. */
+static void run_widening_layers(void) {
+    NDArray *last = nd_empty(ND_SHAPE(1));
+    for (int64_t size = MEGABYTE / 2; size < 12L * MEGABYTE; size += size / 8) {
+        NDArray *next = nd_empty(ND_SHAPE(size));
+        nd_wait(next);
+        nd_free(last);
+        last = next;
+    }
+    nd_free(last);
+}
+
+TEST(a_warm_loop_through_many_sizes_allocates_nothing, ON_HOST) {
+    for (int step = 0; step < 3; step++) {
+        run_widening_layers();
+    }
+    int64_t allocations = counter(ND_COUNTER_SYSTEM_ALLOCATIONS);
+    run_widening_layers();
+    ck_assert_int_eq(counter(ND_COUNTER_SYSTEM_ALLOCATIONS), allocations);
+    ck_assert_int_le(bytes_held(), 170L * MEGABYTE);
+}
+
 TEST(a_lower_limit_spares_arrays_and_frees_the_cache_at_once, EACH_DEVICE) {
     NDArray *kept = megabytes(2);
     nd_free(megabytes(1));
