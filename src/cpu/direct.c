@@ -101,7 +101,7 @@ static void move_features(const void *argument, int64_t first, int64_t end) {
     int64_t across = unfolding->windows_across;
     bool stores = job->wanted == ROLE_FEATURES;
     for (int64_t filter = first; filter < end; filter++) {
-        char *run = matrix_from(chunk->features, filter, 0, job->element_size).elements;
+        char *run = (char *)chunk->features.elements + filter * chunk->run * job->element_size;
         if (!stores && is_short(chunk)) {
             memset(run, 0, (size_t)(chunk->run * job->element_size));
         }

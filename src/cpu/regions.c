@@ -36,8 +36,11 @@ static bool exceeds(const Kernel *kernel, const Regions *regions, double bytes) 
 }
 
 static Regions whole_images(const Kernel *kernel, int64_t images) {
-    Unfolding whole = unfolding_for(kernel, images, images == 1);
-    return (Regions){whole.windows_down, whole.windows_across, .forms = {whole}};
+    Regions regions = {0};
+    regions.forms[0] = unfolding_for(kernel, images, images == 1);
+    regions.windows_down = regions.forms[0].windows_down;
+    regions.windows_across = regions.forms[0].windows_across;
+    return regions;
 }
 
 /* Taps down share copies, but add rows to them. So a region that is mostly those narrows first. */
