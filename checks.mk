@@ -10,7 +10,7 @@ RESNET ?= $(MODELS)/resnet18
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
-C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl')
+C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES))))
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.

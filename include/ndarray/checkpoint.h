@@ -10,15 +10,13 @@ typedef struct NDOptimizers {
     size_t count;
     NDOptimizer *const *items;
 } NDOptimizers;
-#define ND_OPTIMIZERS(...)                                                                         \
-    ((NDOptimizers){ND_DETAIL_COUNT(NDOptimizer *, __VA_ARGS__), (NDOptimizer *[]){__VA_ARGS__}})
+#define ND_OPTIMIZERS(...) ND_DETAIL_LIST(NDOptimizers, NDOptimizer *, __VA_ARGS__)
 
 typedef struct NDLoaders {
     size_t count;
     NDLoader *const *items;
 } NDLoaders;
-#define ND_LOADERS(...)                                                                            \
-    ((NDLoaders){ND_DETAIL_COUNT(NDLoader *, __VA_ARGS__), (NDLoader *[]){__VA_ARGS__}})
+#define ND_LOADERS(...) ND_DETAIL_LIST(NDLoaders, NDLoader *, __VA_ARGS__)
 
 /* One of the program's own variables: ND_NUMBER("epoch", &epoch). It may be an int, a long, a long
  * long, a float, a double or a bool. */
@@ -28,20 +26,31 @@ typedef struct NDNumber {
     void *address;
 } NDNumber;
 /* clang-format off */
+#ifdef __cplusplus
+extern "C++" {
+inline NDDType nd_detail_dtype_at(int *) { return ND_INT32; }
+inline NDDType nd_detail_dtype_at(long *) { return sizeof(long) == 8 ? ND_INT64 : ND_INT32; }
+inline NDDType nd_detail_dtype_at(long long *) { return ND_INT64; }
+inline NDDType nd_detail_dtype_at(float *) { return ND_FLOAT32; }
+inline NDDType nd_detail_dtype_at(double *) { return ND_FLOAT64; }
+inline NDDType nd_detail_dtype_at(bool *) { return ND_BOOL; }
+}
+#define ND_NUMBER(name, address) (NDNumber{name, nd_detail_dtype_at(address), address})
+#else
 #define ND_NUMBER(name, address)                                                                   \
     ((NDNumber){name,                                                                              \
                 _Generic((address), int *: ND_INT32, long long *: ND_INT64,                        \
                          long *: sizeof(long) == 8 ? ND_INT64 : ND_INT32, float *: ND_FLOAT32,     \
                          double *: ND_FLOAT64, bool *: ND_BOOL),                                   \
                 address})
+#endif
 /* clang-format on */
 
 typedef struct NDNumbers {
     size_t count;
     const NDNumber *items;
 } NDNumbers;
-#define ND_NUMBERS(...)                                                                            \
-    ((NDNumbers){ND_DETAIL_COUNT(NDNumber, __VA_ARGS__), (NDNumber[]){__VA_ARGS__}})
+#define ND_NUMBERS(...) ND_DETAIL_LIST(NDNumbers, NDNumber, __VA_ARGS__)
 
 /* What a checkpoint holds besides the model and the random stream. */
 typedef struct NDTrainingStateOptions {

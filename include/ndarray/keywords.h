@@ -32,61 +32,115 @@
 /* clang-format off */
 #ifdef __cplusplus
 #define ND_DETAIL_CALL(count, function, Type, ...) (function)(__VA_ARGS__)
+#define ND_DETAIL_INDEX_CALL(count, function, Type, ...) (function)(__VA_ARGS__)
 #define ND_DETAIL_KEYWORDS_CALL(function, Type, ...) (function)(__VA_ARGS__)
 #else
+/* `count` is the number of required arguments. The optional ones end with an empty argument. The
+ * verdict is named, since clang would otherwise quote its whole formula in the message. */
+#define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
+    __extension__({                                                                                \
+        { enum { nd_named = ND_DETAIL_SPLIT_##count(ND_DETAIL_ARE_KEYWORDS, , , __VA_ARGS__, ) };  \
+          _Static_assert(nd_named, "an optional argument needs its keyword, as in .axis = 1"); }   \
+        ND_DETAIL_SPLIT_##count(ND_DETAIL_WITH_KEYWORDS, function, Type, __VA_ARGS__, )            \
+    })
+#define ND_DETAIL_INDEX_CALL(count, function, Type, ...)                                           \
+    __extension__({                                                                                \
+        { enum { nd_indices = ND_DETAIL_SPLIT_##count(ND_DETAIL_ARE_INDICES, , , __VA_ARGS__, ) }; \
+          _Static_assert(nd_indices, "a number is not an index; write ND_AT(1)"); }                \
+        ND_DETAIL_SPLIT_##count(ND_DETAIL_WITH_INDICES, function, Type, __VA_ARGS__, )             \
+    })
+#define ND_DETAIL_KEYWORDS_CALL(function, Type, ...)                                               \
+    __extension__({                                                                                \
+        { enum { nd_named = ND_DETAIL_ARE_KEYWORDS(, , , __VA_ARGS__, ) };                         \
+          _Static_assert(nd_named, "an optional argument needs its keyword, as in .axis = 1"); }   \
+        ND_DETAIL_WITH_KEYWORDS(function, Type, (), __VA_ARGS__)                                   \
+    })
+
 #if !defined(__clang__) && __GNUC__ < 12
 /* These misplace a pragma that is in a macro's argument, so the whole file must do without. */
 #pragma GCC diagnostic ignored "-Woverride-init"
 #pragma GCC diagnostic ignored "-Woverride-init-side-effects"
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#define ND_DETAIL_QUIETLY(...) __extension__({ __VA_ARGS__; })
+#define ND_DETAIL_CHECKED_CALL(probe, call) call;
 #else
-#define ND_DETAIL_QUIETLY(...)                                                                     \
-    __extension__({                                                                                \
-        _Pragma("GCC diagnostic push")                                                             \
-        ND_DETAIL_ALLOW_OVERRIDES                                                                  \
-        _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")                                     \
-        _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                         \
-        __VA_ARGS__;                                                                               \
-        _Pragma("GCC diagnostic pop")                                                              \
-    })
+/* The probe is an initialiser in which missing braces mean that a number stands where a list or an
+ * index must. C would take the 1 of `.pad = 1` for the number of axes. */
+#define ND_DETAIL_CHECKED_CALL(probe, call)                                                        \
+    _Pragma("GCC diagnostic push")                                                                 \
+    ND_DETAIL_ALLOW_OVERRIDES                                                                      \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                             \
+    _Pragma("GCC diagnostic ignored \"-Wint-conversion\"")                                         \
+    _Pragma("GCC diagnostic error \"-Wmissing-braces\"")                                           \
+    (void)sizeof probe;                                                                            \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")                                         \
+    call;                                                                                          \
+    _Pragma("GCC diagnostic pop")
 #endif
-#define ND_DETAIL_CALL(count, function, Type, ...)                                                 \
-    ND_DETAIL_QUIETLY(ND_DETAIL_SPLIT_##count(function, Type, __VA_ARGS__, ))
-
-/* For a function with no positional arguments. */
-#define ND_DETAIL_KEYWORDS_CALL(function, Type, ...)                                               \
-    ND_DETAIL_QUIETLY((function)(ND_DETAIL_OPTIONS(Type, __VA_ARGS__)))
 #endif
 
-/* C would put the 1 of nd_sum(x, 1) in whichever field follows the last default, and say nothing.
- * Only indices are meant to go in that way. */
-#if !defined(__cplusplus) && __has_attribute(warning)
-__attribute__((warning("an optional argument needs its keyword, as in .axis = 1"), noinline, unused))
-static int nd_detail_keyword_is_missing(void) {
-    volatile int zero = 0; /* so that no optimiser removes the call */
-    return zero;
-}
-struct NDIndexOptions;
-struct NDIndexUpdateOptions;
-#define ND_DETAIL_ZERO(Type, text)                                                                 \
-    (_Generic((Type *)0, struct NDIndexOptions *: 0, struct NDIndexUpdateOptions *: 0,             \
-              default: __builtin_strncmp(text ".", ".", 1))                                        \
-         ? nd_detail_keyword_is_missing() : (int){0})
-#else
-#define ND_DETAIL_ZERO(Type, text) (int){0}
-#endif
+#define ND_DETAIL_SPLIT_1(use, f, T, a, ...) use(f, T, (a, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_2(use, f, T, a, b, ...) use(f, T, (a, b, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_3(use, f, T, a, b, c, ...) use(f, T, (a, b, c, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_4(use, f, T, a, b, c, d, ...) use(f, T, (a, b, c, d, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_5(use, f, T, a, b, c, d, e, ...) use(f, T, (a, b, c, d, e, ), __VA_ARGS__)
+#define ND_DETAIL_UNPACK(...) __VA_ARGS__
 
 /* Without a second literal, gcc blames braces left out here on an enclosing initialiser. */
-#define ND_DETAIL_OPTIONS(Type, ...)                                                               \
-    &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + ND_DETAIL_ZERO(Type, #__VA_ARGS__)
-#define ND_DETAIL_SPLIT_1(f, T, a, ...) (f)(a, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
-#define ND_DETAIL_SPLIT_2(f, T, a, b, ...) (f)(a, b, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
-#define ND_DETAIL_SPLIT_3(f, T, a, b, c, ...) (f)(a, b, c, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
-#define ND_DETAIL_SPLIT_4(f, T, a, b, c, d, ...) (f)(a, b, c, d, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
-#define ND_DETAIL_SPLIT_5(f, T, a, b, c, d, e, ...)                                                \
-    (f)(a, b, c, d, e, ND_DETAIL_OPTIONS(T, __VA_ARGS__))
+#define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + (int){0}
+
+#define ND_DETAIL_WITH_KEYWORDS(f, T, required, ...)                                               \
+    ND_DETAIL_CHECKED_CALL(((T){__VA_ARGS__}),                                                     \
+                           (f)(ND_DETAIL_UNPACK required ND_DETAIL_OPTIONS(T, __VA_ARGS__)))
+#define ND_DETAIL_WITH_INDICES(f, T, required, ...)                                                \
+    ND_DETAIL_CHECKED_CALL(((struct NDDetailIndices){.start = 0, __VA_ARGS__}),                    \
+                           (f)(ND_DETAIL_UNPACK required ND_DETAIL_OPTIONS(T, __VA_ARGS__)))
+
+/* C would put the 1 of nd_sum(x, 1) in whichever field comes next, and say nothing. So the text of
+ * each optional argument must start as a keyword does: with a dot that no digit follows. A list in
+ * bare braces is divided into arguments at its commas, and cannot be judged so. */
+#define ND_DETAIL_ARE_KEYWORDS(f, T, required, ...)                                                \
+    (1 ND_DETAIL_EACH(ND_DETAIL_AND_IS_KEYWORD, __VA_ARGS__))                                      \
+    ND_DETAIL_EACH(ND_DETAIL_OR_IS_IN_BRACES, __VA_ARGS__)
+#define ND_DETAIL_ARE_INDICES(f, T, required, ...)                                                 \
+    (1 ND_DETAIL_EACH(ND_DETAIL_AND_IS_NO_NUMBER, __VA_ARGS__))                                    \
+    ND_DETAIL_EACH(ND_DETAIL_OR_IS_IN_BRACES, __VA_ARGS__)
+#define ND_DETAIL_SORTS_BETWEEN(text, first, end)                                                  \
+    (__builtin_strcmp(text, first) >= 0 && __builtin_strcmp(text, end) < 0)
+#define ND_DETAIL_AND_IS_KEYWORD(text) && ND_DETAIL_SORTS_BETWEEN(text "._", ".A", "/")
+#define ND_DETAIL_AND_IS_NO_NUMBER(text)                                                           \
+    && !ND_DETAIL_SORTS_BETWEEN(text, "0", ":") && !ND_DETAIL_SORTS_BETWEEN(text, "-", ".")
+#define ND_DETAIL_OR_IS_IN_BRACES(text)                                                            \
+    || __builtin_strcmp(&(" " text)[sizeof(text) - 1], "}") == 0
+
+/* Applies the test to the text of each argument but the last. */
+#define ND_DETAIL_EACH(test, ...)                                                                  \
+    ND_DETAIL_JOIN(ND_DETAIL_EACH_,                                                                \
+                   ND_DETAIL_PICK(__VA_ARGS__, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8,   \
+                                  7, 6, 5, 4, 3, 2, 1, 0, ))(test, __VA_ARGS__)
+#define ND_DETAIL_PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, count, ...)  \
+    count
+#define ND_DETAIL_EACH_0(test, ...)
+#define ND_DETAIL_EACH_1(test, a, ...) test(#a) ND_DETAIL_EACH_0(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_2(test, a, ...) test(#a) ND_DETAIL_EACH_1(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_3(test, a, ...) test(#a) ND_DETAIL_EACH_2(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_4(test, a, ...) test(#a) ND_DETAIL_EACH_3(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_5(test, a, ...) test(#a) ND_DETAIL_EACH_4(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_6(test, a, ...) test(#a) ND_DETAIL_EACH_5(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_7(test, a, ...) test(#a) ND_DETAIL_EACH_6(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_8(test, a, ...) test(#a) ND_DETAIL_EACH_7(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_9(test, a, ...) test(#a) ND_DETAIL_EACH_8(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_10(test, a, ...) test(#a) ND_DETAIL_EACH_9(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_11(test, a, ...) test(#a) ND_DETAIL_EACH_10(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_12(test, a, ...) test(#a) ND_DETAIL_EACH_11(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_13(test, a, ...) test(#a) ND_DETAIL_EACH_12(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_14(test, a, ...) test(#a) ND_DETAIL_EACH_13(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_15(test, a, ...) test(#a) ND_DETAIL_EACH_14(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_16(test, a, ...) test(#a) ND_DETAIL_EACH_15(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_17(test, a, ...) test(#a) ND_DETAIL_EACH_16(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_18(test, a, ...) test(#a) ND_DETAIL_EACH_17(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_19(test, a, ...) test(#a) ND_DETAIL_EACH_18(test, __VA_ARGS__)
+#define ND_DETAIL_EACH_20(test, a, ...) test(#a) ND_DETAIL_EACH_19(test, __VA_ARGS__)
 
 /* A goto past a guard would end something that never began. clang refuses such a jump by itself;
  * gcc does so only when it would enter the scope of a variably modified type. */
@@ -107,6 +161,8 @@ struct NDIndexUpdateOptions;
     ND_DETAIL_NAMED_GUARD(ND_DETAIL_JOIN(nd_guard_, __COUNTER__), Type, begin, end)
 /* clang-format on */
 
-#define ND_DETAIL_COUNT(Type, ...) (sizeof((Type[]){__VA_ARGS__}) / sizeof(Type))
+/* For a field that a release adds to an options struct. It then starts beyond the struct's former
+ * end, and not in padding, which the library copies from programs that were built before. */
+#define ND_DETAIL_ADDED __attribute__((aligned(8)))
 
 #endif

@@ -8,7 +8,7 @@
 
 /* A printf-style name, for use as an argument: nd_dict_get(model, ND_NAME("layer%d.bias", i)). */
 #define ND_NAME(...)                                                                               \
-    nd_format_name((char[ND_MAX_FORMATTED_NAME]){0}, ND_MAX_FORMATTED_NAME, __VA_ARGS__)
+    nd_format_name(ND_DETAIL_BUFFER(ND_MAX_FORMATTED_NAME), ND_MAX_FORMATTED_NAME, __VA_ARGS__)
 
 /* What ND_NAME calls. Returns the buffer. A name that does not fit is an error, and gives NULL. */
 ND_API const char *nd_format_name(char *buffer, size_t capacity, const char *format, ...)

@@ -11,8 +11,7 @@ typedef struct NDContexts {
     size_t count;
     const NDContext *items;
 } NDContexts;
-#define ND_CONTEXTS(...)                                                                           \
-    ((NDContexts){ND_DETAIL_COUNT(NDContext, __VA_ARGS__), (NDContext[]){__VA_ARGS__}})
+#define ND_CONTEXTS(...) ND_DETAIL_LIST(NDContexts, NDContext, __VA_ARGS__)
 
 typedef struct NDSplitAndLoadOptions {
     size_t size;

@@ -3,12 +3,13 @@
 #define NDARRAY_TYPES_H
 
 #include <ndarray/keywords.h>
+#include <ndarray/lists.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define ND_VERSION_MAJOR 0
-#define ND_VERSION_MINOR 1
+#define ND_VERSION_MINOR 2
 #define ND_VERSION_PATCH 0
 
 /* The version of the library that is running, as "major.minor.patch". */
@@ -67,7 +68,7 @@ typedef struct NDShape {
     int ndim;
     int64_t dims[ND_MAX_AXES];
 } NDShape;
-#define ND_SHAPE(...) ((NDShape){(int)ND_DETAIL_COUNT(int64_t, __VA_ARGS__), {__VA_ARGS__}})
+#define ND_SHAPE(...) ND_DETAIL_TUPLE(NDShape, int64_t, __VA_ARGS__)
 #define ND_SHAPE_0D ((NDShape){0, {0}})
 
 /* Whether two shapes have the same extents. A failed call's shape equals nothing. */
@@ -78,7 +79,7 @@ typedef struct NDAxes {
     int count;
     int axes[ND_MAX_AXES];
 } NDAxes;
-#define ND_AXES(...) ((NDAxes){(int)ND_DETAIL_COUNT(int, __VA_ARGS__), {__VA_ARGS__}})
+#define ND_AXES(...) ND_DETAIL_TUPLE(NDAxes, int, __VA_ARGS__)
 
 /* What an `axis` option holds when no axis is given. */
 #define ND_NO_AXIS INT32_MIN
@@ -88,30 +89,28 @@ typedef struct NDValues {
     size_t count;
     const double *values;
 } NDValues;
-#define ND_VALUES(...) ((NDValues){ND_DETAIL_COUNT(double, __VA_ARGS__), (double[]){__VA_ARGS__}})
+#define ND_VALUES(...) ND_DETAIL_LIST(NDValues, double, __VA_ARGS__)
 
 /* A list of integers, borrowed for the length of a call. */
 typedef struct NDIntegers {
     size_t count;
     const int64_t *values;
 } NDIntegers;
-#define ND_INTEGERS(...)                                                                           \
-    ((NDIntegers){ND_DETAIL_COUNT(int64_t, __VA_ARGS__), (int64_t[]){__VA_ARGS__}})
+#define ND_INTEGERS(...) ND_DETAIL_LIST(NDIntegers, int64_t, __VA_ARGS__)
 
 /* A list of names, borrowed for the length of a call. */
 typedef struct NDNames {
     size_t count;
     const char *const *names;
 } NDNames;
-#define ND_NAMES(...)                                                                              \
-    ((NDNames){ND_DETAIL_COUNT(const char *, __VA_ARGS__), (const char *[]){__VA_ARGS__}})
+#define ND_NAMES(...) ND_DETAIL_LIST(NDNames, const char *, __VA_ARGS__)
 
 /* A list of arrays, borrowed for the length of a call. */
 typedef struct NDList {
     size_t count;
     NDArray *const *arrays;
 } NDList;
-#define ND_LIST(...) ((NDList){ND_DETAIL_COUNT(NDArray *, __VA_ARGS__), (NDArray *[]){__VA_ARGS__}})
+#define ND_LIST(...) ND_DETAIL_LIST(NDList, NDArray *, __VA_ARGS__)
 
 typedef enum NDDeviceType {
     ND_DEVICE_INVALID = -1, /* from a failed call */

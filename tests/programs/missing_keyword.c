@@ -1,6 +1,8 @@
-/* This must draw a warning: the 1 is not taken for the axis. */
+/* Each CALL that tests/scripts/install.sh puts here must fail to compile. */
 #include <ndarray.h>
 
-int main(void) {
-    return nd_sum(nd_ones(ND_SHAPE(2, 3)), 1) == NULL;
+NDArray *misuse(NDArray *x, int i);
+
+NDArray *misuse(NDArray *x, int i) {
+    return CALL;
 }

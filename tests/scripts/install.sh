@@ -40,6 +40,12 @@ if [ -e "$lib/libndarray-mpi.so" ]; then
     expect test "$(nm -D --defined-only "$lib/libndarray-mpi.so" | awk '{print $3}')" = nd_mpi_world
 fi
 
+# refuses COMPILER CALL MESSAGE
+refuses() {
+    expect_failure "$1" -fsyntax-only $(pkg-config --cflags ndarray) "-DCALL=$2" tests/programs/missing_keyword.c
+    expect_output "error: .*$3"
+}
+
 for compiler in gcc clang $(command -v gcc-11); do
     for header in "$1"/include/ndarray/*.h; do
         printf '#include "%s"\nint unit;\n' "$header" >"$work/alone.c"
@@ -49,13 +55,24 @@ for compiler in gcc clang $(command -v gcc-11); do
     expect "$work/program"
     expect_failure $compiler -fsyntax-only $(pkg-config --cflags ndarray) tests/programs/goto_past_guard.c
     expect_output 'jump'
-    for level in -O0 -O2; do
-        expect $compiler $level -c $(pkg-config --cflags ndarray) tests/programs/missing_keyword.c -o /dev/null
-        expect_output 'warning: .*needs its keyword'
+    for call in 'nd_sum(x, 1)' 'nd_softmax(x, i)' 'nd_arange(0, 10, 2)' 'nd_arange(0, 10, .5)' \
+        'nd_fully_connected(x, x, x)' 'nd_softmax(x, .axis = 0, 2)'; do
+        refuses $compiler "$call" 'needs its keyword'
+    done
+    refuses $compiler 'nd_index(x, ND_ALL, -1)' 'write ND_AT'
+done
+for compiler in $(command -v gcc-12) clang; do
+    for call in 'nd_index(x, i)' 'nd_convolution(x, x, .pad = 1)' 'nd_dropout(x, 0.5, .key = i)'; do
+        refuses $compiler "$call" 'missing-braces'
     done
 done
 
 expect g++ -std=c++11 -Wall -Werror -x c++ tests/programs/plain_functions.c \
     $(pkg-config --cflags --libs ndarray) -o "$work/program"
 expect "$work/program"
+for compiler in g++ clang++; do
+    expect $compiler -std=c++11 -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers tests/programs/lists.cpp \
+        $(pkg-config --cflags --libs ndarray) -o "$work/program"
+    expect "$work/program"
+done
 echo "The installation is sound."
