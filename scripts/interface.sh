@@ -5,7 +5,7 @@
 set -eu
 preprocess() { echo '#include <ndarray.h>' | ${CC:-cc} -std=c11 -E -Iinclude "$@" -x c -; }
 
-preprocess -P | tr '\n' ' ' | sed -e 's/  */ /g' -e 's/_Bool/bool/g' | awk -v RS=';' '
+preprocess -P | tr '\n' ' ' | sed -e 's/  */ /g' -e 's/_Bool/bool/g' -e 's/__attribute__((aligned(8))) //g' | awk -v RS=';' '
 function trimmed(text) {
     gsub(/^[ }]+| +$/, "", text)
     return text

@@ -18,7 +18,10 @@ typedef struct NDCreateOptions {
 /* A number for use as an operand: it has no axes, and takes its dtype and context from the other
  * operands. */
 ND_API NDArray *nd_scalar(double value, const NDCallOptions *options);
-#define nd_scalar(...) ND_DETAIL_CALL(1, nd_scalar, NDCallOptions, __VA_ARGS__)
+
+/* What the macro calls, so that an int64 is not rounded to a double on its way. */
+ND_API NDArray *nd_scalar_exact(long double value, const NDCallOptions *options);
+#define nd_scalar(...) ND_DETAIL_CALL(1, nd_scalar_exact, NDCallOptions, __VA_ARGS__)
 
 /* The given numbers in row-major order: nd_array(ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2)). */
 ND_API NDArray *nd_array(NDValues values, NDShape shape, const NDCreateOptions *options);
@@ -44,7 +47,10 @@ ND_API NDArray *nd_ones(NDShape shape, const NDCreateOptions *options);
 
 /* One value throughout. */
 ND_API NDArray *nd_full(NDShape shape, double value, const NDCreateOptions *options);
-#define nd_full(...) ND_DETAIL_CALL(2, nd_full, NDCreateOptions, __VA_ARGS__)
+
+/* What the macro calls, so that an int64 is not rounded to a double on its way. */
+ND_API NDArray *nd_full_exact(NDShape shape, long double value, const NDCreateOptions *options);
+#define nd_full(...) ND_DETAIL_CALL(2, nd_full_exact, NDCreateOptions, __VA_ARGS__)
 
 /* Zeros of data's shape. */
 ND_API NDArray *nd_zeros_like(NDArray *data, const NDCreateOptions *options);
@@ -67,7 +73,11 @@ typedef struct NDArangeOptions {
 
 /* start, start + step, ... up to but not including stop. */
 ND_API NDArray *nd_arange(double start, double stop, const NDArangeOptions *options);
-#define nd_arange(...) ND_DETAIL_CALL(2, nd_arange, NDArangeOptions, __VA_ARGS__)
+
+/* What the macro calls, so that an int64 is not rounded to a double on its way. */
+ND_API NDArray *nd_arange_exact(long double start, long double stop,
+                                const NDArangeOptions *options);
+#define nd_arange(...) ND_DETAIL_CALL(2, nd_arange_exact, NDArangeOptions, __VA_ARGS__)
 
 typedef struct NDLinspaceOptions {
     size_t size;
@@ -82,7 +92,11 @@ typedef struct NDLinspaceOptions {
 /* num evenly spaced values. Integers truncate. */
 ND_API NDArray *nd_linspace(double start, double stop, int64_t num,
                             const NDLinspaceOptions *options);
-#define nd_linspace(...) ND_DETAIL_CALL(3, nd_linspace, NDLinspaceOptions, __VA_ARGS__)
+
+/* What the macro calls, so that an int64 is not rounded to a double on its way. */
+ND_API NDArray *nd_linspace_exact(long double start, long double stop, int64_t num,
+                                  const NDLinspaceOptions *options);
+#define nd_linspace(...) ND_DETAIL_CALL(3, nd_linspace_exact, NDLinspaceOptions, __VA_ARGS__)
 
 typedef struct NDEyeOptions {
     size_t size;

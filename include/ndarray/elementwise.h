@@ -196,9 +196,14 @@ ND_API NDArray *nd_subtract(NDArray *a, NDArray *b, const NDOptions *options);
 ND_API NDArray *nd_multiply(NDArray *a, NDArray *b, const NDOptions *options);
 #define nd_multiply(...) ND_DETAIL_CALL(2, nd_multiply, NDOptions, __VA_ARGS__)
 
-/* a / b. Integers truncate, and give 0 where b is 0. */
+/* a / b. Integers truncate, and give 0 where b is 0. Dividing an 8-bit array by a number is an
+ * error. */
 ND_API NDArray *nd_divide(NDArray *a, NDArray *b, const NDOptions *options);
 #define nd_divide(...) ND_DETAIL_CALL(2, nd_divide, NDOptions, __VA_ARGS__)
+
+/* Python's a // b, which rounds down. Integers give 0 where b is 0. */
+ND_API NDArray *nd_floor_divide(NDArray *a, NDArray *b, const NDOptions *options);
+#define nd_floor_divide(...) ND_DETAIL_CALL(2, nd_floor_divide, NDOptions, __VA_ARGS__)
 
 /* a to the power b. */
 ND_API NDArray *nd_power(NDArray *a, NDArray *b, const NDOptions *options);
@@ -262,7 +267,11 @@ ND_API NDArray *nd_add_n(NDList arrays, const NDOptions *options);
 
 /* x, held within the bounds. Either may be infinite. */
 ND_API NDArray *nd_clip(NDArray *x, double a_min, double a_max, const NDOptions *options);
-#define nd_clip(...) ND_DETAIL_CALL(3, nd_clip, NDOptions, __VA_ARGS__)
+
+/* What the macro calls, so that an int64 is not rounded to a double on its way. */
+ND_API NDArray *nd_clip_exact(NDArray *x, long double a_min, long double a_max,
+                              const NDOptions *options);
+#define nd_clip(...) ND_DETAIL_CALL(3, nd_clip_exact, NDOptions, __VA_ARGS__)
 
 typedef struct NDCloseOptions {
     size_t size;

@@ -1,6 +1,6 @@
-/* Operators that take indices. Those may have any dtype, and floats truncate. Unless an operator
- * has a mode, an index counts from the end if negative, and one out of range fails the result when
- * it is read. */
+/* Operators that take indices. Those may have any dtype, but must be whole numbers. By default an
+ * index counts from the end if it is negative, and one that is out of range fails the result when
+ * that is read. */
 #ifndef NDARRAY_GATHERING_H
 #define NDARRAY_GATHERING_H
 
@@ -10,6 +10,7 @@ typedef enum NDIndexMode {
     ND_MODE_CLIP = 0,  /* to the nearest end */
     ND_MODE_WRAP = 1,  /* modulo the extent */
     ND_MODE_RAISE = 2, /* the result fails when it is read; negative indices too */
+    ND_MODE_CHECK = 3, /* the same, but a negative index counts from the end */
 } NDIndexMode;
 
 typedef struct NDTakeOptions {
@@ -17,9 +18,9 @@ typedef struct NDTakeOptions {
     const char *where;
     NDArray *out;
     int axis;
-    NDIndexMode mode; /* left out: clip */
+    NDIndexMode mode;
 } NDTakeOptions;
-#define ND_DETAIL_DEFAULTS_NDTakeOptions .out = ND_ABSENT,
+#define ND_DETAIL_DEFAULTS_NDTakeOptions .out = ND_ABSENT, .mode = ND_MODE_CHECK,
 
 /* The slices at these indices, whose shape takes the place of the axis. */
 ND_API NDArray *nd_take(NDArray *data, NDArray *indices, const NDTakeOptions *options);
@@ -30,10 +31,10 @@ typedef struct NDPickOptions {
     const char *where;
     NDArray *out;
     int axis;
-    NDIndexMode mode; /* left out: clip */
+    NDIndexMode mode;
     bool keepdims;
 } NDPickOptions;
-#define ND_DETAIL_DEFAULTS_NDPickOptions .out = ND_ABSENT, .axis = -1,
+#define ND_DETAIL_DEFAULTS_NDPickOptions .out = ND_ABSENT, .axis = -1, .mode = ND_MODE_CHECK,
 
 /* One element along the axis for each index, which has data's shape without that axis. */
 ND_API NDArray *nd_pick(NDArray *data, NDArray *index, const NDPickOptions *options);

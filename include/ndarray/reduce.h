@@ -1,4 +1,5 @@
-/* Reductions. Reducing every axis gives shape (1,), and the dtype stays that of the input. */
+/* Reductions. Reducing every axis gives shape (1,). Floats keep their dtype. Sums and products of
+ * integers and bools are int64, and their means float32, unless `dtype` or `out` says otherwise. */
 #ifndef NDARRAY_REDUCE_H
 #define NDARRAY_REDUCE_H
 
@@ -11,8 +12,9 @@ typedef struct NDReduceOptions {
     NDArray *out;
     int axis;
     NDAxes axes;
-    bool keepdims; /* keep reduced axes, with extent 1 */
-    bool exclude;  /* reduce the axes that are not listed */
+    bool keepdims;                 /* keep reduced axes, with extent 1 */
+    bool exclude;                  /* reduce the axes that are not listed */
+    ND_DETAIL_ADDED NDDType dtype; /* the result's */
 } NDReduceOptions;
 #define ND_DETAIL_DEFAULTS_NDReduceOptions .out = ND_ABSENT, .axis = ND_NO_AXIS,
 
@@ -20,7 +22,7 @@ typedef struct NDReduceOptions {
 ND_API NDArray *nd_sum(NDArray *data, const NDReduceOptions *options);
 #define nd_sum(...) ND_DETAIL_CALL(1, nd_sum, NDReduceOptions, __VA_ARGS__)
 
-/* The mean. Integers truncate. */
+/* The mean. One whose dtype is an integer is truncated. */
 ND_API NDArray *nd_mean(NDArray *data, const NDReduceOptions *options);
 #define nd_mean(...) ND_DETAIL_CALL(1, nd_mean, NDReduceOptions, __VA_ARGS__)
 
@@ -137,7 +139,7 @@ typedef struct NDCumsumOptions {
     const char *where;
     NDArray *out;
     int axis;      /* left out: along the flattened array */
-    NDDType dtype; /* the input is cast to it first */
+    NDDType dtype; /* the result's; left out, as for nd_sum */
 } NDCumsumOptions;
 #define ND_DETAIL_DEFAULTS_NDCumsumOptions .out = ND_ABSENT, .axis = ND_NO_AXIS,
 

@@ -2,6 +2,11 @@
 #include "autograd/accumulator.h"
 
 #include "base/memory.h"
+#include "ndarray/recipe.h"
+
+enum {
+    FEWEST_ELEMENTS_TO_SETTLE = 1 << 18
+};
 
 static Array *zeros_for(const TapeNode *node, const NDShape *shape) {
     return array_constant(shape, node->dtype, node->device, 0);
@@ -34,6 +39,15 @@ static bool add_in_place(Accumulator *sum, const Layout *layout, Array *gradient
     return written != NULL;
 }
 
+/* A deferred sum keeps all of its terms alive, so a large one is computed at every second term. */
+static bool settle(Accumulator *sum) {
+    if (++sum->waiting_terms < 2 || array_size(sum->value) < FEWEST_ELEMENTS_TO_SETTLE) {
+        return true;
+    }
+    sum->waiting_terms = 0;
+    return storage_compute(sum->value->storage);
+}
+
 bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
     if (sum->value == NULL) {
         sum->value = array_retain(gradient);
@@ -49,7 +63,7 @@ bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
         array_release(sum->value);
         sum->value = total;
     }
-    return total != NULL;
+    return total != NULL && settle(sum);
 }
 
 Array *accumulator_lend(Accumulator *sum, const Layout *layout) {

@@ -19,7 +19,8 @@ typedef struct Arithmetic {
 typedef struct Accumulator {
     TapeNode *node;
     const Arithmetic *arithmetic;
-    Array *value; /* NULL while the gradient is zero */
+    Array *value;      /* NULL while the gradient is zero */
+    int waiting_terms; /* that `value` keeps alive while it is deferred */
     bool is_spread;
     Layout covered;  /* the elements of the storage that `value` is the gradient of */
     Array **results; /* in place of those, for a node with several results: each one's gradient */

@@ -4,6 +4,27 @@
 #include "base/call.h"
 #include "base/recycling.h"
 
+static TapeNode *leaves;
+
+TapeNode *newest_leaf(void) {
+    return leaves;
+}
+
+static void list_leaf(TapeNode *leaf) {
+    leaf->older_leaf = leaves;
+    if (leaves != NULL) {
+        leaves->newer_leaf = leaf;
+    }
+    leaves = leaf;
+}
+
+static void unlist_leaf(const TapeNode *leaf) {
+    *(leaf->newer_leaf != NULL ? &leaf->newer_leaf->older_leaf : &leaves) = leaf->older_leaf;
+    if (leaf->older_leaf != NULL) {
+        leaf->older_leaf->newer_leaf = leaf->newer_leaf;
+    }
+}
+
 TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
     static uint64_t next_sequence;
     size_t bytes = sizeof(TapeNode) + (size_t)edge_count * sizeof(Edge) + parameters_size;
@@ -12,6 +33,9 @@ TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
         *node = (TapeNode){.references = 1, .sequence = ++next_sequence, .kind = kind};
         node->bytes = bytes;
         node->site = call_site();
+    }
+    if (node != NULL && kind == NODE_LEAF) {
+        list_leaf(node);
     }
     return node;
 }
@@ -37,7 +61,7 @@ TapeNode *node_retain(TapeNode *node) {
 
 static void drop_reference(TapeNode *node, TapeNode **dead) {
     if (node != NULL && --node->references == 0) {
-        node->next_dead = *dead;
+        node->next_pending = *dead;
         *dead = node;
     }
 }
@@ -62,9 +86,12 @@ static void drop_contents(TapeNode *node, TapeNode **dead) {
 static void free_dead(TapeNode *dead) {
     while (dead != NULL) {
         TapeNode *node = dead;
-        dead = node->next_dead;
+        dead = node->next_pending;
         drop_contents(node, &dead);
-        array_release(node->gradient);
+        if (node->kind == NODE_LEAF) {
+            unlist_leaf(node);
+            array_release(node->gradient);
+        }
         recycle(node, node->bytes);
     }
 }

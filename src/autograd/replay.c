@@ -1,6 +1,7 @@
 /* Nodes are replayed in reverse order of creation, which is always a valid order. */
 #include "autograd/replay.h"
 
+#include "autograd/failure.h"
 #include "base/memory.h"
 
 static bool check_not_released(const TapeNode *node) {
@@ -117,7 +118,8 @@ static bool check_gradients_are_writable(const Replay *replay) {
 }
 
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
-    const Search search = {replay, node_new_mark(), oldest_wish(replay)};
+    replay->number = node_new_mark();
+    const Search search = {replay, replay->number, oldest_wish(replay)};
     for (size_t item = 0; item < head_count; item++) {
         if (!visit(&search, tape_node_of(heads[item]))) {
             return false;
@@ -209,7 +211,7 @@ static bool propagate_profiled(const Replay *replay, Accumulator *sum) {
     return propagated;
 }
 
-static bool deliver(Accumulator *sum) {
+static bool deliver(const Replay *replay, Accumulator *sum) {
     TapeNode *leaf = sum->node;
     OWNED Array *value = NULL;
     if (!accumulator_take(sum, &value, NULL)) {
@@ -220,6 +222,7 @@ static bool deliver(Accumulator *sum) {
     }
     sum->is_delivered = true;
     leaf->deliveries++;
+    leaf_note_delivery(leaf, replay);
     return value != NULL && leaf_receive_gradient(leaf, value);
 }
 
@@ -248,7 +251,7 @@ static bool deliver_after(const Replay *replay, size_t giver) {
         Accumulator *leaf = leaf_behind(replay, node, source);
         if (leaf != NULL && leaf->last_giver == giver && !leaf->is_delivered) {
             has_delivered = true;
-            if (!deliver(leaf)) {
+            if (!deliver(replay, leaf)) {
                 return false;
             }
         }
@@ -276,6 +279,7 @@ bool replay_propagate(Replay *replay, bool retain) {
             return false;
         }
         if (!retain) {
+            sum->node->replay = replay->number;
             node_empty(sum->node);
         }
     }
@@ -285,7 +289,7 @@ bool replay_propagate(Replay *replay, bool retain) {
 bool replay_deliver(Replay *replay) {
     for (size_t item = 0; item < replay->count; item++) {
         Accumulator *sum = &replay->sums[item];
-        if (sum->node->kind == NODE_LEAF && !sum->is_delivered && !deliver(sum)) {
+        if (sum->node->kind == NODE_LEAF && !sum->is_delivered && !deliver(replay, sum)) {
             return false;
         }
     }

@@ -28,6 +28,7 @@ typedef struct Replay {
     Accumulator *sums;        /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
+    uint64_t number; /* tells it from every other replay */
 } Replay;
 
 struct Flow {

@@ -40,9 +40,10 @@ struct TapeNode {
     uint64_t visit;
     size_t place; /* among the sums of the last replay that reached it */
     size_t bytes;
-    TapeNode *next_dead;
+    TapeNode *next_pending; /* for walks of the tape that may neither recurse nor allocate */
     NodeKind kind;
     bool released;
+    uint64_t replay; /* the number of the replay that released it, or last gave it a gradient */
     Site site;
 
     Layout region;
@@ -56,6 +57,10 @@ struct TapeNode {
     Array *gradient;
     uint64_t deliveries;       /* how many backward passes have reached it */
     uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
+    bool missed_backward;      /* one that would have reached it failed: see failure.h */
+    const void *delivering_thread;
+    TapeNode *newer_leaf; /* in the list of all leaves */
+    TapeNode *older_leaf;
 
     /* An operation. */
     const char *name;
@@ -128,10 +133,18 @@ Array *tape_revive(const Array *saved, const Edge *edge);
 /* Writes or adds a gradient of the leaf's shape, as it asked. It may take the value's buffer. */
 bool leaf_receive_gradient(const TapeNode *leaf, Array *value);
 
+/* Whether the gradient was written since an optimizer last used it. */
+static inline bool leaf_awaits_step(const TapeNode *leaf) {
+    return leaf->gradient != NULL && leaf->gradient->storage->version != leaf->consumed_version;
+}
+
 /* Makes the array a new leaf. */
 bool tape_attach(Array *array, NDGradReq request);
 
 TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size);
+
+/* The start of the list of all leaves. */
+TapeNode *newest_leaf(void);
 
 /* A value for `visit` that no node has yet. */
 uint64_t node_new_mark(void);

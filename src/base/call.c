@@ -10,6 +10,7 @@
 static uv_once_t once = UV_ONCE_INIT;
 static uv_mutex_t library_lock;
 static bool forked;
+void (*call_explain_memory_faults)(void);
 
 static _Thread_local int depth;
 static _Thread_local Site outermost;
@@ -80,11 +81,15 @@ void call_leave(const int *frame) {
     if (depth > 0) {
         return;
     }
+    const Fault *fault = fault_current();
+    if (fault->status == ND_ERROR_MEMORY && !forked && call_explain_memory_faults != NULL) {
+        call_explain_memory_faults();
+    }
     call_unlock();
     if (period.start != 0) {
         period_end_call(&period);
     }
-    if (fault_current()->status != ND_OK) {
+    if (fault->status != ND_OK) {
         error_publish(outermost);
     }
     if (errands != NULL) {

@@ -17,6 +17,10 @@ void call_leave(const int *frame);
 /* For housekeeping that no line of the user's asked for. It cannot fail, and is not profiled. */
 #define UNNAMED_CALL PUBLIC_CALL_AS(NULL, NULL)
 
+/* A higher layer sets this, under the lock. It adds to the message of a call that ends with
+ * ND_ERROR_MEMORY. */
+extern void (*call_explain_memory_faults)(void);
+
 /* What a call that returns a status should return. */
 NDStatus call_status(void);
 

@@ -75,12 +75,20 @@ int64_t dtype_exact_limit(NDDType dtype) {
     return facts[dtype].exact_limit;
 }
 
-bool dtype_check_number(NDDType dtype, double number) {
+bool dtype_check_number(NDDType dtype, Number number) {
     const DTypeFacts *type = &facts[dtype];
-    bool in_range = number >= type->lowest && number < (double)type->exact_limit + 1;
-    return dtype_is_float(dtype) || (in_range && number == trunc(number)) ||
-           FAIL(ND_ERROR_DTYPE, "%s cannot hold %.15g; cast the array to a dtype that can",
+    if (dtype_is_float(dtype)) {
+        return true;
+    }
+    bool in_range = number >= type->lowest && number <= (Number)type->exact_limit;
+    return (in_range && number == truncl(number)) ||
+           FAIL(ND_ERROR_DTYPE, "%s cannot hold %.15Lg; cast the array to a dtype that can",
                 type->name, number);
+}
+
+Scalar scalar_from_number(NDDType dtype, Number number) {
+    return dtype == ND_INT64 ? (Scalar){.as_long = (int64_t)number}
+                             : scalar_from_double(dtype, (double)number);
 }
 
 Scalar scalar_from_double(NDDType dtype, double number) {

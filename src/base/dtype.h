@@ -2,6 +2,7 @@
 #ifndef BASE_DTYPE_H
 #define BASE_DTYPE_H
 
+#include <float.h>
 #include <ndarray/types.h>
 
 enum {
@@ -25,6 +26,10 @@ typedef union Scalar {
     int64_t as_long;
 } Scalar;
 
+/* A number as a user gave it. This type holds every double and every int64 exactly. */
+typedef long double Number;
+_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every int64");
+
 /* Fails unless dtype is one of the nine. The functions below assume that it is. */
 bool dtype_check(NDDType dtype);
 bool dtype_from_name(const char *name, NDDType *dtype);
@@ -39,10 +44,11 @@ NDDType dtype_widened(NDDType dtype);
 int64_t dtype_exact_limit(NDDType dtype);
 
 /* Fails if an integer dtype cannot hold the number exactly. Floats round instead. */
-bool dtype_check_number(NDDType dtype, double number);
+bool dtype_check_number(NDDType dtype, Number number);
 
 /* Rounds, or for integers truncates, a number that is in the dtype's range. */
 Scalar scalar_from_double(NDDType dtype, double number);
+Scalar scalar_from_number(NDDType dtype, Number number);
 double scalar_to_double(NDDType dtype, Scalar scalar);
 
 Scalar element_read(NDDType dtype, const void *elements, int64_t position);

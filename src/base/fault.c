@@ -49,6 +49,15 @@ void fault_prefix(const char *format, ...) {
     snprintf(current.message + length, sizeof current.message - length, "%s", cause);
 }
 
+void fault_append(const char *format, ...) {
+    char *message = fault_current()->message;
+    size_t length = strlen(message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + length, FAULT_MESSAGE_SIZE - length, format, arguments);
+    va_end(arguments);
+}
+
 bool fault_from_failed_call(NDStatus status, const char *message) {
     const NDError *standing = nd_last_error();
     if (current.status == ND_OK && standing != NULL) {

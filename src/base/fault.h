@@ -31,6 +31,9 @@ void fault_clear(void);
 /* Puts context, such as a file's name, in front of the recorded message. */
 void fault_prefix(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Puts more after it. */
+void fault_append(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* For a NULL or invalid argument, which a failed call may have returned: quiet while that call's
  * error stands, and an error of its own otherwise. Returns false. */
 bool fault_from_failed_call(NDStatus status, const char *message);

@@ -1,6 +1,8 @@
 /* Arithmetic on strided layouts. */
 #include "base/layout.h"
 
+#include <stdlib.h>
+
 #include <string.h>
 
 void layout_make_dense(Layout *layout, const NDShape *shape) {
@@ -42,6 +44,37 @@ Range layout_range(const Layout *layout) {
         range.end += max_int64(reach, 0);
     }
     return range;
+}
+
+/* Covers every position, but for the multiples of the period that some axes add. */
+static Range range_within_period(const Layout *layout, int64_t period) {
+    Layout rest = *layout;
+    for (int axis = 0; axis < rest.shape.ndim; axis++) {
+        rest.strides[axis] = rest.strides[axis] % period == 0 ? 0 : rest.strides[axis];
+    }
+    return layout_range(&rest);
+}
+
+static bool are_apart_modulo(const Layout *left, const Layout *right, int64_t period) {
+    Range first = range_within_period(left, period);
+    Range second = range_within_period(right, period);
+    int64_t distance = ((second.first - first.first) % period + period) % period;
+    return distance >= first.end - first.first && distance + second.end - second.first <= period;
+}
+
+static bool are_apart_by_a_stride(const Layout *layout, const Layout *other) {
+    for (int axis = 0; axis < layout->shape.ndim; axis++) {
+        int64_t period = llabs(layout->strides[axis]);
+        if (period > 1 && are_apart_modulo(layout, other, period)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool layouts_may_meet(const Layout *left, const Layout *right) {
+    return ranges_overlap(layout_range(left), layout_range(right)) &&
+           !are_apart_by_a_stride(left, right) && !are_apart_by_a_stride(right, left);
 }
 
 bool layout_equal(const Layout *left, const Layout *right) {

@@ -30,6 +30,10 @@ bool layout_is_dense(const Layout *layout);
 /* The least range that covers every element. */
 Range layout_range(const Layout *layout);
 
+/* False only if the two have no position in common. Unlike their ranges, it tells apart blocks of
+ * columns, which interleave. */
+bool layouts_may_meet(const Layout *left, const Layout *right);
+
 /* Whether both have one shape, and put each element in the same place. */
 bool layout_equal(const Layout *left, const Layout *right);
 

@@ -30,7 +30,7 @@ bool indices_check(const Kernel *kernel) {
 }
 
 static int64_t position_of(int64_t index, ResolveKernel resolve) {
-    if ((uint64_t)index < (uint64_t)resolve.extent) {
+    if ((uint64_t)index < (uint64_t)resolve.extent || resolve.mode == INDEX_UNBOUNDED) {
         return index;
     }
     if (resolve.mode == INDEX_CLIP) {

@@ -13,10 +13,28 @@ typedef struct Scores {
     Span spare;
 } Scores;
 
+/* A row's maximum is infinite only if the row has no NaN, so each NaN there is inf - inf. Taking
+ * that as 0 gives the limit, in which the infinite scores share all of the probability. */
+static void settle_infinities(const RowBlock *block, const Affine *map, void *row, int64_t length) {
+    NDDType dtype = block->compute == COMPUTE_FLOAT ? ND_FLOAT32 : ND_FLOAT64;
+    for (int64_t item = 0; item < length; item++) {
+        if (isnan(scalar_to_double(dtype, element_read(dtype, row, item)))) {
+            element_write(dtype, row, item, scalar_from_double(dtype, map->addend));
+        }
+    }
+}
+
 static void shift_span(Scores *scores, int64_t first, void *results) {
     const RowBlock *block = scores->block;
+    int64_t length = span_length(block, first);
     loops.affine[block->compute](results, span_load(block, 0, first, &scores->spare), scores->maps,
-                                 block->rows, span_length(block, first));
+                                 block->rows, length);
+    for (int64_t row = 0; row < block->rows; row++) {
+        if (scores->maps[row].shift == INFINITY) {
+            size_t offset = (size_t)(row * length) * compute_size(block->compute);
+            settle_infinities(block, &scores->maps[row], (char *)results + offset, length);
+        }
+    }
 }
 
 static void exponentiate_span(Scores *scores, int64_t first, void *results) {
@@ -81,7 +99,8 @@ static void store_losses(Scores *scores) {
         const Affine *map = &scores->maps[row];
         double score =
             walk_number(&block->walks[0], (block->first_row + row) * block->length + labels[row]);
-        losses[row] = log(scores->totals[row].as_double) - (score - map->shift) * map->scale;
+        double gap = score == map->shift ? 0 : score - map->shift;
+        losses[row] = log(scores->totals[row].as_double) - gap * map->scale;
     }
     loops.convert[COMPUTE_DOUBLE][block->compute](&tile, losses, NULL, NULL, (int)block->rows);
     walk_store(&block->walks[2], block->first_row, (int)block->rows, &tile);

@@ -25,3 +25,16 @@ static inline T NAMED(modulo)(T x, T divisor) {
     T rest = divisor == 0 ? 0 : fmod(x, divisor);
     return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
 }
+
+/* Python's a // b. The floor of a rounded quotient could be one too large, as that of 1 / 0.1 is.
+ */
+static inline T NAMED(floor_quotient)(T x, T divisor) {
+    T rest = divisor == 0 ? 0 : fmod(x, divisor);
+    T whole = round((x - rest) / divisor);
+    return rest != 0 && (rest < 0) != (divisor < 0) ? whole - 1 : whole;
+}
+
+/* A product in which a factor of 0 wins over an infinity or a NaN. */
+static inline T NAMED(absorb)(T factor, T product) {
+    return ((factor == 0) & (product != product)) ? 0 : product;
+}

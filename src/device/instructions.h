@@ -31,6 +31,8 @@
     BOTH(IS_NAN, 1, a != a, 0)                                                                     \
     BOTH(IS_INFINITE, 1, fabs(a) == INFINITY, 0)                                                   \
     BOTH(IS_FINITE, 1, fabs(a) < INFINITY, 1)                                                      \
+    BOTH(CUBE, 1, a * a * a, (U)a * (U)a * (U)a)                                                   \
+    FLOAT(RSQUARE, 1, (1 / a) * (1 / a))                                                           \
     FLOAT(RSQRT, 1, 1 / sqrt(a))                                                                   \
     FLOAT(RCBRT, 1, 1 / cbrt(a))                                                                   \
     FLOAT(DEGREES, 1, a * REAL(57.29577951308232))                                                 \
@@ -65,12 +67,17 @@
     BOTH(SUBTRACT, 2, a - b, (U)a - (U)b)                                                          \
     BOTH(MULTIPLY, 2, a * b, (U)a * (U)b)                                                          \
     BOTH(DIVIDE, 2, a / b, b == 0 ? 0 : b == -1 ? (T)(0 - (U)a) : a / b)                           \
+    BOTH(FLOOR_DIVIDE, 2, NAMED(floor_quotient)(a, b), AT_WIDTH(floor_quotient, a, b))             \
     BOTH(MODULO, 2, NAMED(modulo)(a, b), AT_WIDTH(modulo, a, b))                                   \
     FLOAT(HYPOT, 2, hypot(a, b))                                                                   \
     LIBRARY(POWER, 2, pow, u10)                                                                    \
     INTEGER(INTEGER_POWER, 2, AT_WIDTH(power, a, b))                                               \
-    FLOAT(TANH_BACKWARD, 2, a * (1 - b * b)) /* of the gradient and the output */                  \
-    FLOAT(SIGMOID_BACKWARD, 2, a * (b * (1 - b)))                                                  \
+    BOTH(CHAIN_TIMES, 2, NAMED(absorb)(a, a * b), 0) /* of a gradient and a slope */               \
+    BOTH(CHAIN_OVER, 2, NAMED(absorb)(a, a / b), 0)                                                \
+    BOTH(ZERO_WINS, 2, NAMED(absorb)(a, NAMED(absorb)(b, a * b)), 0)                               \
+    BOTH(GAP, 2, a == b ? 0 : a - b, 0) /* 0 between equal infinities */                           \
+    FLOAT(TANH_BACKWARD, 2, NAMED(absorb)(a, a * (1 - b * b))) /* of the gradient and the output */\
+    FLOAT(SIGMOID_BACKWARD, 2, NAMED(absorb)(a, a * (b * (1 - b))))                                \
     BOTH(MAXIMUM, 2, ((a >= b) | (a != a)) ? a : b, a >= b ? a : b)                                \
     BOTH(MINIMUM, 2, ((a <= b) | (a != a)) ? a : b, a <= b ? a : b)                                \
     BOTH(EQUAL, 2, a == b, a == b)                                                                 \
@@ -86,6 +93,7 @@
     INTEGER(RANDOM_BITS, 3, random_bits(a, b, c)) /* key, counter, how many; a and c are uniform */            \
     INTEGER(RANDOM_BELOW, 3, random_below_32(a, b, c)) /* key, counter, span */                    \
     INTEGER(WIDE_RANDOM_BELOW, 3, random_below_64(a, b, c))                                        \
+    INTEGER(HUGE_RANDOM_BELOW, 3, random_below_128(a, b, c))                                       \
     FLOAT(ERFINV, 1, NAMED(inverse_erf)(a)) /* this and the rest need special_math.h */            \
     FLOAT(POLYGAMMA, 2, NAMED(polygamma)(a, b))                                                    \
     FLOAT(GAMMA_SAMPLE, 3, NAMED(gamma_sample)(a, b, c))                                           \
@@ -102,6 +110,11 @@ typedef enum Opcode {
     OPCODE_LIMIT
 } Opcode;
 #undef INSTRUCTION_OPCODE
+
+/* Whether it gives a truth value. The table keeps those instructions in two runs. */
+#define OPCODE_IS_TEST(opcode)                                                                     \
+    (((opcode) >= OP_NOT && (opcode) <= OP_IS_FINITE) ||                                           \
+     ((opcode) >= OP_EQUAL && (opcode) <= OP_XOR))
 
 extern const uint8_t opcode_arities[OPCODE_LIMIT];
 

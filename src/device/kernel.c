@@ -4,6 +4,7 @@
 #include "base/fault.h"
 #include "device/pool.h"
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -62,9 +63,13 @@ IndexCheck kernel_index_check(const Kernel *kernel) {
         return (IndexCheck){&kernel->operands[1], 0, kernel->operands[0].layout.shape.dims[1]};
     }
     const ResolveKernel *resolve = &kernel->resolve;
-    if (kernel->kind != KERNEL_RESOLVE || resolve->mode == INDEX_CLIP ||
-        resolve->mode == INDEX_WRAP) {
+    if (kernel->kind != KERNEL_RESOLVE) {
         return (IndexCheck){NULL, 0, 0};
+    }
+    if (resolve->mode != INDEX_RAISE && resolve->mode != INDEX_PYTHON) {
+        const Operand *indices = &kernel->operands[0];
+        return (IndexCheck){dtype_is_float(indices->dtype) ? indices : NULL, -LARGEST_INDEX,
+                            LARGEST_INDEX + 1};
     }
     int64_t lowest = resolve->mode == INDEX_PYTHON ? -resolve->extent : 0;
     return (IndexCheck){&kernel->operands[0], lowest, resolve->extent};
@@ -134,7 +139,12 @@ TransferPlan transfer_plan(const Kernel *kernel) {
 
 bool kernel_fail_index(const Kernel *kernel, double index) {
     int64_t extent = kernel_index_check(kernel).extent;
-    if (kernel->kind == KERNEL_SOFTMAX) {
+    bool is_label = kernel->kind == KERNEL_SOFTMAX;
+    if (index - trunc(index) != 0 && (is_label || kernel->resolve.complaint == NULL)) {
+        return FAIL(ND_ERROR_INDEX, "%s %.7g is not a whole number", is_label ? "label" : "index",
+                    index);
+    }
+    if (is_label) {
         return FAIL(ND_ERROR_INDEX, "label %.15g is out of range for %" PRId64 " classes", index,
                     extent);
     }

@@ -92,11 +92,13 @@ typedef struct NormaliseKernel {
 typedef enum IndexMode {
     INDEX_CLIP,
     INDEX_WRAP,
-    INDEX_RAISE,  /* fails outside [0, extent) */
-    INDEX_PYTHON, /* a negative index counts from the end; fails outside [-extent, extent) */
+    INDEX_RAISE,     /* fails outside [0, extent) */
+    INDEX_PYTHON,    /* a negative index counts from the end; fails outside [-extent, extent) */
+    INDEX_UNBOUNDED, /* leaves every index as it is */
 } IndexMode;
 
-/* Turns indices of any dtype and shape into positions. Only a mode that fails may have extent 0. */
+/* Turns indices of any dtype and shape into positions. Every mode fails on a float that is not a
+ * whole number. Only a mode that checks the range may have extent 0. */
 typedef struct ResolveKernel {
     IndexMode mode;
     int64_t extent;
@@ -235,7 +237,10 @@ static inline const Operand *window_results(const Kernel *kernel) {
     return kernel->window.is_transposed ? kernel->operands : kernel_output(kernel);
 }
 
-/* The operand whose values make the kernel fail unless they are in [lowest, extent). */
+/* The operand whose values make the kernel fail unless they are in [lowest, extent). Kernels
+ * read a float that is not a whole number as INT64_MIN, and hold the others within LARGEST_INDEX.
+ */
+#define LARGEST_INDEX (INT64_C(1) << 62)
 typedef struct IndexCheck {
     const Operand *indices; /* NULL if the kernel cannot fail so */
     int64_t lowest;

@@ -25,6 +25,13 @@
     static inline int##bits##_t modulo_##bits(int##bits##_t value, int##bits##_t divisor) {        \
         int##bits##_t rest = divisor == 0 || divisor == -1 ? 0 : value % divisor;                  \
         return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;                   \
+    }                                                                                              \
+    static inline int##bits##_t floor_quotient_##bits(int##bits##_t value,                         \
+                                                      int##bits##_t divisor) {                     \
+        if (divisor == 0 || divisor == -1) {                                                       \
+            return divisor == 0 ? 0 : (int##bits##_t)(0 - (uint##bits##_t)value);                  \
+        }                                                                                          \
+        return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0));           \
     }
 INTEGER_HELPERS(32)
 INTEGER_HELPERS(64)
@@ -99,7 +106,8 @@ static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
 }
 
 /* Two draws, from the two halves of a split key, as one number of twice the width, modulo the span.
- * The products wrap just as jax.random.randint's do. */
+ * The products wrap just as jax.random.randint's do, so that a span of more than half the width
+ * gets only one draw's bits. */
 #define RANDOM_BELOW(bits)                                                                         \
     static inline int64_t random_below_##bits(int64_t key, int64_t counter, int64_t given_span) {  \
         uint##bits##_t span = (uint##bits##_t)given_span;                                          \
@@ -110,5 +118,21 @@ static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
     }
 RANDOM_BELOW(32)
 RANDOM_BELOW(64)
+
+static inline uint64_t high_product(uint64_t left, uint64_t right) {
+    uint64_t low_low = (left & 0xFFFFFFFFU) * (right & 0xFFFFFFFFU);
+    uint64_t high_low = (left >> 32) * (right & 0xFFFFFFFFU) + (low_low >> 32);
+    uint64_t low_high = (left & 0xFFFFFFFFU) * (right >> 32) + (high_low & 0xFFFFFFFFU);
+    return (left >> 32) * (right >> 32) + (high_low >> 32) + (low_high >> 32);
+}
+
+/* The span times a fraction of 128 random bits, which has no bias to speak of for any span. */
+static inline int64_t random_below_128(int64_t key, int64_t counter, int64_t given_span) {
+    uint64_t span = (uint64_t)given_span;
+    uint64_t high = threefry(threefry(key, 0), counter);
+    uint64_t low = threefry(threefry(key, 1), counter);
+    uint64_t middle = high * span;
+    return (int64_t)(high_product(high, span) + (middle + high_product(low, span) < middle));
+}
 
 #endif

@@ -190,11 +190,11 @@ Array *array_create(const NDShape *shape, NDDType dtype, Device *device) {
     return array;
 }
 
-Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, double value) {
+Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Number value) {
     Array *array = array_create(shape, dtype, device);
     if (array != NULL) {
         Recipe *recipe = storage_begin_recipe(array->storage, RECIPE_CONSTANT, shape);
-        recipe->ingredients[0] = (Ingredient){NULL, dtype, scalar_from_double(dtype, value)};
+        recipe->ingredients[0] = (Ingredient){NULL, dtype, scalar_from_number(dtype, value)};
     }
     return array;
 }

@@ -70,6 +70,9 @@ struct Storage {
     uint64_t serial;  /* greater than that of every older storage */
     uint64_t version; /* counts writes */
     bool is_frozen;
+    bool is_mask; /* holds the 0s and 1s of a comparison, which index as a mask: see ops/masks.h */
+    bool is_number; /* stands for the number from nd_scalar, which is then `number` */
+    Number number;
     Buffer *buffer;
     History *histories;
     Array *holds;
@@ -83,7 +86,8 @@ struct Array {
     Storage *storage;
     History *history; /* made when first needed */
     Holder holder;
-    bool is_gathered; /* a copy made by indexing, which its owner may mistake for a view */
+    bool is_gathered;      /* a copy made by indexing, which its owner may mistake for a view */
+    int64_t writes_passed; /* as a hold: those that lay between its elements */
     Array *previous_hold;
     Array *next_hold;
     Layout layout;
@@ -143,7 +147,7 @@ static inline void array_release_at(Array *const *array) {
 Array *array_create(const NDShape *shape, NDDType dtype, Device *device);
 
 /* The number must suit the dtype. It takes no memory until a kernel needs it spelled out. */
-Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, double value);
+Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Number value);
 
 /* The same storage through another layout, with no history. */
 Array *array_view(const Array *array, const Layout *layout);

@@ -14,30 +14,59 @@ static void release_array(void *array) {
 static const HandleType array_type = {"an array", release_array};
 static const HandleType number_type = {"a number from nd_scalar", free};
 
+/* The usual cause is a loop with no scope. */
+static void name_live_arrays(void) {
+    LineCount busiest;
+    size_t alive = handle_census(&array_type, &busiest);
+    if (busiest.count > 1) {
+        fault_append(". The program has %zu arrays alive, and %s made %zu of them; if that is in "
+                     "a loop, put an ND_SCOPE in its body",
+                     alive, busiest.where, busiest.count);
+    }
+}
+
 NDArray *array_into_handle(Array *array) {
+    call_explain_memory_faults = name_live_arrays;
     return handle_create(&array_type, array);
 }
 
 NDArray *(nd_scalar)(double value, const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    double *number = allocate(sizeof *number);
+    return nd_scalar_exact(value, options);
+}
+
+NDArray *nd_scalar_exact(long double value, const NDCallOptions *options) {
+    PUBLIC_CALL_AS("nd_scalar", options);
+    Number *number = allocate(sizeof *number);
     if (number != NULL) {
         *number = value;
     }
     return handle_create(&number_type, number);
 }
 
-bool handle_is_number(NDArray *handle, double *number) {
-    const double *found = handle_object_if(handle, &number_type);
+bool handle_is_number(NDArray *handle, Number *number) {
+    const Number *found = handle_object_if(handle, &number_type);
     if (found != NULL) {
         *number = *found;
     }
     return found != NULL;
 }
 
-Array *array_from_number(double number, NDDType dtype, Device *device) {
+Array *array_from_number(Number number, NDDType dtype, Device *device) {
     bool suits = device != NULL && dtype_check_number(dtype, number);
-    return suits ? array_constant(&ND_SHAPE_0D, dtype, device, number) : NULL;
+    Array *array = suits ? array_constant(&ND_SHAPE_0D, dtype, device, number) : NULL;
+    if (array != NULL) {
+        array->storage->is_number = true;
+        array->storage->number = number;
+    }
+    return array;
+}
+
+/* Kernels take a constant in the type that they compute in, and round only their results. */
+void number_keep_digits(Array *number) {
+    Ingredient *value = &number->storage->recipe.ingredients[0];
+    if (dtype_compute(value->dtype) == COMPUTE_FLOAT) {
+        value->constant = scalar_from_number(ND_FLOAT32, number->storage->number);
+    }
 }
 
 Array *array_from_target_handle(NDArray *handle) {
@@ -53,7 +82,7 @@ Array *array_from_handle(NDArray *handle) {
     if (array != NULL) {
         return array;
     }
-    double number = 0;
+    Number number = 0;
     if (handle_is_number(handle, &number)) {
         return array_from_number(number, ND_FLOAT32, device_for_context((NDContext){0}));
     }

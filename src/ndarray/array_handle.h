@@ -17,9 +17,12 @@ Array *array_if_handle_is_one(NDArray *handle);
 Array *array_from_target_handle(NDArray *handle);
 
 /* Whether the handle came from nd_scalar, and if so its number. Records no fault. */
-bool handle_is_number(NDArray *handle, double *number);
+bool handle_is_number(NDArray *handle, Number *number);
 
 /* A 0-d constant. Fails if the dtype cannot hold the number. */
-Array *array_from_number(double number, NDDType dtype, Device *device);
+Array *array_from_number(Number number, NDDType dtype, Device *device);
+
+/* Lets such a constant of a 16-bit float take part in arithmetic as a float32. */
+void number_keep_digits(Array *number);
 
 #endif

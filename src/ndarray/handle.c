@@ -18,6 +18,7 @@ enum {
 typedef struct Slot {
     const HandleType *type; /* NULL while the slot is free, or heads a ring */
     void *object;
+    const char *where; /* the line that made it */
     uint32_t generation;
     uint32_t ring; /* the head of its ring, or NO_SLOT when the caller owns it */
     uint32_t previous;
@@ -121,6 +122,7 @@ void *handle_create(const HandleType *type, void *object) {
     }
     table.slots[number].type = type;
     table.slots[number].object = object;
+    table.slots[number].where = call_site().where;
     table.live++;
     if (scope_depth > 0) {
         join_ring(number);
@@ -192,6 +194,39 @@ void *handle_object(const void *handle, const HandleType *type) {
 
 size_t handle_live_count(void) {
     return table.live;
+}
+
+enum {
+    MOST_LINES_COUNTED = 509
+};
+
+/* NULL if the table is full of other lines. */
+static LineCount *count_for(LineCount *lines, const char *where) {
+    for (size_t probe = 0; probe < MOST_LINES_COUNTED; probe++) {
+        LineCount *line = &lines[((uintptr_t)where + probe) % MOST_LINES_COUNTED];
+        if (line->where == NULL || line->where == where) {
+            line->where = where;
+            return line;
+        }
+    }
+    return NULL;
+}
+
+/* The counts are on the stack, since this runs when memory is short. */
+size_t handle_census(const HandleType *type, LineCount *busiest) {
+    LineCount lines[MOST_LINES_COUNTED] = {{0}};
+    size_t alive = 0;
+    *busiest = (LineCount){0};
+    for (size_t number = 1; number < table.count; number++) {
+        const Slot *slot = &table.slots[number];
+        bool is_counted = slot->type == type;
+        LineCount *line = is_counted && slot->where != NULL ? count_for(lines, slot->where) : NULL;
+        alive += is_counted;
+        if (line != NULL && ++line->count > busiest->count) {
+            *busiest = *line;
+        }
+    }
+    return alive;
 }
 
 static void free_handle(uint32_t number) {

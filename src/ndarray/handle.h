@@ -19,6 +19,14 @@ void *handle_object(const void *handle, const HandleType *type);
 /* The same, with no fault. */
 void *handle_object_if(const void *handle, const HandleType *type);
 
+typedef struct LineCount {
+    const char *where;
+    size_t count;
+} LineCount;
+
+/* Returns how many handles of the type are alive, and finds the user's line that made the most. */
+size_t handle_census(const HandleType *type, LineCount *busiest);
+
 /* For tests of leaks. */
 size_t handle_live_count(void);
 

@@ -221,7 +221,11 @@ Array *array_alias(Array *source, const Layout *layout) {
 
 Array *array_snapshot(Array *array) {
     Array *source = array_source(array);
-    return array_alias(source, &source->layout);
+    Array *snapshot = array_alias(source, &source->layout);
+    if (snapshot != NULL) {
+        snapshot->storage->is_mask = array->storage->is_mask;
+    }
+    return snapshot;
 }
 
 Array *array_copy(Array *array, NDDType dtype) {

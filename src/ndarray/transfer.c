@@ -42,7 +42,11 @@ Array *array_on_device(Array *array, Device *device) {
         return array_retain(array);
     }
     OWNED Array *copy = array_create(array_shape(array), array_dtype(array), device);
-    return copy != NULL && cross(copy, array) ? array_retain(copy) : NULL;
+    if (copy == NULL || !cross(copy, array)) {
+        return NULL;
+    }
+    copy->storage->is_mask = array->storage->is_mask;
+    return array_retain(copy);
 }
 
 static bool assign_across(Array *target, Array *value) {

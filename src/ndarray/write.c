@@ -3,6 +3,11 @@
 
 #include "ndarray/recipe.h"
 
+enum {
+    /* Comparing two layouts takes about as long as copying this many elements. */
+    ELEMENTS_PER_COMPARISON = 16
+};
+
 Write write_to(const Array *target, WriteKind kind) {
     return (Write){.storage = target->storage, .layout = target->layout, .kind = kind};
 }
@@ -22,6 +27,7 @@ static Array *copy_of(const Array *held) {
     if (copy == NULL) {
         return NULL;
     }
+    copy->storage->is_mask = held->storage->is_mask;
     Layout layout = layout_broadcast(&copy->layout, array_shape(held));
     return array_view(copy, &layout);
 }
@@ -34,8 +40,16 @@ Array *array_hold(const Array *array, Holder holder) {
     return copy != NULL ? hold_create(copy, holder) : NULL;
 }
 
+/* A hold whose elements interleave with the written ones, as an earlier column's do, may stay. Each
+ * later write must then look at it again, so it goes once that has cost as much as its copy. */
+static bool may_stay(Array *held, const Layout *written) {
+    return ++held->writes_passed <= array_size(held) / ELEMENTS_PER_COMPARISON &&
+           !layouts_may_meet(&held->layout, written);
+}
+
 /* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
-static bool evict_holds_within(Storage *storage, Range written) {
+static bool evict_holds_within(Storage *storage, const Layout *layout) {
+    Range written = layout_range(layout);
     if (storage->holds == NULL || !ranges_overlap(written, storage->held_range)) {
         return true;
     }
@@ -46,7 +60,7 @@ static bool evict_holds_within(Storage *storage, Range written) {
     for (Array *held = storage->holds; held != NULL; held = next) {
         next = held->next_hold;
         Range range = layout_range(&held->layout);
-        if (!ranges_overlap(range, written)) {
+        if (!ranges_overlap(range, written) || may_stay(held, layout)) {
             remaining.first = min_int64(remaining.first, range.first);
             remaining.end = max_int64(remaining.end, range.end);
             continue;
@@ -77,8 +91,7 @@ static bool reserve_heir(Write *write) {
 bool write_reserve(Write *write) {
     Storage *storage = write->storage;
     if (!replaces_everything(write)) {
-        return storage_compute(storage) &&
-               evict_holds_within(storage, layout_range(&write->layout));
+        return storage_compute(storage) && evict_holds_within(storage, &write->layout);
     }
     if (!reserve_heir(write)) {
         return false;
@@ -95,6 +108,7 @@ bool write_reserve(Write *write) {
 static void bequeath(Storage *storage, Storage *heir) {
     heir->buffer = storage->buffer;
     heir->recipe = storage->recipe;
+    heir->is_mask = storage->is_mask;
     storage->buffer = NULL;
     storage->recipe.kind = RECIPE_NONE;
     while (storage->holds != NULL) {
@@ -110,7 +124,11 @@ static void switch_buffer(Write *write) {
     if (write->fresh != NULL) {
         storage->buffer = write->fresh;
     }
-    storage->version += write->kind != WRITE_RECIPE;
+    if (write->kind != WRITE_RECIPE) {
+        storage->version++;
+        storage->is_mask = false;
+        storage->is_number = false;
+    }
 }
 
 void write_commit(Write *write, Operand *operand, Task *task, bool suspect) {

@@ -124,9 +124,15 @@ static inline long cell_position(const Layout *layout, Cell cell, long middle) {
 
 #define IS_INT(Type) (sizeof(Type) == sizeof(int) ? (Type)0.5F == 0 : false)
 
-/* An index of any dtype, truncated. NaN becomes one that is out of range. */
+/* For any dtype: the factor makes a float of an integer, for which trunc is not defined. */
+#define IS_WHOLE(value) ((value)-trunc((value)*1.0F) == 0)
+
+/* An index of any dtype. A float that is not a whole number becomes one that is out of range. */
 #define AS_INDEX(Type, value)                                                                      \
-    (IS_NAN(value) ? LONG_MIN : IS_INT(Type) ? WIDEN(value) : convert_long_sat(value))
+    (IS_INT(Type)      ? WIDEN(value)                                                              \
+     : (Type)0.5F == 0 ? (long)(value)                                                             \
+     : IS_WHOLE(value) ? clamp(convert_long_sat(value), -(1L << 62), 1L << 62)                     \
+                       : LONG_MIN)
 
 /* Tells the host of the first element whose index is out of range. */
 static inline void report_bad_index(__global int *status, long element) {

@@ -9,6 +9,9 @@
 
 #define SCORES(number) load_pack(input, row, number, share.end, -INFINITY)
 
+/* An infinite maximum is at no distance from itself, which gives the limit in place of NaN. */
+#define SHIFTED(score) (((score) == maximum ? 0 : (score)-maximum) * scale)
+
 __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const LABEL(stored) * labels, Layout label_layout,
                   __global INPUT(stored) * output, Layout to, __global int *status, Real scale,
@@ -31,11 +34,13 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
 
     Pack sum = 0;
     Pack lost = 0;
-    EACH_PACK(number, share.measured_end){
-        ADD_EXACTLY(Pack, sum, lost, exp((SCORES(number) - maximum) * scale))} Sum own =
-        sum_of(join_positive(sum, lost));
+    EACH_PACK(number, share.measured_end) {
+        Pack scores = SCORES(number);
+        ADD_EXACTLY(Pack, sum, lost, exp(SHIFTED(scores)))
+    }
+    Sum own = sum_of(join_positive(sum, lost));
     EACH_KNOWN(part) {
-        Real weight = exp((MEASURES(part).centre - maximum) * scale);
+        Real weight = exp(SHIFTED(MEASURES(part).centre));
         own = sum_add(own, sum_of(MEASURES(part).total * weight));
     }
     Real total = sum_value(own);
@@ -54,13 +59,14 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
             report_bad_index(status, share.place.output);
         } else {
             Real score = INPUT(load)(input, row.start + label * row.step);
-            INPUT(store)(output, target.start, log(total) - (score - maximum) * scale);
+            INPUT(store)(output, target.start, log(total) - SHIFTED(score));
         }
     }
 #else
     Real logarithm = log(total);
     EACH_PACK(number, share.written_end) {
-        Pack shifted = (SCORES(number) - maximum) * scale;
+        Pack scores = SCORES(number);
+        Pack shifted = SHIFTED(scores);
 #if defined(RESULT_LOGARITHMS)
         store_pack(output, target, number, share.end, shifted - logarithm);
 #else

@@ -1,5 +1,6 @@
 /* Activation functions that are formulas of other operators. Those with a gradient of their own
  * make one entry on the tape, and save only their input. */
+#include "ops/chain.h"
 #include "ops/compose.h"
 #include <math.h>
 
@@ -13,20 +14,24 @@ static NDArray *normal_density(NDArray *x) {
 
 static NDArray *silu_slope(NDArray *x) {
     NDArray *gate = nd_sigmoid(x);
-    return nd_multiply(gate, plus(nd_multiply(x, one_minus(gate)), 1));
+    return product_or_zero(gate, plus(product_or_zero(x, one_minus(gate)), 1));
+}
+
+static NDArray *soft_sign(NDArray *x) {
+    return choose(nd_isinf(x), nd_sign(x), nd_divide(x, plus(nd_abs(x), 1)));
 }
 
 /* ROW(name, aliases, help, value, slope) */
 /* clang-format off */
 #define ACTIVATIONS(ROW)                                                                           \
-    ROW(softsign, "", "x / (1 + |x|).", nd_divide(x, plus(nd_abs(x), 1)),                          \
+    ROW(softsign, "", "x / (1 + |x|).", soft_sign(x),                                              \
         nd_reciprocal(nd_square(plus(nd_abs(x), 1))))                                              \
     ROW(softrelu, "softplus", "log(1 + exp(x)), without overflow.",                                \
         nd_add(nd_relu(x), nd_log1p(nd_exp(nd_negative(nd_abs(x))))), nd_sigmoid(x))               \
     ROW(gelu, "", "x times the normal distribution function at x.",                                \
-        nd_multiply(x, normal_distribution(x)),                                                    \
-        nd_add(normal_distribution(x), nd_multiply(x, normal_density(x))))                         \
-    ROW(silu, "", "x * sigmoid(x).", nd_multiply(x, nd_sigmoid(x)), silu_slope(x))
+        product_or_zero(x, normal_distribution(x)),                                                \
+        nd_add(normal_distribution(x), product_or_zero(x, normal_density(x))))                     \
+    ROW(silu, "", "x * sigmoid(x).", product_or_zero(x, nd_sigmoid(x)), silu_slope(x))
 /* clang-format on */
 
 #define DEFINE_ACTIVATION(name, aliases, help, value, slope)                                       \
@@ -37,7 +42,7 @@ static NDArray *silu_slope(NDArray *x) {
     static NDArray *name##_gradient(const Backward *step) {                                        \
         NDDType dtype = step->edges[0].dtype;                                                      \
         NDArray *x = as_dtype(step->inputs[0], dtype_widened(dtype));                              \
-        return nd_multiply(step->gradient, as_dtype(slope, dtype));                                \
+        return chain(step->gradient, as_dtype(slope, dtype));                                      \
     }                                                                                              \
     COMPOSED_OPERATOR(name, aliases, "data", help, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,    \
                       .gradient = name##_gradient, .saves = {SAVES_FIRST});                        \
@@ -115,7 +120,7 @@ static NDArray *negative_side(const Composition *self, const NDLeakyReluOptions 
     NDArray *x = self->data;
     switch (options->act_type) {
     case ND_LEAKY_PRELU:
-        return nd_multiply(x, learned_slope(self));
+        return product_or_zero(x, learned_slope(self));
     case ND_LEAKY_RRELU:
         return nd_is_training() ? nd_multiply(x, nd_random_uniform_like(x, options->lower_bound,
                                                                         options->upper_bound))
@@ -125,7 +130,7 @@ static NDArray *negative_side(const Composition *self, const NDLeakyReluOptions 
     case ND_LEAKY_SELU:
         return exponential_side(x, selu_alpha);
     default:
-        return times(x, options->slope);
+        return product_or_zero(x, nd_scalar(options->slope));
     }
 }
 

@@ -2,7 +2,7 @@
  */
 #include "ops/anomaly.h"
 
-#include "ops/operator.h"
+#include "ops/checkpoint.h"
 #include <math.h>
 
 static Health health_of(Array *array) {
@@ -11,6 +11,7 @@ static Health health_of(Array *array) {
     }
     ND_SCOPE;
     ND_PAUSE;
+    OUTSIDE_CHECKPOINT;
     double greatest = nd_asscalar(nd_max(nd_abs(array_into_handle(array_retain(array)))));
     if (isnan(greatest)) {
         return HEALTH_NAN;

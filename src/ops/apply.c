@@ -3,6 +3,7 @@
 #include "ndarray/transfer.h"
 #include "ops/checkpoint.h"
 #include "ops/compose.h"
+#include "ops/masks.h"
 
 static const Schema plain = {sizeof(NDOptions), sizeof(NDOptions),
                              &(const NDOptions){ND_DEFAULTS(NDOptions)},
@@ -162,6 +163,7 @@ Array *operator_apply(const Call *call) {
     if (!check_call(call, &signature)) {
         return NULL;
     }
+    checkpoint_note_call(call);
     if (operator_is_composite(call->op)) {
         return apply_composite(call, &signature);
     }
@@ -169,7 +171,11 @@ Array *operator_apply(const Call *call) {
     if (!begin_recording(call, &signature, &node)) {
         return NULL;
     }
+    bool is_mask = call_leaves_mask(call);
     OWNED Array *result = checkpoint_note(call, node) ? run(call, &signature) : NULL;
+    if (result != NULL) {
+        result->storage->is_mask = is_mask;
+    }
     bool noted = result != NULL && tape_note_write(result, node);
     node_release(node);
     return noted ? array_retain(result) : NULL;

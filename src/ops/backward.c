@@ -1,5 +1,5 @@
 /* The public ways to run the tape backward. */
-#include "autograd/replay.h"
+#include "autograd/failure.h"
 #include "ops/families.h"
 
 static Array *add_arrays(Array *left, Array *right, Array *out) {
@@ -27,7 +27,7 @@ bool gradient_check_signature(const Array *gradient, const Edge *of, const char 
 }
 
 static Array *seed_for(const Array *head, NDArray *given) {
-    double number = 1;
+    Number number = 1;
     if (given == ND_ABSENT || handle_is_number(given, &number)) {
         return array_constant(array_shape(head), array_dtype(head), array_device(head), number);
     }
@@ -83,6 +83,9 @@ static bool run_replay(Replay *replay, NDList head_list, const NDGradOptions *op
                     seed_heads(replay, &heads, options->head_grads) &&
                     replay_propagate(replay, options->retain_graph || options->create_graph) &&
                     (replay->wish_count > 0 || replay_deliver(replay));
+    if (!replayed && replay->wish_count == 0 && !call_in_forked_child()) {
+        replay_mark_missed_leaves(replay, head_list);
+    }
     replay_end(replay);
     results_clear(&heads);
     return replayed;

@@ -42,6 +42,7 @@ static bool move_statistics(const Composition *self, const Centred *batch, int a
     int64_t count = shape_size(&self->shape) / self->shape.dims[axis];
     double correction = (double)count / (double)max_int64(count - options->ddof, 1);
     ND_PAUSE;
+    OUTSIDE_CHECKPOINT;
     Array *const *inputs = self->call->inputs;
     return move_statistic(inputs[MOVING_MEAN], batch->mean, options->momentum, 1) &&
            move_statistic(inputs[MOVING_VARIANCE], batch->variance, options->momentum, correction);

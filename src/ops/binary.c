@@ -10,14 +10,14 @@
     SMOOTH(subtract, SUBTRACT, NUMBERS, "broadcast_sub broadcast_minus elemwise_sub", "a - b.",    \
            0, g, 0, nd_negative(g))                                                                \
     SMOOTH(multiply, MULTIPLY, ANY, "broadcast_mul elemwise_mul", "a * b.",                        \
-           SAVES_SECOND, nd_multiply(g, b), SAVES_FIRST, nd_multiply(g, a))                        \
+           SAVES_SECOND, product_or_zero(g, b), SAVES_FIRST, product_or_zero(g, a))                \
     SMOOTH(divide, DIVIDE, NUMBERS, "broadcast_div elemwise_div true_divide",                      \
            "a / b. Integers truncate, and give 0 where b is 0.",                                   \
-           SAVES_SECOND, nd_divide(g, b),                                                          \
-           SAVES_SECOND | SAVES_OUTPUT, nd_negative(nd_multiply(g, nd_divide(y, b))))              \
+           SAVES_SECOND, chain_over(g, b),                                                         \
+           SAVES_SECOND | SAVES_OUTPUT, nd_negative(chain(g, nd_divide(y, b))))                    \
     SMOOTH(power, POWER, NUMBERS, "broadcast_power", "a to the power b.",                          \
-           SAVES_BOTH, nd_multiply(g, slope_by_base(a, b)),                                        \
-           SAVES_FIRST | SAVES_OUTPUT, nd_multiply(g, slope_by_exponent(a, y)))                    \
+           SAVES_BOTH, chain(g, slope_by_base(a, b)),                                              \
+           SAVES_FIRST | SAVES_OUTPUT, chain(g, slope_by_exponent(a, y)))                          \
     SMOOTH(maximum, MAXIMUM, ANY, "broadcast_maximum", "The greater of the two; NaN if either is.",\
            SAVES_BOTH, if_chosen(step, nd_greater_equal(a, b), nd_greater(a, b)),                  \
            SAVES_BOTH, if_chosen(step, nd_greater_equal(b, a), nd_greater(b, a)))                  \
@@ -26,10 +26,12 @@
            SAVES_BOTH, if_chosen(step, nd_lesser_equal(b, a), nd_lesser(b, a)))                    \
     SMOOTH(modulo, MODULO, NUMBERS, "broadcast_mod",                                               \
            "The remainder, with b's sign as in Python; 0 where b is 0.",                           \
-           0, g, SAVES_BOTH, nd_negative(nd_multiply(g, nd_floor(nd_divide(a, b)))))               \
+           0, g, SAVES_BOTH, nd_negative(chain(g, nd_floor_divide(a, b))))                         \
     SMOOTH(hypot, HYPOT, FLOATS, "broadcast_hypot", "sqrt(a * a + b * b), without overflow.",      \
-           SAVES_FIRST | SAVES_OUTPUT, nd_multiply(g, share_of_length(a, y)),                      \
-           SAVES_SECOND | SAVES_OUTPUT, nd_multiply(g, share_of_length(b, y)))                     \
+           SAVES_FIRST | SAVES_OUTPUT, chain(g, share_of_length(a, y)),                            \
+           SAVES_SECOND | SAVES_OUTPUT, chain(g, share_of_length(b, y)))                           \
+    FLAT(floor_divide, FLOOR_DIVIDE, NUMBERS, "",                                                  \
+         "Python's a // b, which rounds down. Integers give 0 where b is 0.")                      \
     FLAT(logical_and, AND, ANY, "broadcast_logical_and", "1 where neither is 0, and 0 elsewhere.") \
     FLAT(logical_or, OR, ANY, "broadcast_logical_or", "1 where either is not 0, and 0 elsewhere.") \
     FLAT(logical_xor, XOR, ANY, "broadcast_logical_xor",                                           \
@@ -46,13 +48,18 @@
 
 /* b * a^(b - 1), except that a^0 is flat even at a = 0, where the formula gives 0 * inf. */
 static NDArray *slope_by_base(NDArray *a, NDArray *b) {
+    OWNED Array *exponent = array_if_handle_is_one(b);
+    if (exponent != NULL && exponent->storage->is_number) {
+        double power = (double)exponent->storage->number;
+        return power == 0 ? nd_zeros_like(a) : times(nd_power(a, nd_scalar(power - 1)), power);
+    }
     NDArray *is_flat = nd_multiply(nd_equal(a, nd_scalar(0)), nd_equal(b, nd_scalar(0)));
     return nd_multiply(b, nd_power(a, nd_add(nd_subtract(b, nd_scalar(1)), is_flat)));
 }
 
 /* y * log(a), except that 0^b is flat in b. */
 static NDArray *slope_by_exponent(NDArray *a, NDArray *y) {
-    return nd_multiply(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
+    return product_or_zero(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
 }
 
 /* Where the length is 0 so is the side, and dividing by 1 gives the gradient 0. */
@@ -67,11 +74,42 @@ static NDArray *if_chosen(const Backward *step, NDArray *with_ties, NDArray *wit
     return nd_where(chosen, step->gradient, nd_scalar(0));
 }
 
+/* Dividing pixels by 255 is so common that the 0s and 1s would go unnoticed. */
+static bool binary_infer(const Call *call, Signature *result) {
+    if (call->op->variant == OP_DIVIDE && nd_dtype_size(result->dtype) == 1 &&
+        call->inputs[1]->storage->is_number) {
+        return FAIL(ND_ERROR_DTYPE,
+                    "dividing %s by a number would drop the fraction; cast the array to float32 "
+                    "first (nd_cast, or astype), or use floor_divide",
+                    nd_dtype_name(result->dtype));
+    }
+    return elementwise_infer(call, result);
+}
+
+static bool binary_gives_mask(const Call *call) {
+    switch (call->op->variant) {
+    case OP_MULTIPLY:
+    case OP_MAXIMUM:
+    case OP_MINIMUM:
+        return combines_masks(call);
+    case OP_SUBTRACT:
+        return negates_mask(call);
+    default:
+        return OPCODE_IS_TEST(call->op->variant);
+    }
+}
+
+/* An operator that compares rounds a number to the array's dtype, so that a float16 0.1 equals 0.1.
+ */
+#define TRAITS_OF(opcode)                                                                          \
+    (OPCODE_IS_TEST(opcode) || (opcode) == OP_MAXIMUM || (opcode) == OP_MINIMUM ? 0 : ARITHMETIC)
+
 #define DEFINE_OPERATOR(name, opcode, dtypes, aliases, help, ...)                                  \
     const Operator name##_operator = {{#name, "nd_" #name, aliases, "lhs rhs", help},              \
                                       .accepts = ACCEPTS_##dtypes,                                 \
-                                      .infer = elementwise_infer,                                  \
-                                      ELEMENTWISE(OP_##opcode),                                    \
+                                      .infer = binary_infer,                                       \
+                                      .gives_mask = binary_gives_mask,                             \
+                                      ELEMENTWISE_WITH(OP_##opcode, TRAITS_OF(OP_##opcode)),       \
                                       __VA_ARGS__};                                                \
     NDArray *(nd_##name)(NDArray * a, NDArray * b, const NDOptions *options) {                     \
         return operator_call(&name##_operator, ND_LIST(a, b), options, NULL);                      \

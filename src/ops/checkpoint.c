@@ -7,6 +7,7 @@
 #include "ndarray/write.h"
 #include "ops/callback.h"
 #include "ops/families.h"
+#include "ops/fingerprint.h"
 
 typedef struct Input {
     Array *held;
@@ -35,8 +36,9 @@ typedef struct Pass {
     Checkpoint *checkpoint;
     struct Pass *enclosing;
     bool is_repeat;
-    uint64_t first_serial; /* older storages were captured */
-    uint64_t fingerprint;  /* of the operators, and of the captured arrays that they read */
+    uint64_t first_serial;    /* older storages were captured */
+    uint64_t fingerprint;     /* of the calls, and of the captured arrays that they read */
+    bool reads_shared_memory; /* which may change with no sign, so its values must be kept */
     size_t keys_used;
     TapeNode **nodes;
     size_t node_count;
@@ -46,13 +48,42 @@ typedef struct Pass {
 static _Thread_local Pass *current_pass;
 
 static void mix_in(Pass *pass, uint64_t value) {
-    pass->fingerprint = (pass->fingerprint ^ value) * 0x100000001B3U;
+    pass->fingerprint = fingerprint_add(pass->fingerprint, value);
+}
+
+static void mix_into_all(uint64_t value) {
+    for (Pass *pass = current_pass; pass != NULL; pass = pass->enclosing) {
+        mix_in(pass, value);
+    }
+}
+
+void checkpoint_note_call(const Call *call) {
+    if (current_pass != NULL) {
+        mix_into_all(fingerprint_of_call(call));
+    }
+}
+
+void checkpoint_note_bytes(const void *bytes, size_t size) {
+    if (current_pass != NULL) {
+        mix_into_all(fingerprint_of_bytes(bytes, size));
+    }
+}
+
+Pass *checkpoint_look_away(void) {
+    Pass *pass = current_pass;
+    current_pass = NULL;
+    return pass;
+}
+
+void checkpoint_look_back(Pass *const *pass) {
+    current_pass = *pass;
 }
 
 bool checkpoint_note(const Call *call, TapeNode *node) {
     for (Pass *pass = current_pass; pass != NULL; pass = pass->enclosing) {
         for (int item = 0; item < call->input_count; item++) {
             const Storage *storage = call->inputs[item]->storage;
+            pass->reads_shared_memory |= array_is_shared(call->inputs[item]);
             if (storage->serial < pass->first_serial) {
                 mix_in(pass, storage->serial);
                 mix_in(pass, storage->version);
@@ -63,8 +94,7 @@ bool checkpoint_note(const Call *call, TapeNode *node) {
     if (pass == NULL || node == NULL || node->released) {
         return true;
     }
-    mix_in(pass, (uintptr_t)call->op);
-    mix_in(pass, (uint64_t)array_size(call->inputs[0]));
+    mix_in(pass, pass->node_count);
     if (!reserve_items(&pass->nodes, &pass->node_capacity, pass->node_count + 1,
                        sizeof(TapeNode *))) {
         return false;
@@ -194,8 +224,9 @@ static bool repeat_with(Checkpoint *checkpoint, NDArray **inputs) {
     if (!is_same && call_status() == ND_OK) {
         fault_record(
             ND_ERROR_AUTOGRAD,
-            "in backward, the function did something else than before, or an array that it "
-            "uses has changed; pass such an array as an input");
+            "in backward, the function did something else than before: an array, a number or a "
+            "keyword that it uses has changed; pass such an array as an input, and have such a "
+            "number copied with .user_data_size");
         fault_current()->site = checkpoint->site;
     }
     return is_same;
@@ -264,7 +295,7 @@ static NDArray *run_first_pass(Checkpoint *checkpoint, NDArray **inputs) {
     }
     Pass pass = {checkpoint};
     NDArray *result = run_pass(&pass, inputs);
-    if (result != NULL) {
+    if (result != NULL && !pass.reads_shared_memory) {
         drop_values(checkpoint, &pass);
     }
     end_pass(&pass);

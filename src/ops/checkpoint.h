@@ -9,7 +9,20 @@ typedef struct SavedValues {
     Array *output;
 } SavedValues;
 
-/* Call for each operator that runs, before it does, with its new node or NULL. */
+/* Call for every operator, composites too, once its arguments are checked. */
+void checkpoint_note_call(const Call *call);
+
+/* Call with whatever steers an operator, but is neither an input nor a keyword of the registry. */
+void checkpoint_note_bytes(const void *bytes, size_t size);
+
+/* Until the closing brace, calls are no part of the function that is being checkpointed. */
+struct Pass *checkpoint_look_away(void);
+void checkpoint_look_back(struct Pass *const *pass);
+#define OUTSIDE_CHECKPOINT                                                                         \
+    struct Pass *const interrupted_pass __attribute__((cleanup(checkpoint_look_back), unused)) =   \
+        checkpoint_look_away()
+
+/* Call for each primitive that runs, before it does, with its new node or NULL. */
 bool checkpoint_note(const Call *call, TapeNode *node);
 
 /* New references to a node's saved values, which are computed again if a checkpoint dropped them.

@@ -34,6 +34,7 @@ const Operator identity_operator = {
     .traits = WRITES_ANYWHERE,
     .produce = identity_produce,
     .write = copy_write,
+    .gives_mask = moves_masks,
     .gradient = copy_gradient,
 };
 
@@ -47,6 +48,7 @@ static const Operator stop_gradient_operator = {
     .traits = WRITES_ANYWHERE,
     .produce = identity_produce,
     .write = copy_write,
+    .gives_mask = moves_masks,
 };
 
 NDArray *(nd_stop_gradient)(NDArray *data, const NDOptions *options) {
@@ -57,10 +59,15 @@ static NDArray *tie_gradient(const Backward *step) {
     return step->input == 0 ? step->gradient : ND_ABSENT;
 }
 
+static bool tie_gives_mask(const Call *call) {
+    return call->inputs[0]->storage->is_mask;
+}
+
 Array *tie_to_tape(Array *value, Array *anchor) {
     static const Operator tie_operator = {{"tie", "", "", "value anchor", ""},
                                           .traits = MIXES_INPUTS,
                                           .produce = identity_produce,
+                                          .gives_mask = tie_gives_mask,
                                           .gradient = tie_gradient};
     return operator_apply_to(&tie_operator, value, anchor, NULL);
 }
@@ -75,6 +82,10 @@ static bool cast_infer(const Call *call, Signature *result) {
     return dtype_check(result->dtype);
 }
 
+static bool cast_gives_mask(const Call *call) {
+    return converts_mask(call, ((const Cast *)call->parameters)->dtype);
+}
+
 SCHEMA(cast_schema, NDOptions, Cast, (.options = {ND_DEFAULTS(NDOptions)}),
        KEYWORD("dtype", DTYPE, Cast, dtype, REQUIRED, "The new element type."));
 
@@ -84,6 +95,7 @@ static const Operator cast_operator = {
     &cast_schema,
     .infer = cast_infer,
     ELEMENTWISE(OP_COPY),
+    .gives_mask = cast_gives_mask,
     .gradient = copy_gradient,
 };
 
@@ -110,6 +122,7 @@ static const Operator copyto_operator = {
     .traits = WRITES_ANYWHERE,
     .infer = move_infer,
     .write = copy_write,
+    .gives_mask = moves_masks,
     .gradient = copy_gradient,
 };
 
@@ -157,12 +170,17 @@ static bool assign_write(const Call *call, Array *target) {
     return trimmed != NULL && array_assign(target, trimmed);
 }
 
+static bool assign_gives_mask(const Call *call) {
+    return converts_mask(call, array_dtype(call->out));
+}
+
 static const Operator assign_operator = {
     {"assign", "nd_assign", "", "value",
      "out[...] = value, which is broadcast, converted and moved to suit it."},
     .traits = WRITES_ANYWHERE,
     .infer = assign_infer,
     .write = assign_write,
+    .gives_mask = assign_gives_mask,
     .gradient = copy_gradient,
 };
 

@@ -1,5 +1,6 @@
 /* Operators that make arrays from numbers. */
 #include "ndarray/transfer.h"
+#include "ops/checkpoint.h"
 #include "ops/families.h"
 #include <inttypes.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 typedef struct Creation {
     NDCreateOptions options;
     NDShape shape;
-    double value;
+    Number value;
     NDValues values;
     const void *source;
     size_t bytes;
@@ -37,7 +38,7 @@ CREATION_SCHEMA(ones_schema, 1, SHAPE_KEYWORD, PLACE_KEYWORDS(Creation, options)
 CREATION_SCHEMA(zeros_like_schema, 0, PLACE_KEYWORDS(Creation, options));
 CREATION_SCHEMA(ones_like_schema, 1, PLACE_KEYWORDS(Creation, options));
 CREATION_SCHEMA(full_schema, 0, SHAPE_KEYWORD,
-                KEYWORD("val", DOUBLE, Creation, value, REQUIRED, "The value of every element."),
+                KEYWORD("val", NUMBER, Creation, value, REQUIRED, "The value of every element."),
                 PLACE_KEYWORDS(Creation, options));
 
 #define FILL_OPERATOR(name, inputs, own_schema, help)                                              \
@@ -69,6 +70,10 @@ NDArray *(nd_ones)(NDShape shape, const NDCreateOptions *options) {
 }
 
 NDArray *(nd_full)(NDShape shape, double value, const NDCreateOptions *options) {
+    return nd_full_exact(shape, value, options);
+}
+
+NDArray *nd_full_exact(NDShape shape, long double value, const NDCreateOptions *options) {
     return operator_call(&full_operator, NO_INPUTS, options,
                          &(Creation){.shape = shape, .value = value});
 }
@@ -129,6 +134,7 @@ static Array *host_produce(const Call *call, const Signature *result) {
         element_write(result->dtype, memory, (int64_t)item,
                       scalar_from_double(result->dtype, creation->values.values[item]));
     }
+    checkpoint_note_bytes(memory, (size_t)array_size(staged) * nd_dtype_size(result->dtype));
     /* Assignment crosses devices by itself, with no array in between. */
     return call->out != NULL ? array_retain(staged) : array_on_device(staged, result->device);
 }

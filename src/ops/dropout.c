@@ -1,4 +1,5 @@
 /* Dropout. */
+#include "ops/chain.h"
 #include "ops/layer.h"
 
 typedef struct Dropout {
@@ -23,7 +24,7 @@ static NDArray *dropout_compose(const Composition *self) {
     }
     NDArray *draws = nd_random_uniform(0, 1, shape, .ctx = self->ctx, .key = given->options.key);
     NDArray *survives = as_dtype(nd_greater_equal(draws, nd_scalar(given->p)), self->dtype);
-    return nd_multiply(self->data, times(survives, given->p < 1 ? 1 / (1 - given->p) : 0));
+    return product_or_zero(self->data, times(survives, given->p < 1 ? 1 / (1 - given->p) : 0));
 }
 
 SCHEMA(dropout_schema, NDDropoutOptions, Dropout,

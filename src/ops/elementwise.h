@@ -2,15 +2,18 @@
 #ifndef OPS_ELEMENTWISE_H
 #define OPS_ELEMENTWISE_H
 
+#include "ops/chain.h"
 #include "ops/compose.h"
+#include "ops/masks.h"
 
 /* Broadcasts all of the inputs together. */
 bool elementwise_infer(const Call *call, Signature *result);
 Array *elementwise_produce(const Call *call, const Signature *result);
 bool elementwise_write(const Call *call, Array *target);
 
-#define ELEMENTWISE(opcode)                                                                        \
-    .variant = (opcode), .traits = WRITES_ANYWHERE, .produce = elementwise_produce,                \
-    .write = elementwise_write
+#define ELEMENTWISE_WITH(opcode, more_traits)                                                      \
+    .variant = (opcode), .traits = WRITES_ANYWHERE | (more_traits),                                \
+    .produce = elementwise_produce, .write = elementwise_write
+#define ELEMENTWISE(opcode) ELEMENTWISE_WITH(opcode, 0)
 
 #endif

@@ -2,11 +2,12 @@
 #include "ops/positions.h"
 
 #define MODE_KEYWORD(Options)                                                                      \
-    CHOICE_KEYWORD("mode", "clip wrap raise", Options, mode, "'clip'",                             \
-                   "What an index out of range does.")
+    CHOICE_KEYWORD(                                                                                \
+        "mode", "clip wrap raise check", Options, mode, "'check'",                                 \
+        "What an index out of range does. 'check' fails, but counts a negative one from the end.")
 
 static IndexMode kernel_mode(NDIndexMode mode) {
-    static const IndexMode modes[] = {INDEX_CLIP, INDEX_WRAP, INDEX_RAISE};
+    static const IndexMode modes[] = {INDEX_CLIP, INDEX_WRAP, INDEX_RAISE, INDEX_PYTHON};
     return modes[mode];
 }
 
@@ -124,7 +125,7 @@ static NDArray *one_hot_compose(const Composition *self) {
     if (!shape_append(&result, hot->depth) || !shape_check(&result) || !shape_append(&column, 1)) {
         return NULL;
     }
-    NDArray *indices = reshape_exactly(nd_cast(self->data, ND_INT64), &column);
+    NDArray *indices = reshape_exactly(whole_numbers(self->data), &column);
     NDArray *is_on = nd_equal(indices, counting_along(&result, result.ndim - 1, self->ctx));
     NDDType dtype = chosen_dtype(self, hot->options.dtype, ND_FLOAT32);
     NDArray *on = nd_full(ND_SHAPE_0D, hot->options.on_value, .dtype = dtype, .ctx = self->ctx);

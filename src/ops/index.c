@@ -202,7 +202,7 @@ NDArray *(nd_index_update)(NDArray *data, NDArray *value, const NDIndexUpdateOpt
 
 /* Converted before it is moved, since the target's device may lack its dtype. */
 static NDArray *suited_to(NDArray *target, NDArray *value) {
-    double number = 0;
+    Number number = 0;
     if (handle_is_number(value, &number)) {
         return value;
     }

@@ -30,8 +30,11 @@ static bool is_array(const NDIndex *index) {
 }
 
 static bool is_mask(const NDIndex *index) {
-    return index->kind == ND_INDEX_MASK ||
-           (index->kind == ND_INDEX_ARRAY && nd_dtype(index->array) == ND_BOOL);
+    if (index->kind != ND_INDEX_ARRAY) {
+        return index->kind == ND_INDEX_MASK;
+    }
+    OWNED Array *array = array_if_handle_is_one(index->array);
+    return array != NULL && (array_dtype(array) == ND_BOOL || array->storage->is_mask);
 }
 
 static int axes_used_by(const NDIndex *index) {
@@ -92,7 +95,7 @@ static NDArray *mask_positions(NDArray *mask, const NDShape *covered) {
                       SHAPE_TEXT(&shape), SHAPE_TEXT(covered));
     }
     NDArray *flags = reshape_exactly(nd_cast(mask, ND_BOOL), &ND_SHAPE(1, shape_size(covered), 1));
-    double count = nd_asscalar(nd_sum(nd_cast(flags, ND_INT64)));
+    double count = nd_asscalar(nd_sum(flags));
     return isnan(count)
                ? NULL
                : reshape_exactly(view_slice(sorting_order(flags, true), 1, 0, (int64_t)count),

@@ -53,14 +53,13 @@ static bool list_operands(Operands *operands, const Operator *op, const void *pa
     return operands->arrays != NULL;
 }
 
-/* Numbers copy the first array that is not an index; failing that, `out`; failing that, an index.
- */
+/* A number takes its dtype from the first input that is not an index, or else from `out`. */
 static Array *resolve_number(const Operands *operands, const Operator *op, int position,
-                             double number) {
+                             Number number) {
     const Array *model = operands->out;
     const Array *neighbour = operands->out;
     for (int item = operands->count - 1; item >= 0; item--) {
-        double unused = 0;
+        Number unused = 0;
         if (!handle_is_number(handle_at(operands, item), &unused)) {
             neighbour = operands->arrays[item];
             model = input_set_has(op->index_inputs, item) ? model : neighbour;
@@ -68,15 +67,19 @@ static Array *resolve_number(const Operands *operands, const Operator *op, int p
     }
     NDDType dtype = model != NULL ? array_dtype(model) : ND_FLOAT32;
     if (input_set_has(op->index_inputs, position)) {
-        dtype = number == trunc(number) && fabs(number) < 0x1p62 ? ND_INT64 : ND_FLOAT32;
+        dtype = number == truncl(number) && fabsl(number) < 0x1p63 ? ND_INT64 : ND_FLOAT32;
     }
     Device *device =
         neighbour != NULL ? array_device(neighbour) : device_for_context((NDContext){0});
-    return array_from_number(number, dtype, device);
+    Array *array = array_from_number(number, dtype, device);
+    if (array != NULL && (op->traits & (ARITHMETIC | WIDENS)) != 0) {
+        number_keep_digits(array);
+    }
+    return array;
 }
 
 static bool resolve_operands(Operands *operands, const Operator *op, NDArray *out) {
-    double number = 0;
+    Number number = 0;
     for (int item = 0; item < operands->count; item++) {
         NDArray *handle = handle_at(operands, item);
         operands->arrays[item] = array_if_handle_is_one(handle);

@@ -2,6 +2,7 @@
 #include "ndarray/transfer.h"
 #include "ndarray/write.h"
 #include "ops/compose.h"
+#include "ops/masks.h"
 #include <inttypes.h>
 
 static int concat_axis(const void *parameters, const NDShape *shape) {
@@ -67,6 +68,7 @@ static const Operator concat_operator = {
     &concat_schema,
     .infer = concat_infer,
     .write = concat_write,
+    .gives_mask = moves_masks,
     .gradient = concat_gradient,
 };
 

@@ -25,6 +25,13 @@ static bool fail_type(const Parameter *parameter) {
                 expected[parameter->info.type]);
 }
 
+static bool check_exact(const NDKeyword *given) {
+    int64_t integer = given->value.integer;
+    return (Number)(double)integer == (Number)integer ||
+           FAIL(ND_ERROR_ARGUMENT, "'%s' is a float64, which cannot hold %" PRId64 " exactly",
+                given->name, integer);
+}
+
 /* Makes the looser spellings into the parameter's own type. */
 static bool coerce(const Parameter *parameter, const NDKeyword *given, NDKeyword *result) {
     *result = *given;
@@ -35,6 +42,7 @@ static bool coerce(const Parameter *parameter, const NDKeyword *given, NDKeyword
         result->value.boolean = given->value.integer != 0;
     } else if (is_integer && result->type == ND_VALUE_NUMBER) {
         result->value.number = (double)given->value.integer;
+        return parameter->field == FIELD_NUMBER || check_exact(given);
     } else if (is_integer && result->type == ND_VALUE_INTEGERS) {
         result->value.integers = (NDIntegers){1, &given->value.integer};
     } else if (is_string && result->type == ND_VALUE_DTYPE) {
@@ -127,6 +135,10 @@ static bool store(const Parameter *parameter, const NDKeyword *keyword, const ND
     switch (parameter->field) {
     case FIELD_INT:
         return store_int(keyword->name, keyword->value.integer, field);
+    case FIELD_NUMBER:
+        *(Number *)field =
+            given->type == ND_VALUE_INTEGER ? (Number)given->value.integer : given->value.number;
+        return true;
     case FIELD_SHAPE:
     case FIELD_AXES:
         return store_integers(parameter, keyword->value.integers, field);

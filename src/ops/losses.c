@@ -1,4 +1,5 @@
 /* The losses. */
+#include "ops/chain.h"
 #include "ops/layer.h"
 #include <math.h>
 
@@ -23,8 +24,18 @@ static NDArray *smoothed_losses(NDArray *scores, NDArray *labels,
     NDArray *typical =
         nd_mean(nd_log_softmax(scores, .axis = options->axis), .axis = options->axis);
     NDShape shape = nd_shape(losses);
-    return nd_subtract(times(losses, 1 - smoothing),
+    return nd_subtract(product_or_zero(losses, nd_scalar(1 - smoothing)),
                        times(reshape_exactly(typical, &shape), smoothing));
+}
+
+/* A label with a fraction is never the ignored one, and so fails like any other. */
+static NDArray *is_not(NDArray *labels, int64_t ignored) {
+    NDArray *differs = nd_not_equal(nd_cast(labels, ND_INT64), nd_scalar(ignored));
+    if (labels == NULL || !dtype_is_float(nd_dtype(labels))) {
+        return differs;
+    }
+    NDArray *plain = nd_detach(labels);
+    return nd_logical_or(differs, nd_cast(nd_not_equal(plain, nd_trunc(plain)), ND_INT64));
 }
 
 static NDArray *cross_entropy_compose(const Composition *self) {
@@ -36,8 +47,7 @@ static NDArray *cross_entropy_compose(const Composition *self) {
     if (options->ignore_label == ND_NONE) {
         return reduce_losses(smoothed_losses(self->data, labels, options), options->reduction);
     }
-    NDArray *counts =
-        nd_not_equal(nd_cast(labels, ND_INT64), nd_scalar((double)options->ignore_label));
+    NDArray *counts = is_not(labels, options->ignore_label);
     NDArray *losses = smoothed_losses(self->data, choose(counts, labels, nd_scalar(0)), options);
     losses = choose(counts, losses, nd_scalar(0));
     if (options->reduction != ND_REDUCTION_MEAN) {
@@ -81,7 +91,7 @@ static NDArray *softmax_cross_entropy_compose(const Composition *self) {
 static NDArray *softmax_cross_entropy_gradient(const Backward *step) {
     NDArray *targets =
         nd_one_hot(step->inputs[1], input_shape(step, 0)->dims[1], .dtype = step->edges[0].dtype);
-    return nd_multiply(nd_subtract(nd_softmax(step->inputs[0]), targets), step->gradient);
+    return chain(step->gradient, nd_subtract(nd_softmax(step->inputs[0]), targets));
 }
 
 COMPOSED_OPERATOR(softmax_cross_entropy, "", "data label",
@@ -106,15 +116,15 @@ static NDArray *targets_of(const Composition *self) {
 static NDArray *binary_cross_entropy_compose(const Composition *self) {
     const NDBinaryCrossEntropyOptions *options = self->parameters;
     NDArray *targets = targets_of(self);
-    NDArray *positive = nd_multiply(targets, nd_softrelu(nd_negative(self->data)));
-    NDArray *negative = nd_multiply(one_minus(targets), nd_softrelu(self->data));
+    NDArray *positive = product_or_zero(targets, nd_softrelu(nd_negative(self->data)));
+    NDArray *negative = product_or_zero(one_minus(targets), nd_softrelu(self->data));
     if (self->input_count > 2) {
         NDShape shape = nd_shape(self->inputs[2]);
         if (!shape_broadcasts_to(&shape, &self->shape)) {
             return REFUSE(ND_ERROR_SHAPE, "pos_weight of shape %s does not broadcast to %s",
                           SHAPE_TEXT(&shape), SHAPE_TEXT(&self->shape));
         }
-        positive = nd_multiply(positive, self->inputs[2]);
+        positive = product_or_zero(positive, self->inputs[2]);
     }
     return reduce_losses(nd_add(positive, negative), options->reduction);
 }

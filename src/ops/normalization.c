@@ -3,6 +3,7 @@
 
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
+#include "ops/chain.h"
 #include <inttypes.h>
 
 /* Two passes, since the mean of squares less the squared mean cancels. */
@@ -65,17 +66,17 @@ static NDArray *normalise_gradient(const Backward *step) {
         return step->gradient;
     }
     if (step->input == 1) {
-        return nd_multiply(step->gradient,
-                           normalise(step->inputs[0], nd_scalar(1), nd_scalar(0), settings));
+        return chain(step->gradient,
+                     normalise(step->inputs[0], nd_scalar(1), nd_scalar(0), settings));
     }
     int axis = settings->axis;
     Centred centred = centre(step->inputs[0], axis, false);
     NDArray *inverse = inverse_root(centred.variance, settings->eps);
-    NDArray *pull = nd_multiply(step->gradient, step->inputs[1]);
-    NDArray *along = nd_mean(nd_multiply(pull, centred.deviations), .axis = axis, .keepdims = true);
-    NDArray *stretch = nd_multiply(centred.deviations, nd_multiply(along, nd_square(inverse)));
+    NDArray *pull = chain(step->gradient, step->inputs[1]);
+    NDArray *along = nd_mean(chain(pull, centred.deviations), .axis = axis, .keepdims = true);
+    NDArray *stretch = chain(chain(along, nd_square(inverse)), centred.deviations);
     NDArray *level = nd_subtract(pull, nd_mean(pull, .axis = axis, .keepdims = true));
-    return nd_multiply(nd_subtract(level, stretch), inverse);
+    return chain(nd_subtract(level, stretch), inverse);
 }
 
 PARAMETERS_SCHEMA(normalise_schema, NDOptions, Normalise, NO_KEYWORDS);

@@ -47,6 +47,7 @@ typedef enum Field {
     FIELD_INT,
     FIELD_INT64,
     FIELD_DOUBLE,
+    FIELD_NUMBER, /* a Number, for a value that may become an int64 element */
     FIELD_SHAPE,
     FIELD_AXES,
     FIELD_VALUES,
@@ -77,6 +78,7 @@ typedef struct Parameter {
 #define VALUE_OF_INT ND_VALUE_INTEGER
 #define VALUE_OF_INT64 ND_VALUE_INTEGER
 #define VALUE_OF_DOUBLE ND_VALUE_NUMBER
+#define VALUE_OF_NUMBER ND_VALUE_NUMBER
 #define VALUE_OF_SHAPE ND_VALUE_INTEGERS
 #define VALUE_OF_AXES ND_VALUE_INTEGERS
 #define VALUE_OF_VALUES ND_VALUE_NUMBERS
@@ -136,6 +138,8 @@ typedef enum Trait {
     MIXES_INPUTS = 1 << 6,
     /* With MAY_FAIL: its gradient function calls depend_on, where that costs no kernel. */
     DEPENDS_ITSELF = 1 << 7,
+    /* A number among the inputs is not rounded to the arrays' dtype first. WIDENS implies this. */
+    ARITHMETIC = 1 << 8,
 } Trait;
 
 enum {
@@ -165,6 +169,9 @@ struct Operator {
     /* In their place: the operator written with others (see compose.h). Without a `gradient` those
      * record themselves, and it makes its own checks. With one, they run unrecorded. */
     NDArray *(*compose)(const Composition *self);
+
+    /* Whether the result is a mask (see masks.h). NULL means never. A composite needs none. */
+    bool (*gives_mask)(const Call *call);
 
     /* NULL, like a share that is ND_ABSENT, means zero. A broadcast input's share is summed to its
      * shape afterwards. */

@@ -1,4 +1,5 @@
 /* Sorting, the greatest few, and histograms. */
+#include "ops/masks.h"
 #include "ops/positions.h"
 #include <inttypes.h>
 #include <math.h>
@@ -77,8 +78,8 @@ static NDArray *topk_compose(const Composition *self) {
     NDArray *rows = reshape_around(along.data, along.axis);
     NDArray *best = leading_order(rows, !topk->options.is_ascend, shape.dims[along.axis]);
     if (wanted == ND_TOPK_MASK) {
-        return reshape_exactly(scatter(nd_zeros_like(rows), best, nd_scalar(1), false, ND_ABSENT),
-                               &self->shape);
+        return as_mask(reshape_exactly(
+            scatter(nd_zeros_like(rows), best, nd_scalar(1), false, ND_ABSENT), &self->shape));
     }
     NDArray *values =
         wanted != ND_TOPK_INDICES ? reshape_exactly(gather(rows, best), &shape) : NULL;

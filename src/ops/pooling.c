@@ -25,13 +25,19 @@ typedef struct Pooled {
     Window window;
 } Pooled;
 
-static int64_t rounded_count(const Slide *slide, int64_t extent, Rounding rounding) {
+/* Rounding up keeps a last window that hangs over the end, even if it is also the first. */
+static bool count_rounded(const Slide *slide, int64_t extent, Rounding rounding, int64_t *count) {
     if (rounding == ONE_PER_STRIDE) {
-        return divide_up(extent, slide->stride);
+        *count = divide_up(extent, slide->stride);
+        return true;
     }
-    int64_t count = divide_up(extent + 2 * (int64_t)slide->pad - slide->size, slide->stride) + 1;
-    bool starts_outside = (count - 1) * slide->stride >= extent + slide->pad;
-    return count - (rounding == ROUND_UP_WITHIN_DATA && starts_outside);
+    int64_t overhang = rounding != ROUND_DOWN && extent > 0 ? slide->stride - 1 : 0;
+    if (!count_windows(slide, extent, overhang, count)) {
+        return false;
+    }
+    bool starts_outside = (*count - 1) * slide->stride >= extent + slide->pad;
+    *count -= rounding == ROUND_UP_WITHIN_DATA && starts_outside;
+    return true;
 }
 
 static bool read_pooled(const Composition *self, const WindowOptions *given, Rounding rounding,
@@ -45,14 +51,10 @@ static bool read_pooled(const Composition *self, const WindowOptions *given, Rou
     if (rounding == ONE_PER_STRIDE && window->down.pad + window->across.pad > 0) {
         return FAIL(ND_ERROR_ARGUMENT, "the convention 'same' takes no pad");
     }
-    if (rounding != ONE_PER_STRIDE &&
-        !windows_shape_of(window, &pooled->image_shape, &pooled->shape)) {
+    int64_t *dims = pooled->shape.dims;
+    if (!count_rounded(&window->down, dims[2], rounding, &dims[2]) ||
+        !count_rounded(&window->across, dims[3], rounding, &dims[3])) {
         return false;
-    }
-    if (rounding != ROUND_DOWN) {
-        pooled->shape.dims[2] = rounded_count(&window->down, pooled->image_shape.dims[2], rounding);
-        pooled->shape.dims[3] =
-            rounded_count(&window->across, pooled->image_shape.dims[3], rounding);
     }
     pooled->image = reshape_exactly(self->data, &pooled->image_shape);
     return pooled->image != NULL;

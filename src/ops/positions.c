@@ -1,10 +1,12 @@
 /* These operators are not in the registry: users reach them through others. */
 #include "ops/positions.h"
 
+#include "autograd/replay.h"
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
 #include "ndarray/write.h"
+#include "ops/masks.h"
 
 enum {
     /* No element takes more than about this many additions in a row, on average. */
@@ -46,6 +48,13 @@ static const Operator resolve_operator = {
 NDArray *resolve_indices(NDArray *indices, int64_t extent, IndexMode mode) {
     Primitive primitive = {.resolve = {extent > 0 ? mode : INDEX_RAISE, extent}};
     return operator_call(&resolve_operator, ND_LIST(indices), NULL, &primitive);
+}
+
+NDArray *whole_numbers(NDArray *numbers) {
+    NDDType dtype = nd_dtype(numbers);
+    return dtype != ND_DTYPE_INVALID && dtype_is_float(dtype)
+               ? resolve_indices(numbers, 1, INDEX_UNBOUNDED)
+               : nd_cast(numbers, ND_INT64);
 }
 
 NDArray *resolve_or_complain(NDArray *indices, int64_t extent, const char *complaint) {
@@ -101,9 +110,21 @@ static bool gather_write(const Call *call, Array *target) {
                                               (Array *[]){call->inputs[0], positions}, 2, target);
 }
 
+/* A table that is looked up again and again gets each share added to its one gradient. */
+static NDArray *add_to_total(const Backward *step, Array *total) {
+    bool is_in_place = array_is_spare(total);
+    NDArray *base = array_into_handle(reshape_array(total, input_shape(step, 0)));
+    return scatter(base, step->inputs[1], step->gradient, true, is_in_place ? base : ND_ABSENT);
+}
+
 static NDArray *gather_gradient(const Backward *step) {
     const Edge *data = &step->edges[0];
     NDDType wide = dtype_widened(data->dtype);
+    OWNED Array *total =
+        step->flow != NULL && wide == data->dtype ? flow_take_total(step->flow, 0) : NULL;
+    if (total != NULL) {
+        return add_to_total(step, total);
+    }
     NDArray *zeros = nd_zeros(data->layout.shape, .dtype = wide, .ctx = data->device->context);
     return as_dtype(
         scatter(zeros, step->inputs[1], as_dtype(step->gradient, wide), true, ND_ABSENT),
@@ -115,6 +136,7 @@ static const Operator gather_operator = {
     .index_inputs = SECOND_INPUT,
     .infer = gather_infer,
     .write = gather_write,
+    .gives_mask = moves_masks,
     .gradient = gather_gradient,
     .saves = {SAVES_SECOND},
 };
@@ -167,12 +189,17 @@ static NDArray *scatter_gradient(const Backward *step) {
     return adds ? gradient : only_for_winners(step, gradient);
 }
 
+static bool scatter_gives_mask(const Call *call) {
+    return !((const Primitive *)call->parameters)->flag && moves_masks(call);
+}
+
 static const Operator scatter_operator = {
     {"scatter", "", "", "base positions values", ""},
     &primitive_schema,
     .traits = WRITES_ANYWHERE,
     .index_inputs = SECOND_INPUT,
     .write = scatter_write,
+    .gives_mask = scatter_gives_mask,
     .gradient = scatter_gradient,
     .saves = {SAVES_SECOND, 0, SAVES_SECOND},
 };
@@ -198,7 +225,7 @@ static NDArray *add_in_groups(NDArray *base, NDArray *positions, NDArray *values
     copies = scatter_at_once(copies, spread, values, true, ND_ABSENT);
     copies =
         reshape_exactly(copies, &ND_SHAPE(shape.dims[0], groups, shape.dims[1], shape.dims[2]));
-    return nd_add(base, nd_sum(copies, .axis = 1), .out = out);
+    return nd_add(base, nd_sum(copies, .axis = 1, .dtype = nd_dtype(base)), .out = out);
 }
 
 NDArray *scatter(NDArray *base, NDArray *positions, NDArray *values, bool adds, NDArray *out) {

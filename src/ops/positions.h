@@ -9,7 +9,10 @@
 /* Positions from indices of any dtype and shape. */
 NDArray *resolve_indices(NDArray *indices, int64_t extent, IndexMode mode);
 
-/* The same under INDEX_RAISE, with a lasting message for the failure. */
+/* As int64. The result fails if one has a fraction, as an index does. */
+NDArray *whole_numbers(NDArray *numbers);
+
+/* resolve_indices under INDEX_RAISE, with a lasting message for the failure. */
 NDArray *resolve_or_complain(NDArray *indices, int64_t extent, const char *complaint);
 
 NDArray *gather(NDArray *data, NDArray *positions);

@@ -1,5 +1,6 @@
 /* Operators whose elements are a function of their position. */
 #include "ndarray/fusion.h"
+#include "ops/checkpoint.h"
 #include "ops/compose.h"
 #include <math.h>
 
@@ -22,12 +23,14 @@ static Register with_integer(Pattern *pattern, Opcode opcode, Register value, in
 }
 
 /* start + steps * step */
-static Register stepped(Pattern *pattern, Register steps, double start, double step,
+static Register stepped(Pattern *pattern, Register steps, Number start, Number step,
                         NDDType dtype) {
     Program *program = pattern->program;
     Register count = program_convert(program, steps, dtype);
-    Register distance = APPLY(program, OP_MULTIPLY, count, program_number(program, step, dtype));
-    return APPLY(program, OP_ADD, distance, program_number(program, start, dtype));
+    Register distance = APPLY(program, OP_MULTIPLY, count,
+                              program_constant(program, scalar_from_number(dtype, step), dtype));
+    return APPLY(program, OP_ADD, distance,
+                 program_constant(program, scalar_from_number(dtype, start), dtype));
 }
 
 static bool pattern_end(Pattern *pattern, Array *target, Register value) {
@@ -42,31 +45,40 @@ static bool pattern_end(Pattern *pattern, Array *target, Register value) {
 
 typedef struct Arange {
     NDArangeOptions options;
-    double start;
-    double stop;
-    bool may_omit_stop; /* by name, where `stop` is then NaN */
+    Number start;
+    Number stop;
+    Number step;
+    bool is_by_name; /* then `step` is given, and `stop` is NaN if it is left out */
 } Arange;
 
 static Arange complete_range(const Call *call) {
     Arange range = *(const Arange *)call->parameters;
-    if (range.may_omit_stop && isnan(range.stop)) {
+    range.step = range.is_by_name ? range.step : range.options.step;
+    if (range.is_by_name && isnan(range.stop)) {
         range.stop = range.start;
         range.start = 0;
     }
     return range;
 }
 
+/* Floats are counted in doubles, so that a step such as 0.1 gives as many values as in NumPy. */
+static Number count_steps(const Arange *range, NDDType dtype) {
+    Number span = range->stop - range->start;
+    Number steps = dtype_is_float(dtype) ? (double)span / (double)range->step : span / range->step;
+    return fmaxl(ceill(steps), 0);
+}
+
 static bool arange_infer(const Call *call, Signature *result) {
     const Arange complete = complete_range(call);
     const Arange *range = &complete;
-    double step = range->options.step;
+    Number step = range->step;
     if (!signature_place(call, range->options.dtype, range->options.ctx, result)) {
         return false;
     }
-    double steps = fmax(ceil((range->stop - range->start) / step), 0);
-    double count = steps * (double)range->options.repeat;
+    Number steps = count_steps(range, result->dtype);
+    Number count = steps * (Number)range->options.repeat;
     if (!isfinite(range->stop - range->start) || !isfinite(step) || step == 0 || count > 0x1p62) {
-        return FAIL(ND_ERROR_ARGUMENT, "cannot count from %g to %g in steps of %g", range->start,
+        return FAIL(ND_ERROR_ARGUMENT, "cannot count from %Lg to %Lg in steps of %Lg", range->start,
                     range->stop, step);
     }
     if (range->options.repeat < 1) {
@@ -86,53 +98,81 @@ static bool arange_write(const Call *call, Array *target) {
         dtype_is_float(array_dtype(target)) ? dtype_widened(array_dtype(target)) : ND_INT64;
     Pattern pattern;
     pattern_begin(&pattern, target);
+    checkpoint_note_bytes(&range->options.step, sizeof range->options.step);
     Register steps = pattern.position;
     if (range->options.repeat > 1) {
         steps = with_integer(&pattern, OP_DIVIDE, steps, range->options.repeat);
     }
     return pattern_end(&pattern, target,
-                       stepped(&pattern, steps, range->start, range->options.step, dtype));
+                       stepped(&pattern, steps, range->start, range->step, dtype));
 }
 
 SCHEMA(arange_schema, NDArangeOptions, Arange,
-       (.options = {ND_DEFAULTS(NDArangeOptions)}, .stop = NAN, .may_omit_stop = true),
-       KEYWORD("start", DOUBLE, Arange, start, "0", "The first value."),
-       KEYWORD("stop", DOUBLE, Arange, stop, "None",
+       (.options = {ND_DEFAULTS(NDArangeOptions)}, .stop = NAN, .step = 1, .is_by_name = true),
+       KEYWORD("start", NUMBER, Arange, start, "0", "The first value."),
+       KEYWORD("stop", NUMBER, Arange, stop, "None",
                "The end, which is left out. Without it, start is the end."),
-       KEYWORD("step", DOUBLE, Arange, options.step, "1", "The distance between values."),
+       KEYWORD("step", NUMBER, Arange, step, "1", "The distance between values."),
        KEYWORD("repeat", INT64, Arange, options.repeat, "1", "How many times each appears."),
        PLACE_KEYWORDS(Arange, options));
 PATTERN_OPERATOR(arange, NUMBERS, "Evenly spaced values from start up to stop.");
 
 NDArray *(nd_arange)(double start, double stop, const NDArangeOptions *options) {
+    return nd_arange_exact(start, stop, options);
+}
+
+NDArray *nd_arange_exact(long double start, long double stop, const NDArangeOptions *options) {
     return operator_call(&arange_operator, NO_INPUTS, options,
                          &(Arange){.start = start, .stop = stop});
 }
 
 typedef struct Linspace {
     NDLinspaceOptions options;
-    double start;
-    double stop;
+    Number start;
+    Number stop;
     int64_t count;
 } Linspace;
 
 static bool linspace_infer(const Call *call, Signature *result) {
     const Linspace *line = call->parameters;
     result->shape = ND_SHAPE(line->count);
-    if (!isfinite(line->stop - line->start)) {
-        return FAIL(ND_ERROR_ARGUMENT, "cannot space values from %g to %g", line->start,
+    if (!isfinite((double)(line->stop - line->start))) {
+        return FAIL(ND_ERROR_ARGUMENT, "cannot space values from %Lg to %Lg", line->start,
                     line->stop);
     }
     return signature_place(call, line->options.dtype, line->options.ctx, result) &&
-           dtype_check_number(result->dtype, trunc(line->start)) &&
-           dtype_check_number(result->dtype, trunc(line->stop));
+           dtype_check_number(result->dtype, truncl(line->start)) &&
+           dtype_check_number(result->dtype, truncl(line->stop));
+}
+
+/* Each step is a whole part and a remainder, so that nothing is rounded. Integer sums wrap, which
+ * suits a span of more than INT64_MAX. */
+static bool write_whole_line(const Linspace *line, int64_t intervals, Array *target) {
+    bool rises = line->stop >= line->start;
+    uint64_t span = (uint64_t)fabsl(line->stop - line->start);
+    int64_t whole = (int64_t)(span / (uint64_t)intervals);
+    int64_t rest = (int64_t)(span % (uint64_t)intervals);
+    Pattern pattern;
+    pattern_begin(&pattern, target);
+    Program *program = pattern.program;
+    Register rests = with_integer(&pattern, OP_MULTIPLY, pattern.position, rises ? rest : -rest);
+    Register below =
+        APPLY(program, OP_ADD, with_integer(&pattern, OP_FLOOR_DIVIDE, rests, intervals),
+              stepped(&pattern, pattern.position, line->start, rises ? whole : -whole, ND_INT64));
+    Register rounds_up = APPLY(program, OP_AND, with_integer(&pattern, OP_LESSER, below, 0),
+                               with_integer(&pattern, OP_MODULO, rests, intervals));
+    return pattern_end(&pattern, target, APPLY(program, OP_ADD, below, rounds_up));
 }
 
 /* The second half counts back from the stop, so that both ends are exact. */
 static bool linspace_write(const Call *call, Array *target) {
     const Linspace *line = call->parameters;
     int64_t intervals = max_int64(line->count - line->options.endpoint, 1);
-    double step = (line->stop - line->start) / (double)intervals;
+    if (!dtype_is_float(array_dtype(target)) && intervals <= INT32_MAX &&
+        line->start == truncl(line->start) && line->stop == truncl(line->stop)) {
+        return write_whole_line(line, intervals, target);
+    }
+    double step = (double)(line->stop - line->start) / (double)intervals;
     NDDType dtype = dtype_widened(array_dtype(target));
     if (!dtype_is_float(dtype)) {
         dtype = array_device(target)->has_float64 ? ND_FLOAT64 : ND_FLOAT32;
@@ -151,8 +191,8 @@ static bool linspace_write(const Call *call, Array *target) {
 }
 
 PARAMETERS_SCHEMA(linspace_schema, NDLinspaceOptions, Linspace,
-                  KEYWORD("start", DOUBLE, Linspace, start, REQUIRED, "The first value."),
-                  KEYWORD("stop", DOUBLE, Linspace, stop, REQUIRED, "The end."),
+                  KEYWORD("start", NUMBER, Linspace, start, REQUIRED, "The first value."),
+                  KEYWORD("stop", NUMBER, Linspace, stop, REQUIRED, "The end."),
                   KEYWORD("num", INT64, Linspace, count, REQUIRED, "How many values."),
                   KEYWORD("endpoint", BOOL, Linspace, options.endpoint, "True",
                           "Whether the end is the last value."),
@@ -160,6 +200,11 @@ PARAMETERS_SCHEMA(linspace_schema, NDLinspaceOptions, Linspace,
 PATTERN_OPERATOR(linspace, NUMBERS, "A given number of evenly spaced values.");
 
 NDArray *(nd_linspace)(double start, double stop, int64_t num, const NDLinspaceOptions *options) {
+    return nd_linspace_exact(start, stop, num, options);
+}
+
+NDArray *nd_linspace_exact(long double start, long double stop, int64_t num,
+                           const NDLinspaceOptions *options) {
     return operator_call(&linspace_operator, NO_INPUTS, options,
                          &(Linspace){.start = start, .stop = stop, .count = num});
 }

@@ -3,7 +3,10 @@
 
 #include "ndarray/array_handle.h"
 #include "ndarray/fusion.h"
+#include "ops/chain.h"
+#include "ops/checkpoint.h"
 #include "ops/compose.h"
+#include "ops/masks.h"
 
 typedef enum Reduction {
     SUM,
@@ -84,6 +87,27 @@ static bool choose_position_dtype(const Call *call, int64_t length, Signature *r
            check_positions_fit(result->dtype, length);
 }
 
+NDDType total_dtype(const Call *call, NDDType option, NDDType for_integers) {
+    NDDType given = array_dtype(call->inputs[0]);
+    if (option != ND_DTYPE_DEFAULT || dtype_is_float(given)) {
+        return option != ND_DTYPE_DEFAULT ? option : given;
+    }
+    return call->out != NULL ? array_dtype(call->out) : for_integers;
+}
+
+static bool choose_value_dtype(const Call *call, Signature *result) {
+    NDDType option = ((const NDReduceOptions *)call->parameters)->dtype;
+    Reduction reduction = (Reduction)call->op->variant;
+    if (reduction == MAX || reduction == MIN) {
+        result->dtype = option != ND_DTYPE_DEFAULT ? option : result->dtype;
+        return dtype_check(result->dtype);
+    }
+    result->dtype = total_dtype(call, option, reduction == MEAN ? ND_FLOAT32 : ND_INT64);
+    return dtype_check(result->dtype) &&
+           (result->dtype != ND_BOOL ||
+            FAIL(ND_ERROR_DTYPE, "the result cannot be bool; use nd_any or nd_all"));
+}
+
 static bool reduce_infer(const Call *call, Signature *result) {
     Axes axes;
     const NDShape *shape = array_shape(call->inputs[0]);
@@ -100,8 +124,30 @@ static bool reduce_infer(const Call *call, Signature *result) {
         return FAIL(ND_ERROR_SHAPE, "shape %s has no elements along the reduced axes",
                     SHAPE_TEXT(shape));
     }
-    return (reduction != ARGMAX && reduction != ARGMIN) ||
-           choose_position_dtype(call, axes.length, result);
+    return reduction == ARGMAX || reduction == ARGMIN
+               ? choose_position_dtype(call, axes.length, result)
+               : choose_value_dtype(call, result);
+}
+
+/* Kernels keep a total of integers in int64, whatever they store it as. Where the result is a
+ * float, integers become the widest float that the device has, so that they are rounded once. */
+static NDDType term_dtype(const Array *input, const Array *target) {
+    if (dtype_is_float(array_dtype(input))) {
+        return array_dtype(target);
+    }
+    if (!dtype_is_float(array_dtype(target))) {
+        return array_dtype(input);
+    }
+    bool needs_float64 = nd_dtype_size(array_dtype(input)) > 1 || array_dtype(target) == ND_FLOAT64;
+    return needs_float64 && array_device(input)->has_float64 ? ND_FLOAT64 : ND_FLOAT32;
+}
+
+static Array *read_terms(const ReduceKernel *kernel, Array *input, const Array *target) {
+    NDDType dtype =
+        kernel->result == REDUCE_POSITION ? array_dtype(input) : term_dtype(input, target);
+    Formula conversion = {OP_COPY, array_dtype(input), {input}};
+    return dtype == array_dtype(input) ? array_retain(input)
+                                       : array_defer(&conversion, array_shape(input), dtype);
 }
 
 static bool reduce_write(const Call *call, Array *target) {
@@ -118,7 +164,9 @@ static bool reduce_write(const Call *call, Array *target) {
     Axes axes;
     find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
     kernel.axes = axes.reduced;
-    return fusion_reduce(&kernel, call->inputs[0], target);
+    checkpoint_note_bytes(&kernel.axes, sizeof kernel.axes);
+    OWNED Array *terms = read_terms(&kernel, call->inputs[0], target);
+    return terms != NULL && fusion_reduce(&kernel, terms, target);
 }
 
 static Axes axes_of(const Backward *step) {
@@ -127,23 +175,21 @@ static Axes axes_of(const Backward *step) {
     return axes;
 }
 
-/* Something of the result's shape, made to broadcast against the input. */
+/* Something of the result's shape and dtype, made to broadcast against the input. */
 static NDArray *lined_up(const Backward *step, NDArray *reduced) {
     Axes axes = axes_of(step);
-    return reshape_exactly(reduced, &axes.with_ones);
+    return reshape_exactly(as_dtype(reduced, step->edges[0].dtype), &axes.with_ones);
 }
 
 static NDArray *sum_gradient(const Backward *step) {
     return broadcast_exactly(lined_up(step, step->gradient), input_shape(step, 0));
 }
 
-/* In at least float32, since a 16-bit float cannot hold a long axis's length. */
 /* The usual gradient is a constant, whose shares need no kernel. */
 static NDArray *share_of(NDArray *gradient, double length, NDDType dtype) {
     OWNED Array *array = array_if_handle_is_one(gradient);
     if (array == NULL || !array_is_constant(array) || nd_is_recording() || length == 0) {
-        return nd_cast(nd_divide(nd_cast(gradient, dtype_widened(dtype)), nd_scalar(length)),
-                       dtype);
+        return nd_divide(gradient, nd_scalar(length));
     }
     const Ingredient *whole = &array->storage->recipe.ingredients[0];
     double share = scalar_to_double(whole->dtype, whole->constant) / length;
@@ -187,24 +233,26 @@ static NDArray *prod_gradient(const Backward *step) {
     NDArray *terms = reshape_exactly(reduced_last, &ND_SHAPE(rows, axes.length));
     NDArray *others =
         axes.length == 2 ? view_reversed(terms, 1) : product_of_others(terms, rows, axes.length);
-    return nd_multiply(lined_up(step, step->gradient),
-                       view_permuted(reshape_exactly(others, &shape), inverse));
+    return chain(lined_up(step, step->gradient),
+                 view_permuted(reshape_exactly(others, &shape), inverse));
 }
 
 /* As in MXNet, every element that ties for the extreme gets the whole gradient. */
 static NDArray *extreme_gradient(const Backward *step) {
-    NDArray *is_extreme = nd_equal(step->inputs[0], lined_up(step, step->output));
+    Axes axes = axes_of(step);
+    NDArray *is_extreme = nd_equal(as_dtype(step->inputs[0], nd_dtype(step->output)),
+                                   reshape_exactly(step->output, &axes.with_ones));
     return nd_where(is_extreme, lined_up(step, step->gradient), nd_scalar(0));
 }
 
 static NDArray *norm_gradient(const Backward *step) {
     NDArray *gradient = lined_up(step, step->gradient);
     if (((const NDNormOptions *)step->parameters)->ord == 1) {
-        return nd_multiply(gradient, nd_sign(step->inputs[0]));
+        return chain(gradient, nd_sign(step->inputs[0]));
     }
     /* Where the norm is 0 so is every element, and dividing by 1 gives the gradient 0. */
     NDArray *norm = nd_where(step->output, step->output, nd_scalar(1));
-    return nd_multiply(gradient, nd_divide(step->inputs[0], lined_up(step, norm)));
+    return chain(gradient, nd_divide(step->inputs[0], lined_up(step, norm)));
 }
 
 NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
@@ -223,6 +271,7 @@ NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
 }
 
 OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
+OPTIONS_SCHEMA(total_schema, NDReduceOptions, TOTAL_KEYWORDS);
 OPTIONS_SCHEMA(norm_schema, NDNormOptions, KEYWORD("ord", INT, NDNormOptions, ord, "2", "1 or 2."),
                AXES_KEYWORD(NDNormOptions),
                KEYWORD("out_dtype", DTYPE, NDNormOptions, out_dtype, "None",
@@ -245,16 +294,16 @@ OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
-REDUCTION(sum, SUM, NDReduceOptions, reduce_schema, "The sum.", .accepts = ACCEPTS_NUMBERS,
-          .gradient = sum_gradient)
-REDUCTION(mean, MEAN, NDReduceOptions, reduce_schema, "The mean. Integers truncate.",
-          .accepts = ACCEPTS_NUMBERS, .gradient = mean_gradient)
-REDUCTION(prod, PRODUCT, NDReduceOptions, reduce_schema, "The product.", .accepts = ACCEPTS_NUMBERS,
-          .gradient = prod_gradient, .saves = {SAVES_FIRST})
+REDUCTION(sum, SUM, NDReduceOptions, total_schema, "The sum.", .gradient = sum_gradient)
+REDUCTION(mean, MEAN, NDReduceOptions, total_schema, "The mean.", .gradient = mean_gradient)
+REDUCTION(prod, PRODUCT, NDReduceOptions, total_schema, "The product.", .gradient = prod_gradient,
+          .saves = {SAVES_FIRST})
 REDUCTION(max, MAX, NDReduceOptions, reduce_schema, "The greatest element; NaN if there is one.",
-          .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
+          .gives_mask = combines_masks, .gradient = extreme_gradient,
+          .saves = {SAVES_FIRST | SAVES_OUTPUT})
 REDUCTION(min, MIN, NDReduceOptions, reduce_schema, "The least element; NaN if there is one.",
-          .gradient = extreme_gradient, .saves = {SAVES_FIRST | SAVES_OUTPUT})
+          .gives_mask = combines_masks, .gradient = extreme_gradient,
+          .saves = {SAVES_FIRST | SAVES_OUTPUT})
 REDUCTION(argmax, ARGMAX, NDArgmaxOptions, argmax_schema,
           "The position of the first greatest element, or of the first NaN.", .gradient = NULL)
 REDUCTION(argmin, ARGMIN, NDArgmaxOptions, argmax_schema,

@@ -12,5 +12,12 @@
     AXES_KEYWORD(NDReduceOptions), KEEPDIMS_KEYWORD(NDReduceOptions),                              \
         KEYWORD("exclude", BOOL, NDReduceOptions, exclude, "False",                                \
                 "Reduce the axes that are not listed.")
+#define TOTAL_KEYWORDS                                                                             \
+    REDUCE_KEYWORDS, KEYWORD("dtype", DTYPE, NDReduceOptions, dtype, "None",                       \
+                             "The result's dtype. Integers sum to int64, and average to float32.")
+
+/* The dtype of a sum, product or mean of the call's input. Integers get `for_integers`, unless the
+ * option or `out` chooses another. */
+NDDType total_dtype(const Call *call, NDDType option, NDDType for_integers);
 
 #endif

@@ -115,6 +115,15 @@ static NDShape reversed_if(bool reverse, const NDShape *shape) {
     return result;
 }
 
+static bool check_may_drop(const NDReshapeOptions *options) {
+    if (!options->allow_fewer) {
+        return FAIL(ND_ERROR_SHAPE,
+                    "that drops elements; allow_fewer gives a view of the leading ones");
+    }
+    return !nd_is_recording() ||
+           FAIL(ND_ERROR_SHAPE, "that drops elements, which is refused while recording");
+}
+
 static bool reshape_infer(const Call *call, Signature *result) {
     const Reshape *reshape = call->parameters;
     const NDShape *from = array_shape(call->inputs[0]);
@@ -125,8 +134,8 @@ static bool reshape_infer(const Call *call, Signature *result) {
     Decoder decoder = {reversed_if(reverse, from), reversed_if(reverse, &reshape->shape),
                        .inferred_axis = -1};
     bool valid = decode(&decoder);
-    if (valid && shape_size(&decoder.result) < shape_size(from) && nd_is_recording()) {
-        valid = FAIL(ND_ERROR_SHAPE, "that drops elements, which is refused while recording");
+    if (valid && shape_size(&decoder.result) < shape_size(from)) {
+        valid = check_may_drop(&reshape->options);
     }
     if (!valid) {
         fault_prefix("cannot reshape %s to %s: ", SHAPE_TEXT(from), SHAPE_TEXT(&reshape->shape));
@@ -176,7 +185,9 @@ SCHEMA(reshape_schema, NDReshapeOptions, Reshape, (.options = {ND_DEFAULTS(NDRes
                "Extents, or codes: 0 keeps one, -1 is inferred, -2 keeps the rest, -3 merges two, "
                "and -4 splits one into the next two."),
        KEYWORD("reverse", BOOL, Reshape, options.reverse, "False",
-               "Match the codes from the right."));
+               "Match the codes from the right."),
+       KEYWORD("allow_fewer", BOOL, Reshape, options.allow_fewer, "False",
+               "Let a smaller shape view the leading elements."));
 
 static const Operator reshape_operator = {
     {"reshape", "nd_reshape", "Reshape", "data",

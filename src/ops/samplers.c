@@ -119,12 +119,22 @@ static Register sample_poisson(const Sampler *sampler) {
     return sample_by_rejection(sampler, OP_POISSON_SAMPLE);
 }
 
+/* JAX takes a single draw modulo a large span, which favours the low values by the span's share of
+ * the draw's range. Its method is kept where that share is at most 1 in 4096, or the span divides
+ * the range. */
+static Opcode method_for(uint64_t span, NDDType dtype) {
+    bool is_wide = dtype == ND_INT64 || span > UINT32_MAX;
+    bool is_power_of_two = (span & (span - 1)) == 0;
+    if (!is_power_of_two && span > (uint64_t)1 << (is_wide ? 52 : 20)) {
+        return OP_HUGE_RANDOM_BELOW;
+    }
+    return is_wide ? OP_WIDE_RANDOM_BELOW : OP_RANDOM_BELOW;
+}
+
 static Register sample_integers(const Sampler *sampler) {
     uint64_t low = (uint64_t)sampler->sampling->low;
     uint64_t span = (uint64_t)sampler->sampling->high - low;
-    bool is_wide = sampler->stored == ND_INT64 || span > UINT32_MAX;
-    Register offset =
-        draw(sampler, is_wide ? OP_WIDE_RANDOM_BELOW : OP_RANDOM_BELOW, sampler->key, span);
+    Register offset = draw(sampler, method_for(span, sampler->stored), sampler->key, span);
     return APPLY(sampler->program, OP_ADD, offset, integer(sampler, low));
 }
 

@@ -16,6 +16,7 @@ static const Operator select_operator = {
     .index_inputs = FIRST_INPUT,
     .infer = elementwise_infer,
     ELEMENTWISE(OP_WHERE),
+    .gives_mask = moves_masks,
     .gradient = select_gradient,
     .saves = {0, SAVES_FIRST, SAVES_FIRST},
 };
@@ -83,31 +84,35 @@ NDArray *depend_on(NDArray *value, NDArray *witness) {
 
 typedef struct Clip {
     NDOptions options;
-    double least;
-    double greatest;
+    Number least;
+    Number greatest;
 } Clip;
 
 /* A bound that no element can pass is left out, so that integers may have infinite ones. */
 static NDArray *clip_compose(const Composition *self) {
     const Clip *clip = self->parameters;
     if (!(clip->least <= clip->greatest)) {
-        return REFUSE(ND_ERROR_ARGUMENT, "cannot clip from %g up to %g", clip->least,
+        return REFUSE(ND_ERROR_ARGUMENT, "cannot clip from %Lg up to %Lg", clip->least,
                       clip->greatest);
     }
-    double top = dtype_is_float(self->dtype) ? INFINITY : (double)dtype_exact_limit(self->dtype);
-    double bottom = self->dtype == ND_UINT8 ? 0 : -top - 1;
+    Number top = dtype_is_float(self->dtype) ? INFINITY : (Number)dtype_exact_limit(self->dtype);
+    Number bottom = self->dtype == ND_UINT8 ? 0 : -top - 1;
     NDArray *raised =
         clip->least > bottom ? nd_maximum(self->data, nd_scalar(clip->least)) : self->data;
     return clip->greatest < top ? nd_minimum(raised, nd_scalar(clip->greatest)) : raised;
 }
 
 PARAMETERS_SCHEMA(clip_schema, NDOptions, Clip,
-                  KEYWORD("a_min", DOUBLE, Clip, least, REQUIRED, "The least value."),
-                  KEYWORD("a_max", DOUBLE, Clip, greatest, REQUIRED, "The greatest value."));
+                  KEYWORD("a_min", NUMBER, Clip, least, REQUIRED, "The least value."),
+                  KEYWORD("a_max", NUMBER, Clip, greatest, REQUIRED, "The greatest value."));
 COMPOSED_OPERATOR(clip, "", "data", "The elements, held within two bounds.", .schema = &clip_schema,
                   .accepts = ACCEPTS_NUMBERS);
 
 NDArray *(nd_clip)(NDArray *x, double a_min, double a_max, const NDOptions *options) {
+    return nd_clip_exact(x, a_min, a_max, options);
+}
+
+NDArray *nd_clip_exact(NDArray *x, long double a_min, long double a_max, const NDOptions *options) {
     return operator_call(&clip_operator, ND_LIST(x), options,
                          &(Clip){.least = a_min, .greatest = a_max});
 }

@@ -27,7 +27,7 @@ static bool read_timeline(const Composition *self, Timeline *timeline) {
         return FAIL(ND_ERROR_ARGUMENT, "use_sequence_length needs a sequence_length");
     }
     NDShape batch = ND_SHAPE(self->shape.dims[1 - axis]);
-    NDArray *lengths = self->input_count > 1 ? nd_cast(self->inputs[1], ND_INT64)
+    NDArray *lengths = self->input_count > 1 ? whole_numbers(self->inputs[1])
                                              : nd_full(batch, (double)self->shape.dims[axis],
                                                        .dtype = ND_INT64, .ctx = self->ctx);
     NDShape shape = nd_shape(lengths);

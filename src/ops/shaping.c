@@ -1,6 +1,7 @@
 /* Transposes and broadcasts: values of their own that copy nothing until they must. */
 #include "ndarray/recipe.h"
 #include "ops/families.h"
+#include "ops/masks.h"
 
 static bool transpose_order(const NDAxes *axes, int ndim, int *order) {
     AxisSet listed = 0;
@@ -54,6 +55,7 @@ static const Operator transpose_operator = {
     &transpose_schema,
     .infer = transpose_infer,
     .produce = transpose_produce,
+    .gives_mask = moves_masks,
     .gradient = transpose_gradient,
 };
 
@@ -103,6 +105,7 @@ static const Operator broadcast_operator = {
     &broadcast_schema,
     .infer = broadcast_infer,
     .produce = broadcast_produce,
+    .gives_mask = moves_masks,
     .gradient = broadcast_gradient,
 };
 

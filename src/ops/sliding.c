@@ -69,8 +69,8 @@ NDArray *image_as_given(NDArray *image, int axes) {
     return axes == 2 ? image : nd_index(image, ND_ALL, ND_ALL, ND_AT(0));
 }
 
-static bool count_windows(const Slide *slide, int64_t extent, int64_t *count) {
-    int64_t room = extent + 2 * (int64_t)slide->pad - slide_span(slide);
+bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count) {
+    int64_t room = extent + 2 * (int64_t)slide->pad + overhang - slide_span(slide);
     *count = room / slide->stride + 1;
     return room >= 0 ||
            FAIL(ND_ERROR_SHAPE,
@@ -80,8 +80,8 @@ static bool count_windows(const Slide *slide, int64_t extent, int64_t *count) {
 
 bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windows) {
     *windows = *image;
-    return count_windows(&window->down, image->dims[2], &windows->dims[2]) &&
-           count_windows(&window->across, image->dims[3], &windows->dims[3]);
+    return count_windows(&window->down, image->dims[2], 0, &windows->dims[2]) &&
+           count_windows(&window->across, image->dims[3], 0, &windows->dims[3]);
 }
 
 typedef struct Sliding {

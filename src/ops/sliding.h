@@ -50,4 +50,7 @@ NDArray *convolve(const ConvolutionKernel *kernel, NDArray *first, NDArray *seco
 NDArray *slide_window(const WindowKernel *kernel, NDArray *data, NDArray *places,
                       const NDShape *shape);
 
+/* Along one axis. The last window may reach `overhang` elements beyond the padding. */
+bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count);
+
 #endif

@@ -1,7 +1,8 @@
 /* Softmax, its logarithm, and cross-entropy. */
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
-#include "ops/compose.h"
+#include "ops/chain.h"
+#include "ops/positions.h"
 #include <math.h>
 
 static int positive_axis(int axis, const NDShape *shape) {
@@ -49,11 +50,11 @@ static NDArray *softmax_gradient(const Backward *step) {
     NDArray *y = step->output;
     NDArray *gradient = NULL;
     if (step->op->variant == SOFTMAX_PROBABILITIES) {
-        NDArray *expected = nd_sum(nd_multiply(g, y), .axis = options->axis, .keepdims = true);
-        gradient = nd_multiply(y, nd_subtract(g, expected));
+        NDArray *expected = nd_sum(chain(g, y), .axis = options->axis, .keepdims = true);
+        gradient = chain(nd_subtract(g, expected), y);
     } else {
         NDArray *total = nd_sum(g, .axis = options->axis, .keepdims = true);
-        gradient = nd_subtract(g, nd_multiply(nd_exp(y), total));
+        gradient = nd_subtract(g, chain(total, nd_exp(y)));
     }
     return options->temperature == 1 ? gradient
                                      : nd_divide(gradient, nd_scalar(options->temperature));
@@ -88,7 +89,7 @@ static NDArray *within_length(const Composition *self, int given_axis) {
                       SHAPE_TEXT(&self->shape), SHAPE_TEXT(&rows), SHAPE_TEXT(&given));
     }
     return nd_lesser(counting_along(&self->shape, axis, self->ctx),
-                     reshape_exactly(nd_cast(self->inputs[1], ND_INT64), &column));
+                     reshape_exactly(whole_numbers(self->inputs[1]), &column));
 }
 
 static NDArray *normalise(const Composition *self, NDArray *scores, SoftmaxResult result) {
@@ -178,7 +179,7 @@ static NDArray *cross_entropy_gradient(const Backward *step) {
     NDArray *is_label = nd_equal(nd_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
     NDArray *error =
         nd_subtract(nd_softmax(step->inputs[0], .axis = axis), nd_cast(is_label, scores->dtype));
-    return depend_on(nd_multiply(error, reshape_exactly(step->gradient, &per_label)),
+    return depend_on(chain(reshape_exactly(step->gradient, &per_label), error),
                      reshape_exactly(step->output, &per_label));
 }
 

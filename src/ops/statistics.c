@@ -1,5 +1,6 @@
 /* Reductions that are formulas of other reductions, and running sums. */
 #include "ndarray/launch.h"
+#include "ops/chain.h"
 #include "ops/compose.h"
 #include "ops/reduce.h"
 #include <math.h>
@@ -10,57 +11,70 @@ static NDReduceOptions reduction_of(const Composition *self) {
     return options;
 }
 
-static NDArray *nansum_compose(const Composition *self) {
+static NDReduceOptions total_of(const Composition *self) {
     NDReduceOptions options = reduction_of(self);
+    options.dtype = total_dtype(self->call, options.dtype, ND_INT64);
+    return options;
+}
+
+static NDArray *nansum_compose(const Composition *self) {
+    NDReduceOptions options = total_of(self);
     return (nd_sum)(choose(nd_isnan(self->data), nd_scalar(0), self->data), &options);
 }
 
 static NDArray *nanprod_compose(const Composition *self) {
-    NDReduceOptions options = reduction_of(self);
+    NDReduceOptions options = total_of(self);
     return (nd_prod)(choose(nd_isnan(self->data), nd_scalar(1), self->data), &options);
 }
 
 /* Unlike the maximum, this is 0 where there are no elements. */
-static NDArray *greatest_or_zero(NDArray *data, const NDReduceOptions *options) {
-    return nd_size(data) > 0 ? (nd_max)(data, options)
-                             : as_dtype((nd_sum)(nd_cast(data, ND_INT32), options), nd_dtype(data));
+static NDArray *greatest_or_zero(NDArray *data, NDReduceOptions options) {
+    NDDType dtype = options.dtype != ND_DTYPE_DEFAULT ? options.dtype : nd_dtype(data);
+    if (nd_size(data) > 0) {
+        return (nd_max)(data, &options);
+    }
+    options.dtype = ND_INT32;
+    return as_dtype((nd_sum)(data, &options), dtype);
 }
 
 static NDArray *any_compose(const Composition *self) {
-    NDReduceOptions options = reduction_of(self);
-    return greatest_or_zero(nd_not_equal(nd_detach(self->data), nd_scalar(0)), &options);
+    return greatest_or_zero(nd_not_equal(nd_detach(self->data), nd_scalar(0)), reduction_of(self));
 }
 
 static NDArray *all_compose(const Composition *self) {
-    NDReduceOptions options = reduction_of(self);
-    return nd_logical_not(greatest_or_zero(nd_logical_not(nd_detach(self->data)), &options));
+    NDArray *is_zero = nd_logical_not(nd_detach(self->data));
+    return nd_logical_not(greatest_or_zero(is_zero, reduction_of(self)));
 }
 
-/* The shift is a constant, since the result does not depend on it. An infinite one would give NaN.
- */
+/* The shift is a constant, since the result does not depend on it. Where every element is -inf, the
+ * result does not depend on those either. */
 static NDArray *logsumexp_compose(const Composition *self) {
     NDReduceOptions options = reduction_of(self);
+    NDArray *data =
+        options.dtype != ND_DTYPE_DEFAULT ? as_dtype(self->data, options.dtype) : self->data;
     NDReduceOptions kept = options;
     kept.keepdims = true;
-    NDArray *shift = greatest_or_zero(nd_detach(self->data), &kept);
-    shift = choose(nd_isfinite(shift), shift, nd_scalar(0));
-    NDArray *logarithm = nd_log((nd_sum)(nd_exp(nd_subtract(self->data, shift)), &options));
+    NDArray *shift = greatest_or_zero(nd_detach(data), kept);
+    shift = choose(nd_greater(shift, nd_scalar(-INFINITY)), shift, nd_scalar(0));
+    NDArray *total = (nd_sum)(nd_exp(gap_from(data, shift)), &options);
+    NDArray *logarithm = choose(total, nd_log(total), nd_scalar(-INFINITY));
     return nd_add(logarithm, nd_reshape_like(shift, logarithm));
 }
 
 #define REDUCTION(name, help, ...)                                                                 \
-    COMPOSED_OPERATOR(name, "", "data", help, .schema = &reduce_schema, __VA_ARGS__);              \
+    COMPOSED_OPERATOR(name, "", "data", help, __VA_ARGS__);                                        \
     NDArray *(nd_##name)(NDArray * data, const NDReduceOptions *options) {                         \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
 OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
-REDUCTION(nansum, "The sum, taking NaN as 0.", .accepts = ACCEPTS_NUMBERS)
-REDUCTION(nanprod, "The product, taking NaN as 1.", .accepts = ACCEPTS_NUMBERS)
-REDUCTION(any, "1 if any element is not 0, and otherwise 0.", .accepts = ACCEPTS_ANY)
-REDUCTION(all, "1 if no element is 0, and otherwise 0.", .accepts = ACCEPTS_ANY)
-REDUCTION(logsumexp, "log(sum(exp(x))), without overflow.", .accepts = ACCEPTS_FLOATS,
-          .traits = WIDENS)
+OPTIONS_SCHEMA(total_schema, NDReduceOptions, TOTAL_KEYWORDS);
+REDUCTION(nansum, "The sum, taking NaN as 0.", .schema = &total_schema)
+REDUCTION(nanprod, "The product, taking NaN as 1.", .schema = &total_schema)
+REDUCTION(any, "1 if any element is not 0, and otherwise 0.", .schema = &reduce_schema)
+REDUCTION(all, "1 if no element is 0, and otherwise 0.", .schema = &reduce_schema)
+REDUCTION(logsumexp, "log(sum(exp(x))), without overflow.", .schema = &reduce_schema,
+          .accepts = ACCEPTS_FLOATS, .traits = WIDENS)
 
 /* Two passes, since the mean of squares less the squared mean cancels. */
 static NDArray *deviations(NDArray *data, int axis, NDAxes axes) {
@@ -149,8 +163,7 @@ static NDArray *cumsum_compose(const Composition *self) {
     if (!along_axis(self, options->axis, &along)) {
         return NULL;
     }
-    NDArray *terms =
-        as_dtype(along.data, options->dtype != ND_DTYPE_DEFAULT ? options->dtype : self->dtype);
+    NDArray *terms = as_dtype(along.data, total_dtype(self->call, options->dtype, ND_INT64));
     return reshape_exactly(
         operator_call(&scan_operator, ND_LIST(reshape_around(terms, along.axis)), NULL, NULL),
         &along.shape);
@@ -160,7 +173,7 @@ OPTIONS_SCHEMA(cumsum_schema, NDCumsumOptions,
                KEYWORD("axis", INT, NDCumsumOptions, axis, "None",
                        "The axis to sum along; by default the flattened array."),
                KEYWORD("dtype", DTYPE, NDCumsumOptions, dtype, "None",
-                       "The input is cast to it first."));
+                       "The result's dtype. Integers sum to int64."));
 COMPOSED_OPERATOR(cumsum, "", "a", "Running sums.", .schema = &cumsum_schema);
 
 NDArray *(nd_cumsum)(NDArray *data, const NDCumsumOptions *options) {

@@ -9,9 +9,9 @@
 /* clang-format off */
 #define UNARY_OPERATORS(SMOOTH, FLAT)                                                              \
     SMOOTH(negative, NEGATIVE, NUMBERS, "-x.", 0, nd_negative(g))                                  \
-    SMOOTH(abs, ABS, NUMBERS, "The absolute value.", SAVES_FIRST, nd_multiply(g, nd_sign(x)))      \
+    SMOOTH(abs, ABS, NUMBERS, "The absolute value.", SAVES_FIRST, chain(g, nd_sign(x)))            \
     FLAT(sign, SIGN, NUMBERS, "-1, 0 or 1; 0 for NaN.")                                            \
-    SMOOTH(square, SQUARE, NUMBERS, "x * x.", SAVES_FIRST, nd_multiply(g, nd_add(x, x)))           \
+    SMOOTH(square, SQUARE, NUMBERS, "x * x.", SAVES_FIRST, chain(g, nd_add(x, x)))                 \
     SMOOTH(relu, RELU, NUMBERS, "max(x, 0).", SAVES_OUTPUT, nd_where(y, g, nd_scalar(0)))          \
     FLAT(floor, FLOOR, NUMBERS, "Rounds down.")                                                    \
     FLAT(ceil, CEIL, NUMBERS, "Rounds up.")                                                        \
@@ -23,52 +23,52 @@
     FLAT(isinf, IS_INFINITE, ANY, "1 where x is infinite, and 0 elsewhere.")                       \
     FLAT(isfinite, IS_FINITE, ANY, "1 where x is neither NaN nor infinite, and 0 elsewhere.")      \
     SMOOTH(reciprocal, RECIPROCAL, FLOATS, "1 / x.", SAVES_OUTPUT,                                 \
-           nd_negative(nd_multiply(g, nd_square(y))))                                              \
-    SMOOTH(sqrt, SQRT, FLOATS, "The square root.", SAVES_OUTPUT, nd_divide(g, nd_add(y, y)))       \
-    SMOOTH(exp, EXP, FLOATS, "e to the power x.", SAVES_OUTPUT, nd_multiply(g, y))                 \
-    SMOOTH(log, LOG, FLOATS, "The natural logarithm.", SAVES_FIRST, nd_divide(g, x))               \
-    SMOOTH(sin, SIN, FLOATS, "The sine of radians.", SAVES_FIRST, nd_multiply(g, nd_cos(x)))       \
+           nd_negative(chain(g, nd_square(y))))                                                    \
+    SMOOTH(sqrt, SQRT, FLOATS, "The square root.", SAVES_OUTPUT, chain_over(g, nd_add(y, y)))      \
+    SMOOTH(exp, EXP, FLOATS, "e to the power x.", SAVES_OUTPUT, chain(g, y))                       \
+    SMOOTH(log, LOG, FLOATS, "The natural logarithm.", SAVES_FIRST, chain_over(g, x))              \
+    SMOOTH(sin, SIN, FLOATS, "The sine of radians.", SAVES_FIRST, chain(g, nd_cos(x)))             \
     SMOOTH(cos, COS, FLOATS, "The cosine of radians.", SAVES_FIRST,                                \
-           nd_negative(nd_multiply(g, nd_sin(x))))                                                 \
+           nd_negative(chain(g, nd_sin(x))))                                                       \
     SMOOTH(rsqrt, RSQRT, FLOATS, "1 / sqrt(x).", SAVES_FIRST | SAVES_OUTPUT,                       \
-           times(nd_multiply(g, nd_divide(y, x)), -0.5))                                           \
+           times(chain(g, nd_divide(y, x)), -0.5))                                                 \
     SMOOTH(cbrt, CBRT, FLOATS, "The cube root.", SAVES_OUTPUT,                                     \
-           nd_divide(g, times(nd_square(y), 3)))                                                   \
+           chain_over(g, times(nd_square(y), 3)))                                                  \
     SMOOTH(rcbrt, RCBRT, FLOATS, "1 / cbrt(x).", SAVES_FIRST | SAVES_OUTPUT,                       \
-           times(nd_multiply(g, nd_divide(y, x)), -1.0 / 3))                                       \
+           times(chain(g, nd_divide(y, x)), -1.0 / 3))                                             \
     SMOOTH(expm1, EXPM1, FLOATS, "exp(x) - 1, accurate near 0.", SAVES_FIRST,                      \
-           nd_multiply(g, nd_exp(x)))                                                              \
+           chain(g, nd_exp(x)))                                                                    \
     SMOOTH(log2, LOG2, FLOATS, "The logarithm to base 2.", SAVES_FIRST,                            \
-           nd_divide(g, times(x, M_LN2)))                                                          \
+           chain_over(g, times(x, M_LN2)))                                                         \
     SMOOTH(log10, LOG10, FLOATS, "The logarithm to base 10.", SAVES_FIRST,                         \
-           nd_divide(g, times(x, M_LN10)))                                                         \
+           chain_over(g, times(x, M_LN10)))                                                        \
     SMOOTH(log1p, LOG1P, FLOATS, "log(1 + x), accurate near 0.", SAVES_FIRST,                      \
-           nd_divide(g, plus(x, 1)))                                                               \
-    SMOOTH(erf, ERF, FLOATS, "The error function.", SAVES_FIRST, nd_multiply(g, erf_slope(x)))     \
+           chain_over(g, plus(x, 1)))                                                              \
+    SMOOTH(erf, ERF, FLOATS, "The error function.", SAVES_FIRST, chain(g, erf_slope(x)))           \
     SMOOTH(erfc, ERFC, FLOATS, "1 - erf(x), accurate in the tail.", SAVES_FIRST,                   \
-           nd_negative(nd_multiply(g, erf_slope(x))))                                              \
+           nd_negative(chain(g, erf_slope(x))))                                                    \
     SMOOTH(erfinv, ERFINV, FLOATS, "The inverse of the error function.", SAVES_OUTPUT,             \
-           nd_divide(g, erf_slope(y)))                                                             \
+           chain_over(g, erf_slope(y)))                                                            \
     SMOOTH(gamma, TGAMMA, FLOATS, "The gamma function.", SAVES_FIRST | SAVES_OUTPUT,               \
-           nd_multiply(g, nd_multiply(y, polygamma(x, nd_scalar(0)))))                             \
+           chain(g, nd_multiply(y, polygamma(x, nd_scalar(0)))))                                   \
     SMOOTH(gammaln, LGAMMA, FLOATS, "The logarithm of the gamma function's magnitude.",            \
-           SAVES_FIRST, nd_multiply(g, polygamma(x, nd_scalar(0))))                                \
+           SAVES_FIRST, chain(g, polygamma(x, nd_scalar(0))))                                      \
     SMOOTH(tan, TAN, FLOATS, "The tangent of radians.", SAVES_OUTPUT,                              \
-           nd_multiply(g, plus(nd_square(y), 1)))                                                  \
+           chain(g, plus(nd_square(y), 1)))                                                        \
     SMOOTH(arcsin, ASIN, FLOATS, "The inverse sine.", SAVES_FIRST,                                 \
-           nd_multiply(g, nd_rsqrt(one_minus_square(x))))                                          \
+           chain(g, nd_rsqrt(one_minus_square(x))))                                                \
     SMOOTH(arccos, ACOS, FLOATS, "The inverse cosine.", SAVES_FIRST,                               \
-           nd_negative(nd_multiply(g, nd_rsqrt(one_minus_square(x)))))                             \
+           nd_negative(chain(g, nd_rsqrt(one_minus_square(x)))))                                   \
     SMOOTH(arctan, ATAN, FLOATS, "The inverse tangent.", SAVES_FIRST,                              \
-           nd_divide(g, plus(nd_square(x), 1)))                                                    \
-    SMOOTH(sinh, SINH, FLOATS, "The hyperbolic sine.", SAVES_FIRST, nd_multiply(g, nd_cosh(x)))    \
-    SMOOTH(cosh, COSH, FLOATS, "The hyperbolic cosine.", SAVES_FIRST, nd_multiply(g, nd_sinh(x)))  \
+           chain_over(g, plus(nd_square(x), 1)))                                                   \
+    SMOOTH(sinh, SINH, FLOATS, "The hyperbolic sine.", SAVES_FIRST, chain(g, nd_cosh(x)))          \
+    SMOOTH(cosh, COSH, FLOATS, "The hyperbolic cosine.", SAVES_FIRST, chain(g, nd_sinh(x)))        \
     SMOOTH(arcsinh, ASINH, FLOATS, "The inverse hyperbolic sine.", SAVES_FIRST,                    \
-           nd_divide(g, nd_hypot(x, nd_scalar(1))))                                                \
+           chain_over(g, nd_hypot(x, nd_scalar(1))))                                               \
     SMOOTH(arccosh, ACOSH, FLOATS, "The inverse hyperbolic cosine.", SAVES_FIRST,                  \
-           nd_multiply(g, nd_rsqrt(nd_multiply(plus(x, -1), plus(x, 1)))))                         \
+           chain(g, nd_rsqrt(nd_multiply(plus(x, -1), plus(x, 1)))))                               \
     SMOOTH(arctanh, ATANH, FLOATS, "The inverse hyperbolic tangent.", SAVES_FIRST,                 \
-           nd_divide(g, one_minus_square(x)))                                                      \
+           chain_over(g, one_minus_square(x)))                                                     \
     SMOOTH(degrees, DEGREES, FLOATS, "Radians to degrees.", 0, nd_degrees(g))                      \
     SMOOTH(radians, RADIANS, FLOATS, "Degrees to radians.", 0, nd_radians(g))                      \
     SMOOTH(tanh, TANH, FLOATS, "The hyperbolic tangent.", SAVES_OUTPUT,                            \
@@ -89,7 +89,7 @@ static NDArray *erf_slope(NDArray *x) {
 static NDArray *polygamma(NDArray *x, NDArray *order);
 
 static NDArray *polygamma_gradient(const Backward *step) {
-    return nd_multiply(step->gradient, polygamma(step->inputs[0], plus(step->inputs[1], 1)));
+    return chain(step->gradient, polygamma(step->inputs[0], plus(step->inputs[1], 1)));
 }
 
 static NDArray *polygamma(NDArray *x, NDArray *order) {
@@ -109,7 +109,7 @@ static NDArray *squash_backward_gradient(const Backward *step) {
         return squash_backward(opcode, step->gradient, y);
     }
     NDArray *bend = opcode == OP_TANH_BACKWARD ? times(y, -2) : one_minus(nd_add(y, y));
-    return nd_multiply(step->gradient, nd_multiply(step->inputs[0], bend));
+    return chain(step->gradient, chain(step->inputs[0], bend));
 }
 
 #define SQUASH_BACKWARD(name, opcode)                                                              \
@@ -132,6 +132,7 @@ static NDArray *squash_backward(Opcode opcode, NDArray *g, NDArray *y) {
     static const Operator name##_operator = {                                                      \
         {#name, "nd_" #name, ALIASES(OP_##opcode), "data", help},                                  \
         .accepts = ACCEPTS_##dtypes,                                                               \
+        .gives_mask = OPCODE_IS_TEST(OP_##opcode) ? is_always_mask : NULL,                         \
         ELEMENTWISE(OP_##opcode),                                                                  \
         __VA_ARGS__};                                                                              \
     NDArray *(nd_##name)(NDArray * x, const NDOptions *options) {                                  \

@@ -59,9 +59,10 @@ static NDArray *interpolate(NDArray *data, int axis, int64_t scale) {
     sources = nd_clip(plus(sources, -0.5), 0, last);
     NDArray *before = nd_floor(sources);
     NDArray *share = nd_subtract(sources, before);
-    before = reshape_exactly(before, &ND_SHAPE(shape.dims[axis]));
-    return nd_add(nd_multiply(nd_take(data, before, .axis = axis), one_minus(share)),
-                  nd_multiply(nd_take(data, plus(before, 1), .axis = axis), share));
+    before = reshape_exactly(nd_cast(before, ND_INT64), &ND_SHAPE(shape.dims[axis]));
+    return nd_add(
+        nd_multiply(nd_take(data, before, .axis = axis, .mode = ND_MODE_CLIP), one_minus(share)),
+        nd_multiply(nd_take(data, plus(before, 1), .axis = axis, .mode = ND_MODE_CLIP), share));
 }
 
 /* With a weight, MXNet's "bilinear" is a transposed convolution of each channel. */

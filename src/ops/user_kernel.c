@@ -6,6 +6,7 @@
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
 #include "opencl/user_function.h"
+#include "ops/checkpoint.h"
 #include "ops/results.h"
 #include <ndarray/autograd.h>
 #include <ndarray/opencl.h>
@@ -137,6 +138,7 @@ static bool run(const char *source, const char *name, Arguments *arguments,
     if (shape_size(&global) > 0 && array_size(first_output) == 0) {
         return FAIL(ND_ERROR_SHAPE, "the first output is empty, but the global size is not");
     }
+    checkpoint_note_bytes(options->scalars.values, options->scalars.count * sizeof(double));
     return shape_size(&global) == 0 || launch(&kernel, arguments);
 }
 

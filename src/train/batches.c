@@ -70,7 +70,11 @@ static Array *gather_rows(const Column *column, int64_t first, int64_t count) {
     Kernel kernel = {.kind = KERNEL_GATHER};
     bool is_queued = data != NULL && indices != NULL && output != NULL &&
                      launch_kernel(&kernel, (Array *[]){data, indices}, 2, output);
-    return is_queued ? array_retain(rows) : NULL;
+    if (!is_queued) {
+        return NULL;
+    }
+    rows->storage->is_mask = column->data->storage->is_mask;
+    return array_retain(rows);
 }
 
 int64_t loader_rows_of_batch(const Loader *loader, int64_t number) {

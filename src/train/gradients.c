@@ -10,8 +10,7 @@ TapeNode *leaf_with_gradient(const Array *array) {
 
 TapeNode *leaf_with_new_gradient(const Array *array) {
     TapeNode *leaf = leaf_with_gradient(array);
-    bool is_new = leaf != NULL && leaf->gradient->storage->version != leaf->consumed_version;
-    return is_new ? leaf : NULL;
+    return leaf != NULL && leaf_awaits_step(leaf) ? leaf : NULL;
 }
 
 bool leaf_consume_gradient(TapeNode *leaf, bool zeroes) {
@@ -23,6 +22,7 @@ bool leaf_consume_gradient(TapeNode *leaf, bool zeroes) {
         }
     }
     leaf->consumed_version = leaf->gradient->storage->version;
+    leaf->missed_backward = false;
     return true;
 }
 

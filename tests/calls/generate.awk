@@ -8,7 +8,7 @@ BEGIN {
     for (item in names) {
         is_left_out[names[item]] = 1
     }
-    split("int64_t=integer uint64_t=seed size_t=size constchar*=text char*=room void*=memory " \
+    split("longdouble=double int64_t=integer uint64_t=seed size_t=size constchar*=text char*=room void*=memory " \
           "constvoid*=memory int64_t*=offset FILE*=stream NDArray**=places NDRandomKey*=keys " \
           "struct_cl_mem*=buffer structDLManagedTensor*=tensor " \
           "structDLManagedTensorVersioned*=versioned_tensor", names, " ")

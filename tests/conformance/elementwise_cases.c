@@ -81,6 +81,7 @@ OF_TWO(add, a + b)
 OF_TWO(subtract, a - b)
 OF_TWO(multiply, (a * b))
 OF_TWO(divide, a / b)
+OF_TWO(floor_divide, floor(a / b))
 OF_TWO(equal, a == b)
 OF_TWO(not_equal, a != b)
 OF_TWO(greater, a > b)
@@ -221,6 +222,7 @@ const Case elementwise_cases[] = {
     BINARY("subtract", NUMBERS, "", "", subtract_of),
     BINARY("multiply", ANY_DTYPE, "", "", multiply_of),
     BINARY("divide", NUMBERS, "", "positive", divide_of),
+    BINARY("floor_divide", NUMBERS, "wide", "positive", floor_divide_of),
     BINARY("power", NUMBERS, "positive", "", pow),
     BINARY("maximum", ANY_DTYPE, "", "", fmax),
     BINARY("minimum", ANY_DTYPE, "", "", fmin),

@@ -162,12 +162,12 @@ static void unravel(const Problem *problem, Tensor *result) {
 }
 
 const Case indexing_cases[] = {
-    {"take", ANY_DTYPE, "3x4x2 2x3:index6", "axis=1 >3x2x3x2", take},
+    {"take", ANY_DTYPE, "3x4x2 2x3:index6", "axis=1 mode=clip >3x2x3x2", take},
     {"take", ANY_DTYPE, "4x3 7:index9f", "mode=wrap >7x3", take},
     {"take", ANY_DTYPE, "4x3 0d:index4", "mode=raise >3", take},
     {"take", ANY_DTYPE, "4x3 0:index4", ">0x3", take},
     {"take", ANY_DTYPE, "0d 2:index1", "", refused},
-    {"pick", ANY_DTYPE, "5x4 5:index6f", ">5", along},
+    {"pick", ANY_DTYPE, "5x4 5:index6f", "mode=clip >5", along},
     {"pick", ANY_DTYPE, "2x4x3 2x3:index9", "axis=1 keepdims=True mode=wrap >2x1x3", along},
     {"pick", ANY_DTYPE, "4 0d:index4", ">1", along},
     {"pick", ANY_DTYPE, "0x4 0:index4", ">0", along},

@@ -98,7 +98,14 @@ static double spread_of(const Problem *problem, const double *terms, int64_t cou
     return is_op(problem, "std") ? sqrt(variance) : variance;
 }
 
+static void widen_integers(const Problem *problem, Tensor *result) {
+    if (!dtype_is_float(result->dtype) && !is_op(problem, "any") && !is_op(problem, "all")) {
+        result->dtype = is_op(problem, "mean") ? ND_FLOAT32 : ND_INT64;
+    }
+}
+
 static void product(const Problem *problem, Tensor *result) {
+    widen_integers(problem, result);
     reduce(problem, result, product_of);
 }
 
@@ -111,6 +118,7 @@ static void spread(const Problem *problem, Tensor *result) {
 }
 
 static void cumsum(const Problem *problem, Tensor *result) {
+    widen_integers(problem, result);
     if (keyword(problem, "axis") == NULL) {
         result->shape = ND_SHAPE(shape_size(&result->shape));
     }
@@ -124,6 +132,7 @@ static void cumsum(const Problem *problem, Tensor *result) {
 }
 
 static void sum(const Problem *problem, Tensor *result) {
+    widen_integers(problem, result);
     reduce(problem, result, sum_of);
 }
 
@@ -200,19 +209,21 @@ static void softmax(const Problem *problem, Tensor *result) {
 /* clang-format on */
 
 const Case reduction_cases[] = {
-    REDUCTION("sum", NUMBERS, sum),
-    {"sum", NUMBERS, "2x3x4", "axis=(1) exclude=True", sum},
-    {"sum", NUMBERS, "0x3", "axis=(0)", sum},
-    REDUCTION("mean", NUMBERS, sum),
+    REDUCTION("sum", ANY_DTYPE, sum),
+    {"sum", ANY_DTYPE, "2x3x4", "axis=(1) exclude=True", sum},
+    {"sum", ANY_DTYPE, "0x3", "axis=(0)", sum},
+    {"sum", ANY_DTYPE, "3x4", "axis=(1) dtype=float64", sum},
+    REDUCTION("mean", ANY_DTYPE, sum),
+    {"mean", ANY_DTYPE, "3x4", "axis=(0) dtype=float64", sum},
     REDUCTION("max", ANY_DTYPE, extreme),
     REDUCTION("min", ANY_DTYPE, extreme),
     REDUCTION("norm", FLOATS, norm),
     {"norm", FLOATS, "4x5", "ord=1 axis=(1)", norm},
     POSITION("argmax"),
     POSITION("argmin"),
-    REDUCTION("nansum", NUMBERS, sum),
-    PRODUCT("prod", NUMBERS),
-    PRODUCT("nanprod", NUMBERS),
+    REDUCTION("nansum", ANY_DTYPE, sum),
+    PRODUCT("prod", ANY_DTYPE),
+    PRODUCT("nanprod", ANY_DTYPE),
     PRODUCT("any", ANY_DTYPE),
     PRODUCT("all", ANY_DTYPE),
     REDUCTION("logsumexp", FLOATS, logsumexp),
@@ -224,11 +235,11 @@ const Case reduction_cases[] = {
     {"moments", FLOATS, "3x4", "axes=(1) keepdims=True #0", sum},
     {"moments", FLOATS, "0d", "#0", sum},
     {"moments", FLOATS, "0x2", "axes=(1) #1", spread},
-    {"cumsum", NUMBERS, "3x20", "axis=-1", cumsum},
-    {"cumsum", NUMBERS, "2x11x3", "axis=1", cumsum},
-    {"cumsum", NUMBERS, "2x3", "dtype=float64", cumsum},
-    {"cumsum", NUMBERS, "0d", "", cumsum},
-    {"cumsum", NUMBERS, "0x3", "axis=0", cumsum},
+    {"cumsum", ANY_DTYPE, "3x20", "axis=-1", cumsum},
+    {"cumsum", ANY_DTYPE, "2x11x3", "axis=1", cumsum},
+    {"cumsum", ANY_DTYPE, "2x3", "dtype=float64", cumsum},
+    {"cumsum", ANY_DTYPE, "0d", "", cumsum},
+    {"cumsum", ANY_DTYPE, "0x3", "axis=0", cumsum},
     SOFTMAX("softmin"),
     SOFTMAX("softmax"),
     SOFTMAX("log_softmax"),

@@ -60,12 +60,15 @@ TEST(reshape_reads_mxnets_codes, ON_HOST) {
     CHECK_ERROR(nd_reshape(block, ND_SHAPE(-4, 3, -1, -2)) == NULL, ND_ERROR_SHAPE, "factors");
 }
 
-TEST(a_smaller_reshape_views_the_leading_elements_unless_recording, ON_HOST) {
+TEST(a_smaller_reshape_is_refused_unless_it_is_asked_for, EACH_DEVICE) {
     NDArray *matrix = counting(2, 3);
-    nd_assign(nd_reshape(matrix, ND_SHAPE(2, 2)), nd_scalar(1));
+    CHECK_ERROR(nd_reshape(nd_arange(0, 12), ND_SHAPE(2, 5)) == NULL, ND_ERROR_SHAPE,
+                "allow_fewer");
+    nd_assign(nd_reshape(matrix, ND_SHAPE(2, 2), .allow_fewer = true), nd_scalar(1));
     CHECK_VALUES(matrix, 1, 1, 1, 1, 4, 5);
     ND_RECORD;
-    CHECK_ERROR(nd_reshape(matrix, ND_SHAPE(4)) == NULL, ND_ERROR_SHAPE, "while recording");
+    CHECK_ERROR(nd_reshape(matrix, ND_SHAPE(4), .allow_fewer = true) == NULL, ND_ERROR_SHAPE,
+                "while recording");
 }
 
 TEST(an_output_that_overlaps_an_input_acts_as_if_that_was_copied, EVERYWHERE) {

@@ -18,8 +18,32 @@ TEST(index_arrays_are_checked_on_every_device, EVERYWHERE) {
     check_fails_when_read(nd_take(x, INDICES(-1), .mode = ND_MODE_RAISE), "nd_take: index -1");
     check_fails_when_read(nd_take(nd_zeros(ND_SHAPE(0)), INDICES(0)), "extent 0");
     check_fails_when_read(nd_unravel_index(INDICES(6), ND_SHAPE(2, 3)), "index 6");
-    CHECK_VALUES(nd_take(x, INDICES(-1, 7)), 10, 30);
+    CHECK_VALUES(nd_take(x, VECTOR(-1, -3)), 30, 10);
+    CHECK_VALUES(nd_pick(nd_reshape(x, ND_SHAPE(1, 3)), VECTOR(-1)), 30);
+    check_fails_when_read(nd_take(x, VECTOR(7)), "nd_take: index 7 is out of range");
+    check_fails_when_read(nd_pick(nd_reshape(x, ND_SHAPE(1, 3)), VECTOR(7)), "nd_pick: index 7");
+    CHECK_VALUES(nd_take(x, VECTOR(-1, 7, -1e30, 1e30), .mode = ND_MODE_CLIP), 10, 30, 10, 30);
     CHECK_VALUES(nd_take(x, INDICES(-1, 7), .mode = ND_MODE_WRAP), 30, 20);
+}
+
+TEST(an_index_with_a_fraction_fails, EACH_DEVICE) {
+    const char *words = "0.9 is not a whole number";
+    NDArray *x = VECTOR(10, 20, 30);
+    NDArray *row = nd_reshape(x, ND_SHAPE(1, 3));
+    NDArray *index = VECTOR(0.9);
+    for (NDIndexMode mode = ND_MODE_CLIP; mode <= ND_MODE_CHECK; mode++) {
+        check_fails_when_read(nd_take(x, index, .mode = mode), words);
+    }
+    check_fails_when_read(nd_index(x, ND_TAKE(index)), words);
+    check_fails_when_read(nd_pick(row, index), words);
+    check_fails_when_read(nd_embedding(index, row), words);
+    check_fails_when_read(nd_one_hot(index, 3), words);
+    check_fails_when_read(nd_softmax(row, .length = index), words);
+    check_fails_when_read(nd_sequence_mask(nd_transpose(row), .sequence_length = index), words);
+    check_fails_when_read(nd_cross_entropy(row, index), "label 0.9 is not a whole number");
+    check_fails_when_read(nd_cross_entropy(row, index, .ignore_label = 0), words);
+    check_fails_when_read(nd_take(x, nd_cast(VECTOR(-0.5), ND_FLOAT16)), "-0.5 is not");
+    CHECK_VALUES(nd_one_hot(VECTOR(-1, 1), 2), 0, 0, 0, 1);
 }
 
 TEST(each_coordinate_is_checked_against_its_own_axis, EACH_DEVICE) {

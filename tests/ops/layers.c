@@ -202,3 +202,18 @@ TEST(windows_that_make_no_sense_are_explained, ON_HOST) {
     CHECK_ERROR(!nd_up_sampling(x, 1 << 28), ND_ERROR_SHAPE, "elements in a channel");
     CHECK_ERROR(!nd_dropout(x, 1.5), ND_ERROR_ARGUMENT, "p is 1.5");
 }
+
+TEST(ceil_mode_keeps_a_first_window_that_hangs_over_the_end, EACH_DEVICE) {
+    NDArray *x = with_grad(nd_array(ND_VALUES(-4, -2), ND_SHAPE(1, 1, 2)));
+    NDShape kernel = ND_SHAPE(3);
+    ND_RECORD;
+    NDArray *greatest = nd_max_pool(x, kernel, .stride = ND_SHAPE(2), .ceil_mode = true);
+    CHECK_VALUES(greatest, -2);
+    CHECK_VALUES(nd_gradient(greatest, x), 0, 1);
+    NDArray *average = nd_avg_pool(x, kernel, .stride = ND_SHAPE(2), .ceil_mode = true);
+    CHECK_VALUES(average, -3);
+    CHECK_VALUES(nd_gradient(average, x), 0.5, 0.5);
+    CHECK_VALUES(nd_max(nd_max_pool(nd_ones(ND_SHAPE(1, 32, 2, 2)), kernel, .ceil_mode = true)), 1);
+    CHECK_ERROR(nd_max_pool(x, kernel, .stride = ND_SHAPE(1), .ceil_mode = true) == NULL,
+                ND_ERROR_SHAPE, "does not fit");
+}

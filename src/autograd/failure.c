@@ -1,0 +1,79 @@
+/* Finding the leaves that a failed backward would have reached. */
+#include "autograd/failure.h"
+
+#include "base/call.h"
+#include "ndarray/array_handle.h"
+
+static _Thread_local char this_thread;
+
+void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
+    bool keeps_flawed_sum = leaf->request == ND_GRAD_ADD && leaf_awaits_step(leaf);
+    leaf->missed_backward = leaf->missed_backward && keeps_flawed_sum;
+    leaf->replay = replay->number;
+    leaf->delivering_thread = &this_thread;
+}
+
+static void mark_own_leaves(void) {
+    for (TapeNode *leaf = newest_leaf(); leaf != NULL; leaf = leaf->older_leaf) {
+        leaf->missed_backward |= leaf->delivering_thread == &this_thread && leaf_awaits_step(leaf);
+    }
+}
+
+typedef struct Walk {
+    uint64_t mark;
+    TapeNode *pending;
+    uint64_t latest_replay; /* whose leaves are marked already */
+} Walk;
+
+static void add_pending(Walk *walk, TapeNode *node) {
+    if (node != NULL && node->visit != walk->mark) {
+        node->visit = walk->mark;
+        node->next_pending = walk->pending;
+        walk->pending = node;
+    }
+}
+
+/* A released node has lost its edges, but the replay that released it reached all that lay behind.
+ */
+static void mark_behind_released(Walk *walk, const TapeNode *node) {
+    if (node->replay == walk->latest_replay) {
+        return;
+    }
+    walk->latest_replay = node->replay;
+    for (TapeNode *leaf = newest_leaf(); leaf != NULL; leaf = leaf->older_leaf) {
+        leaf->missed_backward |= leaf->replay == node->replay && leaf_awaits_step(leaf);
+    }
+}
+
+static void add_heads(Walk *walk, NDList heads) {
+    for (size_t item = 0; item < heads.count; item++) {
+        OWNED Array *head = array_if_handle_is_one(heads.arrays[item]);
+        if (head != NULL) {
+            add_pending(walk, tape_node_of(head));
+        } else {
+            mark_own_leaves();
+        }
+    }
+}
+
+void replay_mark_missed_leaves(const Replay *replay, NDList heads) {
+    Walk walk = {node_new_mark(), NULL, replay->number};
+    if (call_check_list("arrays", heads.arrays, heads.count)) {
+        add_heads(&walk, heads);
+    }
+    for (size_t item = 0; item < replay->count; item++) {
+        add_pending(&walk, replay->sums[item].node);
+    }
+    while (walk.pending != NULL) {
+        TapeNode *node = walk.pending;
+        walk.pending = node->next_pending;
+        node->missed_backward = node->kind == NODE_LEAF;
+        if (node->released) {
+            mark_behind_released(&walk, node);
+        }
+        for (int item = 0; item < node->edge_count; item++) {
+            add_pending(&walk, node->edges[item].node);
+        }
+        add_pending(&walk, node->previous);
+    }
+}
