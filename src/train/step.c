@@ -133,7 +133,33 @@ static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gr
            tape_note_write(slot->parameter, NULL);
 }
 
+/* Like a step that a failed kernel makes it skip, the refused one uses up the gradients. */
+static bool check_no_backward_failed(const Dict *parameters) {
+    const DictEntry *missed = NULL;
+    for (size_t item = 0; item < parameters->count && missed == NULL; item++) {
+        const TapeNode *leaf = leaf_with_gradient(parameters->entries[item]->array);
+        missed = leaf != NULL && leaf->missed_backward ? parameters->entries[item] : NULL;
+    }
+    if (missed == NULL) {
+        return true;
+    }
+    fault_record(ND_ERROR_AUTOGRAD,
+                 "the step was skipped, since a backward that would have reached '%s' failed",
+                 missed->name);
+    for (size_t item = 0; item < parameters->count; item++) {
+        TapeNode *leaf = leaf_with_gradient(parameters->entries[item]->array);
+        if (leaf != NULL) {
+            leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD &&
+                                            !leaf->gradient->storage->is_frozen);
+        }
+    }
+    return false;
+}
+
 static bool step(Optimizer *optimizer) {
+    if (!check_no_backward_failed(optimizer->parameters)) {
+        return false;
+    }
     int due = find_due_parameters(optimizer);
     if (due == 0) {
         return FAIL(ND_ERROR_AUTOGRAD,
