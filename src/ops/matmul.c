@@ -1,6 +1,7 @@
 /* Products of many matrices at once. */
 #include "ndarray/recipe.h"
 #include "ops/compose.h"
+#include "ops/matmul_stacking.h"
 #include "ops/product.h"
 
 static NDShape batch_of(const NDShape *shape) {
@@ -14,18 +15,21 @@ static int64_t side_of(const NDShape *shape, bool transposed, bool wants_columns
     return shape->dims[shape->ndim - (transposed == wants_columns ? 2 : 1)];
 }
 
-static bool batched_infer(const Call *call, Signature *result) {
-    const NDDotOptions *options = call->parameters;
-    const NDShape *a = array_shape(call->inputs[0]);
-    const NDShape *b = array_shape(call->inputs[1]);
+static bool product_shape(const NDShape *a, const NDShape *b, const NDDotOptions *options,
+                          NDShape *result) {
     NDShape a_batch = batch_of(a);
     NDShape b_batch = batch_of(b);
     if (side_of(a, options->transpose_a, true) != side_of(b, options->transpose_b, false)) {
         return FAIL(ND_ERROR_SHAPE, "the matrices' inner extents differ");
     }
-    return shape_broadcast(&a_batch, &b_batch, &result->shape) &&
-           shape_append(&result->shape, side_of(a, options->transpose_a, false)) &&
-           shape_append(&result->shape, side_of(b, options->transpose_b, true));
+    return shape_broadcast(&a_batch, &b_batch, result) &&
+           shape_append(result, side_of(a, options->transpose_a, false)) &&
+           shape_append(result, side_of(b, options->transpose_b, true));
+}
+
+static bool batched_infer(const Call *call, Signature *result) {
+    return product_shape(array_shape(call->inputs[0]), array_shape(call->inputs[1]),
+                         call->parameters, &result->shape);
 }
 
 /* As (batch, rows, columns). It is copied only where broadcasting leaves no single stride. */
@@ -77,15 +81,34 @@ static const Operator batched_operator = {
     .saves = {SAVES_SECOND, SAVES_FIRST},
 };
 
+/* Whether an operand, or its gradient, would outgrow the whole problem once it is broadcast. */
+static bool repeats_too_much(const NDShape *a, const NDShape *b, const NDShape *result) {
+    int64_t matrix =
+        max_int64(shape_product(a, a->ndim - 2, a->ndim), shape_product(b, b->ndim - 2, b->ndim));
+    double repeated = (double)shape_product(result, 0, result->ndim - 2) * (double)matrix;
+    return repeated > (double)shape_size(a) + (double)shape_size(b) + (double)shape_size(result);
+}
+
+static NDArray *multiply_broadcast(NDArray *a, NDArray *b, const NDDotOptions *options) {
+    NDShape a_shape = nd_shape(a);
+    NDShape b_shape = nd_shape(b);
+    NDShape result;
+    if (call_status() != ND_OK || !product_shape(&a_shape, &b_shape, options, &result) ||
+        !shape_check(&result)) {
+        return NULL;
+    }
+    return repeats_too_much(&a_shape, &b_shape, &result)
+               ? multiply_stacked(a, b, options, &result)
+               : operator_call(&batched_operator, ND_LIST(a, b), options, NULL);
+}
+
 static NDArray *multiply_batches(const Composition *self, NDArray *a, NDArray *b,
                                  const NDDotOptions *options) {
     NDShape a_shape = nd_shape(self->inputs[0]);
     NDShape b_shape = nd_shape(self->inputs[1]);
     /* One large product beats many small ones, and spares the gradient a sum over the batch. */
     bool is_one_product = b_shape.ndim <= 2 && !options->transpose_a;
-    NDArray *product = is_one_product
-                           ? (nd_dot)(a, b, options)
-                           : operator_call(&batched_operator, ND_LIST(a, b), options, NULL);
+    NDArray *product = is_one_product ? (nd_dot)(a, b, options) : multiply_broadcast(a, b, options);
     if (call_status() == ND_ERROR_SHAPE) {
         fault_prefix("shapes %s and %s: ", SHAPE_TEXT(&a_shape), SHAPE_TEXT(&b_shape));
     }

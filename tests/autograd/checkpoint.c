@@ -94,3 +94,61 @@ TEST(a_changed_input_is_harmless_but_a_changed_capture_is_an_error, EVERYWHERE) 
     CHECK_ERROR(nd_backward(y) != ND_OK, ND_ERROR_AUTOGRAD, "nd_autograd_checkpoint: in backward");
     CHECK_VALUES(nd_grad(x), 0);
 }
+
+typedef struct Steering {
+    int way;
+    int k;
+} Steering;
+
+static NDArray *steered(NDArray *const *inputs, void *user_data) {
+    const Steering *steering = user_data;
+    NDArray *x = inputs[0];
+    int k = steering->k;
+    float on_host = (float)k;
+    NDArray *grid = nd_array(ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2));
+    switch (steering->way) {
+    case 0:
+        return nd_square(nd_multiply(x, nd_scalar(k)));
+    case 1:
+        return nd_square(nd_multiply(x, nd_full(ND_SHAPE(1), k)));
+    case 2:
+        return nd_square(nd_multiply(x, nd_from_host(&on_host, sizeof on_host, ND_SHAPE(1))));
+    case 3:
+        return nd_square(nd_softmax(nd_multiply(x, grid), .temperature = k));
+    case 4:
+        return nd_square(nd_multiply(x, nd_sum(grid, .axis = k % 2)));
+    case 5:
+        return nd_square(nd_multiply(x, nd_index(grid, ND_AT(k % 2))));
+    case 6:
+        return nd_square(nd_multiply(x, nd_arange(0, 1, .step = 0.5 + 0.01 * k)));
+    default:
+        return nd_square(nd_multiply(x, nd_random_uniform_like(x, 0, 1, .key = nd_random_key(k))));
+    }
+}
+
+TEST(a_number_or_keyword_that_changes_before_backward_is_an_error, EACH_DEVICE) {
+    NDArray *x = LEAF(1);
+    ND_RECORD;
+    for (Steering steering = {0}; steering.way < 8; steering.way++) {
+        steering.k = 2;
+        NDArray *same = nd_autograd_checkpoint(steered, ND_LIST(x), .user_data = &steering);
+        ck_assert(nd_allclose(nd_gradient(same, x), nd_gradient(steered(&x, &steering), x)));
+        NDArray *changed = nd_autograd_checkpoint(steered, ND_LIST(x), .user_data = &steering);
+        steering.k = 5;
+        CHECK_ERROR(nd_backward(changed) != ND_OK, ND_ERROR_AUTOGRAD, "a number or a keyword");
+    }
+}
+
+static NDArray *times_shared(NDArray *const *inputs, void *shared) {
+    return nd_square(nd_multiply(inputs[0], shared));
+}
+
+TEST(a_function_that_reads_shared_memory_keeps_its_values, ON_HOST) {
+    static float factor = 2;
+    NDArray *shared = nd_wrap_host(&factor, sizeof factor, ND_SHAPE(1));
+    NDArray *x = LEAF(1);
+    ND_RECORD;
+    NDArray *y = nd_autograd_checkpoint(times_shared, ND_LIST(x), .user_data = shared);
+    factor = 5;
+    CHECK_VALUES(nd_gradient(y, x), 8);
+}

@@ -1,6 +1,8 @@
 /* Scopes, and handles that are checked. */
 #include "support.h"
 
+#include <stdio.h>
+
 #include "ndarray/handle.h"
 
 TEST(a_scope_frees_its_handles_however_it_is_left, ON_HOST) {
@@ -97,4 +99,16 @@ TEST(host_copies_check_their_sizes, EACH_DEVICE) {
     CHECK_ERROR(isnan(nd_asscalar(array)), ND_ERROR_SHAPE, "exactly one element");
     nd_to_host(nd_negative(array), copy, sizeof copy);
     ck_assert(copy[0] == source[1] && copy[1] == source[0]);
+}
+
+TEST(running_out_of_memory_names_the_line_that_made_most_arrays, EACH_DEVICE) {
+    NDArray *x = nd_ones(ND_SHAPE(1 << 16));
+    nd_set_memory_limit(nd_default_context(), 8 << 20);
+    char words[64];
+    snprintf(words, sizeof words, "arrays alive, and %s:%d made", __FILE__, __LINE__ + 3);
+    bool failed = false;
+    for (int step = 0; step < 100 && !failed; step++) {
+        failed = nd_wait(nd_exp(x)) != ND_OK;
+    }
+    CHECK_ERROR(failed, ND_ERROR_MEMORY, words);
 }
