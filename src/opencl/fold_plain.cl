@@ -74,7 +74,10 @@ static inline Partial combine(Partial left, Partial right) {
 #define no_terms() make_partial(IDENTITY, LONG_MAX)
 #define extend(total, value, position) combine(total, make_partial(value, position))
 #define merge combine
-#define is_in_range(total) true
+
+static inline bool is_in_range(Partial total) {
+    return true;
+}
 
 static inline OUTPUT(value) finish(Partial total, long full_length) {
 #if defined(RESULT_POSITION)

@@ -68,7 +68,10 @@ static inline Partial combine(Partial left, Partial right) {
 
 #define extend(total, value, position) combine(total, make_partial(value, position))
 #define merge combine
-#define is_in_range(total) true
+
+static inline bool is_in_range(Partial total) {
+    return true;
+}
 
 #else
 

@@ -33,16 +33,26 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
         ADD_EXACTLY(Pack, sum, lost, values)
         magnitude = fabs(values) > magnitude ? fabs(values) : magnitude;
     }
-    Sum total = join_exactly(sum, lost);
     Real largest = JOIN_PACK(magnitude, fmax);
     EACH_KNOWN(part) {
-        total = sum_add(total, multiply_exactly(MEASURES(part).centre, PART_LENGTH(part)));
         largest = fmax(largest, MEASURES(part).largest);
     }
-    JOIN_LANES(total, totals, share.place, sum_add)
     JOIN_LANES(largest, magnitudes, share.place, fmax)
-    Real mean = sum_mean(total, length);
     Real factor = inverse_unit(largest);
+
+    /* Values so large that their sum may have overflowed are summed again, smaller. */
+    bool is_huge = largest > 0x1p64F;
+    Real shrink = is_huge ? 0x1p-64F : 1;
+    sum = is_huge ? (Pack)0 : sum;
+    lost = is_huge ? (Pack)0 : lost;
+    EACH_PACK(number, is_huge ? share.measured_end : 0){ADD_EXACTLY(
+        Pack, sum, lost, load_pack(input, row, number, share.end, 0) * shrink)} Sum total =
+        join_exactly(sum, lost);
+    EACH_KNOWN(part) {
+        total = sum_add(total, multiply_exactly(MEASURES(part).centre * shrink, PART_LENGTH(part)));
+    }
+    JOIN_LANES(total, totals, share.place, sum_add)
+    Real mean = sum_mean(total, length) * (is_huge ? 0x1p64F : 1);
 
     sum = 0;
     lost = 0;

@@ -75,6 +75,7 @@ static void check_norms(void) {
     }
     NDArray *standard = nd_layer_norm(VECTOR(-3e25, 3e25), VECTOR(1, 1), VECTOR(0, 0));
     CHECK_CLOSE(standard, -1, 1);
+    CHECK_ALL(nd_layer_norm(VECTOR(3e38, 3e38), VECTOR(1, 1), VECTOR(0, 0)), 0, 0);
 }
 
 SHAPES_TEST(a_norm_neither_overflows_nor_underflows) {
