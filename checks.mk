@@ -241,7 +241,7 @@ $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -264,6 +264,9 @@ bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0
 
 bench-engine: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## growth, peak memory, threads, and async against sync
 	$(VENV)/bin/python bench/engine.py $<
+
+bench-growth: $(BUILD)/bench/growth $(VENV)/bench.ok ## time and memory of lopsided problems, against PyTorch's
+	$(VENV)/bin/python bench/growth.py $< $(ARGS)
 
 bench-demo: $(BUILD)/demos/mlp $(VENV)/bench.ok ## epochs of the MLP demo; ARGS='--ctx gpu:0' passes flags
 	$(VENV)/bin/python bench/mlp_epoch.py $< --data $(DATA) $(ARGS)
