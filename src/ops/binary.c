@@ -26,7 +26,7 @@
            SAVES_BOTH, if_chosen(step, nd_lesser_equal(b, a), nd_lesser(b, a)))                    \
     SMOOTH(modulo, MODULO, NUMBERS, "broadcast_mod",                                               \
            "The remainder, with b's sign as in Python; 0 where b is 0.",                           \
-           0, g, SAVES_BOTH, nd_negative(chain(g, nd_floor_divide(a, b))))                         \
+           0, g, SAVES_BOTH, nd_negative(chain(g, nd_floor(nd_divide(a, b)))))                    \
     SMOOTH(hypot, HYPOT, FLOATS, "broadcast_hypot", "sqrt(a * a + b * b), without overflow.",      \
            SAVES_FIRST | SAVES_OUTPUT, chain(g, share_of_length(a, y)),                            \
            SAVES_SECOND | SAVES_OUTPUT, chain(g, share_of_length(b, y)))                           \

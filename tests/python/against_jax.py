@@ -28,6 +28,7 @@ def cross_entropy(scores, labels, axis):
 
 FUNCTIONS = {
     **{name: getattr(jnp, name) for name in ("tril", "triu", "var", "std", "matmul")},
+    "floor_divide": jnp.floor_divide,
     **{name: flags(getattr(jnp, name)) for name in ("isnan", "isinf", "isfinite", "any", "all")},
     "isclose": flags(jnp.isclose),
     "allclose": flags(jnp.allclose),
@@ -118,11 +119,11 @@ def sample_pairs(library, ours, theirs):
         for name, slack in (("uniform", 0), ("normal", 2e-5), ("exponential", 2e-6)):
             (own,) = library.invoke("random." + name, shape=shape, dtype=dtype, key=ours)
             yield name, own, getattr(jax.random, name)(theirs, shape, dtype), slack
-    for dtype in ("int32", "int64"):
+    for dtype, high in (("int32", 999), ("int32", 10**6), ("int64", 999), ("int64", 10**15)):
         (own,) = library.invoke(
-            "random.randint", low=-5, high=999, shape=shape, dtype=dtype, key=ours
+            "random.randint", low=-5, high=high, shape=shape, dtype=dtype, key=ours
         )
-        yield "randint", own, jax.random.randint(theirs, shape, -5, 999, dtype), 0
+        yield "randint", own, jax.random.randint(theirs, shape, -5, high, dtype), 0
     (own,) = library.invoke("random.shuffle", library.upload(rows), key=ours)
     yield "shuffle", own, jax.random.permutation(theirs, rows), 0
 

@@ -23,6 +23,12 @@ def call(name, inputs, keywords):
         return mx.nd.array(np.reshape(keywords.pop("values"), keywords.pop("shape")), **keywords)
     if name == "empty":
         return mx.nd.empty(**keywords).zeros_like()
+    if name in ("take", "pick"):
+        keywords.setdefault("mode", "wrap")  # which is our default, for the indices that that takes
+    if name in ("sum", "nansum", "cumsum") and np.dtype(inputs[0].dtype).kind != "f":
+        inputs = [inputs[0].astype("int64")]
+    if name == "mean" and np.dtype(inputs[0].dtype).kind != "f":
+        inputs = [inputs[0].astype("float32")]
     if name == "slice_axis":
         keywords.setdefault("end", None)
     if keywords.get("act_type") == "rrelu":

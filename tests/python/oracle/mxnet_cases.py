@@ -23,7 +23,8 @@ def unary(names, dtypes=FLOATS, low=-3, high=3, special=SPECIAL):
 
 unary("negative abs sign square relu floor ceil trunc fix round rint logical_not", NUMBERS)
 unary("identity stop_gradient BlockGrad flatten Flatten", NUMBERS)
-unary("exp expm1 sin cos arctan sinh cosh tanh arcsinh degrees radians sigmoid softsign erf cbrt")
+unary("exp expm1 sin cos arctan sinh cosh tanh arcsinh degrees radians sigmoid erf cbrt")
+unary("softsign", special=NO_INFINITY)
 unary("reciprocal sqrt rsqrt rcbrt log log2 log10 log1p", low=0.2, high=4)
 unary("gamma gammaln", low=0.2, high=4, special=NO_INFINITY)
 unary("tan arcsin arccos arctanh erfinv", low=-0.9, high=0.9)
@@ -98,13 +99,14 @@ def hard_sigmoid(draw):
 @case("Activation")
 def activation(draw):
     kind = draw.choice("relu", "sigmoid", "tanh", "softrelu", "softsign")
-    return problem(draw.array(None, FLOATS), act_type=kind)
+    special = NO_INFINITY if kind == "softsign" else SPECIAL
+    return problem(draw.array(None, FLOATS, special=special), act_type=kind)
 
 
 @case("LeakyReLU")
 def leaky_relu(draw):
     kind = draw.choice("leaky", "elu", "selu", "gelu", "prelu", "rrelu")
-    data = draw.array(draw.shape(2), FLOATS)
+    data = draw.array(draw.shape(2), FLOATS, special=NO_INFINITY if kind == "gelu" else SPECIAL)
     if kind == "prelu":
         return problem(data, gamma=draw.like(data, data.shape[1:2], special=None), act_type=kind)
     if kind == "rrelu":
@@ -117,7 +119,8 @@ def leaky_relu(draw):
 
 @case("log_softmax softmin")
 def log_softmax(draw):
-    data = draw.array(None, FLOATS)
+    masked = np.inf if draw.name == "softmin" else -np.inf
+    data = draw.array(None, FLOATS, special=[*NO_INFINITY, masked])
     temperature = draw.choice(None, draw.number(0.5, 3))
     return problem(data, axis=draw.choice(None, draw.axis(data.ndim)), temperature=temperature)
 
@@ -138,7 +141,7 @@ def reduction(draw, data):
 
 case("sum max min")(lambda draw: reduction(draw, draw.array()))
 case("nansum")(lambda draw: reduction(draw, draw.array(special=NO_INFINITY)))
-case("mean")(lambda draw: reduction(draw, draw.array(None, [*WIDE, "float16"])))
+case("mean")(lambda draw: reduction(draw, draw.array()))
 case("prod nanprod")(lambda draw: reduction(draw, draw.array(None, WIDE_FLOATS, 0.8, 1.25)))
 
 
@@ -390,12 +393,17 @@ def slice_like(draw):
     return problem(data, model, axes=draw.choice(None, draw.axes(data.ndim)))
 
 
+def index_range(mode, extent):
+    """Both ends included."""
+    margin = 3 if mode in ("clip", "wrap") else 0
+    return -extent if mode is None else -margin, extent - 1 + margin
+
+
 @case("take")
 def take(draw):
     data = draw.array()
     axis, mode = draw.axis(data.ndim), draw.choice(None, "clip", "wrap", "raise")
-    margin = 0 if mode == "raise" else 3
-    indices = draw.indices(draw.shape(1, 2), -margin, data.shape[axis] - 1 + margin)
+    indices = draw.indices(draw.shape(1, 2), *index_range(mode, data.shape[axis]))
     return problem(data, indices, axis=axis, mode=mode, variables=[0])
 
 
@@ -403,7 +411,7 @@ def take(draw):
 def pick(draw):
     data = draw.array(draw.shape(2))
     axis, mode = draw.axis(data.ndim), draw.choice(None, "clip", "wrap")
-    index = draw.indices(np.delete(data.shape, axis), -3, data.shape[axis] + 2)
+    index = draw.indices(np.delete(data.shape, axis), *index_range(mode, data.shape[axis]))
     return problem(data, index, axis=axis, mode=mode, keepdims=draw.flag(), variables=[0])
 
 

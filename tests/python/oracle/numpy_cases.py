@@ -21,6 +21,13 @@ case("tril triu")(lambda draw: problem(draw.array(draw.shape(2)), k=draw.integer
 case("copyto as_in_context")(lambda draw: problem(draw.array(), ctx="cpu:0"))
 
 
+@case("floor_divide")
+def floor_divide(draw):
+    a = draw.finite(None, [*WIDE_FLOATS, "int32", "int8"], low=-50, high=50)
+    b = draw.like(a, low=1, high=7, special=None) * draw.choice(1, -1)
+    return problem(a, b, variables=[])
+
+
 @case("iota")
 def iota(draw):
     shape = draw.shape()
