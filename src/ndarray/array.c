@@ -199,9 +199,29 @@ Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Numbe
     return array;
 }
 
+static Range host_addresses(const Array *array) {
+    Range range = layout_range(&array->layout);
+    int64_t size = (int64_t)nd_dtype_size(array_dtype(array));
+    int64_t start = (int64_t)(intptr_t)array->storage->buffer->memory;
+    return (Range){start + range.first * size, start + range.end * size};
+}
+
+/* Users may wrap the same memory twice. On a device, a buffer may be a part of any other. */
+static bool wrappings_overlap(const Array *left, const Array *right) {
+    if (!array_is_shared(left) || !array_is_shared(right) ||
+        array_device(left) != array_device(right)) {
+        return false;
+    }
+    if (array_device(left)->is_host) {
+        return ranges_overlap(host_addresses(left), host_addresses(right));
+    }
+    return left->storage->buffer->is_borrowed || right->storage->buffer->is_borrowed;
+}
+
 bool arrays_overlap(const Array *left, const Array *right) {
-    return left->storage == right->storage &&
-           ranges_overlap(layout_range(&left->layout), layout_range(&right->layout));
+    return left->storage == right->storage
+               ? ranges_overlap(layout_range(&left->layout), layout_range(&right->layout))
+               : wrappings_overlap(left, right);
 }
 
 bool array_check_writable(const Array *array) {

@@ -170,7 +170,7 @@ static inline Array *array_source(Array *array) {
     return is_whole_alias ? recipe->ingredients[0].held : array;
 }
 
-/* Whether the ranges that the two span in one storage meet. */
+/* Whether the ranges that the two span meet, in one storage or in memory that the user shares. */
 bool arrays_overlap(const Array *left, const Array *right);
 
 /* Fails if the array is frozen. */

@@ -30,12 +30,11 @@ static bool resolve_inputs(Launch *launch, Array *const *inputs) {
     return suspect;
 }
 
-static bool uses_shared_host_memory(const Launch *launch) {
+static bool uses_shared_memory(const Launch *launch) {
     bool uses = false;
     for (int item = 0; item < launch->kernel.input_count + launch->kernel.output_count; item++) {
         const Buffer *buffer = launch->operands[item].buffer;
-        uses = uses || (atomic_load_explicit(&buffer->is_shared, memory_order_relaxed) &&
-                        buffer->device->is_host);
+        uses = uses || atomic_load_explicit(&buffer->is_shared, memory_order_relaxed);
     }
     return uses;
 }
@@ -55,8 +54,10 @@ static void commit(Launch *launch, const Request *request) {
         launch->schedule = *request->schedule;
         task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
     }
-    /* The user may touch such memory as soon as the call returns. */
-    bool must_finish = uses_shared_host_memory(launch);
+    /* The user may touch such memory as soon as the call returns, also through another wrapping
+     * that the engine cannot tell is the same. On a device, this waits only until it is enqueued.
+     */
+    bool must_finish = uses_shared_memory(launch);
     launch_submit(launch);
     if (must_finish) {
         engine_drain();

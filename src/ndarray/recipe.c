@@ -135,8 +135,9 @@ Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) 
  * the write preserves it as it would any other held value. */
 static Array *shield(Array *operand, const Array *target) {
     const Array *source = array_source(operand);
-    bool endangered = arrays_overlap(source, target) && !array_is_constant(source) &&
-                      !layout_equal(&source->layout, &target->layout);
+    bool is_in_place =
+        source->storage == target->storage && layout_equal(&source->layout, &target->layout);
+    bool endangered = arrays_overlap(source, target) && !array_is_constant(source) && !is_in_place;
     return endangered ? array_hold(source, HELD_BY_RECIPE) : array_retain(operand);
 }
 

@@ -151,3 +151,12 @@ TEST(a_refused_tensor_stays_its_owners, ON_HOST) {
     nd_free(array);
     ck_assert_int_eq(deleted, 1);
 }
+
+TEST(two_wrappings_of_one_memory_are_known_to_overlap, EACH_DEVICE) {
+    NDArray *x = nd_arange(0, 5000);
+    NDArray *twin = nd_from_dlpack_versioned(nd_to_dlpack_versioned(x));
+    nd_assign(twin, nd_index(x, ND_SLICE(ND_NONE, ND_NONE, -1)));
+    ck_assert(nd_allclose(x, nd_arange(4999, -1, .step = -1)));
+    nd_cumsum(nd_index(x, ND_RANGE(4996, 4999)), .out = nd_index(twin, ND_RANGE(4997, 5000)));
+    CHECK_VALUES(nd_index(x, ND_RANGE(4997, 5000)), 3, 5, 6);
+}
