@@ -30,7 +30,7 @@ ND_API NDArray *nd_cross_entropy(NDArray *scores, NDArray *labels,
 #define nd_cross_entropy(...)                                                                      \
     ND_DETAIL_CALL(2, nd_cross_entropy, NDCrossEntropyOptions, __VA_ARGS__)
 
-/* MXNet's: the sum of that over rows, each at most -log(1e-8). The gradient ignores that limit. */
+/* MXNet's: the sum of that over rows. */
 ND_API NDArray *nd_softmax_cross_entropy(NDArray *data, NDArray *label, const NDOptions *options);
 #define nd_softmax_cross_entropy(...)                                                              \
     ND_DETAIL_CALL(2, nd_softmax_cross_entropy, NDOptions, __VA_ARGS__)

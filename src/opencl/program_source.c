@@ -16,6 +16,8 @@ static const char *formula(Opcode opcode, bool for_floats) {
     static const char *const exact_forms[OPCODE_LIMIT] = {
         [OP_DIVIDE] = "NAMED(quotient)(a, b)",
         [OP_RECIPROCAL] = "NAMED(quotient)(1, a)",
+        [OP_CHAIN_OVER] = "NAMED(absorb)(a, NAMED(quotient)(a, b))",
+        [OP_RSQUARE] = "NAMED(quotient)(1, a) * NAMED(quotient)(1, a)",
         [OP_SQRT] = "NAMED(root)(a)",
         [OP_RSQRT] = "NAMED(quotient)(1, NAMED(root)(a))",
         [OP_RCBRT] = "NAMED(quotient)(1, cbrt(a))",

@@ -130,10 +130,6 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
         (op->traits & IGNORES_VALUES) != 0) {
         return true;
     }
-    uint8_t saves[MOST_SAVED_INPUTS];
-    for (int item = 0; item < MOST_SAVED_INPUTS; item++) {
-        saves[item] = op->saves[item] | ((op->traits & MAY_FAIL) != 0 ? SAVES_OUTPUT : 0);
-    }
     TapeEntry entry = {
         .name = op->info.name,
         .differentiate = op->gradient != NULL ? operator_differentiate : NULL,
@@ -143,7 +139,7 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
         .inputs = call->inputs,
         .input_count = call->input_count,
         .constant_inputs = op->index_inputs,
-        .saves = saves,
+        .saves = op->saves,
     };
     return tape_begin(&entry, node);
 }

@@ -23,9 +23,6 @@ static bool begin_step(Backward *step, TapeNode *node, Array *gradient) {
         }
     }
     saved_values_release(&saved);
-    if ((op->traits & (MAY_FAIL | DEPENDS_ITSELF)) == MAY_FAIL) {
-        step->gradient = depend_on(step->gradient, step->output);
-    }
     return call_status() == ND_OK;
 }
 

@@ -75,30 +75,14 @@ NDArray *(nd_cross_entropy)(NDArray *scores, NDArray *labels,
     return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), options, NULL);
 }
 
-static bool softmax_cross_entropy_infer(const Call *call, Signature *result) {
-    const NDShape *scores = array_shape(call->inputs[0]);
-    result->shape = ND_SHAPE(1);
-    return scores->ndim == 2 ||
-           FAIL(ND_ERROR_SHAPE, "data must be (batch, classes), not %s", SHAPE_TEXT(scores));
-}
-
 static NDArray *softmax_cross_entropy_compose(const Composition *self) {
-    static const double least_probability = 1e-8;
-    NDArray *losses = plain_cross_entropy(self->data, self->inputs[1], 1);
-    return nd_sum(nd_minimum(losses, nd_scalar(-log(least_probability))));
+    return self->shape.ndim == 2 ? nd_sum(plain_cross_entropy(self->data, self->inputs[1], 1))
+                                 : REFUSE(ND_ERROR_SHAPE, "data must be (batch, classes), not %s",
+                                          SHAPE_TEXT(&self->shape));
 }
 
-static NDArray *softmax_cross_entropy_gradient(const Backward *step) {
-    NDArray *targets =
-        nd_one_hot(step->inputs[1], input_shape(step, 0)->dims[1], .dtype = step->edges[0].dtype);
-    return chain(step->gradient, nd_subtract(nd_softmax(step->inputs[0]), targets));
-}
-
-COMPOSED_OPERATOR(softmax_cross_entropy, "", "data label",
-                  "The sum of cross_entropy over rows, each at most -log(1e-8).",
-                  .accepts = ACCEPTS_FLOATS, .traits = WIDENS | MAY_FAIL,
-                  .index_inputs = SECOND_INPUT, .infer = softmax_cross_entropy_infer,
-                  .gradient = softmax_cross_entropy_gradient, .saves = {SAVES_BOTH});
+COMPOSED_OPERATOR(softmax_cross_entropy, "", "data label", "The sum of cross_entropy over rows.",
+                  .accepts = ACCEPTS_FLOATS, .traits = WIDENS, .index_inputs = SECOND_INPUT);
 
 NDArray *(nd_softmax_cross_entropy)(NDArray *data, NDArray *label, const NDOptions *options) {
     return operator_call(&softmax_cross_entropy_operator, ND_LIST(data, label), options, NULL);

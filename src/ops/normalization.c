@@ -5,6 +5,7 @@
 #include "ndarray/recipe.h"
 #include "ops/chain.h"
 #include <inttypes.h>
+#include <math.h>
 
 /* Two passes, since the mean of squares less the squared mean cancels. */
 Centred centre(NDArray *data, int axis, bool exclude) {
@@ -156,11 +157,13 @@ static NDArray *normalise_groups(const Composition *self, int64_t groups) {
     NDShape rows = ND_SHAPE(dims[0], groups, 1, grouped.dims[2] * rest);
     NDArray *gamma = per_channel_or_group(self, 1, &grouped);
     NDArray *beta = per_channel_or_group(self, 2, &grouped);
-    Centred centred = centre(reshape_exactly(self->data, &rows), 3, false);
-    NDArray *inverse =
-        inverse_root(centred.variance, ((const GroupNorm *)self->parameters)->options.eps);
-    NDArray *scaled =
-        nd_multiply(reshape_exactly(centred.deviations, &grouped), nd_multiply(inverse, gamma));
+    double eps = ((const GroupNorm *)self->parameters)->options.eps;
+    if (!check_not_negative("eps", eps)) {
+        return NULL;
+    }
+    NDArray *standard = normalise(reshape_exactly(self->data, &rows), nd_scalar(1), nd_scalar(0),
+                                  &(Normalise){.axis = 3, .eps = eps});
+    NDArray *scaled = nd_multiply(reshape_exactly(standard, &grouped), gamma);
     return reshape_exactly(nd_add(scaled, beta), &self->shape);
 }
 
@@ -220,8 +223,13 @@ static NDArray *l2_normalization_compose(const Composition *self) {
         ND_SHAPE(shape_product(&self->shape, 0, first), shape_product(&self->shape, first, end),
                  shape_product(&self->shape, end, self->shape.ndim));
     NDArray *data = reshape_exactly(self->data, &rows);
-    NDArray *squares = nd_sum(nd_square(data), .axis = 1, .keepdims = true);
-    return reshape_exactly(nd_multiply(data, inverse_root(squares, options->eps)), &self->shape);
+    if (!check_not_negative("eps", options->eps)) {
+        return NULL;
+    }
+    /* Neither step squares in float32, which would overflow from 2e19 on. */
+    NDArray *length = nd_norm(data, .axis = 1, .keepdims = true);
+    length = nd_hypot(length, nd_scalar(sqrt(options->eps)));
+    return reshape_exactly(nd_divide(data, length), &self->shape);
 }
 
 OPTIONS_SCHEMA(

@@ -128,18 +128,14 @@ typedef enum Trait {
     COMPOSITE = 1 << 1,
     /* The inputs lend only their shapes and types, so the result has no history. */
     IGNORES_VALUES = 1 << 2,
-    /* A kernel may fail on bad values; the gradients then fail too. */
-    MAY_FAIL = 1 << 3,
     /* `compose` gets 16-bit floats as float32, so that its result is rounded only once. */
-    WIDENS = 1 << 4,
+    WIDENS = 1 << 3,
     /* The options start with NDOutsOptions. */
-    SEVERAL_RESULTS = 1 << 5,
+    SEVERAL_RESULTS = 1 << 4,
     /* The inputs need not share a dtype or a context. */
-    MIXES_INPUTS = 1 << 6,
-    /* With MAY_FAIL: its gradient function calls depend_on, where that costs no kernel. */
-    DEPENDS_ITSELF = 1 << 7,
+    MIXES_INPUTS = 1 << 5,
     /* A number among the inputs is not rounded to the arrays' dtype first. WIDENS implies this. */
-    ARITHMETIC = 1 << 8,
+    ARITHMETIC = 1 << 6,
 } Trait;
 
 enum {

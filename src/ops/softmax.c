@@ -163,7 +163,8 @@ static bool cross_entropy_write(const Call *call, Array *target) {
     return launch_softmax(call, axis, (SoftmaxKernel){SOFTMAX_CROSS_ENTROPY, 1}, target);
 }
 
-/* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. */
+/* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. It depends on the
+ * output so that a bad label fails the gradient too. */
 static NDArray *cross_entropy_gradient(const Backward *step) {
     const NDShape *shape = input_shape(step, 0);
     const Edge *scores = &step->edges[0];
@@ -189,12 +190,11 @@ static const Operator cross_entropy_operator = {
     {"cross_entropy", "", "", "scores labels", ""},
     &cross_entropy_schema,
     .accepts = ACCEPTS_FLOATS,
-    .traits = MAY_FAIL | DEPENDS_ITSELF,
     .index_inputs = SECOND_INPUT,
     .infer = cross_entropy_infer,
     .write = cross_entropy_write,
     .gradient = cross_entropy_gradient,
-    .saves = {SAVES_BOTH},
+    .saves = {SAVES_BOTH | SAVES_OUTPUT},
 };
 
 NDArray *plain_cross_entropy(NDArray *scores, NDArray *labels, int axis) {

@@ -73,6 +73,7 @@ TEST(losses_have_their_limits_at_infinite_scores, EACH_DEVICE) {
     NDArray *losses = nd_cross_entropy(scores, VECTOR(0, 1, 1));
     CHECK_VALUES(losses, 0, INFINITY, 0);
     CHECK_VALUES(nd_gradient(losses, scores), 0, 0, 1, -1, 0, 0);
+    CHECK_VALUES(nd_softmax_cross_entropy(matrix(1, ND_VALUES(100, 0)), VECTOR(1)), 100);
     CHECK_VALUES(nd_log_softmax(scores), 0, -INFINITY, 0, -INFINITY, -INFINITY, 0);
     CHECK_VALUES(nd_gradient(nd_huber_loss(logits, nd_scalar(0)), logits), 1, -1, 1, -1);
     CHECK_VALUES(nd_softmax(VECTOR(INFINITY, NAN)), NAN, NAN);

@@ -217,3 +217,10 @@ TEST(ceil_mode_keeps_a_first_window_that_hangs_over_the_end, EACH_DEVICE) {
     CHECK_ERROR(nd_max_pool(x, kernel, .stride = ND_SHAPE(1), .ceil_mode = true) == NULL,
                 ND_ERROR_SHAPE, "does not fit");
 }
+
+TEST(norms_of_huge_values_do_not_overflow, EACH_DEVICE) {
+    NDArray *x = nd_array(ND_VALUES(3e20, -4e20), ND_SHAPE(1, 1, 2));
+    CHECK_CLOSE(nd_l2_normalization(x), 0.6, -0.8);
+    CHECK_CLOSE(nd_instance_norm(x, VECTOR(2), VECTOR(1)), 3, -1);
+    CHECK_CLOSE(nd_layer_norm(x, VECTOR(2, 2), VECTOR(1, 1)), 3, -1);
+}
