@@ -116,15 +116,6 @@ static Value *array_as_in_context(Value **arguments) {
     return is_there ? arguments[0] : array_copyto(arguments);
 }
 
-static Value *array_flatten(Value **arguments) {
-    Value *self = arguments[0];
-    if (self->kind == KIND_ARRAY) {
-        return new_array(nd_flatten(self->array, HERE), KIND_ARRAY);
-    }
-    NDArray *copy = temporary(nd_identity(self->array, HERE));
-    return new_array(nd_reshape(copy, ND_SHAPE(-1), HERE), KIND_NUMPY);
-}
-
 static Value *array_attach_grad(Value **arguments) {
     static const char *const requests[] = {
         [ND_GRAD_WRITE] = "write", [ND_GRAD_ADD] = "add", [ND_GRAD_NULL] = "null"};
@@ -164,7 +155,6 @@ const Builtin array_methods[] = {
     {"copyto", "self, other", array_copyto, "Copies into another array, or to a context."},
     {"as_in_context", "self, context", array_as_in_context, "Itself if it is there, or a copy."},
     {"as_in_ctx", "self, context", array_as_in_context, "Itself if it is there, or a copy."},
-    {"flatten", "self", array_flatten, "Two axes: the first, and the rest. In NumPy, one."},
     {"wait_to_read", "self", array_wait_to_read, "Waits until the values exist."},
     {"attach_grad", "self, grad_req='write'", array_attach_grad, "Makes it a leaf, with a .grad."},
     {"backward", "self, out_grad=None, retain_graph=False, train_mode=True", array_backward,

@@ -23,11 +23,6 @@ Value *array_unary(Operation operation, Value *array) {
                      array->kind);
 }
 
-static NDArray *floor_divide(NDArray *a, NDArray *b, const NDOptions *options) {
-    NDArray *whole = temporary(nd_subtract(a, temporary(nd_modulo(a, b, HERE)), HERE));
-    return (nd_round)(temporary(nd_divide(whole, b, HERE)), options);
-}
-
 static NDArray *matmul(NDArray *a, NDArray *b, const NDOptions *options) {
     return nd_matmul(a, b, .out = options->out, HERE);
 }
@@ -39,7 +34,7 @@ static const BinaryFunction binary_functions[OP_LIMIT] = {
     [OP_SUBTRACT] = nd_subtract,
     [OP_MULTIPLY] = nd_multiply,
     [OP_DIVIDE] = nd_divide,
-    [OP_FLOOR_DIVIDE] = floor_divide,
+    [OP_FLOOR_DIVIDE] = nd_floor_divide,
     [OP_MODULO] = nd_modulo,
     [OP_POWER] = nd_power,
     [OP_MATMUL] = matmul,
@@ -57,7 +52,7 @@ static const BinaryFunction binary_functions[OP_LIMIT] = {
 /* NULL for what cannot be one. */
 static NDArray *operand_of(Value *value, const Value *model) {
     if (is_number(value)) {
-        return temporary(nd_scalar(as_number(value, "an operand")));
+        return temporary(nd_scalar(exact_number(value)));
     }
     if (model->kind == KIND_NUMPY && is_sequence(value)) {
         return host_array_of(value);
@@ -65,14 +60,15 @@ static NDArray *operand_of(Value *value, const Value *model) {
     return value->kind == model->kind ? value->array : NULL;
 }
 
-/* NumPy promotes where MXNet refuses. float64 holds what its rules would give. */
-static bool needs_promotion(Operation operation, const Value *model, Value *other,
-                            NDArray *operand) {
-    NDDType dtype = nd_dtype(model->array);
-    if (!is_number(other) && nd_dtype(operand) != dtype) {
-        return true;
+void check_division(const Value *dividend, const Value *divisor) {
+    const Value *array = is_array(dividend) ? dividend : divisor;
+    const Value *other = is_array(dividend) ? divisor : dividend;
+    if (is_array(array) && other->kind == KIND_FLOAT && !is_float_dtype(nd_dtype(array->array))) {
+        raise_error(ERROR_TYPE,
+                    "dividing with an array of %s would drop the fraction; cast it first with "
+                    ".astype('float32'), or use // or nd.floor_divide",
+                    nd_dtype_name(nd_dtype(array->array)));
     }
-    return !is_float_dtype(dtype) && (operation == OP_DIVIDE || other->kind == KIND_FLOAT);
 }
 
 Value *array_binary(Operation operation, Value *left, Value *right, bool in_place) {
@@ -84,26 +80,34 @@ Value *array_binary(Operation operation, Value *left, Value *right, bool in_plac
         (is_logical && nd_dtype(model->array) != ND_BOOL)) {
         refuse_operands(operation, left, right);
     }
-    int other = model == left;
-    if (model->kind == KIND_NUMPY && !in_place &&
-        needs_promotion(operation, model, values[other], operands[other])) {
-        for (int side = 0; side < 2; side++) {
-            operands[side] = is_number(values[side])
-                                 ? operands[side]
-                                 : temporary(nd_cast(operands[side], ND_FLOAT64, HERE));
-        }
+    if (model->kind == KIND_NUMPY) {
+        numpy_promote(operation, values, operands, in_place);
+    } else if (operation == OP_DIVIDE) {
+        check_division(left, right);
     }
-    NDOptions options = {sizeof options, current_line(), in_place ? left->array : ND_ABSENT};
+    bool writes_directly = in_place && model->kind != KIND_NUMPY;
+    NDOptions options = {sizeof options, current_line(), writes_directly ? left->array : ND_ABSENT};
     NDArray *result = binary_functions[operation](operands[0], operands[1], &options);
     check_library();
-    if (model->kind == KIND_NUMPY && operation >= OP_EQUAL) {
-        result = nd_cast(temporary(result), ND_BOOL, HERE);
+    if (model->kind == KIND_NUMPY) {
+        return numpy_result(operation, operands, temporary(result), in_place ? left : NULL);
     }
-    return in_place ? left : new_array(result, model->kind);
+    return in_place ? left : new_array(result, KIND_ARRAY);
 }
 
 static int64_t bound_of(Value *bound) {
     return bound == NONE ? ND_NONE : as_integer(bound, "a slice's bound");
+}
+
+/* The device may lack float64. */
+static NDArray *as_whole_numbers(NDArray *positions) {
+    NDArray *integers = temporary(nd_cast(positions, ND_INT64, HERE));
+    if (!nd_allclose(temporary(nd_cast(integers, ND_FLOAT64, HERE)), positions, .rtol = 0,
+                     .atol = 0, HERE)) {
+        check_library();
+        raise_error(ERROR_INDEX, "an index is not a whole number");
+    }
+    return integers;
 }
 
 /* Lists and NumPy's arrays have no context of their own, so they follow the indexed array. */
@@ -120,9 +124,7 @@ static NDIndex index_of(Value *item, NDContext ctx) {
     }
     if (is_sequence(item) || item->kind == KIND_RANGE || item->kind == KIND_NUMPY) {
         NDArray *positions = host_array_of(item);
-        if (nd_dtype(positions) == ND_FLOAT64) {
-            positions = temporary(nd_cast(positions, ND_INT64, HERE));
-        }
+        positions = nd_dtype(positions) == ND_FLOAT64 ? as_whole_numbers(positions) : positions;
         return ND_TAKE(temporary(nd_as_in_context(positions, ctx, HERE)));
     }
     return ND_AT(as_integer(item, "an index"));

@@ -45,6 +45,7 @@ Value *array_text(Value *array, NDPrintStyle style);
 bool array_is_true(Value *array);
 Value *array_unary(Operation operation, Value *array);
 Value *array_binary(Operation operation, Value *left, Value *right, bool in_place);
+void check_division(const Value *dividend, const Value *divisor); /* of integers and a float */
 NDIndices as_indices(Value *key, NDContext ctx);
 Value *array_item_get(Value *array, Value *key);
 void array_item_set(Value *array, Value *key, Value *value);
@@ -54,6 +55,15 @@ Value *new_operator(const NDOperatorInfo *op);
 Value *operator_names(const char *prefix); /* names and aliases in a submodule, without it */
 Signature *operator_signature(const NDOperatorInfo *op);
 Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keywords);
+Value *call_operator_as_function(const NDOperatorInfo *op, Value *positional, Value *keywords);
+
+/* numpy_arithmetic.c: NumPy's rules round an operator. `target` is NULL unless it is in place. */
+void numpy_promote(Operation operation, Value *const *values, NDArray **operands, bool in_place);
+Value *numpy_result(Operation operation, NDArray *const *operands, NDArray *result, Value *target);
+
+/* numpy_methods.c: those in which NumPy's arrays differ from MXNet's. */
+extern const Builtin numpy_methods[];
+extern const Builtin numpy_properties[];
 
 /* autograd.c: what a `with` changes, and must put back. */
 typedef struct ThreadState {

@@ -76,15 +76,21 @@ Value *attribute_names(Value *value) {
     return dict_column(names, 0);
 }
 
+static const Builtin *find_member(const Value *value, const Builtin *for_numpy,
+                                  const Builtin *usual, const Value *name) {
+    const Builtin *own = value->kind == KIND_NUMPY ? find_builtin(for_numpy, name->bytes) : NULL;
+    return own != NULL ? own : find_builtin(usual, name->bytes);
+}
+
 Value *attribute_find(Value *value, Value *name) {
     if (value->kind == KIND_MODULE) {
         return dict_get(value->items[0], name);
     }
-    const Builtin *builtin = find_builtin(properties_of(value), name->bytes);
+    const Builtin *builtin = find_member(value, numpy_properties, properties_of(value), name);
     if (builtin != NULL) {
         return builtin->function(&value);
     }
-    builtin = find_builtin(methods_of(value), name->bytes);
+    builtin = find_member(value, numpy_methods, methods_of(value), name);
     if (builtin != NULL) {
         return new_builtin(builtin, value);
     }

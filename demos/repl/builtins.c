@@ -126,12 +126,7 @@ static Value *builtin_ord(Value **arguments) {
     if (arguments[0]->kind != KIND_STRING || character_count(arguments[0]) != 1) {
         raise_error(ERROR_TYPE, "ord needs a string of one character");
     }
-    const Value *string = arguments[0];
-    int64_t code = string->bytes[0] & (string->length > 1 ? 0x7F >> string->length : 0x7F);
-    for (size_t item = 1; item < string->length; item++) {
-        code = code << 6 | (string->bytes[item] & 0x3F);
-    }
-    return new_int(code);
+    return new_int(code_point_of(arguments[0]));
 }
 
 static Value *builtin_exit(Value **arguments) {

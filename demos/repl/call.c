@@ -74,7 +74,8 @@ static Value *dispatch(Value *callee, Value *positional, Value *keywords) {
         positional = extend(append(new_value(KIND_TUPLE), callee->items[0]), positional);
     }
     if (callee->kind == KIND_OPERATOR) {
-        return call_operator(callee->op, positional, keywords);
+        return (callee->count > 0 ? call_operator
+                                  : call_operator_as_function)(callee->op, positional, keywords);
     }
     Value **bound = bind_arguments(signature_of(callee), positional, keywords);
     return callee->kind == KIND_FUNCTION ? call_function(callee, bound)

@@ -12,11 +12,6 @@ bool is_true(Value *value) {
     return has_length ? length_of(value) > 0 : value != NONE;
 }
 
-/* A long double holds every 64-bit integer on x86-64 and on AArch64. */
-static long double exact(const Value *number) {
-    return is_integer(number) ? (long double)number->integer : number->number;
-}
-
 static size_t first_difference(const Value *left, const Value *right) {
     size_t item = 0;
     while (item < left->count && item < right->count &&
@@ -53,7 +48,7 @@ bool values_equal(Value *left, Value *right) {
     check_stack();
     check_interrupt();
     if (is_number(left) && is_number(right)) {
-        return exact(left) == exact(right);
+        return exact_number(left) == exact_number(right);
     }
     if (is_array(left) || is_array(right)) {
         return is_true(apply_comparison(OP_EQUAL, left, right));
@@ -84,7 +79,7 @@ static bool is_in_order(Operation operation, long double left, long double right
 static bool are_ordered(Operation operation, Value *left, Value *right) {
     check_stack();
     if (is_number(left) && is_number(right)) {
-        return is_in_order(operation, exact(left), exact(right));
+        return is_in_order(operation, exact_number(left), exact_number(right));
     }
     if (left->kind == KIND_STRING && right->kind == KIND_STRING) {
         int order = strcmp(left->bytes, right->bytes);

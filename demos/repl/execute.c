@@ -205,6 +205,7 @@ Flow execute_block(const Node *statements, Frame *frame) {
         check_interrupt();
         flow = execute(node, frame);
         pool_drain(mark);
+        cycles_collect_if_due();
     }
     return flow;
 }

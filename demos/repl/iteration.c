@@ -1,37 +1,30 @@
 /* The builtin functions that walk over items. Where Python gives an iterator, they give a list. */
 #include "interpreter.h"
 
+/* A list of a loader's batches would hold the whole epoch, and a checkpoint in the loop would save
+ * a position at its end. */
 static Value *builtin_zip(Value **arguments) {
-    size_t count = arguments[0]->count;
-    Iterator *iterators = allocate(NULL, count, sizeof *iterators);
-    for (size_t item = 0; item < count; item++) {
-        iterators[item] = iterate(arguments[0]->items[item]);
-    }
-    Value *rows = new_value(KIND_LIST);
-    for (size_t mark = pool_mark(); count > 0; pool_drain(mark)) {
-        Value *row = new_value(KIND_TUPLE);
-        for (Value *item = NULL; row->count < count; append(row, item)) {
-            if (!iterator_next(&iterators[row->count], &item)) {
-                return rows;
-            }
+    Value *zip = extend(new_value(KIND_ZIP), arguments[0]);
+    for (size_t item = 0; item < zip->count; item++) {
+        if (is_drawn_lazily(zip->items[item])) {
+            return zip;
         }
-        append(rows, row);
     }
-    return rows;
+    return list_of(zip);
 }
 
+/* The numbers outlast the items, since a loader ends its epoch only when asked for one batch more.
+ */
 static Value *builtin_enumerate(Value **arguments) {
-    Value *start = new_int(arguments[1] != NULL ? as_integer(arguments[1], "start") : 0);
-    Value *rows = list_of(arguments[0]);
-    for (size_t item = 0; item < rows->count; item++) {
-        Value *number = apply_binary(OP_ADD, start, new_int((int64_t)item));
-        replace(rows, item, new_pair(number, rows->items[item]));
-    }
-    return rows;
+    int64_t start = arguments[1] != NULL ? as_integer(arguments[1], "start") : 0;
+    Value *items = is_drawn_lazily(arguments[0]) ? arguments[0] : list_of(arguments[0]);
+    Value *end = apply_binary(OP_ADD, new_int(start), new_int(length_of(items) + 1));
+    Value *pair = new_pair(new_range(start, end->integer, 1), items);
+    return builtin_zip(&pair);
 }
 
 static Value *builtin_map(Value **arguments) {
-    Value *rows = builtin_zip(&arguments[1]);
+    Value *rows = list_of(builtin_zip(&arguments[1]));
     for (size_t item = 0; item < rows->count; item++) {
         replace(rows, item, call_value(arguments[0], rows->items[item], NULL));
     }

@@ -87,8 +87,14 @@ Value *new_handle(void *handle, Kind kind) {
     return value;
 }
 
+/* A few large arrays in a cycle are worth a collection. */
 Value *new_array(NDArray *array, Kind kind) {
-    return new_handle(array, kind);
+    enum {
+        ELEMENTS_PER_VALUE = 128
+    };
+    Value *value = new_handle(array, kind);
+    cycles_note_growth((size_t)nd_size(array) / ELEMENTS_PER_VALUE);
+    return value;
 }
 
 NDArray *temporary(NDArray *array) {

@@ -116,6 +116,7 @@ void interpreter_begin(void) {
     define_others();
     define_builtins();
     pool_drain(mark);
+    cycles_forget_all(); /* these last for good, so no collection need walk them */
 }
 
 Value *import_module(const char *name) {

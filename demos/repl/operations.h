@@ -55,7 +55,8 @@ void sort_list(Value *list, Value *key_function, bool reverse);
 /* sequences.c */
 typedef struct Iterator {
     Value *over;
-    int64_t position; /* or, over a loader, the loop's number */
+    int64_t position;       /* or, over a loader, the loop's number */
+    struct Iterator *parts; /* of a zip */
 } Iterator;
 
 Iterator iterate(Value *iterable);

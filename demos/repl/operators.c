@@ -99,6 +99,8 @@ static NDKeyword keyword_of(const NDParameterInfo *info, Value *value, NDContext
     } else if (info->type == ND_VALUE_INTEGER || info->type == ND_VALUE_INTEGERS) {
         keyword.type = ND_VALUE_INTEGER;
         keyword.value.integer = value == NONE ? ND_NO_AXIS : as_integer(value, info->name);
+    } else if (info->type == ND_VALUE_NUMBER && is_integer(value)) {
+        keyword = (NDKeyword){info->name, ND_VALUE_INTEGER, {.integer = value->integer}};
     } else if (info->type == ND_VALUE_NUMBER) {
         keyword.value.number = as_number(value, info->name);
     } else if (info->type == ND_VALUE_NUMBERS) {
@@ -153,30 +155,10 @@ static NDList handles_of(const NDOperatorInfo *op, const Value *inputs) {
     for (size_t item = 0; item < inputs->count; item++) {
         Value *input = inputs->items[item];
         arrays[item] = is_number(input) && inputs->count > 1
-                           ? temporary(nd_scalar(as_number(input, "an operand")))
+                           ? temporary(nd_scalar(exact_number(input)))
                            : as_array(input, new_formatted("an input of %s", op->name)->bytes);
     }
     return (NDList){inputs->count, arrays};
-}
-
-static bool reduces_everything(const Signature *signature, Value **bound) {
-    bool is_reduction = false;
-    for (int item = 0; item < signature->count; item++) {
-        const char *name = signature->parameters[item].name;
-        is_reduction = is_reduction || strcmp(name, "keepdims") == 0;
-        if ((strcmp(name, "keepdims") == 0 || strcmp(name, "axis") == 0) && is_given(bound[item])) {
-            return false;
-        }
-    }
-    return is_reduction;
-}
-
-/* NumPy's positions are integers, and its full reductions are scalars. */
-static Value *as_numpy_would(const Signature *signature, Value **bound, Value *result) {
-    if (strncmp(signature->function, "arg", strlen("arg")) == 0) {
-        result = new_array(nd_cast(result->array, ND_INT64, HERE), KIND_NUMPY);
-    }
-    return reduces_everything(signature, bound) ? array_scalar(result) : result;
 }
 
 Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keywords) {
@@ -185,6 +167,9 @@ Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keyword
     const Value *inputs = inputs_of(op, bound);
     const Value *first = inputs->count > 0 ? inputs->items[0] : NONE;
     NDContext ctx = is_array(first) ? nd_context(first->array) : nd_default_context();
+    if (strcmp(op->name, "divide") == 0) {
+        check_division(inputs->items[0], inputs->items[1]);
+    }
     NDList arrays = handles_of(op, inputs);
     NDKeywords given = keywords_of(op, bound + input_count(op), ctx);
 
@@ -201,6 +186,14 @@ Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keyword
     if (is_given(out) || results->count != 1) {
         return is_given(out) ? out : results;
     }
-    return kind == KIND_NUMPY ? as_numpy_would(signature, bound, results->items[0])
-                              : results->items[0];
+    return results->items[0];
+}
+
+/* In MXNet only the method gives a view. */
+Value *call_operator_as_function(const NDOperatorInfo *op, Value *positional, Value *keywords) {
+    Value *result = call_operator(op, positional, keywords);
+    bool has_out = keywords != NULL && is_given(dict_get(keywords, new_text("out")));
+    return strcmp(op->name, "reshape") == 0 && !has_out && is_array(result)
+               ? new_array(nd_identity(result->array, HERE), result->kind)
+               : result;
 }

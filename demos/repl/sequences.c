@@ -27,7 +27,20 @@ static int64_t range_at(const Value *range, int64_t position) {
                      (uint64_t)position * (uint64_t)range->items[2]->integer);
 }
 
+static int64_t shortest_length(const Value *zip) {
+    check_stack();
+    int64_t shortest = zip->count > 0 ? INT64_MAX : 0;
+    for (size_t item = 0; item < zip->count; item++) {
+        int64_t length = length_of(zip->items[item]);
+        shortest = length < shortest ? length : shortest;
+    }
+    return shortest;
+}
+
 int64_t length_of(Value *value) {
+    if (value->kind == KIND_ZIP) {
+        return shortest_length(value);
+    }
     if (is_sequence(value)) {
         return (int64_t)value->count;
     }
@@ -50,18 +63,42 @@ int64_t length_of(Value *value) {
     return nd_shape(value->array).dims[0];
 }
 
+static Iterator iterate_in_step(Value *zip) {
+    check_stack();
+    Iterator *parts = allocate(NULL, zip->count, sizeof *parts);
+    for (size_t item = 0; item < zip->count; item++) {
+        parts[item] = iterate(zip->items[item]);
+    }
+    return (Iterator){zip, 0, parts};
+}
+
+static bool next_row(Iterator *iterator, Value **row) {
+    *row = new_value(KIND_TUPLE);
+    for (Value *item = NULL; (*row)->count < iterator->over->count; append(*row, item)) {
+        if (!iterator_next(&iterator->parts[(*row)->count], &item)) {
+            break;
+        }
+    }
+    bool is_whole = (*row)->count == iterator->over->count && (*row)->count > 0;
+    *row = is_whole ? *row : NULL;
+    return is_whole;
+}
+
 Iterator iterate(Value *iterable) {
     if (iterable->kind == KIND_STRING || iterable->kind == KIND_DICT) {
         bool is_dict = iterable->kind == KIND_DICT;
-        return (Iterator){is_dict ? dict_column(iterable, 0) : characters_of(iterable), 0};
+        return (Iterator){is_dict ? dict_column(iterable, 0) : characters_of(iterable), 0, NULL};
     }
     if (iterable->kind == KIND_LOADER) {
-        return (Iterator){iterable, loader_begin_loop(iterable)};
+        return (Iterator){iterable, loader_begin_loop(iterable), NULL};
+    }
+    if (iterable->kind == KIND_ZIP) {
+        return iterate_in_step(iterable);
     }
     if (!is_sequence(iterable) && iterable->kind != KIND_RANGE && !is_array(iterable)) {
         raise_error(ERROR_TYPE, "a value of type %s cannot be iterated over", type_name(iterable));
     }
-    return (Iterator){iterable, 0};
+    return (Iterator){iterable, 0, NULL};
 }
 
 static Value *element_at(Value *sequence, int64_t position) {
@@ -74,6 +111,9 @@ static Value *element_at(Value *sequence, int64_t position) {
 
 bool iterator_next(Iterator *iterator, Value **item) {
     check_interrupt();
+    if (iterator->over->kind == KIND_ZIP) {
+        return next_row(iterator, item);
+    }
     if (iterator->over->kind == KIND_LOADER) {
         *item = loader_next_batch(iterator->over, iterator->position);
         return *item != NULL;

@@ -1,6 +1,7 @@
 /* The methods of strings. Case and white space are ASCII's. */
 #include "interpreter.h"
-#include <ctype.h>
+#include <locale.h>
+#include <wctype.h>
 
 #define WHITE_SPACE " \t\n\r\f\v"
 
@@ -102,20 +103,26 @@ static Value *string_endswith(Value **arguments) {
                     text_is(arguments[1], string->bytes + string->length - length));
 }
 
-static Value *with_case(const Value *string, int (*change)(int)) {
-    Value *text = add_string(new_text(""), string);
-    for (size_t item = 0; item < text->length; item++) {
-        text->bytes[item] = (char)change((unsigned char)text->bytes[item]);
+static Value *with_case(const Value *string, wint_t (*change)(wint_t, locale_t)) {
+    static locale_t unicode;
+    unicode = unicode != NULL ? unicode : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (unicode == NULL) {
+        raise_error(ERROR_RUNTIME, "changing case needs the locale C.UTF-8");
+    }
+    const Value *characters = characters_of(string);
+    Value *text = new_text("");
+    for (size_t item = 0; item < characters->count; item++) {
+        add_character(text, change((wint_t)code_point_of(characters->items[item]), unicode));
     }
     return text;
 }
 
 static Value *string_upper(Value **arguments) {
-    return with_case(arguments[0], toupper);
+    return with_case(arguments[0], towupper_l);
 }
 
 static Value *string_lower(Value **arguments) {
-    return with_case(arguments[0], tolower);
+    return with_case(arguments[0], towlower_l);
 }
 
 static Value *aligned(Value **arguments, char align) {

@@ -119,3 +119,11 @@ Value *characters_of(const Value *string) {
     }
     return list;
 }
+
+int64_t code_point_of(const Value *character) {
+    int64_t code = character->bytes[0] & (character->length > 1 ? 0x7F >> character->length : 0x7F);
+    for (size_t item = 1; item < character->length; item++) {
+        code = code << 6 | (character->bytes[item] & 0x3F);
+    }
+    return code;
+}

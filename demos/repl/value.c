@@ -26,6 +26,7 @@ static void make_room(Value *container, size_t count) {
         size_t capacity = count > 2 * container->capacity ? count + 3 : 2 * container->capacity;
         container->items = reallocate(container->items, capacity, sizeof(Value *));
         container->capacity = capacity;
+        cycles_note_growth(capacity * sizeof(Value *) / sizeof(Value));
     }
 }
 
@@ -41,6 +42,7 @@ static Value *drop_reference(Value *value, Value *dead) {
     if (is_array(value) || (value->kind >= KIND_OPTIMIZER && value->kind <= KIND_HANDLE)) {
         nd_free(value->handle);
     }
+    cycles_forget(value);
     value->next_dead = dead;
     return value;
 }
@@ -88,6 +90,7 @@ Value *new_value(Kind kind) {
     make_room(&pool, pool.count + 1);
     Value *value = reallocate(NULL, 1, sizeof *value);
     *value = (Value){.kind = kind};
+    cycles_watch(value);
     return hold(value);
 }
 
@@ -136,7 +139,7 @@ Value *extend(Value *container, Value *iterable) {
     /* The count is taken first, so that a list can be extended by itself. A loader ends its
      * epoch only when it is asked for one batch more. */
     Iterator iterator = iterate(iterable);
-    int64_t count = length_of(iterable) + (iterable->kind == KIND_LOADER);
+    int64_t count = length_of(iterable) + is_drawn_lazily(iterable);
     check_item_count(container->count + (size_t)count);
     size_t mark = pool_mark();
     for (Value *item = NULL; count-- > 0 && iterator_next(&iterator, &item); pool_drain(mark)) {
@@ -192,6 +195,7 @@ const char *kind_name(Kind kind) {
         [KIND_MODE] = "autograd scope",
         [KIND_OPTIMIZER] = "Optimizer",
         [KIND_LOADER] = "Loader",
+        [KIND_ZIP] = "zip",
     };
     return names[kind] != NULL ? names[kind] : "object";
 }

@@ -37,6 +37,7 @@ typedef enum Kind {
     KIND_OPTIMIZER,
     KIND_LOADER,
     KIND_HANDLE, /* any other of the library's handles, for the shell's own use */
+    KIND_ZIP,    /* items: iterables that are walked in step, only as a loop asks */
     KIND_CELL,   /* items: a variable's value, if it has one */
     KIND_MEMORY, /* bytes for the shell's own use */
     KIND_LIMIT
@@ -53,9 +54,12 @@ struct Value {
     Value **items; /* every value that this one refers to */
     size_t count;
     size_t capacity;
-    char *bytes;   /* a string's UTF-8, or a dict's table */
-    size_t length; /* of a string in bytes, or of a dict in pairs */
-    size_t room;   /* in `bytes` */
+    char *bytes;     /* a string's UTF-8, or a dict's table */
+    size_t length;   /* of a string in bytes, or of a dict in pairs */
+    size_t room;     /* in `bytes` */
+    Value *previous; /* in the collector's ring; NULL for a value that cannot be in a cycle */
+    Value *next;
+    size_t outside_references; /* during a collection */
     union {
         int64_t integer; /* also a type's Kind, and an error's ErrorKind */
         double number;
@@ -114,12 +118,21 @@ static inline bool is_number(const Value *value) {
     return is_integer(value) || value->kind == KIND_FLOAT;
 }
 
+/* A long double holds every 64-bit integer on x86-64 and on AArch64. */
+static inline long double exact_number(const Value *number) {
+    return is_integer(number) ? (long double)number->integer : number->number;
+}
+
 static inline bool is_sequence(const Value *value) {
     return value->kind == KIND_LIST || value->kind == KIND_TUPLE;
 }
 
 static inline bool is_array(const Value *value) {
     return value->kind == KIND_ARRAY || value->kind == KIND_NUMPY;
+}
+
+static inline bool is_drawn_lazily(const Value *value) {
+    return value->kind == KIND_LOADER || value->kind == KIND_ZIP;
 }
 
 /* Whether an optional argument was given, and not as None. */
@@ -134,6 +147,18 @@ const char *type_name(const Value *value);
 int64_t as_integer(Value *value, const char *what);
 double as_number(Value *value, const char *what);
 const char *as_text(Value *value, const char *what);
+
+/* cycles.c. Counting alone never frees values that refer to each other, such as an inner function
+ * and the variable through which it calls itself. */
+void cycles_watch(Value *value);
+void cycles_forget(Value *value);
+void cycles_forget_all(void);
+
+/* Counts the cost of something new, in about the memory of a value, towards the next collection. */
+void cycles_note_growth(size_t cost);
+
+/* Call between statements. It collects once the growth has paid for a walk over what is alive. */
+void cycles_collect_if_due(void);
 
 /* dict.c */
 Value *dict_get(Value *dict, Value *key); /* NULL if it is not there */
@@ -158,5 +183,6 @@ bool text_is(const Value *string, const char *text);
 size_t character_size(const char *text);
 int64_t character_count(const Value *string);
 Value *characters_of(const Value *string);
+int64_t code_point_of(const Value *character);
 
 #endif

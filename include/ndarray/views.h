@@ -83,6 +83,11 @@ typedef struct NDReshapeOptions {
 ND_API NDArray *nd_reshape(NDArray *data, NDShape shape, const NDReshapeOptions *options);
 #define nd_reshape(...) ND_DETAIL_CALL(2, nd_reshape, NDReshapeOptions, __VA_ARGS__)
 
+/* A view with the axes in this order, or reversed if the list is empty. Unlike the result of
+ * nd_transpose, it shares data's memory. */
+ND_API NDArray *nd_permute(NDArray *data, NDAxes axes, const NDCallOptions *options);
+#define nd_permute(...) ND_DETAIL_CALL(2, nd_permute, NDCallOptions, __VA_ARGS__)
+
 /* target[...] = value. The value is broadcast, converted and moved to suit the target. */
 ND_API NDStatus nd_assign(NDArray *target, NDArray *value, const NDCallOptions *options);
 #define nd_assign(...) ND_DETAIL_CALL(2, nd_assign, NDCallOptions, __VA_ARGS__)

@@ -63,6 +63,17 @@ NDArray *(nd_transpose)(NDArray *data, const NDTransposeOptions *options) {
     return operator_call(&transpose_operator, ND_LIST(data), options, NULL);
 }
 
+NDArray *(nd_permute)(NDArray *data, NDAxes axes, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    int order[ND_MAX_AXES];
+    OWNED Array *self = array_from_handle(data);
+    if (self == NULL || !transpose_order(&axes, array_shape(self)->ndim, order)) {
+        return NULL;
+    }
+    Layout layout = layout_permute(&self->layout, order);
+    return array_into_handle(array_view_with_history(self, &layout));
+}
+
 typedef struct Broadcast {
     NDOptions options;
     NDShape shape;

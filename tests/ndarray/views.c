@@ -107,3 +107,14 @@ TEST(empty_arrays_pass_through_operators, EVERYWHERE) {
     CHECK_VALUES(nd_dot(nd_transpose(empty), empty), 0, 0, 0, 0);
     CHECK_ERROR(nd_max(empty) == NULL, ND_ERROR_SHAPE, "no elements");
 }
+
+TEST(a_permutation_is_a_view_with_its_history, EACH_DEVICE) {
+    NDArray *matrix = counting(2, 3);
+    nd_assign(nd_index(nd_permute(matrix, ND_AXES(-1, 0)), ND_AT(2)), nd_scalar(9));
+    CHECK_VALUES(matrix, 0, 1, 9, 3, 4, 9);
+    CHECK_ERROR(nd_permute(matrix, ND_AXES(0)) == NULL, ND_ERROR_SHAPE, "1 of the array's 2 axes");
+    nd_attach_grad(matrix);
+    ND_RECORD;
+    nd_backward(nd_multiply(nd_permute(matrix, (NDAxes){0}), VECTOR(1, 2)));
+    CHECK_VALUES(nd_grad(matrix), 1, 1, 1, 2, 2, 2);
+}
