@@ -225,7 +225,7 @@ uninstall: ## remove what install put there
 	rm -f '$(DESTDIR)$(INCLUDEDIR)/ndarray_mpi.h' '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
 
 DIST := libndarray-$(VERSION)
-DIST_FILES := .ci .clang-format .clang-tidy .gitignore CONTRIBUTING.md Makefile README.md bench checks.mk \
+DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md CONTRIBUTING.md Makefile README.md bench checks.mk \
               cmake demos docs include mpi ndarray.pc.in pyproject.toml scripts src tests tools
 
 dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz

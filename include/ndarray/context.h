@@ -66,8 +66,9 @@ ND_API int64_t nd_counter(NDContext ctx, NDCounter counter, const NDCallOptions 
 
 #define ND_NO_LIMIT INT64_MAX
 
-/* Caps the bytes in use and cached on a device, together. The cache gives way first, and then a
- * call that needs more fails with ND_ERROR_MEMORY. Arrays that exist already stay. */
+/* Caps a device's arrays, cached buffers and kernels' working memory, together. Memory that you
+ * wrapped does not count. The cache gives way first, and then a call that needs more fails with
+ * ND_ERROR_MEMORY. Arrays that exist already stay. */
 ND_API NDStatus nd_set_memory_limit(NDContext ctx, int64_t bytes, const NDCallOptions *options);
 #define nd_set_memory_limit(...) ND_DETAIL_CALL(2, nd_set_memory_limit, NDCallOptions, __VA_ARGS__)
 

@@ -50,7 +50,8 @@ ND_API NDStatus nd_to_host(NDArray *array, void *destination, size_t capacity,
                            const NDCallOptions *options);
 #define nd_to_host(...) ND_DETAIL_CALL(3, nd_to_host, NDCallOptions, __VA_ARGS__)
 
-/* Waits, then gives the value of an array of one element, or NaN on failure. */
+/* Waits, then gives the value of an array of one element, or NaN on failure. A double rounds an
+ * int64 beyond 2^53, which nd_to_host gives exactly. */
 ND_API double nd_asscalar(NDArray *array, const NDCallOptions *options);
 #define nd_asscalar(...) ND_DETAIL_CALL(1, nd_asscalar, NDCallOptions, __VA_ARGS__)
 
