@@ -64,7 +64,8 @@ typedef struct NDTrainingStateOptions {
 #define ND_DETAIL_DEFAULTS_NDTrainingStateOptions
 
 /* Waits for the arrays, and replaces the file atomically, as nd_save does. The model must hold
- * every optimizer's parameters. Gradients are not saved. */
+ * every optimizer's parameters. Gradients are not saved. It fails if a parameter holds NaN or
+ * positive infinity, so that a run that has diverged keeps its last checkpoint. */
 ND_API NDStatus nd_save_checkpoint(const char *path, NDDict *model,
                                    const NDTrainingStateOptions *options);
 #define nd_save_checkpoint(...)                                                                    \

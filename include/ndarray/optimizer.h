@@ -68,8 +68,9 @@ ND_API NDOptimizer *nd_rmsprop(NDDict *parameters, double learning_rate,
 /* Updates each parameter whose gradient was written since the last step, and zeroes gradients that
  * accumulate. It fails if no gradient was written. It neither records nor waits.
  *
- * If a kernel behind any gradient failed, the step changes no parameter and no state. The first
- * step to learn of that (this one or a later one) returns the cause, as does nd_wait_all. */
+ * If a kernel behind any gradient failed, or a gradient is NaN, infinite or so large that the
+ * update would overflow, the step changes no parameter and no state. The first step to learn of
+ * that (this one or a later one) returns the cause, as does nd_wait_all. */
 ND_API NDStatus nd_optimizer_step(NDOptimizer *optimizer, const NDCallOptions *options);
 #define nd_optimizer_step(...) ND_DETAIL_CALL(1, nd_optimizer_step, NDCallOptions, __VA_ARGS__)
 

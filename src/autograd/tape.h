@@ -34,6 +34,13 @@ typedef enum NodeKind {
     NODE_RESULT,    /* one of several results; its one edge leads to their operation */
 } NodeKind;
 
+/* How a parameter came by its value, from which ranks can tell that theirs are still equal. */
+typedef struct Lineage {
+    uint64_t checkpoint; /* a digest of the training state that was last loaded with it, or 0 */
+    uint64_t rates;      /* a digest of the learning rates of its steps */
+    uint64_t version;    /* of its storage, when those two last accounted for its value */
+} Lineage;
+
 struct TapeNode {
     size_t references;
     uint64_t sequence; /* greater than that of every node that this one refers to */
@@ -59,6 +66,7 @@ struct TapeNode {
     uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
     bool missed_backward;      /* one that would have reached it failed: see failure.h */
     const void *delivering_thread;
+    Lineage lineage;
     TapeNode *newer_leaf; /* in the list of all leaves */
     TapeNode *older_leaf;
 

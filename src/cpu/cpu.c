@@ -52,6 +52,7 @@ static bool run(Device *device, const Kernel *kernel) {
         [KERNEL_TRANSFER] = run_transfer,
         [KERNEL_FINISH] = run_finish,
         [KERNEL_RESOLVE] = cpu_run_resolve,
+        [KERNEL_SCREEN] = cpu_run_screen,
         [KERNEL_SCATTER] = cpu_run_scatter,
         [KERNEL_SCAN] = cpu_run_scan,
         [KERNEL_SORT] = cpu_run_sort,

@@ -11,6 +11,7 @@ bool cpu_run_gemm(const Kernel *kernel);
 bool cpu_run_softmax(const Kernel *kernel);
 bool cpu_run_normalise(const Kernel *kernel);
 bool cpu_run_resolve(const Kernel *kernel);
+bool cpu_run_screen(const Kernel *kernel);
 bool cpu_run_gather(const Kernel *kernel);
 bool cpu_run_scatter(const Kernel *kernel);
 bool cpu_run_scan(const Kernel *kernel);

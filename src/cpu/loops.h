@@ -119,6 +119,8 @@ typedef struct Loops {
     TransformLoop transform[TRANSFORM_LIMIT];
     /* Whether `count` runs of SLAB floats are, in their first `channels`. */
     bool (*are_finite)(const float *runs, int64_t count, int channels);
+    /* Whether any float's bits, without its sign, are greater than the bound. */
+    bool (*exceeds[DTYPE_LIMIT])(const void *floats, int64_t count, uint64_t bound);
     FindLoop find_maxima;
     SlideLoop slide;
     int panel_bytes;

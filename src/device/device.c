@@ -94,10 +94,14 @@ static bool ends_in_wait(const Kernel *kernel) {
 }
 
 Launch *launch_create(Device *device, const Kernel *kernel) {
+    return launch_create_with_room(device, kernel, 0);
+}
+
+Launch *launch_create_with_room(Device *device, const Kernel *kernel, size_t bytes) {
     int operands = kernel->input_count + kernel->output_count;
     /* Reading a host array must not queue behind unrelated kernels. */
     Lane *lane = device->is_host && ends_in_wait(kernel) ? NULL : &device->lane;
-    size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand);
+    size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand) + bytes;
     Task *task = task_create(lane, run_launch, size, operands + 2);
     if (task == NULL) {
         return NULL;

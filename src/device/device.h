@@ -108,6 +108,9 @@ typedef struct Launch {
 /* Copies the kernel. The caller fills in the operands and the task's accesses, with room for two
  * more than there are operands, then submits, runs or discards the launch. */
 Launch *launch_create(Device *device, const Kernel *kernel);
+
+/* The same, with so many bytes after the operands, which last as long as the task. */
+Launch *launch_create_with_room(Device *device, const Kernel *kernel, size_t bytes);
 void launch_submit(Launch *launch);
 
 /* Submits, and waits as engine_run does. On the host, the kernel runs on the caller. */

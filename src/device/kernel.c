@@ -18,6 +18,7 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_REDUCE] = "reduce",
         [KERNEL_GEMM] = "product",
         [KERNEL_RESOLVE] = "check indices",
+        [KERNEL_SCREEN] = "check gradients",
         [KERNEL_SOFTMAX] = "softmax",
         [KERNEL_NORMALISE] = "normalise",
         [KERNEL_GATHER] = "gather",
@@ -153,4 +154,12 @@ bool kernel_fail_index(const Kernel *kernel, double index) {
     }
     return FAIL(ND_ERROR_INDEX, "index %.15g is out of range for an axis of extent %" PRId64, index,
                 extent);
+}
+
+bool kernel_fail_screen(const Kernel *kernel, int input) {
+    static const char problem[] =
+        "holds NaN, an infinity, or a value that would overflow the update";
+    const char *name = kernel->screen.bounds[input].name;
+    return name != NULL ? FAIL(ND_ERROR_NUMERIC, "the gradient of '%s' %s", name, problem)
+                        : FAIL(ND_ERROR_NUMERIC, "the gradient %s", problem);
 }

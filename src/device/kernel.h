@@ -25,6 +25,7 @@ typedef enum KernelKind {
      * output itself. */
     KERNEL_GEMM,
     KERNEL_RESOLVE,
+    KERNEL_SCREEN, /* no output; fails if an input holds NaN, or a value that is too large */
 
     /* These see each operand as (outer, length, inner), and work along the middle axis. Positions
      * are int64, and in range. */
@@ -104,6 +105,17 @@ typedef struct ResolveKernel {
     int64_t extent;
     const char *complaint; /* optional and lasting: the message of a failure */
 } ResolveKernel;
+
+typedef struct Bound {
+    uint64_t bits;    /* of the greatest magnitude that passes, in the input's dtype */
+    const char *name; /* of the parameter, or NULL */
+} Bound;
+
+/* The inputs are gradients: any number of dense runs of floats, none of them empty. Without its
+ * sign, a float's bits order it as an integer, with NaN last, so one comparison tests it. */
+typedef struct ScreenKernel {
+    const Bound *bounds; /* one for each input */
+} ScreenKernel;
 
 /* The inputs are the values, then the positions. Other elements of the output stay as they are. */
 typedef struct ScatterKernel {
@@ -197,6 +209,7 @@ typedef struct Kernel {
         SoftmaxKernel softmax;
         NormaliseKernel normalise;
         ResolveKernel resolve;
+        ScreenKernel screen;
         ScatterKernel scatter;
         SortKernel sort;
         ConvolutionKernel convolution;
@@ -282,5 +295,8 @@ TransferPlan transfer_plan(const Kernel *kernel);
 
 /* Records the fault of an index that is out of range, alike on every back end. Returns false. */
 bool kernel_fail_index(const Kernel *kernel, double index);
+
+/* The same for an input that a screen does not pass. */
+bool kernel_fail_screen(const Kernel *kernel, int input);
 
 #endif

@@ -21,6 +21,10 @@ void task_access(Task *task, Variable *variable, AccessMode mode) {
             return;
         }
     }
+    task_access_another(task, variable, mode);
+}
+
+void task_access_another(Task *task, Variable *variable, AccessMode mode) {
     task->accesses[task->access_count++] = (Access){variable, task, NULL, mode};
 }
 

@@ -57,6 +57,9 @@ Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_ac
 void *task_payload(Task *task);
 void task_access(Task *task, Variable *variable, AccessMode mode);
 
+/* The same for a variable that the task does not use yet, which spares a search of its accesses. */
+void task_access_another(Task *task, Variable *variable, AccessMode mode);
+
 /* Called as the task ends, whether it ran or was skipped, with its failure or NULL. The engine's
  * lock is held, so the hook must be brief, and call nothing of the engine. */
 typedef void (*TaskHook)(void *argument, const Fault *failure);

@@ -105,6 +105,10 @@ bool write_reserve(Write *write) {
     return true;
 }
 
+bool write_prepare(const Array *target) {
+    return storage_compute(target->storage) && evict_holds_within(target->storage, &target->layout);
+}
+
 static void bequeath(Storage *storage, Storage *heir) {
     heir->buffer = storage->buffer;
     heir->recipe = storage->recipe;

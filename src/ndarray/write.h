@@ -32,6 +32,10 @@ Write write_to(const Array *target, WriteKind kind);
 /* Gets all that the write needs. No array's value changes. */
 bool write_reserve(Write *write);
 
+/* Gives the array a buffer in which nothing is held, so that a write to it will need no other. For
+ * calls that write several arrays, and must not run out of memory after the first. */
+bool write_prepare(const Array *target);
+
 /* Switches the storage to the buffer that will be written. Inputs must be resolved by now. */
 void write_commit(Write *write, Operand *operand, Task *task, bool suspect);
 

@@ -39,6 +39,7 @@ static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
         [KERNEL_FINISH] = run_finish,
         [KERNEL_USER] = opencl_run_user_kernel,
         [KERNEL_RESOLVE] = opencl_run_resolve,
+        [KERNEL_SCREEN] = opencl_run_screen,
         [KERNEL_SCATTER] = opencl_run_scatter,
         [KERNEL_SCAN] = opencl_run_scan,
         [KERNEL_SORT] = opencl_run_sort,

@@ -22,6 +22,7 @@ extern const char source_softmax[];
 extern const char source_normalise[];
 extern const char source_special_math[];
 extern const char source_indices[];
+extern const char source_screen[];
 extern const char source_gather[];
 extern const char source_scatter[];
 extern const char source_scan[];

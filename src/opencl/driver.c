@@ -111,3 +111,12 @@ bool driver_check_indices(Driver *driver, const Kernel *kernel) {
            kernel_fail_index(
                kernel, scalar_to_double(indices->dtype, element_read(indices->dtype, &stored, 0)));
 }
+
+bool driver_check_screen(Driver *driver, const Kernel *kernel) {
+    cl_int bad_input = all_indices_good;
+    if (!read_bytes(driver, driver->status, 0, sizeof bad_input, &bad_input)) {
+        return false;
+    }
+    driver->status_may_be_set = bad_input != all_indices_good;
+    return bad_input == all_indices_good || kernel_fail_screen(kernel, bad_input);
+}

@@ -117,4 +117,7 @@ bool driver_open(Driver *driver);
 /* If the kernel checks indices, waits for it, and fails if one was bad. */
 bool driver_check_indices(Driver *driver, const Kernel *kernel);
 
+/* The same after a screen, whose status is the number of an input. */
+bool driver_check_screen(Driver *driver, const Kernel *kernel);
+
 #endif

@@ -10,6 +10,7 @@ bool opencl_run_gemm(Driver *driver, const Kernel *kernel);
 bool opencl_run_softmax(Driver *driver, const Kernel *kernel);
 bool opencl_run_normalise(Driver *driver, const Kernel *kernel);
 bool opencl_run_resolve(Driver *driver, const Kernel *kernel);
+bool opencl_run_screen(Driver *driver, const Kernel *kernel);
 bool opencl_run_gather(Driver *driver, const Kernel *kernel);
 bool opencl_run_scatter(Driver *driver, const Kernel *kernel);
 bool opencl_run_scan(Driver *driver, const Kernel *kernel);

@@ -115,6 +115,14 @@ static NDArray *exponential_side(NDArray *x, double scale) {
     return times(nd_expm1(nd_minimum(x, nd_scalar(0))), scale);
 }
 
+static NDArray *randomly_sloped(NDArray *x, double lower, double upper) {
+    if (!nd_is_training()) {
+        return times(x, (lower + upper) / 2);
+    }
+    NDRandomKey key = random_key_for_rank((NDRandomKey){.is_given = false});
+    return nd_multiply(x, nd_random_uniform_like(x, lower, upper, .key = key));
+}
+
 static NDArray *negative_side(const Composition *self, const NDLeakyReluOptions *options) {
     static const double selu_alpha = 1.6732632423543772;
     NDArray *x = self->data;
@@ -122,9 +130,7 @@ static NDArray *negative_side(const Composition *self, const NDLeakyReluOptions 
     case ND_LEAKY_PRELU:
         return product_or_zero(x, learned_slope(self));
     case ND_LEAKY_RRELU:
-        return nd_is_training() ? nd_multiply(x, nd_random_uniform_like(x, options->lower_bound,
-                                                                        options->upper_bound))
-                                : times(x, (options->lower_bound + options->upper_bound) / 2);
+        return randomly_sloped(x, options->lower_bound, options->upper_bound);
     case ND_LEAKY_ELU:
         return exponential_side(x, options->slope);
     case ND_LEAKY_SELU:

@@ -13,25 +13,49 @@ typedef struct BatchNorm {
     bool gives_statistics;
 } BatchNorm;
 
-/* The batch's own buffer guards the kernel, so a failed batch cannot poison the model for good. */
-static bool move_statistic(Array *moving, NDArray *batch, double momentum, double scale) {
-    OWNED Array *value = array_from_handle(reshape_exactly(batch, array_shape(moving)));
-    Array *source = value != NULL ? array_source(value) : NULL;
-    if (source == NULL || !storage_compute(source->storage)) {
+/* 0 where the moving statistic can hold the batch's, and NaN elsewhere. */
+static NDArray *flaws(NDArray *batch, const Array *moving) {
+    NDArray *stored = as_dtype(as_dtype(batch, array_dtype(moving)), nd_dtype(batch));
+    return nd_subtract(stored, stored);
+}
+
+static void blend(Fusion *fusion, Array *moving, Array *batch, const double shares[2],
+                  Register is_flawed) {
+    NDDType dtype = array_dtype(batch);
+    Program *program = fusion_program(fusion);
+    Register stored = fusion_load(fusion, moving);
+    Register former = program_convert(program, stored, dtype);
+    Register latest = fusion_load(fusion, batch);
+    Register kept = APPLY(program, OP_MULTIPLY, former, program_number(program, shares[0], dtype));
+    Register added = APPLY(program, OP_MULTIPLY, latest, program_number(program, shares[1], dtype));
+    Register moved = APPLY(program, OP_ADD, kept, added);
+    fusion_store(fusion, write_to(moving, WRITE_MAYBE),
+                 fusion_apply(fusion, OP_WHERE, array_dtype(moving),
+                              (Register[]){is_flawed, stored, moved}));
+}
+
+/* One kernel writes both, or neither if any channel's is not finite. The buffer that says so also
+ * guards the kernel, so a failed batch cannot poison the model for good. */
+static bool blend_both(Array *const *inputs, const Centred *batch, double momentum,
+                       double correction) {
+    Array *moving_mean = inputs[MOVING_MEAN];
+    Array *moving_variance = inputs[MOVING_VARIANCE];
+    const NDShape *channels = array_shape(moving_mean);
+    OWNED Array *mean = array_from_handle(reshape_exactly(batch->mean, channels));
+    OWNED Array *variance = array_from_handle(reshape_exactly(batch->variance, channels));
+    OWNED Array *flaw = array_from_handle(
+        nd_sum(nd_add(flaws(batch->mean, moving_mean), flaws(batch->variance, moving_variance))));
+    if (call_status() != ND_OK || !storage_compute(flaw->storage)) {
         return false;
     }
-    NDDType dtype = array_dtype(source);
     Fusion fusion;
-    fusion_begin(&fusion, array_shape(moving));
-    Program *program = fusion_program(&fusion);
-    Register former = program_convert(program, fusion_load(&fusion, moving), dtype);
-    Register latest = fusion_load(&fusion, source);
-    Register kept = APPLY(program, OP_MULTIPLY, former, program_number(program, momentum, dtype));
-    Register share = program_number(program, (1 - momentum) * scale, dtype);
-    Register added = APPLY(program, OP_MULTIPLY, latest, share);
-    fusion_store(&fusion, write_to(moving, WRITE_MAYBE), APPLY(program, OP_ADD, kept, added));
-    return fusion_run(&fusion, &source->storage->buffer->variable, NULL) &&
-           tape_note_write(moving, NULL);
+    fusion_begin(&fusion, channels);
+    Register is_flawed = fusion_load(&fusion, flaw);
+    blend(&fusion, moving_mean, mean, (double[]){momentum, 1 - momentum}, is_flawed);
+    blend(&fusion, moving_variance, variance, (double[]){momentum, (1 - momentum) * correction},
+          is_flawed);
+    return fusion_run(&fusion, &flaw->storage->buffer->variable, NULL) &&
+           tape_note_write(moving_mean, NULL) && tape_note_write(moving_variance, NULL);
 }
 
 static bool move_statistics(const Composition *self, const Centred *batch, int axis) {
@@ -43,9 +67,7 @@ static bool move_statistics(const Composition *self, const Centred *batch, int a
     double correction = (double)count / (double)max_int64(count - options->ddof, 1);
     ND_PAUSE;
     OUTSIDE_CHECKPOINT;
-    Array *const *inputs = self->call->inputs;
-    return move_statistic(inputs[MOVING_MEAN], batch->mean, options->momentum, 1) &&
-           move_statistic(inputs[MOVING_VARIANCE], batch->variance, options->momentum, correction);
+    return blend_both(self->call->inputs, batch, options->momentum, correction);
 }
 
 static NDArray *moving_statistic(const Composition *self, int input, const char *name, int axis) {
@@ -61,8 +83,8 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
         return call_status() == ND_OK;
     }
     NDShape channels = ND_SHAPE(self->shape.dims[axis]);
-    if (!check_state(self, MOVING_MEAN, "moving_mean", &channels) ||
-        !check_state(self, MOVING_VARIANCE, "moving_var", &channels)) {
+    if (!check_state(self->call, MOVING_MEAN, "moving_mean", &channels) ||
+        !check_state(self->call, MOVING_VARIANCE, "moving_var", &channels)) {
         return false;
     }
     if (channels.dims[0] > 0 && shape_size(&self->shape) == channels.dims[0]) {

@@ -22,7 +22,8 @@ static NDArray *dropout_compose(const Composition *self) {
     for (int axis = 0; axis < shape.ndim; axis++) {
         shape.dims[axis] = axis_set_has(shared, axis) ? 1 : shape.dims[axis];
     }
-    NDArray *draws = nd_random_uniform(0, 1, shape, .ctx = self->ctx, .key = given->options.key);
+    NDRandomKey key = random_key_for_rank(given->options.key);
+    NDArray *draws = nd_random_uniform(0, 1, shape, .ctx = self->ctx, .key = key);
     NDArray *survives = as_dtype(nd_greater_equal(draws, nd_scalar(given->p)), self->dtype);
     return product_or_zero(self->data, times(survives, given->p < 1 ? 1 / (1 - given->p) : 0));
 }

@@ -102,6 +102,10 @@ uint64_t random_next_key(void);
 /* The key if it was given, and otherwise the stream's next. */
 uint64_t random_key_or_next(NDRandomKey key);
 
+/* For a layer's noise: the key if it was given or there is no world, and otherwise one of this
+ * rank's own. The stream moves alike on every rank. */
+NDRandomKey random_key_for_rank(NDRandomKey key);
+
 /* Whole numbers of this many random bits, as int64. */
 NDArray *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx);
 

@@ -41,18 +41,19 @@ bool check_has_shape(const char *name, NDArray *array, NDShape expected) {
                                                   name, SHAPE_TEXT(&given), SHAPE_TEXT(&expected));
 }
 
-bool check_state(const Composition *self, int input, const char *name, const NDShape *shape) {
-    const Array *state = self->call->inputs[input];
-    if (!check_has_shape(name, self->inputs[input], *shape)) {
-        return false;
+bool check_state(const Call *call, int input, const char *name, const NDShape *shape) {
+    const Array *state = call->inputs[input];
+    if (!shape_equal(array_shape(state), shape)) {
+        return FAIL(ND_ERROR_SHAPE, "%s has shape %s, but needs %s", name,
+                    SHAPE_TEXT(array_shape(state)), SHAPE_TEXT(shape));
     }
     if (!dtype_is_float(array_dtype(state))) {
         return FAIL(ND_ERROR_DTYPE, "%s must hold floats, not %s", name,
                     nd_dtype_name(array_dtype(state)));
     }
-    if (array_device(state) != array_device(self->call->inputs[0])) {
+    if (array_device(state) != array_device(call->inputs[0])) {
         return FAIL(ND_ERROR_CONTEXT, "%s is on %s, but the data is on %s", name,
-                    array_device(state)->name, array_device(self->call->inputs[0])->name);
+                    array_device(state)->name, array_device(call->inputs[0])->name);
     }
     return array_check_writable(state);
 }

@@ -29,6 +29,6 @@ bool infer_checking_out(const Call *call, Signature *result);
 bool check_has_shape(const char *name, NDArray *array, NDShape expected);
 
 /* Fails unless that input is an array of floats, of this shape, that may be written. */
-bool check_state(const Composition *self, int input, const char *name, const NDShape *shape);
+bool check_state(const Call *call, int input, const char *name, const NDShape *shape);
 
 #endif

@@ -1,5 +1,6 @@
 /* The seeded stream, and explicit keys. A draw has a key, and an element's bits are Threefry of
  * that key and its position, so they do not depend on the device or on how work is split. */
+#include "base/rank.h"
 #include "device/scalar_math.h"
 #include "ops/checkpoint.h"
 #include "ops/families.h"
@@ -33,6 +34,14 @@ static uint64_t bits_of(NDRandomKey key) {
 
 uint64_t random_key_or_next(NDRandomKey key) {
     return key.is_given ? bits_of(key) : random_next_key();
+}
+
+NDRandomKey random_key_for_rank(NDRandomKey key) {
+    if (key.is_given || process_rank() == NO_RANK) {
+        return key;
+    }
+    NDRandomKey next = nd_random_key(random_next_key());
+    return process_rank() > 0 ? nd_random_fold_in(next, (uint64_t)process_rank()) : next;
 }
 
 NDRandomKey nd_random_key(uint64_t seed) {

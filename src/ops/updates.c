@@ -1,12 +1,26 @@
-/* MXNet's update operators. Their states are index inputs, so they are written, not widened copies.
- */
+/* MXNet's update operators. Each is one kernel over the weight and its states, which is skipped if
+ * the gradient has failed or is not finite, as an optimizer's step is. */
+#include "ndarray/fusion.h"
+#include "ndarray/screen.h"
+#include "ndarray/transfer.h"
 #include "ops/layer.h"
+#include <math.h>
 #include <string.h>
 
 enum {
-    FIRST_STATE = 2,
-    SECOND_STATE = 3
+    WEIGHT,
+    GRADIENT,
+    FIRST_STATE,
+    SECOND_STATE
 };
+
+typedef enum UpdateRule {
+    RULE_SGD,
+    RULE_MOMENTUM,
+    RULE_NESTEROV,
+    RULE_ADAM,
+    RULE_RMSPROP
+} UpdateRule;
 
 typedef struct Update {
     NDUpdateOptions options;
@@ -14,69 +28,190 @@ typedef struct Update {
     bool is_lazy; /* only sparse arrays would care */
 } Update;
 
-static NDArray *clipped(NDArray *x, double bound) {
-    return bound >= 0 ? nd_clip(x, -bound, bound) : x;
+typedef struct Builder {
+    const Call *call;
+    const NDUpdateOptions *options;
+    double lr;
+    Fusion *fusion;
+    Program *program;
+    NDDType dtype; /* at least float32 */
+    Register weight;
+    Register gradient; /* rescaled */
+} Builder;
+
+static Register with_number(const Builder *self, Opcode opcode, Register x, double number) {
+    return APPLY(self->program, opcode, x, program_number(self->program, number, self->dtype));
 }
 
-static NDArray *decayed(const Composition *self, NDArray *gradient) {
-    double decay = ((const NDUpdateOptions *)self->parameters)->wd;
-    return decay != 0 ? nd_add(gradient, times(self->data, decay)) : gradient;
+static Register scaled(const Builder *self, Register x, double factor) {
+    return with_number(self, OP_MULTIPLY, x, factor);
 }
 
-static NDArray *descent(const Composition *self) {
-    const Update *update = self->parameters;
-    NDArray *rescaled = times(self->inputs[1], update->options.rescale_grad);
-    return times(decayed(self, clipped(rescaled, update->options.clip_gradient)), -update->lr);
+static Register sum(const Builder *self, Register left, Register right) {
+    return APPLY(self->program, OP_ADD, left, right);
 }
 
-static NDArray *adaptive_gradient(const Composition *self) {
-    const NDUpdateOptions *options = self->parameters;
-    NDArray *rescaled = times(self->inputs[1], options->rescale_grad);
-    return clipped(decayed(self, rescaled), options->clip_gradient);
+static Register load(const Builder *self, Array *array) {
+    return program_convert(self->program, fusion_load(self->fusion, array), self->dtype);
 }
 
-/* state = kept * state + addend. Returns the new value. */
-static NDArray *move_state(const Composition *self, int input, double kept, NDArray *addend) {
-    NDArray *state = self->inputs[input];
-    nd_assign(state, nd_add(times(as_dtype(state, self->dtype), kept), addend));
-    return as_dtype(state, self->dtype);
+static Register clipped(const Builder *self, Register x, double bound) {
+    return bound >= 0
+               ? with_number(self, OP_MINIMUM, with_number(self, OP_MAXIMUM, x, -bound), bound)
+               : x;
 }
 
-static NDArray *average_into(const Composition *self, int input, double kept, NDArray *value) {
-    return move_state(self, input, kept, times(value, 1 - kept));
+static Register decayed(const Builder *self, Register gradient) {
+    double decay = self->options->wd;
+    return decay != 0 ? sum(self, gradient, scaled(self, self->weight, decay)) : gradient;
 }
 
-static NDArray *sgd_update_rule(const Composition *self, const Update *update) {
-    (void)update;
-    return nd_add(self->data, descent(self));
+static Register descent(const Builder *self) {
+    Register gradient = clipped(self, self->gradient, self->options->clip_gradient);
+    return scaled(self, decayed(self, gradient), -self->lr);
 }
 
-static NDArray *sgd_mom_update_rule(const Composition *self, const Update *update) {
-    return nd_add(self->data,
-                  move_state(self, FIRST_STATE, update->options.momentum, descent(self)));
+static Register adaptive_gradient(const Builder *self) {
+    return clipped(self, decayed(self, self->gradient), self->options->clip_gradient);
 }
 
-static NDArray *nag_mom_update_rule(const Composition *self, const Update *update) {
-    double momentum = update->options.momentum;
-    NDArray *step = descent(self);
-    NDArray *ahead = times(move_state(self, FIRST_STATE, momentum, step), momentum);
-    return nd_add(self->data, nd_add(ahead, step));
+/* state = kept * state + addend. Returns the new value, as it is stored. */
+static Register move_state(const Builder *self, int input, double kept, Register addend) {
+    Array *state = self->call->inputs[input];
+    Register moved = sum(self, scaled(self, load(self, state), kept), addend);
+    Register stored = program_convert(self->program, moved, array_dtype(state));
+    fusion_store(self->fusion, write_to(state, WRITE_MAYBE), stored);
+    return program_convert(self->program, stored, self->dtype);
 }
 
-static NDArray *adam_update_rule(const Composition *self, const Update *update) {
-    NDArray *gradient = adaptive_gradient(self);
-    NDArray *mean = average_into(self, FIRST_STATE, update->options.beta1, gradient);
-    NDArray *variance =
-        average_into(self, SECOND_STATE, update->options.beta2, nd_square(gradient));
-    NDArray *divisor = plus(nd_sqrt(variance), update->options.epsilon);
-    return nd_subtract(self->data, nd_divide(times(mean, update->lr), divisor));
+static Register average_into(const Builder *self, int input, double kept, Register value) {
+    return move_state(self, input, kept, scaled(self, value, 1 - kept));
 }
 
-static NDArray *rmsprop_update_rule(const Composition *self, const Update *update) {
-    NDArray *gradient = adaptive_gradient(self);
-    NDArray *squares = average_into(self, FIRST_STATE, update->options.gamma1, nd_square(gradient));
-    NDArray *step = nd_divide(gradient, nd_sqrt(plus(squares, update->options.epsilon)));
-    return clipped(nd_subtract(self->data, times(step, update->lr)), update->options.clip_weights);
+static Register build_sgd(const Builder *self) {
+    return sum(self, self->weight, descent(self));
+}
+
+static Register build_momentum(const Builder *self) {
+    return sum(self, self->weight,
+               move_state(self, FIRST_STATE, self->options->momentum, descent(self)));
+}
+
+static Register build_nesterov(const Builder *self) {
+    double momentum = self->options->momentum;
+    Register step = descent(self);
+    Register ahead = scaled(self, move_state(self, FIRST_STATE, momentum, step), momentum);
+    return sum(self, self->weight, sum(self, ahead, step));
+}
+
+static Register build_adam(const Builder *self) {
+    Program *program = self->program;
+    Register gradient = adaptive_gradient(self);
+    Register mean = average_into(self, FIRST_STATE, self->options->beta1, gradient);
+    Register variance =
+        average_into(self, SECOND_STATE, self->options->beta2, APPLY(program, OP_SQUARE, gradient));
+    Register divisor =
+        with_number(self, OP_ADD, APPLY(program, OP_SQRT, variance), self->options->epsilon);
+    Register step = APPLY(program, OP_DIVIDE, scaled(self, mean, self->lr), divisor);
+    return APPLY(program, OP_SUBTRACT, self->weight, step);
+}
+
+static Register build_rmsprop(const Builder *self) {
+    Program *program = self->program;
+    Register gradient = adaptive_gradient(self);
+    Register squares =
+        average_into(self, FIRST_STATE, self->options->gamma1, APPLY(program, OP_SQUARE, gradient));
+    Register divisor =
+        APPLY(program, OP_SQRT, with_number(self, OP_ADD, squares, self->options->epsilon));
+    Register step = scaled(self, APPLY(program, OP_DIVIDE, gradient, divisor), self->lr);
+    return clipped(self, APPLY(program, OP_SUBTRACT, self->weight, step),
+                   self->options->clip_weights);
+}
+
+/* Beyond it, the step or the average of squares would overflow. */
+static double gradient_limit(const Call *call) {
+    const Update *update = call->parameters;
+    const NDUpdateOptions *options = &update->options;
+    NDDType dtype = array_dtype(call->inputs[WEIGHT]);
+    double limit = largest_float(dtype) / fabs(update->lr);
+    if (call->op->variant == RULE_ADAM || call->op->variant == RULE_RMSPROP) {
+        double kept = call->op->variant == RULE_ADAM ? options->beta2 : options->gamma1;
+        double stored = largest_float(array_dtype(call->inputs[call->input_count - 1]));
+        limit = sqrt(fmin(largest_float(dtype_widened(dtype)), stored / fabs(1 - kept))) / 2;
+    }
+    bool is_clipped = options->clip_gradient >= 0 && options->clip_gradient <= limit;
+    return is_clipped ? INFINITY : limit / fabs(options->rescale_grad);
+}
+
+/* Dense, and safe from the update's writes. */
+static Array *hold_gradient(Array *gradient) {
+    Array *source = array_source(gradient);
+    if (!layout_is_dense(&source->layout)) {
+        return array_copy(gradient, array_dtype(gradient));
+    }
+    return storage_compute(source->storage) ? array_hold(source, HELD_BY_RECIPE) : NULL;
+}
+
+/* A skipped update leaves its cause in `report`. */
+static bool update_in_place(const Call *call, Array *weight, Variable *report) {
+    static Register (*const rules[])(const Builder *) = {build_sgd, build_momentum, build_nesterov,
+                                                         build_adam, build_rmsprop};
+    static Variable verdict;
+    const Update *update = call->parameters;
+    OWNED Array *gradient = hold_gradient(call->inputs[GRADIENT]);
+    bool is_ready = gradient != NULL && write_prepare(weight);
+    for (int item = FIRST_STATE; item < call->input_count && is_ready; item++) {
+        is_ready = write_prepare(call->inputs[item]);
+    }
+    if (!is_ready ||
+        !screen_gradients(&(Screened){gradient, gradient_limit(call)}, 1, &verdict, report)) {
+        return false;
+    }
+    Fusion fusion;
+    fusion_begin(&fusion, array_shape(weight));
+    Builder self = {call,    &update->options,        update->lr,
+                    &fusion, fusion_program(&fusion), dtype_widened(array_dtype(weight))};
+    self.weight = load(&self, weight);
+    self.gradient = scaled(&self, load(&self, gradient), update->options.rescale_grad);
+    fusion_store(&fusion, write_to(weight, WRITE_MAYBE), rules[call->op->variant](&self));
+    bool is_done = fusion_run(&fusion, &verdict, NULL);
+    for (int item = FIRST_STATE; item < call->input_count && is_done; item++) {
+        is_done = tape_note_write(call->inputs[item], NULL);
+    }
+    return is_done;
+}
+
+/* The weight must not be lost, so the first such call to learn of a skip returns its cause. */
+static bool update_weight(const Call *call, Array *weight) {
+    static Variable report;
+    if (!update_in_place(call, weight, &report)) {
+        return false;
+    }
+    if (engine_take_poison(&report)) {
+        return true;
+    }
+    fault_prefix("an update was skipped: ");
+    tape_note_write(weight, NULL);
+    return false;
+}
+
+/* A result that is not the weight fails, as any operator's does. */
+static bool update_write(const Call *call, Array *target) {
+    Array *weight = call->inputs[WEIGHT];
+    if (array_size(target) == 0) {
+        return true;
+    }
+    if (target->storage == weight->storage && layout_equal(&target->layout, &weight->layout)) {
+        return update_weight(call, target);
+    }
+    OWNED Array *result = array_copy(weight, array_dtype(weight));
+    if (result == NULL || (call->out != NULL && !write_prepare(target))) {
+        return false;
+    }
+    Buffer *buffer = result->storage->buffer;
+    buffer->suspect = true;
+    return update_in_place(call, result, &buffer->variable) &&
+           array_assign_last_use(target, result);
 }
 
 static bool is_keyword(const Schema *schema, size_t offset) {
@@ -88,7 +223,7 @@ static bool is_keyword(const Schema *schema, size_t offset) {
 }
 
 /* In C they all share one struct of options, and one that this rule would ignore is a mistake. */
-static bool check_options_apply(const Composition *self) {
+static bool check_options_apply(const Call *call) {
 #define OPTION(name)                                                                               \
     { #name, offsetof(NDUpdateOptions, name) }
     static const struct {
@@ -96,11 +231,11 @@ static bool check_options_apply(const Composition *self) {
         size_t offset;
     } options[] = {OPTION(momentum), OPTION(beta1),   OPTION(beta2),
                    OPTION(gamma1),   OPTION(epsilon), OPTION(clip_weights)};
-    const Schema *schema = self->call->op->schema;
+    const Schema *schema = call->op->schema;
     for (size_t item = 0; item < COUNT_OF(options); item++) {
         size_t offset = options[item].offset;
         if (!is_keyword(schema, offset) &&
-            memcmp((const char *)self->parameters + offset, (const char *)schema->defaults + offset,
+            memcmp((const char *)call->parameters + offset, (const char *)schema->defaults + offset,
                    sizeof(double)) != 0) {
             return FAIL(ND_ERROR_ARGUMENT, "this rule has no %s", options[item].name);
         }
@@ -108,15 +243,15 @@ static bool check_options_apply(const Composition *self) {
     return true;
 }
 
-static bool check_update(const Composition *self) {
-    NDShape gradient = nd_shape(self->inputs[1]);
-    bool fits = shape_equal(&gradient, &self->shape) ||
+static bool update_infer(const Call *call, Signature *result) {
+    const NDShape *gradient = array_shape(call->inputs[GRADIENT]);
+    bool fits = shape_equal(gradient, &result->shape) ||
                 FAIL(ND_ERROR_SHAPE, "the weight has shape %s, but grad has %s",
-                     SHAPE_TEXT(&self->shape), SHAPE_TEXT(&gradient));
-    for (int item = FIRST_STATE; item < self->input_count && fits; item++) {
-        fits = check_state(self, item, "the state", &self->shape);
+                     SHAPE_TEXT(&result->shape), SHAPE_TEXT(gradient));
+    for (int item = FIRST_STATE; item < call->input_count && fits; item++) {
+        fits = check_state(call, item, "the state", &result->shape);
     }
-    return fits && check_options_apply(self);
+    return fits && check_options_apply(call);
 }
 
 #define NUMBER(name, default_text, help)                                                           \
@@ -129,28 +264,29 @@ static bool check_update(const Composition *self) {
     NUMBER(wd, "0", "The weight decay."), NUMBER(rescale_grad, "1", "Multiplies the gradient."),   \
         NUMBER(clip_gradient, "-1", "Unless negative, bounds each element of the gradient.")
 
-#define UPDATE(name, inputs, help, ...)                                                            \
-    static NDArray *name##_compose(const Composition *self) {                                      \
-        ND_PAUSE;                                                                                  \
-        return check_update(self) ? name##_rule(self, self->parameters) : NULL;                    \
-    }                                                                                              \
+#define UPDATE(name, rule, inputs, help, ...)                                                      \
     PARAMETERS_SCHEMA(name##_schema, NDUpdateOptions, Update, RATE, __VA_ARGS__);                  \
-    COMPOSED_OPERATOR(name, "", inputs, help, .schema = &name##_schema, .accepts = ACCEPTS_FLOATS, \
-                      .traits = WIDENS | IGNORES_VALUES,                                           \
-                      .index_inputs = 1U << FIRST_STATE | 1U << SECOND_STATE,                      \
-                      .infer = infer_checking_out)
+    static const Operator name##_operator = {{#name, "nd_" #name, "", inputs, help},               \
+                                             .schema = &name##_schema,                             \
+                                             .variant = (rule),                                    \
+                                             .accepts = ACCEPTS_FLOATS,                            \
+                                             .traits = WRITES_ANYWHERE | WIDENS | IGNORES_VALUES,  \
+                                             .index_inputs =                                       \
+                                                 1U << FIRST_STATE | 1U << SECOND_STATE,           \
+                                             .infer = update_infer,                                \
+                                             .write = update_write}
 
-UPDATE(sgd_update, "weight grad", "The weight after a step of SGD. Pass out=weight to change it.",
-       COMMON, LAZY);
-UPDATE(sgd_mom_update, "weight grad mom", "The same with momentum. It changes mom in place.",
-       MOMENTUM, COMMON, LAZY);
-UPDATE(nag_mom_update, "weight grad mom",
+UPDATE(sgd_update, RULE_SGD, "weight grad",
+       "The weight after a step of SGD. Pass out=weight to change it.", COMMON, LAZY);
+UPDATE(sgd_mom_update, RULE_MOMENTUM, "weight grad mom",
+       "The same with momentum. It changes mom in place.", MOMENTUM, COMMON, LAZY);
+UPDATE(nag_mom_update, RULE_NESTEROV, "weight grad mom",
        "The same with Nesterov's momentum. It changes mom in place.", MOMENTUM, COMMON);
-UPDATE(adam_update, "weight grad mean var",
+UPDATE(adam_update, RULE_ADAM, "weight grad mean var",
        "The weight after a step of Adam without bias correction. It changes mean and var in place.",
        NUMBER(beta1, "0.9", "The share of mean that stays."),
        NUMBER(beta2, "0.999", "The share of var that stays."), EPSILON, COMMON, LAZY);
-UPDATE(rmsprop_update, "weight grad n",
+UPDATE(rmsprop_update, RULE_RMSPROP, "weight grad n",
        "The weight after a step of RMSProp. It changes n in place.",
        NUMBER(gamma1, "0.95", "The share of n that stays."), EPSILON, COMMON,
        NUMBER(clip_weights, "-1", "Unless negative, bounds each element of the result."));

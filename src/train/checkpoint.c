@@ -1,6 +1,7 @@
-/* A checkpoint is an ordinary .params file. docs/files.md lists its entries. */
+/* A checkpoint is an ordinary file of arrays. docs/files.md lists its entries. */
 #include "ndarray/transfer.h"
 #include "ops/families.h"
+#include "train/checksum.h"
 #include "train/loader.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
@@ -9,7 +10,8 @@
 #include <string.h>
 
 enum {
-    FORMAT_VERSION = 1,
+    FIRST_VERSION = 1, /* it has no checksum */
+    FORMAT_VERSION = 2,
     POSITION_WORDS = sizeof(LoaderPosition) / sizeof(int64_t),
     STREAM_WORDS = sizeof(RandomStream) / sizeof(int64_t),
 };
@@ -33,27 +35,31 @@ typedef struct Run {
     Scalar *numbers;
     RandomStream stream;
     Dict *saved_model;
+    uint64_t digest; /* of what ranks must have alike: parameters, optimizers and loaders */
 } Run;
 
 static void *allocate_parts(const char *name, const void *items, size_t count, size_t size) {
     return call_check_list(name, items, count) ? allocate_zeroed(count + 1, size) : NULL;
 }
 
-static bool check_number(const NDNumbers *numbers, size_t position) {
-    const NDNumber *number = &numbers->items[position];
-    if (number->name == NULL || number->address == NULL || nd_dtype_size(number->dtype) == 0) {
-        return FAIL(ND_ERROR_ARGUMENT, "number %zu needs a name, a dtype and an address", position);
-    }
-    for (size_t earlier = 0; earlier < position; earlier++) {
-        if (strcmp(numbers->items[earlier].name, number->name) == 0) {
+static bool check_numbers(const NDNumbers *numbers) {
+    OWNED_DICT Dict *names = dict_create();
+    for (size_t item = 0; item < numbers->count && names != NULL; item++) {
+        const NDNumber *number = &numbers->items[item];
+        if (number->name == NULL || number->address == NULL || nd_dtype_size(number->dtype) == 0) {
+            return FAIL(ND_ERROR_ARGUMENT, "number %zu needs a name, a dtype and an address", item);
+        }
+        if (!dict_set(names, number->name, NULL)) {
+            return false;
+        }
+        if (names->count == item) {
             return FAIL(ND_ERROR_KEY, "two numbers are called '%s'", number->name);
         }
     }
-    return true;
+    return names != NULL;
 }
 
-/* Otherwise its state would go back in time, and its parameters would not. */
-static bool check_within_model(const Dict *model, const Optimizer *optimizer, size_t number) {
+static uint64_t mark_leaves(const Dict *model) {
     uint64_t mark = node_new_mark();
     for (size_t item = 0; item < model->count; item++) {
         TapeNode *leaf = tape_leaf_of(model->entries[item]->array);
@@ -61,6 +67,11 @@ static bool check_within_model(const Dict *model, const Optimizer *optimizer, si
             leaf->visit = mark;
         }
     }
+    return mark;
+}
+
+/* Otherwise its state would go back in time, and its parameters would not. */
+static bool check_within_model(uint64_t mark, const Optimizer *optimizer, size_t number) {
     for (size_t item = 0; item < optimizer->parameters->count; item++) {
         const DictEntry *entry = optimizer->parameters->entries[item];
         const TapeNode *leaf = tape_leaf_of(entry->array);
@@ -88,19 +99,17 @@ static bool run_open(Run *run, NDDict *model, const NDTrainingStateOptions *opti
     run->loaders = allocate_parts("loaders", loaders.items, loaders.count, sizeof(LoaderPart));
     run->numbers = allocate_parts("numbers", numbers.items, numbers.count, sizeof(Scalar));
     bool is_open = run->optimizers != NULL && run->loaders != NULL && run->numbers != NULL;
+    uint64_t mark = mark_leaves(run->model);
     for (size_t item = 0; item < optimizers.count && is_open; item++) {
         run->optimizers[item].optimizer = optimizer_from_handle(optimizers.items[item]);
         is_open = run->optimizers[item].optimizer != NULL &&
-                  check_within_model(run->model, run->optimizers[item].optimizer, item);
+                  check_within_model(mark, run->optimizers[item].optimizer, item);
     }
     for (size_t item = 0; item < loaders.count && is_open; item++) {
         run->loaders[item].loader = loader_from_handle(loaders.items[item]);
         is_open = run->loaders[item].loader != NULL;
     }
-    for (size_t item = 0; item < numbers.count && is_open; item++) {
-        is_open = check_number(&numbers, item);
-    }
-    return is_open;
+    return is_open && check_numbers(&numbers);
 }
 
 static void run_close(Run *run) {
@@ -145,6 +154,38 @@ static bool write_parts(const Run *run, Dict *entries) {
     return written;
 }
 
+/* A run that has diverged must not replace its last good checkpoint. Minus infinity passes, since
+ * models use it to rule a choice out. */
+static bool check_not_diverged(const Dict *model) {
+    ND_PAUSE;
+    for (size_t item = 0; item < model->count && call_status() == ND_OK; item++) {
+        ND_SCOPE;
+        const DictEntry *entry = model->entries[item];
+        if (leaf_with_gradient(entry->array) == NULL || array_size(entry->array) == 0) {
+            continue;
+        }
+        double greatest = nd_asscalar(nd_max(array_into_handle(array_retain(entry->array))));
+        if (!(greatest < INFINITY)) {
+            return FAIL(ND_ERROR_NUMERIC, "the parameter '%s' holds %s", entry->name,
+                        isnan(greatest) ? "NaN" : "an infinity");
+        }
+    }
+    return call_status() == ND_OK;
+}
+
+static bool write_checksum(Dict *entries) {
+    uint64_t total = 0;
+    for (size_t item = 0; item < entries->count; item++) {
+        uint64_t own = 0;
+        if (!entry_checksum(entries->entries[item], &own)) {
+            return false;
+        }
+        total += own;
+    }
+    Archive part = archive_part(entries, "checkpoint.");
+    return archive_put_values(&part, "checksum", ND_INT64, &total, 1);
+}
+
 NDStatus(nd_save_checkpoint)(const char *path, NDDict *model,
                              const NDTrainingStateOptions *options) {
     PUBLIC_CALL(options);
@@ -152,11 +193,60 @@ NDStatus(nd_save_checkpoint)(const char *path, NDDict *model,
     Run run;
     NDDict *file = run_open(&run, model, options) ? nd_dict() : NULL;
     OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
-    if (entries != NULL && write_parts(&run, entries)) {
+    if (entries != NULL && write_parts(&run, entries) && check_not_diverged(run.model) &&
+        write_checksum(entries)) {
         nd_save(path, file);
+    } else if (entries != NULL && path != NULL) {
+        fault_prefix("%s was not saved: ", path);
     }
     run_close(&run);
     return call_status();
+}
+
+static bool has_prefix(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+/* Ranks that save files of their own may differ in their streams, numbers and statistics. */
+static bool ranks_must_share(const Run *run, const char *name) {
+    if (has_prefix(name, "model.")) {
+        const Array *array = dict_find(run->model, name + strlen("model."));
+        return array != NULL && leaf_with_gradient(array) != NULL;
+    }
+    return has_prefix(name, "optimizer.") || has_prefix(name, "loader.");
+}
+
+static bool add_checksums(Run *run, const Dict *entries, uint64_t *total) {
+    for (size_t item = 0; item < entries->count; item++) {
+        const DictEntry *entry = entries->entries[item];
+        uint64_t own = 0;
+        if (strcmp(entry->name, "checkpoint.checksum") != 0 && !entry_checksum(entry, &own)) {
+            return false;
+        }
+        *total += own;
+        run->digest += ranks_must_share(run, entry->name) ? own : 0;
+    }
+    return true;
+}
+
+/* The checksum covers the version, and counts whatever that says, so damage to one of the two
+ * cannot make a file pass for the first version. */
+static bool check_intact(Run *run, const Archive *header, int64_t version) {
+    bool has_checksum =
+        version > FIRST_VERSION || dict_find(header->entries, "checkpoint.checksum") != NULL;
+    uint64_t saved = 0;
+    uint64_t total = 0;
+    if (!add_checksums(run, header->entries, &total)) {
+        return false;
+    }
+    if (has_checksum && !archive_get_values(header, "checksum", ND_INT64, &saved, 1)) {
+        fault_current()->status =
+            fault_current()->status == ND_ERROR_MEMORY ? ND_ERROR_MEMORY : ND_ERROR_FORMAT;
+        fault_prefix("it is damaged: ");
+        return false;
+    }
+    return !has_checksum || saved == total ||
+           FAIL(ND_ERROR_FORMAT, "it is damaged: its contents do not match its checksum");
 }
 
 static bool read_header(Run *run, Dict *entries) {
@@ -166,10 +256,16 @@ static bool read_header(Run *run, Dict *entries) {
         return FAIL(ND_ERROR_FORMAT, "it is not a checkpoint; for plain arrays, use nd_load and "
                                      "nd_dict_assign");
     }
-    return archive_get_values(&part, "version", ND_INT64, &version, 1) &&
-           (version == FORMAT_VERSION ||
-            FAIL(ND_ERROR_FORMAT, "its version is %" PRId64 ", but this release reads only %d",
-                 version, FORMAT_VERSION)) &&
+    if (!archive_get_values(&part, "version", ND_INT64, &version, 1)) {
+        return false;
+    }
+    if (version < FIRST_VERSION || version > FORMAT_VERSION) {
+        return FAIL(ND_ERROR_FORMAT,
+                    "its version is %" PRId64
+                    ", but this release reads %d to %d; it is damaged, or from a later release",
+                    version, FIRST_VERSION, FORMAT_VERSION);
+    }
+    return check_intact(run, &part, version) &&
            archive_get_values(&part, "random", ND_INT64, &run->stream, STREAM_WORDS);
 }
 
@@ -218,8 +314,26 @@ static bool read_parts(Run *run, Dict *entries) {
     return fits;
 }
 
+/* A load of the model alone is like any other write: replicas then take rank 0's. */
+static void note_lineages(const Run *run) {
+    const NDTrainingStateOptions *listed = &run->options;
+    if (listed->optimizers.count + listed->loaders.count + listed->numbers.count == 0) {
+        return;
+    }
+    uint64_t digest =
+        digest_with(digest_with(run->digest, listed->optimizers.count), listed->loaders.count);
+    for (size_t item = 0; item < run->model->count; item++) {
+        const Array *array = run->model->entries[item]->array;
+        TapeNode *leaf = tape_leaf_of(array);
+        if (leaf != NULL) {
+            leaf->lineage = (Lineage){digest, 0, array->storage->version};
+        }
+    }
+}
+
 /* None of this can fail. */
 static void restore_all_but_the_model(Run *run) {
+    note_lineages(run);
     for (size_t item = 0; item < run->options.optimizers.count; item++) {
         optimizer_exchange_state(run->optimizers[item].optimizer, &run->optimizers[item].saved);
     }
@@ -242,8 +356,8 @@ NDStatus(nd_load_checkpoint)(const char *path, NDDict *model,
     Run run;
     NDDict *file = run_open(&run, model, options) ? nd_load(path, .ctx = nd_cpu(0)) : NULL;
     OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
-    if (entries != NULL && read_parts(&run, entries) && dict_assign(run.model, run.saved_model) &&
-        dict_zero_gradients(run.model)) {
+    if (entries != NULL && read_parts(&run, entries) && dict_prepare_gradients(run.model) &&
+        dict_assign(run.model, run.saved_model) && dict_zero_gradients(run.model)) {
         restore_all_but_the_model(&run);
     } else if (entries != NULL) {
         fault_prefix("%s: ", path);

@@ -9,6 +9,7 @@
 #include "ndarray/transfer.h"
 #include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 bool check_range(const char *name, double value, double limit) {
     return (value >= 0 && value < limit) ||
@@ -19,6 +20,7 @@ bool check_range(const char *name, double value, double limit) {
 void slot_clear(Slot *slot) {
     array_release(slot->parameter);
     array_release(slot->steps);
+    array_release(slot->master);
     for (int item = 0; item < MOST_STATES; item++) {
         array_release(slot->states[item]);
     }
@@ -48,6 +50,15 @@ bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter) {
     return ready;
 }
 
+/* Where parameters share a storage, its version also counts the steps of the others. Writes to such
+ * a parameter, like those to shared memory, are noticed by the update, which compares the values.
+ */
+bool slot_has_master(const Slot *slot) {
+    const Storage *storage = slot->parameter->storage;
+    return slot->master != NULL && (slot->master_version == storage->version ||
+                                    array_size(slot->parameter) < storage->count);
+}
+
 void optimizer_release(Optimizer *optimizer) {
     if (optimizer == NULL || --optimizer->references > 0) {
         return;
@@ -57,6 +68,7 @@ void optimizer_release(Optimizer *optimizer) {
         free(optimizer->exemptions[item]);
     }
     free(optimizer->exemptions);
+    dict_release(optimizer->exempt_names);
     array_release(optimizer->verdict);
     array_release(optimizer->report);
     dict_release(optimizer->parameters);
@@ -83,7 +95,8 @@ NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparamete
         return NULL;
     }
     *optimizer = (Optimizer){1, dict_from_handle(parameters), rule, *values};
-    optimizer->verdict = optimizer->parameters != NULL ? host_counter() : NULL;
+    optimizer->exempt_names = optimizer->parameters != NULL ? dict_create() : NULL;
+    optimizer->verdict = optimizer->exempt_names != NULL ? host_counter() : NULL;
     optimizer->report = optimizer->verdict != NULL ? host_counter() : NULL;
     /* Until its zero is written, the buffer may still bear a former owner's poison. */
     if (optimizer->report == NULL || !array_wait(optimizer->report)) {
@@ -105,10 +118,29 @@ static bool check_pattern(const Dict *parameters, const char *pattern) {
     return FAIL(ND_ERROR_KEY, "no parameter's name matches '%s'", pattern);
 }
 
+static bool is_plain_name(const Dict *parameters, const char *pattern) {
+    return pattern != NULL && strpbrk(pattern, "*?[\\") == NULL &&
+           dict_find(parameters, pattern) != NULL;
+}
+
+bool optimizer_exempts(Optimizer *optimizer, size_t position) {
+    const char *name = optimizer->parameters->entries[position]->name;
+    Slot *slot = &optimizer->slots[position];
+    while (!slot->matches_pattern && slot->patterns_tried < optimizer->exemption_count) {
+        slot->matches_pattern =
+            fnmatch(optimizer->exemptions[slot->patterns_tried++], name, 0) == 0;
+    }
+    return slot->matches_pattern || dict_find(optimizer->exempt_names, name) != NULL;
+}
+
 NDStatus(nd_optimizer_exempt_from_decay)(NDOptimizer *optimizer, const char *pattern,
                                          const NDCallOptions *options) {
     PUBLIC_CALL(options);
     Optimizer *self = handle_object(optimizer, &optimizer_type);
+    if (self != NULL && is_plain_name(self->parameters, pattern)) {
+        dict_set(self->exempt_names, pattern, dict_find(self->parameters, pattern));
+        return call_status();
+    }
     bool has_room = self != NULL && check_pattern(self->parameters, pattern) &&
                     reserve_items(&self->exemptions, &self->exemption_capacity,
                                   self->exemption_count + 1, sizeof(char *));

@@ -42,8 +42,13 @@ typedef struct Slot {
     Array *parameter; /* NULL until it is first due */
     Array *states[MOST_STATES];
     Array *steps; /* on the host: how many updates have really run */
+    /* A 16-bit parameter in float32, which keeps updates that are too small to show in it. */
+    Array *master;
+    uint64_t master_version; /* of the parameter's storage, when it was the master, rounded */
     bool is_due;
-    bool is_exempt;
+    bool is_accounted_for; /* its lineage was up to date before this step */
+    bool matches_pattern;
+    size_t patterns_tried;
 } Slot;
 
 typedef struct Optimizer {
@@ -54,7 +59,8 @@ typedef struct Optimizer {
     Slot *slots;
     size_t slot_count;
     size_t slot_capacity;
-    char **exemptions; /* patterns */
+    Dict *exempt_names; /* only its names count */
+    char **exemptions;  /* patterns that are not plain names */
     size_t exemption_count;
     size_t exemption_capacity;
     /* Host arrays, which stand here only for their engine variables. */
@@ -65,6 +71,9 @@ typedef struct Optimizer {
 /* Fails unless 0 <= value < limit. */
 bool check_range(const char *name, double value, double limit);
 
+/* rules.c: the greatest gradient that overflows neither a state nor the parameter's step. */
+double gradient_limit(const Optimizer *optimizer, NDDType dtype);
+
 NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparameters *values);
 
 /* A new reference. Releasing ignores NULL. */
@@ -74,6 +83,16 @@ void optimizer_release(Optimizer *optimizer);
 /* Gives the slot zeroed states for this parameter, unless it has its states already. */
 bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter);
 void slot_clear(Slot *slot);
+
+static inline bool needs_master(const Array *parameter) {
+    return dtype_widened(array_dtype(parameter)) != array_dtype(parameter);
+}
+
+/* Whether it has a master that no other write to the parameter has outdated. */
+bool slot_has_master(const Slot *slot);
+
+/* Whether the entry's name is exempt from decay. It must have a slot. */
+bool optimizer_exempts(Optimizer *optimizer, size_t position);
 
 bool optimizer_save(const Optimizer *optimizer, const Archive *archive);
 
@@ -87,6 +106,8 @@ typedef struct OptimizerState {
 /* Clear the state afterwards, whether or not it was read, or exchanged. */
 bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
                           OptimizerState *state);
+
+/* Call once the parameters have their saved values. */
 void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state);
 void optimizer_state_clear(OptimizerState *state);
 

@@ -21,7 +21,8 @@ static bool save_slot(const Rule *rule, const Slot *slot, const char *name,
         part = section(archive, rule->state_names[item]);
         saved = archive_put(&part, name, slot->states[item]);
     }
-    return saved;
+    part = section(archive, "master");
+    return saved && (!slot_has_master(slot) || archive_put(&part, name, slot->master));
 }
 
 bool optimizer_save(const Optimizer *optimizer, const Archive *archive) {
@@ -54,6 +55,17 @@ static bool read_into(Array *target, const Archive *archive, const char *kind, c
     return saved != NULL && array_assign(target, saved);
 }
 
+/* With none in the file, the next step makes one from the parameter. */
+static bool read_master(Slot *slot, const Archive *archive, const char *name) {
+    Archive part = section(archive, "master");
+    const Array *parameter = slot->parameter;
+    if (!needs_master(parameter) || archive_find(&part, name) == NULL) {
+        return call_status() == ND_OK;
+    }
+    slot->master = array_create(array_shape(parameter), ND_FLOAT32, array_device(parameter));
+    return slot->master != NULL && read_into(slot->master, archive, "master", name);
+}
+
 /* A parameter that had not been updated yet has no state. */
 static bool read_slot(const Rule *rule, Slot *slot, const DictEntry *entry,
                       const Archive *archive) {
@@ -66,7 +78,7 @@ static bool read_slot(const Rule *rule, Slot *slot, const DictEntry *entry,
     for (int item = 0; item < rule->state_count && is_read; item++) {
         is_read = read_into(slot->states[item], archive, rule->state_names[item], entry->name);
     }
-    return is_read;
+    return is_read && read_master(slot, archive, entry->name);
 }
 
 /* Otherwise two optimizers that were listed the other way round would each start afresh. */
@@ -107,6 +119,10 @@ void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state) {
     optimizer->slot_capacity = state->slot_count;
     optimizer->values.learning_rate = state->learning_rate;
     *state = former;
+    for (size_t item = 0; item < optimizer->slot_count; item++) {
+        Slot *slot = &optimizer->slots[item];
+        slot->master_version = slot->master != NULL ? slot->parameter->storage->version : 0;
+    }
 }
 
 void optimizer_state_clear(OptimizerState *state) {

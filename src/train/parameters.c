@@ -2,13 +2,16 @@
 #include "train/parameters.h"
 
 #include "base/call.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
+#include "ndarray/write.h"
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *nd_format_name(char *buffer, size_t capacity, const char *format, ...) {
     PUBLIC_CALL(NULL);
@@ -42,14 +45,61 @@ bool is_same_array(const Array *left, const Array *right) {
            tape_leaf_of(left) == tape_leaf_of(right);
 }
 
-/* `copies` has those of the earlier entries. With no device, the array's own serves. */
-static Array *copy_entry(const Dict *dict, size_t position, const Dict *copies, Device *device) {
-    Array *array = dict->entries[position]->array;
-    for (size_t earlier = 0; earlier < position; earlier++) {
-        if (is_same_array(dict->entries[earlier]->array, array)) {
-            return array_retain(copies->entries[earlier]->array);
-        }
+/* Entries that are tied have the same key, but for its last word, which is their position. */
+enum {
+    KEY_WORDS = 4
+};
+typedef uint64_t TieKey[KEY_WORDS];
+
+static int compare_keys(const void *left, const void *right) {
+    const uint64_t *first = left;
+    const uint64_t *second = right;
+    int word = 0;
+    while (word < KEY_WORDS - 1 && first[word] == second[word]) {
+        word++;
     }
+    return (first[word] > second[word]) - (first[word] < second[word]);
+}
+
+static void fill_key(TieKey key, const Array *array, size_t position) {
+    const Layout *layout = &array->layout;
+    key[0] = array->storage->serial;
+    key[1] = (uintptr_t)tape_leaf_of(array);
+    key[2] = digest_with(1, (uint64_t)layout->offset);
+    for (int axis = 0; axis < layout->shape.ndim; axis++) {
+        key[2] = digest_with(key[2], (uint64_t)layout->shape.dims[axis]);
+    }
+    key[3] = position;
+}
+
+size_t *dict_find_ties(const Dict *dict) {
+    TieKey *keys = allocate_zeroed(dict->count + 1, sizeof *keys);
+    size_t *ties = keys != NULL ? allocate_zeroed(dict->count + 1, sizeof *ties) : NULL;
+    if (ties == NULL) {
+        free(keys);
+        return NULL;
+    }
+    for (size_t item = 0; item < dict->count; item++) {
+        fill_key(keys[item], dict->entries[item]->array, item);
+    }
+    qsort(keys, dict->count, sizeof *keys, compare_keys);
+    size_t run = 0;
+    for (size_t item = 0; item < dict->count; item++) {
+        run = memcmp(keys[run], keys[item], sizeof(uint64_t[KEY_WORDS - 1])) == 0 ? run : item;
+        size_t position = keys[item][KEY_WORDS - 1];
+        size_t first = run;
+        while (!is_same_array(dict->entries[keys[first][KEY_WORDS - 1]]->array,
+                              dict->entries[position]->array)) {
+            first++;
+        }
+        ties[position] = keys[first][KEY_WORDS - 1];
+    }
+    free(keys);
+    return ties;
+}
+
+/* With no device, the array's own serves. */
+static Array *copy_entry(Array *array, Device *device) {
     OWNED Array *copy = array_create(array_shape(array), array_dtype(array),
                                      device != NULL ? device : array_device(array));
     const TapeNode *leaf = tape_leaf_of(array);
@@ -66,11 +116,14 @@ NDDict *(nd_dict_copy)(NDDict *dict, const NDDictCopyOptions *options) {
         call_read_options(&chosen, sizeof chosen, options) && chosen.ctx.type != ND_DEVICE_DEFAULT;
     Device *device = moves ? device_for_context(chosen.ctx) : NULL;
     OWNED_DICT Dict *copies = self != NULL && call_status() == ND_OK ? dict_create() : NULL;
-    bool copied = copies != NULL && metadata_copy(&copies->metadata, &self->metadata);
+    size_t *ties = copies != NULL ? dict_find_ties(self) : NULL;
+    bool copied = ties != NULL && metadata_copy(&copies->metadata, &self->metadata);
     for (size_t item = 0; copied && item < self->count; item++) {
-        OWNED Array *copy = copy_entry(self, item, copies, device);
+        OWNED Array *copy = ties[item] < item ? array_retain(copies->entries[ties[item]]->array)
+                                              : copy_entry(self->entries[item]->array, device);
         copied = copy != NULL && dict_set(copies, self->entries[item]->name, copy);
     }
+    free(ties);
     return copied ? dict_into_handle(dict_retain(copies)) : NULL;
 }
 
@@ -131,19 +184,42 @@ bool dict_check_assignment(const Dict *target, const Dict *source,
     return fits;
 }
 
+/* The value as it is now, in a form from which one kernel can write the target. */
+static Array *stage_value(const Array *target, Array *value) {
+    OWNED Array *snapshot = array_snapshot(value);
+    Device *device = array_device(target);
+    if (snapshot == NULL || array_device(value) == device) {
+        return array_retain(snapshot);
+    }
+    const Array *source = array_source(snapshot);
+    if ((device->is_host || array_device(value)->is_host) &&
+        array_dtype(value) == array_dtype(target) && layout_is_dense(&source->layout) &&
+        layout_is_dense(&target->layout)) {
+        return storage_compute(source->storage) ? array_retain(snapshot) : NULL;
+    }
+    OWNED Array *moved = array_create(array_shape(target), array_dtype(target), device);
+    return moved != NULL && array_assign(moved, snapshot) ? array_retain(moved) : NULL;
+}
+
 /* All values are taken first, since the two dicts may share arrays under other names. */
 bool dict_assign(const Dict *target, const Dict *source) {
-    OWNED_DICT Dict *values = dict_create();
+    Array **values = allocate_zeroed(target->count + 1, sizeof(Array *));
     bool assigned = values != NULL;
-    for (size_t item = 0; item < source->count && assigned; item++) {
-        OWNED Array *value = array_snapshot(source->entries[item]->array);
-        assigned = value != NULL && dict_set(values, source->entries[item]->name, value);
+    for (size_t item = 0; item < target->count && assigned; item++) {
+        Array *value = dict_find(source, target->entries[item]->name);
+        values[item] = value != NULL ? stage_value(target->entries[item]->array, value) : NULL;
+        assigned = value == NULL || values[item] != NULL;
     }
     for (size_t item = 0; item < target->count && assigned; item++) {
-        Array *array = target->entries[item]->array;
-        Array *value = dict_find(values, target->entries[item]->name);
-        assigned = value == NULL || (array_assign(array, value) && tape_note_write(array, NULL));
+        assigned = values[item] == NULL || write_prepare(target->entries[item]->array);
     }
+    for (size_t item = 0; item < target->count && values != NULL; item++) {
+        Array *array = target->entries[item]->array;
+        OWNED Array *value = values[item];
+        assigned = assigned &&
+                   (value == NULL || (array_assign(array, value) && tape_note_write(array, NULL)));
+    }
+    free(values);
     return assigned;
 }
 

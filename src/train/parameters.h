@@ -9,6 +9,15 @@
 /* Whether two entries are tied. */
 bool is_same_array(const Array *left, const Array *right);
 
+/* For each entry, the position of the first that it is tied to, or its own. The caller frees it. */
+size_t *dict_find_ties(const Dict *dict);
+
+/* For a lineage: a digest of an earlier one and a further value. */
+static inline uint64_t digest_with(uint64_t digest, uint64_t value) {
+    uint64_t mixed = (digest ^ value) * UINT64_C(0x9E3779B97F4A7C15);
+    return mixed ^ mixed >> 32;
+}
+
 /* Borrowed: the array's leaf, unless it wants no gradient. */
 TapeNode *leaf_with_gradient(const Array *array);
 
@@ -18,11 +27,12 @@ TapeNode *leaf_with_new_gradient(const Array *array);
 /* Marks the gradient as used, and zeroes it if asked. */
 bool leaf_consume_gradient(TapeNode *leaf, bool zeroes);
 
-/* The two halves of nd_zero_grad. */
+/* The stages of nd_zero_grad. The second gets every buffer that the third needs. */
 bool dict_check_gradients_writable(const Dict *dict);
+bool dict_prepare_gradients(const Dict *dict);
 bool dict_zero_gradients(const Dict *dict);
 
-/* The two halves of nd_dict_assign. The second fails only for want of memory. */
+/* The two halves of nd_dict_assign. The second gets every buffer before it writes anything. */
 bool dict_check_assignment(const Dict *target, const Dict *source,
                            const NDDictAssignOptions *options);
 bool dict_assign(const Dict *target, const Dict *source);

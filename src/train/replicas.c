@@ -113,6 +113,18 @@ bool replicas_check_model(const Replicas *replicas) {
                                    "replicated; call nd_replicate again");
 }
 
+Lineage replicas_lineage(const Replicas *replicas) {
+    Lineage all = {0};
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        const TapeNode *leaf = replicas->members[item].leaf;
+        if (leaf != NULL) {
+            all.checkpoint = digest_with(all.checkpoint, leaf->lineage.checkpoint);
+            all.rates = digest_with(all.rates, leaf->lineage.rates);
+        }
+    }
+    return all;
+}
+
 /* A replica may write to what is not a parameter, so there only the first shares the model's. */
 static bool make_copy(const Member *member, size_t position, Device *device) {
     Array *model = member->array;
@@ -130,13 +142,7 @@ static bool make_copy(const Member *member, size_t position, Device *device) {
     return copy->leaf != NULL;
 }
 
-static const Member *find_or_add_member(Replicas *replicas, const DictEntry *entry,
-                                        NDContexts contexts) {
-    for (size_t item = 0; item < replicas->member_count; item++) {
-        if (is_same_array(replicas->members[item].array, entry->array)) {
-            return &replicas->members[item];
-        }
-    }
+static const Member *add_member(Replicas *replicas, const DictEntry *entry, NDContexts contexts) {
     Copy *copies = allocate_zeroed(replicas->count, sizeof *copies);
     if (copies == NULL) {
         return NULL;
@@ -156,19 +162,24 @@ static const Member *find_or_add_member(Replicas *replicas, const DictEntry *ent
 static bool fill(Replicas *replicas, NDContexts contexts) {
     const Dict *model = replicas->model;
     replicas->members = allocate_zeroed(model->count + 1, sizeof(Member));
-    bool is_filled = replicas->members != NULL;
+    size_t *ties = replicas->members != NULL ? dict_find_ties(model) : NULL;
+    bool is_filled = ties != NULL;
     for (size_t item = 0; item < replicas->count && is_filled; item++) {
         replicas->dicts[item] = dict_create();
         is_filled = replicas->dicts[item] != NULL;
     }
     for (size_t place = 0; place < model->count && is_filled; place++) {
         const DictEntry *entry = model->entries[place];
-        const Member *member = find_or_add_member(replicas, entry, contexts);
-        is_filled = member != NULL;
+        const Member *member = ties[place] == place ? add_member(replicas, entry, contexts) : NULL;
+        is_filled = member != NULL || ties[place] < place;
         for (size_t item = 0; item < replicas->count && is_filled; item++) {
-            is_filled = dict_set(replicas->dicts[item], entry->name, member->copies[item].array);
+            Dict *dict = replicas->dicts[item];
+            is_filled = dict_set(dict, entry->name,
+                                 member != NULL ? member->copies[item].array
+                                                : dict->entries[ties[place]]->array);
         }
     }
+    free(ties);
     return is_filled;
 }
 

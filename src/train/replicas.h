@@ -25,6 +25,7 @@ typedef struct Member {
     uint64_t version;    /* of its storage, when the copies were made equal to it */
     uint64_t deliveries; /* of its leaf, at the last sum */
     Copy *copies;
+    bool is_equal; /* on all ranks, as an update begins; its own writes may change any version */
 } Member;
 
 typedef struct Replicas {
@@ -47,6 +48,9 @@ void replicas_release(Replicas *replicas);
 
 /* Fails if the model has gained or lost an array, or a gradient. */
 bool replicas_check_model(const Replicas *replicas);
+
+/* Digests of the parameters' lineages, which must be the same on every rank. */
+Lineage replicas_lineage(const Replicas *replicas);
 
 /* replicas_update.c. The first is for new replicas, and waits if there are other ranks. */
 bool replicas_join_world(Replicas *replicas);

@@ -9,12 +9,6 @@
 #include "ndarray/transfer.h"
 #include "ops/families.h"
 
-typedef struct Pass {
-    Replicas *replicas;
-    size_t end;   /* the members from here on are summed */
-    size_t ready; /* those from here on have all their gradients */
-} Pass;
-
 /* The members from `first` up to `end`. Only the parameters among them have elements in it. */
 typedef struct Bucket {
     size_t first;
@@ -22,6 +16,14 @@ typedef struct Bucket {
     NDDType dtype;
     int64_t count;
 } Bucket;
+
+typedef struct Pass {
+    Replicas *replicas;
+    Lineage lineage;
+    size_t first_parameter;
+    Bucket next;  /* the members after it are summed */
+    size_t ready; /* those from here on have all their gradients */
+} Pass;
 
 static NDDType summed_dtype(const Member *member) {
     return dtype_widened(array_dtype(member->array));
@@ -48,6 +50,11 @@ static Bucket bucket_before(const Replicas *replicas, size_t end) {
 static bool add_copies(const Replicas *replicas, const Member *member, Device *device,
                        Array **total) {
     for (const Copy *copy = member->copies; copy < member->copies + replicas->count; copy++) {
+        if (copy->leaf->missed_backward) {
+            return FAIL(ND_ERROR_AUTOGRAD,
+                        "a backward that would have reached a replica of '%s' failed",
+                        member->name);
+        }
         if (leaf_with_new_gradient(copy->array) != copy->leaf) {
             continue;
         }
@@ -74,7 +81,9 @@ static bool consume_copies(const Replicas *replicas, const Member *member) {
 }
 
 static bool hand_over(const Member *member, Array *total) {
-    const TapeNode *leaf = member->leaf;
+    TapeNode *leaf = member->leaf;
+    bool keeps_flawed_sum = leaf->request == ND_GRAD_ADD && leaf_awaits_step(leaf);
+    leaf->missed_backward = leaf->missed_backward && keeps_flawed_sum;
     OWNED Array *moved = leaf->request == ND_GRAD_ADD ? array_on_device(total, leaf->device) : NULL;
     return (moved != NULL || leaf->request != ND_GRAD_ADD) &&
            leaf_receive_gradient(leaf, moved != NULL ? moved : total);
@@ -124,7 +133,8 @@ static bool visit_places(const Replicas *replicas, const Bucket *bucket, Array *
 }
 
 /* After a failure it still takes its turn, to tell the other ranks. */
-static bool sum_with_world(const Replicas *replicas, const Bucket *bucket) {
+static bool sum_with_world(const Pass *pass, const Bucket *bucket) {
+    const Replicas *replicas = pass->replicas;
     if (bucket->dtype == ND_DTYPE_DEFAULT) {
         return true;
     }
@@ -134,32 +144,38 @@ static bool sum_with_world(const Replicas *replicas, const Bucket *bucket) {
     bool is_packed = flat != NULL && visit_places(replicas, bucket, flat, pack);
     char subject[LONGEST_SUBJECT];
     snprintf(subject, sizeof subject,
-             "the gradients, after %llu writes to its parameters, up to that of '%s'",
-             (unsigned long long)replicas->writes, replicas->members[bucket->end - 1].name);
+             "the gradients, after %llu writes to its parameters (checkpoint %08x, learning rates "
+             "%08x), up to that of '%s'",
+             (unsigned long long)replicas->writes, (unsigned)pass->lineage.checkpoint,
+             replicas->ranks_round_alike ? (unsigned)pass->lineage.rates : 0,
+             replicas->members[bucket->end - 1].name);
     Intent intent = intent_for(COLLECTIVE_ALL_REDUCE, ND_COMBINE_SUM, flat, subject);
     return collective_queue(replicas->world, &intent, is_packed ? flat : NULL) &&
            visit_places(replicas, bucket, flat, unpack);
 }
 
-/* The last one waits for the end of backward, so that it can still tell of a failure. */
-static bool is_last(const Replicas *replicas, const Bucket *bucket) {
-    size_t item = 0;
-    while (item < bucket->first && replicas->members[item].leaf == NULL) {
-        item++;
+static Pass begin_pass(Replicas *replicas) {
+    Pass pass = {replicas, replicas_lineage(replicas), 0,
+                 bucket_before(replicas, replicas->member_count), replicas->member_count};
+    while (pass.first_parameter < replicas->member_count &&
+           replicas->members[pass.first_parameter].leaf == NULL) {
+        pass.first_parameter++;
     }
-    return item == bucket->first;
+    return pass;
 }
 
+/* The last one waits for the end of backward, so that it can still tell of a failure. */
 static bool sum_ready_buckets(Pass *pass) {
     const Replicas *replicas = pass->replicas;
-    while (pass->end > pass->ready) {
-        Bucket bucket = bucket_before(replicas, pass->end);
-        if (bucket.first < pass->ready || (pass->ready > 0 && is_last(replicas, &bucket))) {
+    while (pass->next.end > pass->ready) {
+        Bucket bucket = pass->next;
+        bool is_last = bucket.first <= pass->first_parameter;
+        if (bucket.first < pass->ready || (pass->ready > 0 && is_last)) {
             break;
         }
-        pass->end = bucket.first;
+        pass->next = bucket_before(replicas, bucket.first);
         if (replicas->world->size > 1) {
-            sum_with_world(replicas, &bucket);
+            sum_with_world(pass, &bucket);
             continue;
         }
         for (size_t item = bucket.first; item < bucket.end && call_status() == ND_OK; item++) {
@@ -187,7 +203,7 @@ static bool after_delivery(void *owner) {
     return sum_ready_buckets(pass);
 }
 
-/* Returns whether some replica has a gradient that was not summed yet. */
+/* Returns whether some replica has a gradient that was not summed yet, or has missed one. */
 static bool note_gradients(const Replicas *replicas) {
     bool has_new = false;
     for (size_t place = 0; place < replicas->member_count; place++) {
@@ -195,7 +211,7 @@ static bool note_gradients(const Replicas *replicas) {
         for (size_t item = 0; item < replicas->count && member->leaf != NULL; item++) {
             Copy *copy = &member->copies[item];
             copy->gradient_version = copy->leaf->gradient->storage->version;
-            has_new = has_new || copy->gradient_version != copy->leaf->consumed_version;
+            has_new = has_new || leaf_awaits_step(copy->leaf) || copy->leaf->missed_backward;
         }
     }
     return has_new;
@@ -268,24 +284,48 @@ static void fail_gradients(const Replicas *replicas) {
     fault_adopt(&fault);
 }
 
+static bool is_in_use(const Replicas *replicas, const Member *member) {
+    bool is_used = leaf_awaits_step(member->leaf);
+    for (size_t item = 0; item < replicas->count; item++) {
+        const TapeNode *leaf = member->copies[item].leaf;
+        is_used = is_used || leaf_awaits_step(leaf) || leaf->missed_backward;
+    }
+    return is_used;
+}
+
+/* With no other rank, the step itself can refuse what the model has from before. */
+static void refuse_next_step(const Replicas *replicas) {
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        const Member *member = &replicas->members[item];
+        if (member->leaf != NULL && is_in_use(replicas, member)) {
+            member->leaf->missed_backward = true;
+            consume_copies(replicas, member);
+        }
+    }
+}
+
 /* With no losses, the gradients are there already. */
 static NDStatus sum(NDReplicas *handle, const NDList *losses) {
     Replicas *replicas = replicas_from_handle(handle);
     if (replicas == NULL) {
         return call_status();
     }
-    Pass pass = {replicas, replicas->member_count, replicas->member_count};
+    Pass pass = begin_pass(replicas);
     note_gradients(replicas);
     if (check_up_to_date(replicas) && losses != NULL) {
         backward_with_listener(*losses, &(Listener){after_delivery, &pass});
     }
-    if (check_model_was_not_used(replicas) && pass.end == replicas->member_count &&
-        !note_gradients(replicas)) {
+    bool is_needless = check_model_was_not_used(replicas) && call_status() == ND_OK &&
+                       pass.next.end == replicas->member_count && !note_gradients(replicas);
+    if (is_needless) {
         fault_record(ND_ERROR_AUTOGRAD, "no replica has a new gradient; call nd_backward first");
     }
     pass.ready = 0;
-    if (!sum_ready_buckets(&pass) && replicas->world->size > 1) {
+    bool is_summed = sum_ready_buckets(&pass);
+    if (!is_summed && replicas->world->size > 1) {
         fail_gradients(replicas);
+    } else if (!is_summed && !is_needless) {
+        refuse_next_step(replicas);
     }
     replicas_release(replicas);
     return call_status();

@@ -106,6 +106,20 @@ static bool compare_frozen(World *world, const Member *member) {
     return collective_meet(world, COLLECTIVE_BARRIER, subject);
 }
 
+/* A needless write would reset an optimizer's float32 copy of it here, but not on rank 0. */
+static bool has_these_16_bits(const Member *member, Array *value) {
+    if (member->leaf == NULL || nd_dtype_size(array_dtype(value)) != sizeof(uint16_t)) {
+        return false;
+    }
+    void *own = array_read_new(member->array);
+    void *first = own != NULL ? array_read_new(value) : NULL;
+    bool has =
+        first != NULL && memcmp(own, first, (size_t)array_size(value) * sizeof(uint16_t)) == 0;
+    free(own);
+    free(first);
+    return has;
+}
+
 static bool fetch_member(World *world, const Member *member, Array **value) {
     if (member->array->storage->is_frozen) {
         return compare_frozen(world, member);
@@ -122,22 +136,53 @@ static bool adopt_first_model(const Replicas *replicas) {
         agrees = fetch_member(replicas->world, &replicas->members[item], &values[item]);
     }
     for (size_t item = 0; item < replicas->member_count && values != NULL; item++) {
-        agrees =
-            agrees && (values[item] == NULL ||
-                       take_from_rank_0(replicas->world, &replicas->members[item], values[item]));
+        const Member *member = &replicas->members[item];
+        if (agrees && values[item] != NULL && !has_these_16_bits(member, values[item])) {
+            agrees =
+                call_status() == ND_OK && take_from_rank_0(replicas->world, member, values[item]);
+        }
         array_release(values[item]);
     }
     free(values);
     return agrees;
 }
 
+/* An optimizer's state is not sent, so the ranks must have loaded the same. */
+static bool compare_checkpoints(const Replicas *replicas) {
+    char subject[LONGEST_SUBJECT] = "loaded no training state";
+    uint64_t digest = replicas_lineage(replicas).checkpoint;
+    if (digest != 0) {
+        snprintf(subject, sizeof subject, "resumed from the checkpoint with digest %08x",
+                 (unsigned)digest);
+    }
+    return collective_meet(replicas->world, COLLECTIVE_BARRIER, subject);
+}
+
+static void note_ranks_are_equal(const Replicas *replicas, bool starts_afresh) {
+    for (size_t item = 0; item < replicas->member_count; item++) {
+        const Member *member = &replicas->members[item];
+        if (member->leaf != NULL) {
+            Lineage *lineage = &member->leaf->lineage;
+            lineage->version = member->array->storage->version;
+            lineage->rates = starts_afresh ? 0 : lineage->rates;
+        }
+    }
+}
+
 bool replicas_join_world(Replicas *replicas) {
+    if (replicas->world->size == 1) {
+        return true;
+    }
     char subject[LONGEST_SUBJECT];
     snprintf(subject, sizeof subject, "a model of %zu arrays, in buckets of %lld bytes",
              replicas->member_count, (long long)replicas->bucket_bytes);
-    return replicas->world->size == 1 ||
-           (collective_meet(replicas->world, COLLECTIVE_BARRIER, subject) &&
-            find_whether_ranks_round_alike(replicas) && adopt_first_model(replicas));
+    bool has_joined = collective_meet(replicas->world, COLLECTIVE_BARRIER, subject) &&
+                      compare_checkpoints(replicas) && find_whether_ranks_round_alike(replicas) &&
+                      adopt_first_model(replicas);
+    if (has_joined) {
+        note_ranks_are_equal(replicas, true);
+    }
+    return has_joined;
 }
 
 /* Unless the model itself was written, as a load does. */
@@ -149,15 +194,24 @@ static bool take_from_first_replica(const Member *member) {
     return !was_written || overwrite(member->array, first->array);
 }
 
+/* Steps and checkpoints are compared between ranks, but any other write may have differed. */
+static bool stays_equal(const Replicas *replicas, const Member *member) {
+    const Storage *storage = member->array->storage;
+    return storage->is_frozen || (member->leaf != NULL && replicas->ranks_round_alike &&
+                                  member->leaf->lineage.version == storage->version);
+}
+
 /* After a failure it goes on taking its turns, so that the ranks stay in step. */
 static bool equalise_models(const Replicas *replicas) {
     World *world = replicas->world;
     for (size_t item = 0; item < replicas->member_count; item++) {
+        Member *member = &replicas->members[item];
+        member->is_equal = world->size == 1 || stays_equal(replicas, member);
+    }
+    for (size_t item = 0; item < replicas->member_count; item++) {
         const Member *member = &replicas->members[item];
         bool is_sound = call_status() == ND_OK && take_from_first_replica(member);
-        bool stays_equal = member->array->storage->is_frozen ||
-                           (member->leaf != NULL && replicas->ranks_round_alike);
-        if (world->size == 1 || stays_equal) {
+        if (member->is_equal) {
             continue;
         }
         OWNED Array *value =
@@ -165,6 +219,9 @@ static bool equalise_models(const Replicas *replicas) {
         if (value != NULL) {
             take_from_rank_0(world, member, value);
         }
+    }
+    if (world->size > 1) {
+        note_ranks_are_equal(replicas, false);
     }
     return call_status() == ND_OK;
 }

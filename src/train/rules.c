@@ -1,5 +1,6 @@
 /* The update rules, with PyTorch's formulas. Each is one pass over a parameter's memory. */
 #include "base/call.h"
+#include "ndarray/screen.h"
 #include "train/optimizer.h"
 #include <math.h>
 
@@ -95,6 +96,17 @@ static void build_rmsprop(const Hyperparameters *values, Update *update) {
         update->states[1] = direction;
     }
     update->weight = plus(update, update->weight, times(update, -values->learning_rate, direction));
+}
+
+/* Half the root leaves a square room for weight decay and rounding. */
+double gradient_limit(const Optimizer *optimizer, NDDType dtype) {
+    const Hyperparameters *values = &optimizer->values;
+    double largest_state = largest_float(dtype_widened(dtype));
+    if (optimizer->rule.build != build_sgd) {
+        return sqrt(largest_state) / 2;
+    }
+    return fmin(largest_float(dtype) / values->learning_rate,
+                largest_state * (values->beta1 < 1 ? 1 - values->beta1 : 1));
 }
 
 static bool check_common(const Hyperparameters *values) {

@@ -1,14 +1,15 @@
-/* A step: which parameters are due, their state, and skipping them all when a gradient has failed.
+/* A step: which parameters are due, their state, and skipping them all when a gradient is bad.
  *
- * The caller never waits. One task reads every gradient and writes a verdict, which guards each
- * update: if a gradient is poisoned so is the verdict, and the engine skips the updates. */
+ * The caller never waits. A task on each device screens the gradients and writes a verdict, which
+ * guards each update: if a gradient is poisoned or not finite, the engine skips the updates. */
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/fusion.h"
+#include "ndarray/screen.h"
 #include "ndarray/transfer.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
-#include <fnmatch.h>
+#include <string.h>
 
 static Variable *variable_of(const Array *array) {
     return &array->storage->buffer->variable;
@@ -23,21 +24,24 @@ static bool check_writable(const DictEntry *entry, const TapeNode *leaf) {
     return writable;
 }
 
-static bool is_exempt(const Optimizer *optimizer, const char *name) {
-    for (size_t item = 0; item < optimizer->exemption_count; item++) {
-        if (fnmatch(optimizer->exemptions[item], name, 0) == 0) {
-            return true;
-        }
+static bool prepare_master(Slot *slot) {
+    if (!needs_master(slot->parameter) || slot_has_master(slot)) {
+        return true;
     }
-    return false;
+    array_release(slot->master);
+    slot->master = array_copy(slot->parameter, ND_FLOAT32);
+    slot->master_version = slot->parameter->storage->version;
+    return slot->master != NULL;
 }
 
-static Slot *slot_of_first_name(const Optimizer *optimizer, const TapeNode *leaf) {
-    size_t item = 0;
-    while (tape_leaf_of(optimizer->parameters->entries[item]->array) != leaf) {
-        item++;
+static bool prepare_writes(const Slot *slot, int state_count, const TapeNode *leaf) {
+    bool is_ready =
+        write_prepare(slot->parameter) && (slot->master == NULL || write_prepare(slot->master));
+    for (int item = 0; item < state_count && is_ready; item++) {
+        is_ready = write_prepare(slot->states[item]);
     }
-    return &optimizer->slots[item];
+    return is_ready && (leaf->request == ND_GRAD_ADD ? write_prepare(leaf->gradient)
+                                                     : storage_compute(leaf->gradient->storage));
 }
 
 /* A leaf that already bears the mark is tied to an earlier entry. */
@@ -46,24 +50,18 @@ static bool examine_entry(Optimizer *optimizer, size_t position, uint64_t mark) 
     Slot *slot = &optimizer->slots[position];
     TapeNode *leaf = leaf_with_new_gradient(entry->array);
     slot->is_due = false;
-    if (leaf == NULL) {
-        return true;
-    }
-    if (leaf->visit == mark) {
-        slot_of_first_name(optimizer, leaf)->is_exempt |= is_exempt(optimizer, entry->name);
+    if (leaf == NULL || leaf->visit == mark) {
         return true;
     }
     leaf->visit = mark;
-    bool is_ready = check_writable(entry, leaf) &&
-                    slot_prepare(slot, &optimizer->rule, entry->array) &&
-                    storage_compute(leaf->gradient->storage);
-    slot->is_due = is_ready;
-    slot->is_exempt = is_exempt(optimizer, entry->name);
-    return is_ready;
+    slot->is_due = check_writable(entry, leaf) &&
+                   slot_prepare(slot, &optimizer->rule, entry->array) && prepare_master(slot) &&
+                   prepare_writes(slot, optimizer->rule.state_count, leaf);
+    slot->is_accounted_for = leaf->lineage.version == entry->array->storage->version;
+    return slot->is_due;
 }
 
-/* Returns how many there are, or -1. Everything that a step allocates for good is allocated here.
- */
+/* Returns how many there are, or -1. Every buffer that the step needs is allocated here. */
 static int find_due_parameters(Optimizer *optimizer) {
     size_t count = optimizer->parameters->count;
     if (!reserve_items(&optimizer->slots, &optimizer->slot_capacity, count, sizeof(Slot))) {
@@ -83,47 +81,54 @@ static int find_due_parameters(Optimizer *optimizer) {
     return due;
 }
 
-static bool approve(void *payload) {
-    (void)payload;
-    return true;
-}
-
 static bool queue_verdict(const Optimizer *optimizer, int due) {
-    const Slot *first = optimizer->slots;
-    while (!first->is_due) {
-        first++;
-    }
-    Device *device = array_device(first->parameter);
-    Task *task = task_create(&device->lane, approve, 0, due + 2);
-    if (task == NULL) {
-        return false;
-    }
-    for (const Slot *slot = first; slot < optimizer->slots + optimizer->slot_count; slot++) {
-        if (slot->is_due && array_size(slot->parameter) > 0) {
-            task_access(task, variable_of(tape_leaf_of(slot->parameter)->gradient), ACCESS_READ);
+    Screened *list = allocate((size_t)due * sizeof *list);
+    size_t count = 0;
+    for (size_t item = 0; item < optimizer->slot_count && list != NULL; item++) {
+        const Slot *slot = &optimizer->slots[item];
+        if (slot->is_due) {
+            list[count++] = (Screened){tape_leaf_of(slot->parameter)->gradient,
+                                       gradient_limit(optimizer, array_dtype(slot->parameter)),
+                                       optimizer->parameters->entries[item]->name};
         }
     }
-    task_access(task, variable_of(optimizer->verdict), ACCESS_OVERWRITE);
-    task_access(task, variable_of(optimizer->report), ACCESS_REPORT);
-    engine_push(task, (Cost){.tiny = device->is_host});
-    return true;
+    bool queued = list != NULL && screen_gradients(list, count, variable_of(optimizer->verdict),
+                                                   variable_of(optimizer->report));
+    free(list);
+    return queued;
 }
 
-static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gradient) {
+/* The master stands for each element that is still its rounding. */
+static Register load_weight(Fusion *fusion, const Slot *slot, NDDType dtype) {
+    Program *program = fusion_program(fusion);
+    Register stored = program_convert(program, fusion_load(fusion, slot->parameter), dtype);
+    if (slot->master == NULL) {
+        return stored;
+    }
+    Register master = fusion_load(fusion, slot->master);
+    Register rounded = program_convert(program, master, array_dtype(slot->parameter));
+    Register agrees = APPLY(program, OP_EQUAL, program_convert(program, rounded, dtype), stored);
+    return APPLY(program, OP_WHERE, agrees, master, stored);
+}
+
+static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gradient,
+                         bool is_exempt) {
     Fusion fusion;
     fusion_begin(&fusion, array_shape(slot->parameter));
     Update update = {.program = fusion_program(&fusion),
                      .dtype = dtype_widened(array_dtype(gradient))};
-    update.weight =
-        program_convert(update.program, fusion_load(&fusion, slot->parameter), update.dtype);
+    update.weight = load_weight(&fusion, slot, update.dtype);
     update.gradient = program_convert(update.program, fusion_load(&fusion, gradient), update.dtype);
     for (int item = 0; item < optimizer->rule.state_count; item++) {
         update.states[item] = fusion_load(&fusion, slot->states[item]);
     }
     Hyperparameters values = optimizer->values;
-    values.weight_decay = slot->is_exempt ? 0 : values.weight_decay;
+    values.weight_decay = is_exempt ? 0 : values.weight_decay;
     optimizer->rule.build(&values, &update);
     fusion_store(&fusion, write_to(slot->parameter, WRITE_MAYBE), update.weight);
+    if (slot->master != NULL) {
+        fusion_store(&fusion, write_to(slot->master, WRITE_MAYBE), update.weight);
+    }
     for (int item = 0; item < optimizer->rule.state_count; item++) {
         fusion_store(&fusion, write_to(slot->states[item], WRITE_MAYBE), update.states[item]);
     }
@@ -131,6 +136,50 @@ static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gr
     return fusion_run(&fusion, variable_of(optimizer->verdict),
                       update.schedule.apply != NULL ? &update.schedule : NULL) &&
            tape_note_write(slot->parameter, NULL);
+}
+
+/* A tied weight is exempt if any of its names is. Returns the mark that such leaves bear. */
+static uint64_t mark_exempt_leaves(Optimizer *optimizer) {
+    uint64_t mark = node_new_mark();
+    for (size_t item = 0; item < optimizer->slot_count; item++) {
+        TapeNode *leaf = optimizer_exempts(optimizer, item)
+                             ? tape_leaf_of(optimizer->parameters->entries[item]->array)
+                             : NULL;
+        if (leaf != NULL) {
+            leaf->visit = mark;
+        }
+    }
+    return mark;
+}
+
+static bool queue_updates(Optimizer *optimizer) {
+    uint64_t exempt = mark_exempt_leaves(optimizer);
+    bool queued = true;
+    for (size_t item = 0; item < optimizer->slot_count && queued; item++) {
+        Slot *slot = &optimizer->slots[item];
+        if (slot->is_due) {
+            TapeNode *leaf = tape_leaf_of(slot->parameter);
+            queued = queue_update(optimizer, slot, leaf->gradient, leaf->visit == exempt) &&
+                     leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
+            slot->master_version = slot->parameter->storage->version;
+        }
+    }
+    return queued;
+}
+
+/* As a float32, since ranks' libraries may round a schedule differently. */
+static void extend_lineages(const Optimizer *optimizer) {
+    uint32_t rate = 0;
+    memcpy(&rate, &(float){(float)optimizer->values.learning_rate}, sizeof rate);
+    for (size_t item = 0; item < optimizer->slot_count; item++) {
+        const Slot *slot = &optimizer->slots[item];
+        if (slot->is_due) {
+            Lineage *lineage = &tape_leaf_of(slot->parameter)->lineage;
+            lineage->rates = digest_with(lineage->rates, rate);
+            lineage->version =
+                slot->is_accounted_for ? slot->parameter->storage->version : lineage->version;
+        }
+    }
 }
 
 /* Like a step that a failed kernel makes it skip, the refused one uses up the gradients. */
@@ -166,20 +215,15 @@ static bool step(Optimizer *optimizer) {
                     "no parameter's gradient was written since the last step; "
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
-    bool queued = due > 0 && queue_verdict(optimizer, due);
-    for (size_t item = 0; item < optimizer->slot_count && queued; item++) {
-        const Slot *slot = &optimizer->slots[item];
-        if (slot->is_due) {
-            TapeNode *leaf = tape_leaf_of(slot->parameter);
-            queued = queue_update(optimizer, slot, leaf->gradient) &&
-                     leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
-        }
+    if (due < 0 || !queue_verdict(optimizer, due) || !queue_updates(optimizer)) {
+        return false;
     }
-    if (queued && !engine_take_poison(variable_of(optimizer->report))) {
+    extend_lineages(optimizer);
+    if (!engine_take_poison(variable_of(optimizer->report))) {
         fault_prefix("an optimizer step was skipped: ");
         return false;
     }
-    return queued;
+    return true;
 }
 
 NDStatus(nd_optimizer_step)(NDOptimizer *optimizer, const NDCallOptions *options) {

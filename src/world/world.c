@@ -3,6 +3,7 @@
 
 #include "base/call.h"
 #include "base/memory.h"
+#include "base/rank.h"
 #include "ndarray/handle.h"
 
 static World *newest; /* keeps every world reachable, for leak checkers */
@@ -53,6 +54,7 @@ NDWorld *(nd_world)(const NDTransport *transport, const NDCallOptions *options) 
         free(world);
         return NULL;
     }
+    process_join_world(world->rank, world->size);
     world->older = newest;
     newest = world;
     return handle_create(&world_type, world);

@@ -14,7 +14,7 @@ typedef enum CollectiveKind {
 } CollectiveKind;
 
 enum {
-    LONGEST_SUBJECT = 120
+    LONGEST_SUBJECT = 200
 };
 
 /* What a rank is about to do. All ranks exchange these first, and go on only if they are equal. */

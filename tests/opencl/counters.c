@@ -30,7 +30,7 @@ static Counts counts_after_queueing(void) {
 
 #define GROWTH(name) (after.of[ND_COUNTER_##name] - before.of[ND_COUNTER_##name])
 
-REPEATED_TEST(a_warm_mlp_step_makes_few_launches_and_one_wait, ON_OPENCL, 2) {
+REPEATED_TEST(a_warm_mlp_step_makes_few_launches_and_two_waits, ON_OPENCL, 2) {
     NDDict *model = nd_dict();
     nd_parameter(model, "w1", nd_random_uniform(-0.03, 0.03, ND_SHAPE(256, 784)));
     nd_parameter(model, "b1", nd_zeros(ND_SHAPE(256)));
@@ -47,9 +47,9 @@ REPEATED_TEST(a_warm_mlp_step_makes_few_launches_and_one_wait, ON_OPENCL, 2) {
     step(model, optimizer, images, labels);
     Counts after = counts_after_queueing();
     ck_assert_int_gt(GROWTH(LAUNCHES), 10);
-    ck_assert_int_le(GROWTH(LAUNCHES), 20);
+    ck_assert_int_le(GROWTH(LAUNCHES), 21);
     ck_assert_int_eq(GROWTH(CALLER_WAITS), 0);
-    ck_assert_int_eq(GROWTH(WORKER_WAITS), 1);
+    ck_assert_int_eq(GROWTH(WORKER_WAITS), 2); /* to check the labels, and the gradients */
     ck_assert_int_eq(GROWTH(SYSTEM_ALLOCATIONS), 0);
     ck_assert_int_eq(GROWTH(KERNEL_BUILDS), 0);
     ck_assert_int_eq(mock.buffers, buffers);

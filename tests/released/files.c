@@ -4,7 +4,11 @@
 
 #include <stdio.h>
 
-static const char *const releases[] = {"0.1"};
+/* A later folder has only the formats that changed. */
+static const char *const releases[] = {"0.1", "0.2"};
+enum {
+    RELEASES_OF_ARRAYS = 1
+};
 static const char *const archives[] = {"arrays.params", "arrays.safetensors", "arrays.npz",
                                        "deflated.npz", "arrays.params.gz"};
 static const char *const matrices[] = {"matrix.npy", "matrix.idx", "matrix.csv", "matrix.tsv"};
@@ -60,7 +64,7 @@ REPEATED_TEST(released_archives_load_whole, ON_HOST, COUNT(archives)) {
     if (folder_to_save_in() != NULL) {
         nd_save(new_path(name), arrays, .compress = strstr(name, "deflated") != NULL);
     }
-    for (int release = 0; release < COUNT(releases); release++) {
+    for (int release = 0; release < RELEASES_OF_ARRAYS; release++) {
         NDDict *loaded = nd_load(released_path(release, name));
         check_same_arrays(loaded, arrays);
         if (strstr(name, "safetensors") != NULL) {
@@ -74,7 +78,7 @@ REPEATED_TEST(released_matrices_load_whole, ON_HOST, COUNT(matrices)) {
     if (folder_to_save_in() != NULL) {
         nd_save_array(new_path(name), matrix());
     }
-    for (int release = 0; release < COUNT(releases); release++) {
+    for (int release = 0; release < RELEASES_OF_ARRAYS; release++) {
         check_same_array(nd_load_array(released_path(release, name)), matrix());
     }
 }
@@ -144,5 +148,27 @@ REPEATED_TEST(released_checkpoints_resume_to_where_the_run_would_end, ON_HOST, C
             CHECK_CLOSE(nd_dict_get(resumed.model, ND_NAME("w%d", rule)), expected[0], expected[1]);
             free(expected);
         }
+    }
+}
+
+/* The weight was 1, and each step took 2^-10 from it. 0.1 rounded that away, and saved no copy. */
+TEST(released_checkpoints_of_16_bit_parameters_resume, ON_HOST) {
+    const double expected[] = {1, 1 - 0x1p-8};
+    NDDict *model = nd_dict();
+    NDArray *weight = nd_parameter(model, "w", nd_ones(ND_SHAPE(1), .dtype = ND_BFLOAT16));
+    NDOptimizer *sgd = nd_sgd(model, 0x1p-10);
+    for (int step = 0; step < 2; step++) {
+        nd_assign(nd_grad(weight), nd_scalar(1));
+        nd_optimizer_step(sgd);
+    }
+    if (folder_to_save_in() != NULL) {
+        nd_save_checkpoint(new_path("narrow.params"), model, .optimizers = ND_OPTIMIZERS(sgd));
+    }
+    for (int release = 0; release < COUNT(releases); release++) {
+        nd_load_checkpoint(released_path(release, "narrow.params"), model,
+                           .optimizers = ND_OPTIMIZERS(sgd));
+        nd_assign(nd_grad(weight), nd_scalar(1));
+        nd_optimizer_step(sgd);
+        CHECK_VALUES(weight, expected[release]);
     }
 }

@@ -146,6 +146,63 @@ TEST(a_failed_array_leaves_the_last_checkpoint_whole, ON_HOST) {
     CHECK_VALUES(entry(&run, 2), 0, 0);
 }
 
+TEST(a_diverged_model_leaves_the_last_checkpoint_whole, EACH_DEVICE) {
+    Run run = create_run(5);
+    nd_assign(entry(&run, 1), VECTOR(-INFINITY, 1));
+    transfer(nd_save_checkpoint, &run);
+    nd_assign(entry(&run, 1), VECTOR(NAN, 1));
+    CHECK_ERROR(transfer(nd_save_checkpoint, &run), ND_ERROR_NUMERIC, "'beta' holds NaN");
+    nd_assign(entry(&run, 1), VECTOR(INFINITY, 1));
+    CHECK_ERROR(transfer(nd_save_checkpoint, &run), ND_ERROR_NUMERIC, "'beta' holds an infinity");
+    transfer(nd_load_checkpoint, &run);
+    CHECK_VALUES(entry(&run, 1), -INFINITY, 1);
+}
+
+static void check_damage_is_found(const char *path, NDDict *model, NDDict *damaged) {
+    nd_save(path, damaged);
+    CHECK_ERROR(nd_load_checkpoint(path, model), ND_ERROR_FORMAT, "damaged");
+}
+
+static NDDict *with_entry(NDDict *file, const char *name, NDArray *value) {
+    NDDict *copy = nd_dict_copy(file);
+    nd_dict_set(copy, name, value);
+    return copy;
+}
+
+static NDDict *with_name_changed(NDDict *file, const char *victim) {
+    NDDict *copy = nd_dict();
+    for (int64_t item = 0; item < nd_dict_size(file); item++) {
+        const char *name = nd_dict_name(file, item);
+        nd_dict_set(copy, strcmp(name, victim) == 0 ? "other" : name, nd_dict_get(file, name));
+    }
+    return copy;
+}
+
+REPEATED_TEST(damage_to_any_entry_is_found, ON_HOST, 4) {
+    const char *const names[] = {"run.params", "run.safetensors", "run.npz", "run.params.gz"};
+    const char *path = scratch_path(names[test_repeat()]);
+    Run run = create_run(5);
+    train_until(&run, 2);
+    nd_dict_set(run.model, "point", nd_full(ND_SHAPE_0D, 7));
+    nd_dict_set(run.model, "empty", nd_zeros(ND_SHAPE(3, 0)));
+    nd_dict_set(run.model, "turned", nd_transpose(nd_reshape(nd_arange(0, 6), ND_SHAPE(2, 3))));
+    nd_save_checkpoint(path, run.model, .optimizers = ((NDOptimizers){2, run.optimizers}));
+    ck_assert_int_eq(nd_load_checkpoint(path, run.model), ND_OK);
+    NDDict *file = nd_load(path);
+    for (int64_t item = 0; item < nd_dict_size(file); item++) {
+        const char *name = nd_dict_name(file, item);
+        NDArray *saved = nd_dict_get(file, name);
+        NDArray *changed =
+            nd_size(saved) > 0 ? nd_subtract(saved, nd_scalar(1)) : nd_zeros(ND_SHAPE(0, 3));
+        check_damage_is_found(path, run.model, with_entry(file, name, changed));
+    }
+    check_damage_is_found(path, run.model, with_name_changed(file, "checkpoint.checksum"));
+    check_damage_is_found(path, run.model, with_name_changed(file, "optimizer.0.steps.gamma"));
+    check_damage_is_found(
+        path, run.model,
+        with_entry(file, "model.empty", nd_zeros(ND_SHAPE(3, 0), .dtype = ND_INT32)));
+}
+
 /* Version 1, entry for entry. Never edit this: it stands for the files that users already have. The
  * bytes of such a dict are fixed in tests/io/files.c. */
 static const struct {
@@ -178,7 +235,7 @@ static void write_version_1(const char *path, double version) {
     nd_save(path, file);
 }
 
-TEST(version_1_resumes_and_is_what_a_save_writes, ON_HOST) {
+TEST(version_1_resumes_and_a_save_adds_only_a_checksum, ON_HOST) {
     const char *path = scratch_path("old.params");
     NDDict *model = nd_dict();
     NDArray *weight = nd_parameter(model, "w", VECTOR(0));
@@ -188,14 +245,15 @@ TEST(version_1_resumes_and_is_what_a_save_writes, ON_HOST) {
     NDTrainingStateOptions state = {ND_DEFAULTS(NDTrainingStateOptions).optimizers = {1, &adam},
                                     .loaders = {1, &loader},
                                     .numbers = ND_NUMBERS(ND_NUMBER("best", &best))};
-    write_version_1(path, 2);
-    CHECK_ERROR((nd_load_checkpoint)(path, model, &state), ND_ERROR_FORMAT, "its version is 2");
+    write_version_1(path, 3);
+    CHECK_ERROR((nd_load_checkpoint)(path, model, &state), ND_ERROR_FORMAT, "its version is 3");
     write_version_1(path, 1);
     (nd_load_checkpoint)(path, model, &state);
     (nd_save_checkpoint)(path, model, &state);
     NDDict *again = nd_load(path);
-    ck_assert_int_eq(nd_dict_size(again), COUNT_OF(version_1));
-    for (size_t item = 0; item < COUNT_OF(version_1); item++) {
+    ck_assert_int_eq(nd_dict_size(again), COUNT_OF(version_1) + 1);
+    CHECK_VALUES(nd_dict_get(again, "checkpoint.version"), 2);
+    for (size_t item = 1; item < COUNT_OF(version_1); item++) {
         NDValues values = {(size_t)version_1[item].count, version_1[item].values};
         check_values(version_1[item].name, 0, nd_dict_get(again, version_1[item].name), values, 0);
     }

@@ -67,3 +67,27 @@ TEST(a_later_backward_mends_a_replaced_gradient_but_not_a_sum, EACH_DEVICE) {
     CHECK_VALUES(replacing.weight, 0);
     check_step_is_refused_once(adding);
 }
+
+REPEATED_TEST(a_replicas_failed_backward_reaches_the_model, EACH_DEVICE, 4) {
+    NDDict *model = nd_dict();
+    Learner learner = {nd_parameter(model, "w", VECTOR(1)), nd_sgd(model, 1)};
+    nd_attach_grad(learner.weight, .grad_req = test_repeat() < 2 ? ND_GRAD_WRITE : ND_GRAD_ADD);
+    NDReplicas *replicas = nd_replicate(model, ND_CONTEXTS(nd_default_context(), nd_cpu(0)));
+    NDArray *first = nd_dict_get(nd_replica(replicas, 0), "w");
+    NDArray *second = nd_dict_get(nd_replica(replicas, 1), "w");
+    ND_RECORD;
+    nd_replicas_backward(replicas, ND_LIST(nd_square(first)));
+    if (test_repeat() % 2 == 0) {
+        CHECK_ERROR(nd_replicas_backward(replicas, ND_LIST(nd_square(second), VECTOR(1))),
+                    ND_ERROR_AUTOGRAD, "");
+    } else {
+        nd_backward(nd_square(second));
+        CHECK_ERROR(nd_backward(nd_exp(first), .out_grad = VECTOR(1, 1)), ND_ERROR_SHAPE,
+                    "the head");
+        CHECK_ERROR(nd_replicas_sum_gradients(replicas), ND_ERROR_AUTOGRAD, "a replica of 'w'");
+    }
+    CHECK_ERROR(nd_optimizer_step(learner.sgd), ND_ERROR_AUTOGRAD, "reached 'w' failed");
+    nd_replicas_backward(replicas, ND_LIST(nd_multiply(second, nd_scalar(3))));
+    nd_optimizer_step(learner.sgd);
+    CHECK_VALUES(learner.weight, -2);
+}

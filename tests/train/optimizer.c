@@ -86,13 +86,13 @@ REPEATED_TEST(rmsprop_follows_its_formula, EACH_DEVICE, 4) {
     CHECK_CLOSE(weight, expected);
 }
 
-TEST(adamw_decays_in_the_same_kernel_all_but_what_is_exempt, EACH_DEVICE) {
+REPEATED_TEST(adamw_decays_in_the_same_kernel_all_but_what_is_exempt, EACH_DEVICE, 2) {
     NDArray *weight = LEAF(3);
     NDArray *tied = LEAF(3);
     NDDict *parameters = dict_of(weight, tied);
     nd_dict_set(parameters, "head.bias", tied);
     NDOptimizer *adamw = nd_adamw(parameters, 0.5, .weight_decay = 0.25);
-    nd_optimizer_exempt_from_decay(adamw, "*.bias");
+    nd_optimizer_exempt_from_decay(adamw, test_repeat() == 0 ? "*.bias" : "head.bias");
     CHECK_ERROR(nd_optimizer_exempt_from_decay(adamw, "bias"), ND_ERROR_KEY, "matches 'bias'");
     step_on_square(adamw, weight);
     step_on_square(adamw, tied);
@@ -103,7 +103,7 @@ TEST(adamw_decays_in_the_same_kernel_all_but_what_is_exempt, EACH_DEVICE) {
     nd_wait(nd_grad(weight));
     int64_t kernels = counter(ND_COUNTER_KERNELS);
     nd_optimizer_step(adamw);
-    ck_assert_int_eq(counter(ND_COUNTER_KERNELS), kernels + 1);
+    ck_assert_int_eq(counter(ND_COUNTER_KERNELS), kernels + 2); /* the screen, and the update */
 }
 
 TEST(a_step_consumes_gradients, EVERYWHERE) {

@@ -101,3 +101,21 @@ TEST(schedules_warm_up_decay_and_stay_at_the_end, ON_HOST) {
     CHECK_ERROR(isnan(nd_schedule_cosine(1, -1, 5)), ND_ERROR_ARGUMENT, "the step is -1");
     CHECK_ERROR(isnan(nd_schedule_linear(1, 0, 5, .warmup = 6)), ND_ERROR_ARGUMENT, "at least 6");
 }
+
+TEST(a_copy_finds_the_ties_among_many_views_of_one_array, ON_HOST) {
+    NDArray *square = nd_reshape(nd_arange(0, 400), ND_SHAPE(20, 20));
+    NDDict *model = nd_dict();
+    for (int item = 0; item < 60; item++) {
+        NDArray *lines = item / 20 == 1 ? nd_transpose(square) : square;
+        nd_dict_set(model, ND_NAME("%d", item),
+                    nd_index(lines, ND_RANGE(item % 20, item % 20 + 1)));
+    }
+    NDDict *copy = nd_dict_copy(model);
+    for (int item = 0; item < 20; item++) {
+        nd_assign(nd_dict_get(copy, ND_NAME("%d", item)), nd_scalar(-item));
+    }
+    for (int item = 0; item < 20; item++) {
+        CHECK_VALUES(nd_max(nd_dict_get(copy, ND_NAME("%d", 20 + item))), 380 + item);
+        CHECK_VALUES(nd_max(nd_dict_get(copy, ND_NAME("%d", 40 + item))), -item);
+    }
+}

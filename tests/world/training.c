@@ -150,5 +150,38 @@ WORLD_TEST(a_load_on_one_rank_is_an_error_and_no_drift, 2) {
     }
     nd_replicas_update(replicas);
     backward_from_square(replicas, VECTOR(0));
-    CHECK_ERROR(nd_wait_all(), ND_ERROR_WORLD, "rank 0 sums the gradients, after 1 writes");
+    CHECK_ERROR(nd_wait_all(), ND_ERROR_WORLD, "rank 0 broadcasts from rank 0 the parameter 'a'");
+}
+
+WORLD_TEST(loads_that_differ_end_with_the_values_of_rank_0, 2) {
+    NDDict *model = two_parameters();
+    NDReplicas *replicas = nd_replicate(model, HOST, .world = world);
+    nd_assign(nd_dict_get(model, "a"), nd_scalar(5 + rank));
+    nd_replicas_update(replicas);
+    CHECK_VALUES(nd_dict_get(nd_replica(replicas, 0), "a"), 5);
+}
+
+WORLD_TEST(a_nan_or_a_failed_backward_on_one_rank_makes_all_skip_the_step, 2) {
+    NDDict *model = two_parameters();
+    NDReplicas *replicas = nd_replicate(model, HOST, .world = world);
+    NDOptimizer *sgd = nd_sgd(model, 1);
+    backward_from_square(replicas, VECTOR(rank == 1 ? NAN : 0));
+    nd_wait_all();
+    CHECK_ERROR(nd_optimizer_step(sgd), ND_ERROR_NUMERIC, "the gradient of 'a'");
+    CHECK_ERROR(nd_wait_all(), ND_ERROR_NUMERIC, "the gradient of 'a'");
+    nd_replicas_update(replicas);
+
+    ND_RECORD;
+    NDArray *own = nd_dict_get(nd_replica(replicas, 0), "a");
+    nd_backward(nd_square(own));
+    if (rank == 1) {
+        CHECK_ERROR(nd_backward(nd_exp(own), .out_grad = VECTOR(1, 1)), ND_ERROR_SHAPE, "the head");
+        CHECK_ERROR(nd_replicas_sum_gradients(replicas), ND_ERROR_AUTOGRAD, "a replica of 'a'");
+    } else {
+        nd_replicas_sum_gradients(replicas);
+    }
+    NDStatus cause = rank == 1 ? ND_ERROR_AUTOGRAD : ND_ERROR_WORLD;
+    CHECK_ERROR(nd_wait_all(), cause, "a replica of 'a'");
+    CHECK_ERROR(nd_optimizer_step(sgd), cause, "skipped");
+    CHECK_VALUES(nd_dict_get(model, "a"), 1);
 }

@@ -198,6 +198,22 @@ RESCALE_LOOP(double)
 AFFINE_LOOP(float)
 AFFINE_LOOP(double)
 
+/* Subtracting a greater magnitude from the bound sets the sign bit. */
+#define EXCEEDS_LOOP(bits)                                                                         \
+    static bool exceeds_##bits(const void *floats, int64_t count, uint64_t bound) {                \
+        typedef uint##bits##_t __attribute__((may_alias)) Word;                                    \
+        const Word *words = floats;                                                                \
+        Word signs = 0;                                                                            \
+        for (int64_t item = 0; item < count; item++) {                                             \
+            signs |= (Word)((Word)bound - (words[item] & INT##bits##_MAX));                        \
+        }                                                                                          \
+        return signs > INT##bits##_MAX;                                                            \
+    }
+
+EXCEEDS_LOOP(16)
+EXCEEDS_LOOP(32)
+EXCEEDS_LOOP(64)
+
 #define EACH_TYPE(prefix)                                                                          \
     { prefix##_float, prefix##_double, prefix##_int32_t, prefix##_int64_t }
 #define FOLD_ROW(name, ...) [FOLD_##name] = EACH_TYPE(fold_##name),
@@ -208,6 +224,10 @@ void FOR_THIS_WIDTH(add_fold_loops)(Loops *table) {
     static const ColumnLoop columns[FOLD_LIMIT][COMPUTE_LIMIT] = {FOLDS(COLUMNS_ROW)};
     memcpy(table->fold, fold, sizeof fold);
     memcpy(table->fold_columns, columns, sizeof columns);
+    table->exceeds[ND_FLOAT16] = exceeds_16;
+    table->exceeds[ND_BFLOAT16] = exceeds_16;
+    table->exceeds[ND_FLOAT32] = exceeds_32;
+    table->exceeds[ND_FLOAT64] = exceeds_64;
     table->rescale[COMPUTE_FLOAT] = rescale_float;
     table->rescale[COMPUTE_DOUBLE] = rescale_double;
     table->affine[COMPUTE_FLOAT] = affine_float;
