@@ -31,23 +31,28 @@ ND_API int64_t nd_dict_size(NDDict *dict, const NDCallOptions *options);
 ND_API const char *nd_dict_name(NDDict *dict, int64_t position, const NDCallOptions *options);
 #define nd_dict_name(...) ND_DETAIL_CALL(2, nd_dict_name, NDCallOptions, __VA_ARGS__)
 
-/* A dict also has texts by key, which a safetensors file keeps and other formats do not. This adds
- * or replaces one, and copies both strings. */
+/* A dict also has texts by key, which only a safetensors file can hold. This adds or replaces one,
+ * and copies both strings. In both, the bytes C0 80 stand for the character U+0000. */
 ND_API NDStatus nd_dict_set_metadata(NDDict *dict, const char *key, const char *text,
                                      const NDCallOptions *options);
 #define nd_dict_set_metadata(...)                                                                  \
     ND_DETAIL_CALL(3, nd_dict_set_metadata, NDCallOptions, __VA_ARGS__)
 
-/* The text of a key, which lasts until it is replaced or the dict ends. A missing key gives NULL,
- * and is no error. */
+/* The text of a key, which lasts until it is replaced or cleared, or the dict ends. A missing key
+ * gives NULL, and is no error. */
 ND_API const char *nd_dict_metadata(NDDict *dict, const char *key, const NDCallOptions *options);
 #define nd_dict_metadata(...) ND_DETAIL_CALL(2, nd_dict_metadata, NDCallOptions, __VA_ARGS__)
 
-/* The key at a position, which lasts as long as the dict. Past the last it is NULL, which is no
- * error. */
+/* The key at a position, which lasts until it is cleared or the dict ends. Past the last it is
+ * NULL, which is no error. */
 ND_API const char *nd_dict_metadata_key(NDDict *dict, int64_t position,
                                         const NDCallOptions *options);
 #define nd_dict_metadata_key(...)                                                                  \
     ND_DETAIL_CALL(2, nd_dict_metadata_key, NDCallOptions, __VA_ARGS__)
+
+/* Removes all the texts, so that the dict can be saved in a format that holds none. */
+ND_API NDStatus nd_dict_clear_metadata(NDDict *dict, const NDCallOptions *options);
+#define nd_dict_clear_metadata(...)                                                                \
+    ND_DETAIL_CALL(1, nd_dict_clear_metadata, NDCallOptions, __VA_ARGS__)
 
 #endif

@@ -7,8 +7,8 @@
 
 typedef enum NDTableHeader {
     ND_HEADER_DETECT = 0,
-    ND_HEADER_PRESENT = 1, /* the first line that is not blank names the columns */
-    ND_HEADER_ABSENT = 2,  /* that line is already data */
+    ND_HEADER_PRESENT = 1, /* the first line below any titles names the columns */
+    ND_HEADER_ABSENT = 2,  /* the first line is already data */
 } NDTableHeader;
 
 typedef struct NDLoadOptions {
@@ -44,8 +44,9 @@ typedef struct NDSaveOptions {
 #define ND_DETAIL_DEFAULTS_NDSaveOptions
 
 /* Waits for the arrays, and writes them in the format that the name ends with: .npy, .npz,
- * .safetensors, .idx, .csv or .tsv, and otherwise MXNet's .params. The file is replaced atomically:
- * a failure, a full disk or a kill leaves the old one whole. */
+ * .safetensors, .idx, .csv or .tsv, and otherwise MXNet's .params. Another format's ending, or a
+ * slip for one of these, is an error. So is metadata, but in .safetensors. The file is replaced
+ * atomically: a failure, a full disk or a kill leaves the old one whole. */
 ND_API NDStatus nd_save(const char *path, NDDict *arrays, const NDSaveOptions *options);
 #define nd_save(...) ND_DETAIL_CALL(2, nd_save, NDSaveOptions, __VA_ARGS__)
 

@@ -80,3 +80,13 @@ const char *(nd_dict_metadata_key)(NDDict *dict, int64_t position, const NDCallO
     bool exists = self != NULL && (uint64_t)position < self->metadata.count;
     return exists ? self->metadata.notes[position].key : NULL;
 }
+
+NDStatus(nd_dict_clear_metadata)(NDDict *dict, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(dict);
+    if (self != NULL) {
+        metadata_free(&self->metadata);
+        self->metadata = (Metadata){0};
+    }
+    return call_status();
+}
