@@ -1,6 +1,7 @@
 /* Each thread's last error, and the process's handler. */
 #include "base/error.h"
 
+#include "base/escape.h"
 #include <ndarray/error.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -50,7 +51,8 @@ void nd_set_error_handler(NDErrorHandler new_handler, void *user_data) {
 void nd_print_error(const NDError *error, void *user_data) {
     (void)user_data;
     if (error != NULL && error->message != NULL) {
-        const char *where = error->where != NULL ? error->where : "";
+        char where[FAULT_MESSAGE_SIZE] = "";
+        append_escaped(where, sizeof where, error->where != NULL ? error->where : "", "");
         fprintf(stderr, "%s%s%s\n", where, *where != '\0' ? ": " : "", error->message);
     }
 }

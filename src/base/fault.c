@@ -1,6 +1,7 @@
 /* The fault that is on its way up this thread's stack. */
 #include "base/fault.h"
 
+#include "base/escape.h"
 #include <errno.h>
 #include <ndarray/error.h>
 #include <stdarg.h>
@@ -14,14 +15,22 @@ Fault *fault_current(void) {
     return &current;
 }
 
+__attribute__((format(printf, 2, 0))) static void add_to_message(size_t size, const char *format,
+                                                                 va_list arguments) {
+    char text[FAULT_MESSAGE_SIZE];
+    vsnprintf(text, sizeof text, format, arguments);
+    append_escaped(current.message, size, text, "");
+}
+
 void fault_record(NDStatus status, const char *format, ...) {
     if (current.status != ND_OK) {
         return;
     }
     current.status = status;
+    current.message[0] = '\0';
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(current.message, sizeof current.message, format, arguments);
+    add_to_message(sizeof current.message, format, arguments);
     va_end(arguments);
 }
 
@@ -40,22 +49,24 @@ void fault_clear(void) {
 void fault_prefix(const char *format, ...) {
     char cause[FAULT_MESSAGE_SIZE];
     memcpy(cause, current.message, sizeof cause);
+    current.message[0] = '\0';
     va_list arguments;
     va_start(arguments, format);
     /* However long the prefix, half of the room stays for the cause. */
-    vsnprintf(current.message, sizeof current.message / 2, format, arguments);
+    add_to_message(sizeof current.message / 2, format, arguments);
     va_end(arguments);
-    size_t length = strlen(current.message);
-    snprintf(current.message + length, sizeof current.message - length, "%s", cause);
+    fault_append_lines(cause);
 }
 
 void fault_append(const char *format, ...) {
-    char *message = fault_current()->message;
-    size_t length = strlen(message);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message + length, FAULT_MESSAGE_SIZE - length, format, arguments);
+    add_to_message(sizeof current.message, format, arguments);
     va_end(arguments);
+}
+
+void fault_append_lines(const char *lines) {
+    append_escaped(current.message, sizeof current.message, lines, "\t\n");
 }
 
 bool fault_from_failed_call(NDStatus status, const char *message) {

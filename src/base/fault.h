@@ -22,7 +22,8 @@ typedef struct Fault {
     char message[FAULT_MESSAGE_SIZE];
 } Fault;
 
-/* This thread's fault. The first one recorded is the cause, so later ones are dropped. */
+/* This thread's fault. The first one recorded is the cause, so later ones are dropped. Control
+ * characters are escaped as they enter a message, so any text may be quoted in one. */
 Fault *fault_current(void);
 void fault_record(NDStatus status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void fault_adopt(const Fault *fault);
@@ -33,6 +34,9 @@ void fault_prefix(const char *format, ...) __attribute__((format(printf, 1, 2)))
 
 /* Puts more after it. */
 void fault_append(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same for a text of several lines, such as a compiler's log, which keeps its line ends. */
+void fault_append_lines(const char *lines);
 
 /* For a NULL or invalid argument, which a failed call may have returned: quiet while that call's
  * error stands, and an error of its own otherwise. Returns false. */

@@ -1,6 +1,7 @@
 /* Numbers are written as integers, so that no locale can put a comma in them. */
 #include "io/trace.h"
 
+#include "base/escape.h"
 #include <inttypes.h>
 
 enum {
@@ -13,28 +14,17 @@ typedef struct Tracks {
     int count;
 } Tracks;
 
-/* How many bytes the character has, or 0 if they are not UTF-8. */
-static int character_length(const unsigned char *bytes) {
-    int length = bytes[0] < 0x80 ? 1 : __builtin_clz(~((unsigned)bytes[0] << 24));
-    for (int item = 1; item < length; item++) {
-        if ((bytes[item] & 0xC0) != 0x80) {
-            return 0;
-        }
-    }
-    return length == 1 && bytes[0] >= 0x80 ? 0 : length <= 4 ? length : 0;
-}
-
 /* A file's name may hold any bytes. */
 static void write_string(FILE *stream, const char *text) {
     fputc('"', stream);
-    for (const unsigned char *next = (const unsigned char *)text; *next != '\0';) {
-        int length = character_length(next);
-        if (length == 0 || *next < ' ' || *next == '"' || *next == '\\') {
-            fprintf(stream, "\\u%04x", *next++);
+    while (*text != '\0') {
+        Character character = first_character(text);
+        if (!character.is_utf8 || character.is_control || *text == '"' || *text == '\\') {
+            fprintf(stream, "\\u%04x", character.code);
         } else {
-            fwrite(next, 1, (size_t)length, stream);
-            next += length;
+            fwrite(text, 1, character.length, stream);
         }
+        text += character.length;
     }
     fputc('"', stream);
 }
@@ -84,7 +74,9 @@ static void write_event(FILE *stream, const Event *event, int track, uint64_t st
     fputs("\"args\":{\"line\":", stream);
     write_string(stream, site->where != NULL ? site->where : "");
     if (event->kernel != NULL) {
-        fprintf(stream, ",\"kernel\":\"%s\",\"bytes\":%zu", event->kernel, event->bytes);
+        fputs(",\"kernel\":", stream);
+        write_string(stream, event->kernel);
+        fprintf(stream, ",\"bytes\":%zu", event->bytes);
     }
     fputs("}}", stream);
 }

@@ -15,8 +15,9 @@ static void fail_with_log(const Driver *driver, cl_program program) {
     char *log = allocate_zeroed(size + 1, 1);
     if (log != NULL) {
         clGetProgramBuildInfo(program, driver->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-        fault_record(ND_ERROR_DEVICE, "a kernel did not build on %s:\n%s",
-                     driver->device.description, log);
+        fault_record(ND_ERROR_DEVICE, "a kernel did not build on %s:", driver->device.description);
+        fault_append_lines("\n");
+        fault_append_lines(log);
     }
     free(log);
 }
