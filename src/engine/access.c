@@ -24,6 +24,7 @@ void task_access(Task *task, Variable *variable, AccessMode mode) {
     task_access_another(task, variable, mode);
 }
 
+/* A task may queue twice to read one variable, since reads never wait for each other. */
 void task_access_another(Task *task, Variable *variable, AccessMode mode) {
     task->accesses[task->access_count++] = (Access){variable, task, NULL, mode};
 }

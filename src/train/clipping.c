@@ -100,8 +100,9 @@ static Array *clip_dict(const Dict *dict, double max_norm) {
         fault_record(ND_ERROR_AUTOGRAD, "no parameter's gradient was written since the last step; "
                                         "clip after nd_backward, and before the step");
     }
-    Array *norm =
-        call_status() == ND_OK ? array_from_handle(clip(gradients, count, max_norm)) : NULL;
+    Array *norm = count > 0 && call_status() == ND_OK
+                      ? array_from_handle(clip(gradients, count, max_norm))
+                      : NULL;
     free(gradients);
     return norm;
 }

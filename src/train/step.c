@@ -81,7 +81,7 @@ static int find_due_parameters(Optimizer *optimizer) {
     return due;
 }
 
-static bool queue_verdict(const Optimizer *optimizer, int due) {
+static bool queue_screen(const Optimizer *optimizer, int due) {
     Screened *list = allocate((size_t)due * sizeof *list);
     size_t count = 0;
     for (size_t item = 0; item < optimizer->slot_count && list != NULL; item++) {
@@ -96,6 +96,45 @@ static bool queue_verdict(const Optimizer *optimizer, int due) {
                                                    variable_of(optimizer->report));
     free(list);
     return queued;
+}
+
+static bool approve(void *payload) {
+    (void)payload;
+    return true;
+}
+
+static void read_unless_empty(Task *task, const Array *array) {
+    if (array != NULL && array_size(array) > 0) {
+        task_access_another(task, variable_of(array), ACCESS_READ);
+    }
+}
+
+/* A device may find that it has no room for a new state only when it fills that. The update would
+ * then poison its parameter, so the verdict depends on all that the updates read. */
+static bool queue_check_of_states(const Optimizer *optimizer, int due) {
+    const Slot *first = optimizer->slots;
+    while (!first->is_due) {
+        first++;
+    }
+    Device *device = array_device(first->parameter);
+    Task *task =
+        task_create(&device->lane, approve, 0, due * (optimizer->rule.state_count + 2) + 2);
+    if (task == NULL) {
+        return false;
+    }
+    for (const Slot *slot = first; slot < optimizer->slots + optimizer->slot_count; slot++) {
+        if (slot->is_due) {
+            read_unless_empty(task, slot->parameter);
+            read_unless_empty(task, slot->master);
+            for (int item = 0; item < optimizer->rule.state_count; item++) {
+                read_unless_empty(task, slot->states[item]);
+            }
+        }
+    }
+    task_access_another(task, variable_of(optimizer->verdict), ACCESS_UPDATE);
+    task_access_another(task, variable_of(optimizer->report), ACCESS_REPORT);
+    engine_push(task, (Cost){.tiny = device->is_host});
+    return true;
 }
 
 /* The master stands for each element that is still its rounding. */
@@ -215,7 +254,8 @@ static bool step(Optimizer *optimizer) {
                     "no parameter's gradient was written since the last step; "
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
-    if (due < 0 || !queue_verdict(optimizer, due) || !queue_updates(optimizer)) {
+    if (due < 0 || !queue_screen(optimizer, due) || !queue_check_of_states(optimizer, due) ||
+        !queue_updates(optimizer)) {
         return false;
     }
     extend_lineages(optimizer);

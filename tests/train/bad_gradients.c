@@ -1,4 +1,5 @@
 /* Gradients that are not finite, or are at the ends of the range. */
+#include "opencl/mock.h"
 #include "support.h"
 
 static NDOptimizer *optimizer_numbered(int number, NDDict *model) {
@@ -66,14 +67,15 @@ REPEATED_TEST(a_gradient_that_is_not_finite_or_would_overflow_changes_nothing, E
               add_to_digest(0, nd_dict_get(spared, "b")));
 }
 
-TEST(one_bad_element_is_found_in_any_parameter_of_any_dtype, EACH_DEVICE) {
+static void check_one_bad_element_is_found(void) {
+    const int64_t block = 8192;
     const NDDType dtypes[] = {ND_FLOAT16, ND_BFLOAT16,
                               device_has(ND_FLOAT64) ? ND_FLOAT64 : ND_FLOAT32};
     NDDict *model = model_on_two_devices();
     for (int item = 0; item < 12; item++) {
         NDDType dtype = item < 9 ? ND_FLOAT32 : dtypes[item - 9];
         nd_parameter(model, ND_NAME("w%d", item),
-                     nd_ones(ND_SHAPE(1 + 8192 * item), .dtype = dtype));
+                     nd_ones(ND_SHAPE(1 + block * item), .dtype = dtype));
     }
     NDOptimizer *sgd = nd_sgd(model, 1);
     for (int bad = 0; bad < 12; bad++) {
@@ -81,10 +83,18 @@ TEST(one_bad_element_is_found_in_any_parameter_of_any_dtype, EACH_DEVICE) {
             set_gradient(model, ND_NAME("w%d", item), nd_scalar(-1));
         }
         NDArray *gradient = nd_grad(nd_dict_get(model, ND_NAME("w%d", bad)));
-        nd_assign(nd_index(gradient, ND_RANGE(8192 * bad, 8192 * bad + 1)), nd_scalar(-INFINITY));
+        nd_assign(nd_index(gradient, ND_RANGE(block * bad, block * bad + 1)), nd_scalar(-INFINITY));
         check_skipped(sgd, model, ND_NAME("'w%d'", bad));
     }
     CHECK_VALUES(nd_dict_get(model, "w0"), 1);
+}
+
+TEST(one_bad_element_is_found_in_any_parameter_of_any_dtype, ON_HOST) {
+    check_one_bad_element_is_found();
+}
+
+SHAPES_TEST(one_bad_element_is_found_by_either_shape_of_kernel) {
+    check_one_bad_element_is_found();
 }
 
 TEST(an_update_operator_keeps_the_weight_and_the_states, EVERYWHERE) {

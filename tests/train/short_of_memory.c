@@ -1,4 +1,5 @@
 /* A call that writes several arrays writes none of them if there is no room for all. */
+#include "opencl/mock.h"
 #include "support.h"
 
 enum {
@@ -59,4 +60,20 @@ REPEATED_TEST(a_memory_limit_stops_a_call_before_its_first_write, ON_HOST, 4) {
     }
     ck_assert_int_gt(refusals, 1);
     CHECK_VALUES(nd_max(sum), 2);
+}
+
+TEST(a_device_that_has_room_for_only_some_states_changes_no_parameter, ON_OPENCL) {
+    NDDict *model = model_of(1);
+    NDOptimizer *adam = nd_adam(model, 1);
+    nd_wait_all();
+    nd_empty_cache(nd_default_context());
+    mock.memory_limit = mock.bytes + (size_t)3 * BYTES;
+    bool failed = nd_optimizer_step(adam) != ND_OK;
+    if (failed) {
+        CHECK_ERROR(failed, ND_ERROR_MEMORY, "skipped");
+    }
+    CHECK_ERROR(nd_wait_all(), ND_ERROR_MEMORY, "out of memory");
+    mock.memory_limit = 0;
+    CHECK_VALUES(nd_min(nd_dict_get(model, "a")), 1);
+    CHECK_VALUES(nd_min(nd_dict_get(model, "b")), 1);
 }
