@@ -119,11 +119,11 @@ static inline int64_t random_bits(int64_t key, int64_t counter, int64_t count) {
 RANDOM_BELOW(32)
 RANDOM_BELOW(64)
 
-static inline uint64_t high_product(uint64_t left, uint64_t right) {
-    uint64_t low_low = (left & 0xFFFFFFFFU) * (right & 0xFFFFFFFFU);
-    uint64_t high_low = (left >> 32) * (right & 0xFFFFFFFFU) + (low_low >> 32);
-    uint64_t low_high = (left & 0xFFFFFFFFU) * (right >> 32) + (high_low & 0xFFFFFFFFU);
-    return (left >> 32) * (right >> 32) + (high_low >> 32) + (low_high >> 32);
+static inline uint64_t high_product(uint64_t draw, uint64_t span) {
+    uint64_t low_low = (draw & 0xFFFFFFFFU) * (span & 0xFFFFFFFFU);
+    uint64_t high_low = (draw >> 32) * (span & 0xFFFFFFFFU) + (low_low >> 32);
+    uint64_t low_high = (draw & 0xFFFFFFFFU) * (span >> 32) + (high_low & 0xFFFFFFFFU);
+    return (draw >> 32) * (span >> 32) + (high_low >> 32) + (low_high >> 32);
 }
 
 /* The span times a fraction of 128 random bits, which has no bias to speak of for any span. */

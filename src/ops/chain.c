@@ -29,7 +29,6 @@ static NDArray *gap_gradient(const Backward *step) {
         return operator_call(&op, ND_LIST(a, b), NULL, NULL);                                      \
     }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 CHAIN_OPERATOR(chain, "multiply", OP_CHAIN_TIMES, .gradient = product_gradient,
                .saves = {SAVES_SECOND, SAVES_FIRST})
 CHAIN_OPERATOR(chain_over, "divide", OP_CHAIN_OVER, .gradient = quotient_gradient,
@@ -37,4 +36,3 @@ CHAIN_OPERATOR(chain_over, "divide", OP_CHAIN_OVER, .gradient = quotient_gradien
 CHAIN_OPERATOR(product_or_zero, "multiply", OP_ZERO_WINS, .gradient = product_gradient,
                .saves = {SAVES_SECOND, SAVES_FIRST})
 CHAIN_OPERATOR(gap_from, "subtract", OP_GAP, .gradient = gap_gradient)
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

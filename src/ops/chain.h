@@ -7,9 +7,9 @@
 
 #include <ndarray/types.h>
 
-/* gradient * slope and gradient / divisor, which are 0 where the gradient is. */
-NDArray *chain(NDArray *gradient, NDArray *slope);
-NDArray *chain_over(NDArray *gradient, NDArray *divisor);
+/* a * b and a / b, which are 0 where a, the incoming gradient, is. */
+NDArray *chain(NDArray *a, NDArray *b);
+NDArray *chain_over(NDArray *a, NDArray *b);
 
 /* a * b, which is 0 where either is. */
 NDArray *product_or_zero(NDArray *a, NDArray *b);

@@ -38,6 +38,30 @@ typedef struct Multinomial {
     bool gives_log_prob;
 } Multinomial;
 
+enum {
+    CELLS = 1 << 23
+};
+
+/* floor(total * cell / CELLS), with no product that could overflow. */
+static NDArray *start_of_cell(NDArray *total, NDArray *cell) {
+    NDArray *whole = nd_multiply(nd_divide(total, nd_scalar(CELLS)), cell);
+    NDArray *rest = nd_multiply(nd_modulo(total, nd_scalar(CELLS)), cell);
+    return nd_add(whole, nd_divide(rest, nd_scalar(CELLS)));
+}
+
+/* Whole numbers below the total. The key's uniform sample picks one of 2^23 cells, which is too
+ * coarse for a long row, so a second draw picks a place within the cell. */
+static NDArray *throw_darts(NDArray *total, const NDShape *draws, NDDType dtype, uint64_t key) {
+    NDContext ctx = nd_context(total);
+    NDArray *units =
+        nd_random_uniform(0, 1, *draws, .dtype = dtype, .ctx = ctx, .key = nd_random_key(key));
+    NDArray *cell = nd_cast(times(units, CELLS), ND_INT64);
+    NDArray *start = start_of_cell(total, cell);
+    NDArray *width = nd_subtract(start_of_cell(total, plus(cell, 1)), start);
+    return nd_add(start,
+                  nd_modulo(random_bits_array(threefry(key, UINT64_MAX), 62, draws, ctx), width));
+}
+
 /* The weights become whole numbers, whose running sums are exact. With floats, a device that sums
  * in a tree would leave a sliver of probability on weights of 0, such as those of masked words. */
 static NDArray *draw_positions(NDArray *rows, const NDShape *draws, uint64_t key) {
@@ -47,10 +71,8 @@ static NDArray *draw_positions(NDArray *rows, const NDShape *draws, uint64_t key
     NDArray *shares = nd_cast(times(nd_divide(rows, greatest), 0x1p48 / (double)count), ND_INT64);
     NDArray *bounds = nd_cumsum(shares, .axis = 1);
     NDArray *total = view_slice(bounds, 1, count - 1, 1);
-    NDArray *units = nd_random_uniform(0, 1, *draws, .dtype = nd_dtype(rows),
-                                       .ctx = nd_context(rows), .key = nd_random_key(key));
-    NDArray *darts = nd_cast(nd_multiply(units, nd_cast(total, nd_dtype(rows))), ND_INT64);
-    NDArray *positions = count_at_most(bounds, nd_minimum(darts, plus(total, -1)));
+    NDArray *darts = throw_darts(total, draws, nd_dtype(rows), key);
+    NDArray *positions = count_at_most(bounds, darts);
     NDArray *is_sound = nd_greater_equal(nd_min(rows, .axis = 1, .keepdims = true), nd_scalar(0));
     is_sound = nd_logical_and(is_sound, nd_logical_and(greatest, nd_isfinite(greatest)));
     return resolve_or_complain(choose(is_sound, positions, nd_scalar(-1)), count,

@@ -67,7 +67,7 @@ static bool describe(const Call *call, Formula *formula, Array **wide) {
     for (int item = 0; item < MOST_ARGUMENTS; item++) {
         formula->operands[item] = item < call->input_count ? call->inputs[item] : NULL;
     }
-    if (formula->opcode == OP_POWER) {
+    if (formula->opcode == OP_POWER && formula_has(formula, 1)) {
         simplify_power(formula);
     }
     return (call->op->traits & ARITHMETIC) == 0 || widen_for_number(formula, wide);

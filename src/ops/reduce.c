@@ -316,10 +316,29 @@ static const Operator plain_norm_operator = {
     .gradient = norm_gradient,    .saves = {SAVES_FIRST | SAVES_OUTPUT},
 };
 
+/* Kernels square float32 in a wider range, but float64 has none. So where the greatest element is
+ * too large or too small to square, all are divided by it first. */
+static NDArray *scaled_norm(NDArray *data, const NDNormOptions *given) {
+    NDNormOptions options = *given;
+    options.out = ND_ABSENT;
+    NDArray *greatest = nd_max(nd_abs(nd_detach(data)), .axis = options.axis, .axes = options.axes,
+                               .keepdims = true);
+    NDArray *exponent = nd_abs(nd_log2(greatest));
+    NDArray *is_extreme =
+        nd_logical_and(nd_greater(exponent, nd_scalar(400)), nd_isfinite(exponent));
+    NDArray *scale = choose(is_extreme, greatest, nd_scalar(1));
+    NDArray *norm =
+        operator_call(&plain_norm_operator, ND_LIST(nd_divide(data, scale)), &options, NULL);
+    return nd_multiply(norm, nd_reshape_like(scale, norm));
+}
+
 static NDArray *norm_compose(const Composition *self) {
-    NDDType dtype = ((const NDNormOptions *)self->parameters)->out_dtype;
-    NDArray *data = dtype != ND_DTYPE_DEFAULT ? as_dtype(self->data, dtype) : self->data;
-    return operator_call(&plain_norm_operator, ND_LIST(data), self->parameters, NULL);
+    const NDNormOptions *options = self->parameters;
+    NDDType dtype = options->out_dtype != ND_DTYPE_DEFAULT ? options->out_dtype : self->dtype;
+    NDArray *data = as_dtype(self->data, dtype);
+    return dtype == ND_FLOAT64 && options->ord == 2 && nd_size(data) > 0
+               ? scaled_norm(data, options)
+               : operator_call(&plain_norm_operator, ND_LIST(data), options, NULL);
 }
 
 COMPOSED_OPERATOR(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema);

@@ -101,8 +101,9 @@ TEST(random_integers_are_uniform_over_a_large_span, EACH_DEVICE) {
                  {INT64_C(7000000000000000000), ND_INT64}};
     for (size_t item = 0; item < sizeof spans / sizeof *spans; item++) {
         int64_t high = spans[item].high;
+        int64_t quarter = high / 4;
         NDArray *draws = nd_random_randint(0, high, ND_SHAPE(40000), .dtype = spans[item].dtype);
-        ck_assert_double_eq_tol(nd_asscalar(nd_mean(nd_lesser(draws, nd_scalar(high / 4)))), 0.25,
+        ck_assert_double_eq_tol(nd_asscalar(nd_mean(nd_lesser(draws, nd_scalar(quarter)))), 0.25,
                                 0.01);
         ck_assert_double_eq_tol(nd_asscalar(nd_mean(nd_modulo(draws, nd_scalar(2)))), 0.5, 0.01);
         ck_assert(nd_asscalar(nd_min(draws)) >= 0 && nd_asscalar(nd_max(draws)) < (double)high);

@@ -223,4 +223,10 @@ TEST(norms_of_huge_values_do_not_overflow, EACH_DEVICE) {
     CHECK_CLOSE(nd_l2_normalization(x), 0.6, -0.8);
     CHECK_CLOSE(nd_instance_norm(x, VECTOR(2), VECTOR(1)), 3, -1);
     CHECK_CLOSE(nd_layer_norm(x, VECTOR(2, 2), VECTOR(1, 1)), 3, -1);
+    if (device_has(ND_FLOAT64)) {
+        NDArray *rows =
+            nd_array(ND_VALUES(0x3p1000, 0x4p1000, 0x3p-1000, 0x4p-1000, 0, 0, INFINITY, 1),
+                     ND_SHAPE(4, 2), .dtype = ND_FLOAT64);
+        CHECK_VALUES(nd_norm(rows, .axis = 1), 0x5p1000, 0x5p-1000, 0, INFINITY);
+    }
 }

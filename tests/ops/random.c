@@ -132,3 +132,10 @@ TEST(parameters_that_make_no_sense_are_refused, ON_HOST) {
     ck_assert_double_lt(nd_asscalar(nd_min(nd_random_randint(INT32_MIN, 1LL << 31, ND_SHAPE(99)))),
                         -1e9);
 }
+
+/* A dart of 23 bits could hit only the even positions. */
+TEST(multinomial_draws_resolve_weights_below_a_floats_precision, ON_HOST) {
+    NDArray *weights = nd_ones(ND_SHAPE(1 << 24));
+    NDArray *draws = nd_random_multinomial(weights, .shape = ND_SHAPE(4000));
+    ck_assert_double_eq_tol(nd_asscalar(nd_mean(nd_modulo(draws, nd_scalar(2)))), 0.5, 0.04);
+}
