@@ -113,5 +113,6 @@ void history_set_node(History *history, TapeNode *node) {
     TapeNode *former = history->node;
     history->node = node_retain(node);
     history->release_node = node_release;
+    history_list(history, node != NULL && node->kind != NODE_LEAF);
     node_release(former);
 }

@@ -115,7 +115,7 @@ static bool lose_history(History *history) {
 
 static bool make_region_constant(History *history, const Array *target) {
     TapeNode *old = history->node;
-    if (old == NULL || old->kind == NODE_LEAF || array_size(target) == 0) {
+    if (array_size(target) == 0) {
         return true;
     }
     if (is_whole(target)) {
@@ -156,14 +156,16 @@ static bool attach_operation(Array *target, TapeNode *node) {
 }
 
 bool tape_note_write(Array *target, TapeNode *node) {
-    bool noted = node == NULL || array_history(target) != NULL;
-    for (History *history = target->storage->histories; history != NULL; history = history->next) {
-        bool is_recorded = node != NULL && history == target->history;
-        noted = (is_recorded ? attach_operation(target, node)
-                             : make_region_constant(history, target)) &&
-                noted;
+    bool noted = true;
+    History *next = NULL;
+    for (History *history = target->storage->histories; history != NULL; history = next) {
+        next = history->next;
+        if (node == NULL || history != target->history) {
+            noted = make_region_constant(history, target) && noted;
+        }
     }
-    return noted;
+    return (node == NULL || (array_history(target) != NULL && attach_operation(target, node))) &&
+           noted;
 }
 
 Edge tape_edge_to(const Array *array) {

@@ -87,13 +87,14 @@ static void mark_wanted(Replay *replay) {
     for (size_t item = 0; item < replay->wish_count; item++) {
         Accumulator *sum = sum_of(replay, replay->wishes[item].node);
         if (sum != NULL) {
-            sum->is_variable = true;
+            replay->wishes[item].next = sum->wishes;
+            sum->wishes = &replay->wishes[item];
         }
     }
     for (size_t item = replay->count; item-- > 0;) {
         Accumulator *sum = &replay->sums[item];
-        sum->is_wanted =
-            replay->wish_count == 0 || sum->is_variable || feeds_a_wanted_node(replay, sum->node);
+        sum->is_wanted = replay->wish_count == 0 || sum->wishes != NULL ||
+                         feeds_a_wanted_node(replay, sum->node);
     }
 }
 
@@ -165,14 +166,11 @@ Array *flow_take_total(const Flow *flow, int input) {
     return accumulator_lend(sum_of(flow->replay, edge->node), &edge->layout);
 }
 
-static bool grant_wishes(const Replay *replay, Accumulator *sum) {
-    for (size_t item = 0; item < replay->wish_count; item++) {
-        Wish *wish = &replay->wishes[item];
-        if (wish->node == sum->node) {
-            wish->gradient = accumulator_copy(sum, &wish->layout);
-            if (wish->gradient == NULL) {
-                return false;
-            }
+static bool grant_wishes(Accumulator *sum) {
+    for (Wish *wish = sum->wishes; wish != NULL; wish = wish->next) {
+        wish->gradient = accumulator_copy(sum, &wish->layout);
+        if (wish->gradient == NULL) {
+            return false;
         }
     }
     return true;
@@ -265,10 +263,10 @@ bool replay_propagate(Replay *replay, bool retain) {
     }
     for (size_t item = 0; item < replay->count; item++) {
         Accumulator *sum = &replay->sums[item];
-        if (sum->is_variable && !grant_wishes(replay, sum)) {
+        if (!grant_wishes(sum)) {
             return false;
         }
-        bool is_end = sum->is_variable && !feeds_a_wanted_node(replay, sum->node);
+        bool is_end = sum->wishes != NULL && !feeds_a_wanted_node(replay, sum->node);
         if (sum->node->kind == NODE_LEAF || !sum->is_wanted || is_end) {
             continue;
         }

@@ -8,7 +8,8 @@
 typedef struct Wish {
     TapeNode *node;
     Layout layout;
-    Array *gradient; /* the answer; it stays NULL if no head depends on the array */
+    Array *gradient;   /* the answer; it stays NULL if no head depends on the array */
+    struct Wish *next; /* of the same node */
 } Wish;
 
 /* With one of these, each leaf gets its gradient as soon as that is whole, and not at the end. */

@@ -92,14 +92,29 @@ void hold_move(Array *held, Storage *storage, const Layout *layout) {
     storage_release(former);
 }
 
-static void release_history(History *history, Storage *storage) {
+void history_list(History *history, bool is_listed) {
+    History **first = &history->storage->histories;
+    if (is_listed && !history->is_listed) {
+        history->previous = NULL;
+        history->next = *first;
+        if (history->next != NULL) {
+            history->next->previous = history;
+        }
+        *first = history;
+    } else if (!is_listed && history->is_listed) {
+        *(history->previous != NULL ? &history->previous->next : first) = history->next;
+        if (history->next != NULL) {
+            history->next->previous = history->previous;
+        }
+    }
+    history->is_listed = is_listed;
+}
+
+static void release_history(History *history) {
     if (history == NULL || --history->references > 0) {
         return;
     }
-    *(history->previous != NULL ? &history->previous->next : &storage->histories) = history->next;
-    if (history->next != NULL) {
-        history->next->previous = history->previous;
-    }
+    history_list(history, false);
     if (history->node != NULL) {
         history->release_node(history->node);
     }
@@ -111,13 +126,8 @@ bool array_restart_history(Array *array) {
     if (history == NULL) {
         return false;
     }
-    Storage *storage = array->storage;
-    release_history(array->history, storage);
-    *history = (History){.references = 1, .next = storage->histories};
-    if (history->next != NULL) {
-        history->next->previous = history;
-    }
-    storage->histories = history;
+    release_history(array->history);
+    *history = (History){.references = 1, .storage = array->storage};
     array->history = history;
     return true;
 }
@@ -130,7 +140,7 @@ void array_destroy(Array *array) {
     if (array->holder != HELD_BY_NOBODY) {
         unlink_hold(array);
     }
-    release_history(array->history, array->storage);
+    release_history(array->history);
     storage_release(array->storage);
     recycle(array, sizeof *array);
 }

@@ -50,6 +50,8 @@ typedef struct Recipe {
  */
 typedef struct History {
     size_t references;
+    Storage *storage;
+    bool is_listed;
     struct History *previous; /* in the storage's list */
     struct History *next;
     TapeNode *node;
@@ -74,7 +76,7 @@ struct Storage {
     bool is_number; /* stands for the number from nd_scalar, which is then `number` */
     Number number;
     Buffer *buffer;
-    History *histories;
+    History *histories; /* only those that a write must change: see history_list */
     Array *holds;
     Range held_range; /* covers every hold, so that most writes need not look at them */
     size_t tape_holds;
@@ -87,7 +89,7 @@ struct Array {
     History *history; /* made when first needed */
     Holder holder;
     bool is_gathered;      /* a copy made by indexing, which its owner may mistake for a view */
-    int64_t writes_passed; /* as a hold: those that lay between its elements */
+    int64_t writes_passed; /* as a hold: those that had to look at it, and missed it */
     Array *previous_hold;
     Array *next_hold;
     Layout layout;
@@ -157,6 +159,10 @@ Array *array_view_with_history(Array *array, const Layout *layout);
 
 /* Borrowed. */
 History *array_history(Array *array);
+
+/* Puts the history on its storage's list, or takes it off. Views that are leaves, or have no node,
+ * stay off it, so that a write does not slow down with their number. */
+void history_list(History *history, bool is_listed);
 
 /* Gives the array a new, empty history, which its earlier views do not share. */
 bool array_restart_history(Array *array);

@@ -5,7 +5,9 @@
 
 enum {
     /* Comparing two layouts takes about as long as copying this many elements. */
-    ELEMENTS_PER_COMPARISON = 16
+    ELEMENTS_PER_COMPARISON = 16,
+    /* Starting a copy takes about as long as this many comparisons. */
+    COMPARISONS_PER_COPY = 32,
 };
 
 Write write_to(const Array *target, WriteKind kind) {
@@ -40,17 +42,16 @@ Array *array_hold(const Array *array, Holder holder) {
     return copy != NULL ? hold_create(copy, holder) : NULL;
 }
 
-/* A hold whose elements interleave with the written ones, as an earlier column's do, may stay. Each
- * later write must then look at it again, so it goes once that has cost as much as its copy. */
+/* A hold that the write misses may stay, even if the two interleave, as columns do. Each later
+ * write must then look at it again, so it goes once that has cost as much as its copy. */
 static bool may_stay(Array *held, const Layout *written) {
-    return ++held->writes_passed <= array_size(held) / ELEMENTS_PER_COMPARISON &&
-           !layouts_may_meet(&held->layout, written);
+    int64_t patience = COMPARISONS_PER_COPY + array_size(held) / ELEMENTS_PER_COMPARISON;
+    return ++held->writes_passed <= patience && !layouts_may_meet(&held->layout, written);
 }
 
 /* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
 static bool evict_holds_within(Storage *storage, const Layout *layout) {
-    Range written = layout_range(layout);
-    if (storage->holds == NULL || !ranges_overlap(written, storage->held_range)) {
+    if (storage->holds == NULL || !ranges_overlap(layout_range(layout), storage->held_range)) {
         return true;
     }
     Range remaining = {INT64_MAX, INT64_MIN};
@@ -59,8 +60,8 @@ static bool evict_holds_within(Storage *storage, const Layout *layout) {
     Array *next = NULL;
     for (Array *held = storage->holds; held != NULL; held = next) {
         next = held->next_hold;
-        Range range = layout_range(&held->layout);
-        if (!ranges_overlap(range, written) || may_stay(held, layout)) {
+        if (may_stay(held, layout)) {
+            Range range = layout_range(&held->layout);
             remaining.first = min_int64(remaining.first, range.first);
             remaining.end = max_int64(remaining.end, range.end);
             continue;

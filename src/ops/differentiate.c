@@ -53,6 +53,7 @@ bool operator_differentiate(TapeNode *node, const Flow *flow) {
                     (!detects || anomaly_check_gradient(node, step.input, share, incoming)) &&
                     (share == NULL || flow_give(flow, step.input, share));
         }
+        step.elements_before += shape_size(input_shape(&step, step.input));
     }
     return flows;
 }

@@ -50,10 +50,8 @@ static bool concat_write(const Call *call, Array *target) {
 
 static NDArray *concat_gradient(const Backward *step) {
     int axis = concat_axis(step->parameters, input_shape(step, 0));
-    int64_t start = 0;
-    for (int item = 0; item < step->input; item++) {
-        start += input_shape(step, item)->dims[axis];
-    }
+    NDShape slab = shape_without_axis(input_shape(step, 0), axis);
+    int64_t start = step->elements_before / max_int64(shape_size(&slab), 1);
     OWNED Array *gradient = array_from_handle(step->gradient);
     Layout part =
         layout_slice(&gradient->layout, axis, start, input_shape(step, step->input)->dims[axis]);

@@ -38,7 +38,8 @@ typedef struct Backward {
     NDArray *gradient;
     NDArray *output; /* these are NULL unless `saves` asks for them */
     NDArray *inputs[MOST_SAVED_INPUTS];
-    const Flow *flow; /* NULL where each share must stay apart: see flow_take_total */
+    const Flow *flow;        /* NULL where each share must stay apart: see flow_take_total */
+    int64_t elements_before; /* in all the inputs before this one */
 } Backward;
 
 /* The C type behind a keyword. */
