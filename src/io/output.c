@@ -1,4 +1,5 @@
-/* The order is write, fsync, rename, fsync of the folder: only then is a power cut safe too. */
+/* The order is write, fsync, link, rename, fsync of the folder: only then is a power cut safe too.
+ */
 #include "io/output.h"
 
 #include "base/call.h"
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,30 +19,63 @@ enum {
     MOST_LINKS = 40,
 };
 
-/* The name is short, since the target's own may already be as long as a name can be. */
-static int create_temporary(Output *output, mode_t mode) {
-    static unsigned serial;
-    char *scratch = copy_string(output->target);
-    const char *folder = scratch != NULL ? dirname(scratch) : NULL;
-    int descriptor = -1;
-    for (int attempt = 0; folder != NULL && attempt < MOST_ATTEMPTS; attempt++) {
-        Text name = {0};
-        text_append(&name, "%s/.ndarray-%ld-%u.tmp", folder, (long)getpid(), serial++);
-        descriptor =
-            name.failed ? -1 : open(name.characters, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (descriptor >= 0) {
-            output->temporary = name.characters;
-            break;
-        }
-        bool is_taken = errno == EEXIST;
-        if (!is_taken || attempt == MOST_ATTEMPTS - 1) {
-            fault_from_errno("create a file in its folder");
-            folder = NULL;
-        }
-        free(name.characters);
+typedef struct ProcPath {
+    char text[32];
+} ProcPath;
+
+static ProcPath proc_path_of(int descriptor) {
+    ProcPath path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* A file with no name vanishes with its process. It gives -1, and no fault, where the file system
+ * has no such files, as NFS has not, or where there is no /proc by which to name it later. */
+static int create_nameless(const char *folder, mode_t mode) {
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (descriptor >= 0 && access(proc_path_of(descriptor).text, F_OK) != 0) {
+        close(descriptor);
+        return -1;
     }
-    free(scratch);
     return descriptor;
+}
+
+/* Gives a new name to the nameless file, or with -1 to a new file. Returns its descriptor, or -1.
+ * The name is short, since the target's own may already be as long as a name can be. */
+static int take_temporary_name(Output *output, int nameless, mode_t mode) {
+    static atomic_uint serial;
+    for (int attempt = 1;; attempt++) {
+        Text name = {0};
+        text_append(&name, "%s/.ndarray-%ld-%u.tmp", output->folder, (long)getpid(), serial++);
+        if (name.failed) {
+            return -1;
+        }
+        int result = nameless < 0
+                         ? open(name.characters, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
+                         : linkat(AT_FDCWD, proc_path_of(nameless).text, AT_FDCWD, name.characters,
+                                  AT_SYMLINK_FOLLOW);
+        if (result >= 0) {
+            output->temporary = name.characters;
+            return nameless < 0 ? result : nameless;
+        }
+        bool may_retry = (errno == EEXIST && attempt < MOST_ATTEMPTS) ||
+                         fault_from_errno("create a file in its folder");
+        free(name.characters);
+        if (!may_retry) {
+            return -1;
+        }
+    }
+}
+
+static int create_temporary(Output *output, mode_t mode) {
+    char *scratch = copy_string(output->target);
+    output->folder = scratch != NULL ? copy_string(dirname(scratch)) : NULL;
+    free(scratch);
+    if (output->folder == NULL) {
+        return -1;
+    }
+    int descriptor = create_nameless(output->folder, mode);
+    return descriptor >= 0 ? descriptor : take_temporary_name(output, -1, mode);
 }
 
 /* After any other failure of a look-up, something may be there that must not be replaced. */
@@ -129,8 +164,8 @@ bool output_write(Output *output, const void *bytes, size_t size) {
 }
 
 /* The new file is already in place, so a folder that cannot be synced is no failure. */
-static void sync_folder(char *path) {
-    int descriptor = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static void sync_folder(const char *folder) {
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
         fsync(descriptor);
         close(descriptor);
@@ -146,17 +181,20 @@ bool output_close(Output *output, bool complete) {
         complete =
             complete && ((fflush(output->stream) == 0 && fsync(fileno(output->stream)) == 0) ||
                          fault_from_errno("write"));
+        complete = complete && (output->temporary != NULL ||
+                                take_temporary_name(output, fileno(output->stream), 0) >= 0);
         complete = (fclose(output->stream) == 0 || fault_from_errno("write")) && complete;
     }
     complete = complete &&
                (rename(output->temporary, output->target) == 0 || fault_from_errno("replace it"));
     if (complete) {
-        sync_folder(output->temporary);
+        sync_folder(output->folder);
     } else if (output->temporary != NULL) {
         unlink(output->temporary);
     }
     call_relock();
     free(output->temporary);
+    free(output->folder);
     free(output->target);
     return complete;
 }

@@ -11,7 +11,8 @@ typedef struct Output {
     FILE *stream;
     gzFile gzipped; /* if not NULL, output_write goes through it */
     char *target;   /* with symbolic links followed */
-    char *temporary;
+    char *folder;
+    char *temporary; /* NULL while the new file has no name */
 } Output;
 
 /* Call output_close whether or not it succeeds. */

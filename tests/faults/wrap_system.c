@@ -63,6 +63,8 @@ WRAP_STATUS(stat, (const char *path, struct stat *facts), (path, facts))
 WRAP_STATUS(access, (const char *path, int mode), (path, mode))
 WRAP_STATUS(fchmod, (int file, mode_t mode), (file, mode))
 WRAP_STATUS(rename, (const char *from, const char *to), (from, to))
+WRAP_STATUS(linkat, (int from_folder, const char *from, int to_folder, const char *to, int flags),
+            (from_folder, from, to_folder, to, flags))
 WRAP_STATUS(mkdir, (const char *path, mode_t mode), (path, mode))
 WRAP_STATUS(mkostemp, (char *pattern, int flags), (pattern, flags))
 
@@ -83,6 +85,7 @@ WRAP(FAULT_FILE, int, gzclose, (gzFile file), (file), (__real_gzclose(file), err
                                                    : __real_##function(first, flags, last);        \
     }
 
-WRAP_VARIADIC(open, const char *, unsigned, flags &O_CREAT)
+WRAP_VARIADIC(open, const char *, unsigned,
+              (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE)
 WRAP_VARIADIC(fcntl, int, long, flags != F_GETFD && flags != F_GETFL)
 /* NOLINTEND(bugprone-reserved-identifier) */
