@@ -67,13 +67,37 @@ static Value *load_array_function(Value **arguments) {
     return new_array((nd_load_array)(as_path(arguments[0]), &options), KIND_ARRAY);
 }
 
+/* How the library's strings spell the character U+0000. */
+static const char long_zero[] = "\xc0\x80";
+
+static Value *text_of_note(const char *note) {
+    Value *text = new_text("");
+    for (const char *zero = strstr(note, long_zero); zero != NULL; zero = strstr(note, long_zero)) {
+        add_bytes(add_bytes(text, note, (size_t)(zero - note)), "", 1);
+        note = zero + strlen(long_zero);
+    }
+    return add_bytes(text, note, strlen(note));
+}
+
+static const char *as_note(Value *text, const char *what) {
+    if (text->kind != KIND_STRING) {
+        return as_text(text, what);
+    }
+    Value *note = new_text("");
+    for (size_t item = 0; item < text->length; item++) {
+        bool is_zero = text->bytes[item] == '\0';
+        add_bytes(note, is_zero ? long_zero : &text->bytes[item], is_zero ? strlen(long_zero) : 1);
+    }
+    return note->bytes;
+}
+
 static Value *load_metadata_function(Value **arguments) {
     NDDict *file =
         new_handle(nd_load(as_path(arguments[0]), .ctx = nd_cpu(0), HERE), KIND_HANDLE)->handle;
     Value *notes = new_value(KIND_DICT);
     for (int64_t item = 0; nd_dict_metadata_key(file, item) != NULL; item++) {
         const char *key = nd_dict_metadata_key(file, item);
-        dict_set(notes, new_text(key), new_text(nd_dict_metadata(file, key)));
+        dict_set(notes, text_of_note(key), text_of_note(nd_dict_metadata(file, key)));
     }
     return notes;
 }
@@ -85,8 +109,8 @@ static void add_metadata(NDDict *arrays, Value *notes) {
     const Value *pairs = dict_pairs(notes);
     for (size_t item = 0; item < pairs->count; item++) {
         Value **pair = pairs->items[item]->items;
-        nd_dict_set_metadata(arrays, as_text(pair[0], "a key of the metadata"),
-                             as_text(pair[1], "a text of the metadata"), HERE);
+        nd_dict_set_metadata(arrays, as_note(pair[0], "a key of the metadata"),
+                             as_note(pair[1], "a text of the metadata"), HERE);
         check_library();
     }
 }

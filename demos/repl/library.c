@@ -33,6 +33,7 @@ static Value *in_python_terms(const char *message) {
         {".retain_graph = true", "retain_graph=True"},
         {".header = ND_HEADER_PRESENT", "header=True"},
         {"ND_HEADER_ABSENT", "False"},
+        {"call nd_dict_clear_metadata first", "leave out metadata="},
         {".compress = true", "compress=True"},
         {".decimal = ", "decimal="},
         {".delimiter = ", "delimiter="},

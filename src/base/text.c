@@ -7,10 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    LONGEST_SUGGESTED_NAME = 96
-};
-
 void text_append(Text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -34,8 +30,8 @@ NumberText number_text(size_t number) {
     return result;
 }
 
-/* Levenshtein's distance, one row of the table at a time. */
-static size_t edit_distance(const char *from, const char *to, size_t to_length) {
+/* One row of the table at a time. */
+size_t edit_distance(const char *from, const char *to, size_t to_length) {
     size_t row[LONGEST_SUGGESTED_NAME + 1];
     for (size_t column = 0; column <= to_length; column++) {
         row[column] = column;

@@ -24,6 +24,13 @@ typedef struct NumberText {
 NumberText number_text(size_t number);
 #define NUMBER_TEXT(number) (number_text(number).text)
 
+enum {
+    LONGEST_SUGGESTED_NAME = 96
+};
+
+/* Levenshtein's distance. `to_length` is at most LONGEST_SUGGESTED_NAME. */
+size_t edit_distance(const char *from, const char *to, size_t to_length);
+
 /* Finds the candidate nearest to a mistyped name. Start with {.wanted = name}. */
 typedef struct Suggestion {
     const char *wanted;

@@ -4,6 +4,7 @@
 
 #include "io/input.h"
 #include "io/output.h"
+#include "io/wanted.h"
 #include "ndarray/dict_object.h"
 #include <ndarray/files.h>
 
@@ -23,10 +24,9 @@ typedef struct Load {
     NDLoadOptions options;
     Device *device;
     bool wants_matrix; /* of a table, in place of its columns */
+    Wanted wanted;
     Dict *arrays;
 } Load;
-
-bool load_wants(const Load *load, const char *name);
 
 /* Fails if the name is taken. */
 bool load_add(Load *load, const char *name, Array *array);
@@ -68,6 +68,9 @@ bool table_recognise(const Input *input);
 bool table_read(Input *input, Load *load);
 bool csv_write(Output *output, const Save *save);
 bool tsv_write(Output *output, const Save *save);
+
+/* Fails if the name, without its .gz, ends as another format's does, or nearly as one of ours. */
+bool check_unknown_ending(const char *path, size_t length);
 
 /* Both record what the file is instead, and how to convert it, and return false. */
 bool refuse_if_foreign(const Input *input); /* true if it is none that we know of */

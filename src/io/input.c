@@ -15,20 +15,6 @@ enum {
     LONG_READ = 1 << 16,
 };
 
-/* A cut-off gzip stream shows only here: the read before it looks like the end of the file. */
-static bool check_gzip(gzFile file) {
-    int status = Z_OK;
-    gzerror(file, &status);
-    if (status == Z_ERRNO) {
-        return fault_from_errno(NULL);
-    }
-    if (status == Z_MEM_ERROR) {
-        return FAIL(ND_ERROR_MEMORY, "out of host memory for decompression");
-    }
-    return status == Z_OK || FAIL(ND_ERROR_FORMAT, "the gzip data is %s",
-                                  status == Z_BUF_ERROR ? "cut off" : "damaged");
-}
-
 bool input_refuse_zip(zip_error_t *error, const char *what) {
     if (zip_error_system_type(error) == ZIP_ET_SYS && zip_error_code_system(error) != 0 &&
         zip_error_code_system(error) != EINVAL) {
@@ -47,25 +33,22 @@ bool input_refuse_zip(zip_error_t *error, const char *what) {
 
 /* Why a read gave nothing; true if that is just the end. */
 static bool check_stream(const Input *input, int64_t result) {
-    if (input->gzipped != NULL) {
-        return check_gzip(input->gzipped);
-    }
-    if (input->plain != NULL) {
-        return !ferror(input->plain) || fault_from_errno(NULL);
+    if (input->file != NULL) {
+        return !ferror(input->file) || fault_from_errno(NULL);
     }
     return result == 0 || input_refuse_zip(zip_file_get_error(input->member), "its data");
 }
 
 static int64_t read_once(const Input *input, char *into, size_t bytes) {
-    if (input->gzipped != NULL) {
-        return gzread(input->gzipped, into, (unsigned)bytes);
-    }
-    return input->plain != NULL ? (int64_t)fread(into, 1, bytes, input->plain)
-                                : zip_fread(input->member, into, bytes);
+    return input->file != NULL ? (int64_t)fread(into, 1, bytes, input->file)
+                               : zip_fread(input->member, into, bytes);
 }
 
 /* Adds to `*done`. */
 static bool read_up_to(const Input *input, char *into, size_t bytes, size_t *done) {
+    if (input->gzipped != NULL) {
+        return gunzip_read(input->gzipped, into, bytes, done);
+    }
     while (*done < bytes) {
         size_t wanted = bytes - *done < LONGEST_READ ? bytes - *done : LONGEST_READ;
         int64_t result = read_once(input, into + *done, wanted);
@@ -94,26 +77,27 @@ static bool read_magic(Input *input) {
     return read_letting_others_in(input, (char *)input->magic, MAGIC_BYTES, &input->magic_length);
 }
 
-/* zlib would go by two bytes, which can also start the length of a safetensors header. A pipe
- * cannot be peeked into, so it goes to zlib, which also reads what is not gzipped. */
 static bool open_stream(Input *input, int descriptor) {
     struct stat facts;
-    char start[3] = {0};
-    if (fstat(descriptor, &facts) != 0 ||
-        (S_ISREG(facts.st_mode) && pread(descriptor, start, sizeof start, 0) < 0)) {
+    if (fstat(descriptor, &facts) != 0) {
         return fault_from_errno(NULL);
     }
     input->may_block = !S_ISREG(facts.st_mode);
-    bool is_plain = !input->may_block && memcmp(start, "\x1f\x8b\x08", sizeof start) != 0;
-    if (!input->may_block) {
-        input->most_bytes = (uint64_t)facts.st_size * (is_plain ? 1 : MOST_EXPANSION);
+    input->most_bytes = input->may_block ? UINT64_MAX : (uint64_t)facts.st_size;
+    input->file = fdopen(descriptor, "rb");
+    return input->file != NULL || fault_from_errno(NULL);
+}
+
+/* gzip's own two bytes can also start the length of a safetensors header, so this asks for three.
+ */
+static bool unwrap_gzip(Input *input) {
+    if (!STARTS_WITH(input, "\x1f\x8b\x08")) {
+        return true;
     }
-    if (is_plain) {
-        input->plain = fdopen(descriptor, "rb");
-        return input->plain != NULL || fault_from_errno(NULL);
-    }
-    input->gzipped = gzdopen(descriptor, "rb");
-    return input->gzipped != NULL || FAIL(ND_ERROR_MEMORY, "out of host memory for decompression");
+    input->gzipped = gunzip_create(input->file, input->magic, input->magic_length);
+    input->magic_length = 0;
+    input->most_bytes *= input->may_block ? 1 : MOST_EXPANSION;
+    return input->gzipped != NULL && read_magic(input);
 }
 
 bool input_open(Input *input, const char *path) {
@@ -126,7 +110,7 @@ bool input_open(Input *input, const char *path) {
         close(descriptor);
         return false;
     }
-    return is_open && read_magic(input);
+    return is_open && read_magic(input) && unwrap_gzip(input);
 }
 
 bool input_open_member(Input *input, zip_file_t *member, uint64_t size) {
@@ -135,11 +119,9 @@ bool input_open_member(Input *input, zip_file_t *member, uint64_t size) {
 }
 
 void input_close(Input *input) {
-    if (input->plain != NULL) {
-        fclose(input->plain);
-    }
-    if (input->gzipped != NULL) {
-        gzclose(input->gzipped);
+    gunzip_free(input->gzipped);
+    if (input->file != NULL) {
+        fclose(input->file);
     }
     if (input->member != NULL) {
         zip_fclose(input->member);
@@ -181,9 +163,9 @@ bool input_skip(Input *input, uint64_t bytes, const char *what) {
     char scratch[4096];
     bool is_sound = input_expect(input, bytes, 1, "more bytes");
     while (bytes > 0 && is_sound) {
-        if (input->plain != NULL && input->magic_used == input->magic_length) {
+        if (input_can_seek(input) && input->magic_used == input->magic_length) {
             count_as_read(input, bytes);
-            return fseeko(input->plain, (off_t)bytes, SEEK_CUR) == 0 || fault_from_errno(NULL);
+            return fseeko(input->file, (off_t)bytes, SEEK_CUR) == 0 || fault_from_errno(NULL);
         }
         size_t part = bytes < sizeof scratch ? bytes : sizeof scratch;
         is_sound = input_read(input, scratch, part, what);

@@ -4,9 +4,9 @@
 #define IO_INPUT_H
 
 #include "base/fault.h"
+#include "io/gunzip.h"
 #include <stdio.h>
 #include <zip.h>
-#include <zlib.h>
 
 enum {
     MAGIC_BYTES = 32,
@@ -14,11 +14,11 @@ enum {
 };
 
 typedef struct Input {
-    /* One of these three. */
-    FILE *plain;
-    gzFile gzipped;
+    /* One of these two. */
+    FILE *file;
     zip_file_t *member;
 
+    Gunzip *gzipped; /* if not NULL, the file is read through it */
     bool may_block;
     uint64_t most_bytes; /* that could still come, judging by the file's size */
     uint8_t magic[MAGIC_BYTES];
@@ -30,6 +30,10 @@ typedef struct Input {
 bool input_open(Input *input, const char *path);
 bool input_open_member(Input *input, zip_file_t *member, uint64_t size);
 void input_close(Input *input);
+
+static inline bool input_can_seek(const Input *input) {
+    return input->file != NULL && input->gzipped == NULL && !input->may_block;
+}
 
 bool input_starts_with(const Input *input, const char *bytes, size_t length);
 #define STARTS_WITH(input, literal) input_starts_with(input, literal, sizeof(literal) - 1)

@@ -9,16 +9,6 @@
 #include "ndarray/transfer.h"
 #include <string.h>
 
-bool load_wants(const Load *load, const char *name) {
-    NDNames wanted = load->options.names;
-    for (size_t item = 0; item < wanted.count; item++) {
-        if (strcmp(wanted.names[item], name) == 0) {
-            return true;
-        }
-    }
-    return wanted.count == 0;
-}
-
 bool load_add(Load *load, const char *name, Array *array) {
     return (dict_find(load->arrays, name) == NULL ||
             FAIL(ND_ERROR_FORMAT, "two arrays are named '%s'", name)) &&
@@ -119,8 +109,10 @@ static Dict *load_file(const char *path, const NDLoadOptions *options, bool want
         return NULL;
     }
     Input input;
-    bool loaded = input_open(&input, path) && read_any(&input, &load);
+    bool loaded = input_open(&input, path) && wanted_sort(&load.wanted, load.options.names) &&
+                  read_any(&input, &load);
     input_close(&input);
+    free(load.wanted.names);
     if (!loaded) {
         fault_prefix("%s: ", path);
         dict_release(load.arrays);

@@ -22,10 +22,10 @@ static bool refuse_archive(zip_error_t *error) {
 }
 
 static zip_t *open_archive(const Input *input) {
-    if (input->plain == NULL) {
+    if (!input_can_seek(input)) {
         return REFUSE(ND_ERROR_FORMAT, "a zip archive cannot be read through gzip or from a pipe");
     }
-    int descriptor = fcntl(fileno(input->plain), F_DUPFD_CLOEXEC, 0);
+    int descriptor = fcntl(fileno(input->file), F_DUPFD_CLOEXEC, 0);
     FILE *stream = descriptor >= 0 ? fdopen(descriptor, "rb") : NULL;
     if (stream == NULL) {
         fault_from_errno(NULL);
@@ -48,11 +48,17 @@ static zip_t *open_archive(const Input *input) {
 }
 
 static bool check_kind(zip_t *archive) {
-    if (zip_name_locate(archive, "data.pkl", ZIP_FL_NODIR) >= 0) {
-        return refuse_pytorch();
+    static const char *const kinds[][2] = {
+        {"[Content_Types].xml", "an Excel or other Office document; export it as CSV"},
+        {"content.xml", "an OpenDocument file; export it as CSV"},
+        {"model.weights.h5", "a Keras model; save its arrays with numpy.savez"},
+    };
+    for (size_t item = 0; item < COUNT_OF(kinds); item++) {
+        if (zip_name_locate(archive, kinds[item][0], 0) >= 0) {
+            return FAIL(ND_ERROR_FORMAT, "it is %s", kinds[item][1]);
+        }
     }
-    return zip_name_locate(archive, "[Content_Types].xml", 0) < 0 ||
-           FAIL(ND_ERROR_FORMAT, "it is an Office document; export it as CSV");
+    return zip_name_locate(archive, "data.pkl", ZIP_FL_NODIR) < 0 || refuse_pytorch();
 }
 
 /* Members may overlap in a forged archive, so all draw on one allowance: the file's size. */
@@ -102,7 +108,7 @@ static bool add_member(zip_t *archive, zip_uint64_t index, Load *load, uint64_t 
         return refuse_archive(zip_get_error(archive));
     }
     char *name = array_name_of(facts.name);
-    bool is_wanted = name != NULL && load_wants(load, name);
+    bool is_wanted = name != NULL && wanted_has(&load->wanted, name);
     OWNED Array *array =
         is_wanted && check_member(&facts, bytes_left) ? read_member(archive, &facts, load) : NULL;
     bool added = name != NULL && (array != NULL || !is_wanted) && load_add(load, name, array);

@@ -185,6 +185,9 @@ bool is_numeral_with_digits(Cell cell) {
 }
 
 bool could_be_name(Cell cell) {
+    if (cell_as_name(cell).length < cell.length) {
+        return true;
+    }
     if (has_any(cell, 'a', 'z') || has_any(cell, 'A', 'Z')) {
         return cell.text[0] != '#' || strchr("!?", cell.text[cell.length - 1]) == NULL;
     }

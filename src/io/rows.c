@@ -31,7 +31,7 @@ static const char *after_padding(const Rows *rows, const char *cursor) {
     return cursor;
 }
 
-static Cell trimmed(const char *start, const char *end) {
+Cell cell_between(const char *start, const char *end) {
     for (bool shrank = true; shrank && start < end;) {
         bool is_long = end - start >= 2;
         if (is_blank(*start)) {
@@ -67,13 +67,13 @@ static Cell read_cell(Rows *rows) {
             rows->next.line += *inside == '\n' || (*inside == '\r' && inside[1] != '\n');
         }
         rows->next.cursor = after_padding(rows, end + 1);
-        return trimmed(start + 1, end);
+        return cell_between(start + 1, end);
     }
     for (end = start; !ends_cell(rows, *end);) {
         end++;
     }
     rows->next.cursor = after_padding(rows, end);
-    return trimmed(start, end);
+    return cell_between(start, end);
 }
 
 void rows_skip_lines(Rows *rows, int64_t count) {
@@ -125,17 +125,54 @@ bool cell_is(Cell cell, const char *text) {
     return item == cell.length && *text == '\0';
 }
 
-/* tolower follows the locale, and in Turkish I is not the capital of i. */
-static int in_lower_case(char character) {
-    return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character;
-}
-
 bool cell_spells(Cell cell, const char *text) {
     bool matches = strlen(text) == cell.length;
     for (size_t item = 0; item < cell.length && matches; item++) {
         matches = in_lower_case(cell.text[item]) == in_lower_case(text[item]);
     }
     return matches;
+}
+
+bool cell_is_one_of(Cell cell, const char *words) {
+    while (*words != '\0') {
+        size_t length = strcspn(words, " ");
+        size_t item = 0;
+        while (length == cell.length && item < length &&
+               in_lower_case(cell.text[item]) == in_lower_case(words[item])) {
+            item++;
+        }
+        if (item == length) {
+            return true;
+        }
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+int cell_compare(Cell cell, const char *text) {
+    size_t item = 0;
+    for (; item < cell.length && in_lower_case(cell.text[item]) == in_lower_case(*text); text++) {
+        bool is_doubled = *text == '"' && item + 1 < cell.length && cell.text[item + 1] == '"';
+        item += 1 + is_doubled;
+    }
+    return (item < cell.length ? in_lower_case(cell.text[item]) : 0) - in_lower_case(*text);
+}
+
+bool cells_equal(Cell left, Cell right) {
+    return left.length == right.length && memcmp(left.text, right.text, left.length) == 0;
+}
+
+bool needs_apostrophe(Cell text) {
+    size_t item = 0;
+    while (item < text.length && text.text[item] == '\'') {
+        item++;
+    }
+    return item < text.length && strchr("=+-@\t\r\n", text.text[item]) != NULL;
+}
+
+Cell cell_as_name(Cell cell) {
+    bool is_guarded = needs_apostrophe(cell) && cell.text[0] == '\'';
+    return is_guarded ? (Cell){cell.text + 1, cell.length - 1} : cell;
 }
 
 char *cell_copy(Cell cell) {

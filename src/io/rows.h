@@ -40,10 +40,33 @@ bool rows_next(Rows *rows);
 
 void rows_skip_lines(Rows *rows, int64_t count);
 
+/* tolower follows the locale, and in Turkish I is not the capital of i. */
+static inline int in_lower_case(char character) {
+    return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : (uint8_t)character;
+}
+
+/* Without the spaces at either end. */
+Cell cell_between(const char *start, const char *end);
+
 bool cell_is(Cell cell, const char *text);
 
 /* The same, in capitals or not. */
 bool cell_spells(Cell cell, const char *text);
+
+/* Whether it spells one of the words, which have spaces between them. */
+bool cell_is_one_of(Cell cell, const char *words);
+
+/* As strcmp, but without regard to capitals. */
+int cell_compare(Cell cell, const char *text);
+
+bool cells_equal(Cell left, Cell right);
+
+/* Whether a spreadsheet would run the text as a formula, or would once it had lost the apostrophes
+ * at its start. Such a name is saved behind one more apostrophe. */
+bool needs_apostrophe(Cell text);
+
+/* A header's cell without that apostrophe. */
+Cell cell_as_name(Cell cell);
 
 /* With its quotes single again. The caller frees it. */
 char *cell_copy(Cell cell);

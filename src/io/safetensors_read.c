@@ -2,12 +2,13 @@
 #include "io/safetensors.h"
 
 #include "base/memory.h"
+#include "io/json_zeros.h"
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
 
 typedef struct Tensor {
-    const char *name; /* the header's */
+    char *name;
     bool is_wanted;
     StoredType type;
     NDShape shape;
@@ -15,9 +16,18 @@ typedef struct Tensor {
     int64_t end;
 } Tensor;
 
+static bool has_json_after_length(const Input *input) {
+    for (size_t item = sizeof(uint64_t); item < input->magic_length; item++) {
+        if (input->magic[item] == '\0' || strchr(" \t\r\n", input->magic[item]) == NULL) {
+            return input->magic[item] == '{';
+        }
+    }
+    return input->magic_length == MAGIC_BYTES;
+}
+
 /* No text has a zero byte where a length has its highest. */
 bool safetensors_recognise(const Input *input) {
-    return input->magic_length > 8 && input->magic[8] == '{' &&
+    return has_json_after_length(input) &&
            (memcmp(input->magic + 5, "\0\0\0", 3) == 0 || !table_recognise(input));
 }
 
@@ -26,15 +36,28 @@ static json_t *read_header(Input *input) {
     char *text = input_read(input, &length, sizeof length, "the header")
                      ? input_read_text(input, length, LONGEST_JSON_HEADER, "the header")
                      : NULL;
-    if (text == NULL) {
+    bool is_text = text != NULL && (strlen(text) == length ||
+                                    FAIL(ND_ERROR_FORMAT, "the header holds a zero byte"));
+    char *json = is_text ? hide_zeros_in_json(text) : NULL;
+    free(text);
+    if (json == NULL) {
         return NULL;
     }
     json_error_t error;
-    json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
-    free(text);
+    json_t *header = json_loads(json, JSON_REJECT_DUPLICATES, &error);
+    free(json);
     return header != NULL ? header
                           : REFUSE(ND_ERROR_FORMAT, "the header cannot be read at its byte %d: %s",
                                    error.position, error.text);
+}
+
+static bool add_note(Metadata *metadata, const char *hidden_key, const char *hidden_text) {
+    char *key = reveal_zeros(hidden_key);
+    char *text = reveal_zeros(hidden_text);
+    bool added = key != NULL && text != NULL && metadata_add(metadata, key, text);
+    free(key);
+    free(text);
+    return added;
 }
 
 static bool read_metadata(json_t *notes, Metadata *metadata) {
@@ -47,7 +70,7 @@ static bool read_metadata(json_t *notes, Metadata *metadata) {
         if (!json_is_string(text)) {
             return FAIL(ND_ERROR_FORMAT, "the metadata '%s' is not a string", key);
         }
-        if (!metadata_add(metadata, key, json_string_value(text))) {
+        if (!add_note(metadata, key, json_string_value(text))) {
             return false;
         }
     }
@@ -123,10 +146,14 @@ static bool parse_tensor(json_t *entry, Tensor *tensor) {
 
 /* It enters each name now, so that the dict has the header's order. */
 static bool parse_tensors(json_t *header, Load *load, Tensor *tensors) {
-    const char *name = NULL;
+    const char *key = NULL;
     json_t *entry = NULL;
-    json_object_foreach(header, name, entry) {
-        *tensors = (Tensor){name, load_wants(load, name)};
+    json_object_foreach(header, key, entry) {
+        char *name = reveal_zeros(key);
+        if (name == NULL) {
+            return false;
+        }
+        *tensors = (Tensor){name, wanted_has(&load->wanted, name)};
         if (!parse_tensor(entry, tensors++) || !dict_set(load->arrays, name, NULL)) {
             fault_prefix("tensor '%s': ", name);
             return false;
@@ -178,6 +205,9 @@ static bool read_tensors(Input *input, Load *load, json_t *header) {
     }
     for (size_t item = 0; item < count && whole; item++) {
         whole = read_tensor(input, load, &tensors[item]);
+    }
+    for (size_t item = 0; item < count && tensors != NULL; item++) {
+        free(tensors[item].name);
     }
     free(tensors);
     return whole && input_finish(input);

@@ -2,6 +2,7 @@
  * aligned for readers that map the file. */
 #include "io/safetensors.h"
 
+#include "io/json_zeros.h"
 #include <jansson.h>
 #include <string.h>
 
@@ -19,15 +20,20 @@ static json_int_t bytes_of(const DictEntry *entry) {
 
 /* It takes over the value, which may be NULL. */
 static bool put(json_t *object, const char *key, json_t *value) {
-    return json_object_set_new(object, key, value) == 0 ||
-           FAIL(ND_ERROR_ARGUMENT, "'%s' or its text is not UTF-8, or memory ran out", key);
+    char *hidden_key = hide_zeros(key);
+    bool is_put = json_object_set_new(object, hidden_key, value) == 0 ||
+                  FAIL(ND_ERROR_ARGUMENT, "'%s' or its text is not UTF-8, or memory ran out", key);
+    free(hidden_key);
+    return is_put;
 }
 
 static bool describe_metadata(json_t *header, const Metadata *metadata) {
     bool described = metadata->count == 0 || put(header, METADATA_KEY, json_object());
     for (size_t item = 0; item < metadata->count && described; item++) {
+        char *text = hide_zeros(metadata->notes[item].text);
         described = put(json_object_get(header, METADATA_KEY), metadata->notes[item].key,
-                        json_string(metadata->notes[item].text));
+                        json_string(text));
+        free(text);
     }
     return described;
 }
@@ -71,7 +77,9 @@ static bool describe_tensors(json_t *header, const Dict *arrays) {
 }
 
 static bool write_json(Output *output, const json_t *header) {
-    char *text = json_dumps(header, JSON_COMPACT);
+    char *json = json_dumps(header, JSON_COMPACT);
+    char *text = json != NULL ? reveal_zeros_in_json(json) : NULL;
+    free(json);
     if (text == NULL) {
         return FAIL(ND_ERROR_MEMORY, "out of host memory for the header");
     }

@@ -4,7 +4,6 @@
 #include "io/formats.h"
 #include "ndarray/array_handle.h"
 #include <string.h>
-#include <strings.h>
 
 typedef struct Format {
     const char *extension;
@@ -20,24 +19,30 @@ Array *save_only_array(const Save *save, const char *extension) {
 
 static bool ends_with(const char *path, size_t length, const char *extension) {
     size_t size = strlen(extension);
-    return length >= size && strncasecmp(path + length - size, extension, size) == 0;
+    return length >= size && cell_spells((Cell){path + length - size, size}, extension);
 }
 
-/* PyTorch's names are refused, since people would expect it to read such a file. */
 static const Format *find_format(const char *path, size_t length) {
     static const Format formats[] = {
-        {".npy", npy_write}, {".npz", npz_write}, {".safetensors", safetensors_write},
-        {".idx", idx_write}, {".csv", csv_write}, {".tsv", tsv_write},
-        {".pt", NULL},       {".pth", NULL},      {"", params_write},
+        {".params", params_write}, {".npy", npy_write},
+        {".npz", npz_write},       {".safetensors", safetensors_write},
+        {".idx", idx_write},       {".csv", csv_write},
+        {".tsv", tsv_write},
     };
-    const Format *format = formats;
-    while (!ends_with(path, length, format->extension)) {
-        format++;
+    for (size_t item = 0; item < COUNT_OF(formats); item++) {
+        if (ends_with(path, length, formats[item].extension)) {
+            return &formats[item];
+        }
     }
-    return format->write != NULL
-               ? format
-               : REFUSE(ND_ERROR_FORMAT, "cannot write %s files; PyTorch reads .safetensors",
-                        format->extension);
+    return check_unknown_ending(path, length) ? &formats[0] : NULL;
+}
+
+static bool check_metadata(const Metadata *metadata, const Format *format) {
+    return metadata->count == 0 || format->write == safetensors_write ||
+           FAIL(ND_ERROR_FORMAT,
+                "%s files cannot hold metadata, such as '%s'; name it .safetensors, or call "
+                "nd_dict_clear_metadata first",
+                format->extension, metadata->notes[0].key);
 }
 
 static bool check_compression(const Save *save, const Format *format, bool is_gzipped) {
@@ -51,7 +56,8 @@ static bool check_compression(const Save *save, const Format *format, bool is_gz
 static bool write_file(const char *path, const Save *save) {
     bool is_gzipped = ends_with(path, strlen(path), ".gz");
     const Format *format = find_format(path, strlen(path) - (is_gzipped ? strlen(".gz") : 0));
-    if (format == NULL || !check_compression(save, format, is_gzipped)) {
+    if (format == NULL || !check_compression(save, format, is_gzipped) ||
+        !check_metadata(&save->arrays->metadata, format)) {
         return false;
     }
     Output output;

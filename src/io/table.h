@@ -3,10 +3,11 @@
 #define IO_TABLE_H
 
 #include "io/numerals.h"
-#include <ndarray/files.h>
+#include "io/wanted.h"
 
 typedef struct Table {
     const NDLoadOptions *options;
+    const Wanted *wanted;
     Rows rows;
 
     /* table_top.c finds these. */
@@ -38,12 +39,47 @@ typedef struct Sample {
     int leaning[SAMPLED_COLUMNS]; /* each column's numbers, less its other cells */
 } Sample;
 
+static inline bool is_numeric_column(const Sample *sample, size_t column) {
+    return column < sample->usual_count &&
+           (column >= SAMPLED_COLUMNS || sample->leaning[column] > 0);
+}
+
 /* Both move `rows`. */
 Sample table_sample(Rows *rows, Place top, char delimiter);
 char table_find_delimiter(Rows *rows, Place top, char decimal);
 
 /* From where `rows` stands: the delimiter, the titles and the header. */
 bool table_read_top(Table *table);
+
+/* table_labels.c. What a row with numbers in it is, judging by the rows below it. */
+typedef enum Labels {
+    LABELS_NONE,    /* data, like the rest */
+    LABELS_PERHAPS, /* such as "country,2023,2024" */
+    LABELS_SURELY,  /* such as R's "","1","2" */
+} Labels;
+
+/* Both judge the current row, and leave `rows` there.  */
+Labels table_judge_labels(Rows *rows, const Sample *sample, const Wanted *wanted);
+bool table_holds_wanted_labels(Rows *rows, const Sample *sample, const Wanted *wanted,
+                               bool follows_header);
+
+/* table_words.c. What a row of words below the header is. */
+bool table_gives_units(const Rows *rows, const Sample *sample);
+bool table_has_only_placeholders(const Rows *rows, const Sample *sample);
+
+/* table_columns.c. Fills `columns` with the position of each wanted name. */
+bool table_find_columns(Table *table);
+bool table_is_position(const char *name, size_t width);
+
+/* table_totals.c. Both fail if the last row may be a total, which would pass for data where its
+ * label is not read. The first goes by the label, and the second by the sums of the rows above. */
+typedef struct ColumnSum {
+    double value;
+    int64_t terms; /* that are not 0 */
+} ColumnSum;
+
+bool table_check_last_label(Table *table, Place last);
+bool table_check_last_sums(const Table *table, const ColumnSum *sums);
 
 /* Checks the length of each row, and chooses the columns and the decimal mark. */
 bool table_survey(Table *table);

@@ -47,7 +47,7 @@ static bool to_element(const Numeral *numeral, NDDType dtype, Scalar *element) {
     return numeral->is_whole && numeral->whole >= least && numeral->whole <= most;
 }
 
-static bool fill(Table *table, NDDType dtype, void *memory) {
+static bool fill(Table *table, NDDType dtype, void *memory, ColumnSum *sums) {
     Rows *rows = &table->rows;
     rows->next = table->data;
     int64_t position = 0;
@@ -64,9 +64,13 @@ static bool fill(Table *table, NDDType dtype, void *memory) {
                                    nd_dtype_name(dtype), SHOWN(rows->cells[column]));
             }
             element_write(dtype, memory, position++, element);
+            if (row + 1 < table->row_count && isfinite(numeral.value)) {
+                sums[item].value += numeral.value;
+                sums[item].terms += numeral.value != 0;
+            }
         }
     }
-    return !rows->failed;
+    return !rows->failed && (table->row_count == 0 || table_check_last_sums(table, sums));
 }
 
 static Array *read_matrix(Table *table) {
@@ -78,9 +82,11 @@ static Array *read_matrix(Table *table) {
     NDShape shape = ND_SHAPE(table->row_count, (int64_t)table->column_count);
     void *memory = NULL;
     OWNED Array *matrix = is_sound ? array_for_filling(&shape, dtype, &memory) : NULL;
+    ColumnSum *sums = matrix != NULL ? allocate_zeroed(table->column_count, sizeof *sums) : NULL;
     call_unlock();
-    is_sound = matrix != NULL && fill(table, dtype, memory);
+    is_sound = sums != NULL && fill(table, dtype, memory, sums);
     call_relock();
+    free(sums);
     return is_sound ? array_retain(matrix) : NULL;
 }
 
@@ -126,7 +132,7 @@ static bool add_arrays(Load *load, const Table *table, Array *matrix) {
 
 bool table_read(Input *input, Load *load) {
     char *text = text_file_read(input);
-    Table table = {&load->options, {{text, 1}}};
+    Table table = {&load->options, &load->wanted, {{text, 1}}};
     OWNED Array *matrix = text != NULL ? read_matrix(&table) : NULL;
     bool is_read = matrix != NULL && add_arrays(load, &table, matrix);
     free(table.columns);

@@ -1,9 +1,7 @@
 /* A first pass over a table's rows, so that the second can write straight into the array. */
 #include "io/table.h"
 
-#include "base/fault.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include <string.h>
 
 /* A cell that says something of the decimal mark. Its line is 0 while none has been seen. */
@@ -23,56 +21,12 @@ typedef struct Survey {
     size_t end_used;
 } Survey;
 
-static bool refuse_name(const Table *table, const char *name) {
-    Text listed = {0};
-    for (size_t column = 0; table->names != NULL && column < table->width && column < 20;
-         column++) {
-        text_append(&listed, "%s'%.*s'", column > 0 ? ", " : "", SHOWN(table->names[column]));
-    }
-    if (listed.characters == NULL) {
-        return FAIL(ND_ERROR_KEY,
-                    "there is no column '%s': no header was found, so they are '0' to '%zu'; if "
-                    "the names are numbers, give .header = ND_HEADER_PRESENT",
-                    name, table->width - 1);
-    }
-    fault_record(ND_ERROR_KEY, "there is no column '%s'; the header has %s%s", name,
-                 listed.characters, table->width > 20 ? " and more" : "");
-    free(listed.characters);
-    return false;
-}
-
-static size_t count_matches(const Table *table, const char *name,
-                            bool (*matches)(Cell cell, const char *text), size_t *first) {
-    size_t count = 0;
-    for (size_t column = 0; table->names != NULL && column < table->width; column++) {
-        if (matches(table->names[column], name) && count++ == 0) {
-            *first = column;
-        }
-    }
-    return count;
-}
-
-/* A name that is not in the header may differ in its capitals, or be a position. */
-static bool find_column(const Table *table, const char *name, size_t *found) {
-    size_t matches = count_matches(table, name, cell_is, found);
-    matches = matches > 0 ? matches : count_matches(table, name, cell_spells, found);
-    if (matches > 0) {
-        return matches == 1 || FAIL(ND_ERROR_KEY,
-                                    "%zu columns are named '%s'; choose one by its position, such "
-                                    "as '%zu'",
-                                    matches, name, *found);
-    }
-    *found = strtoul(name, NULL, 10);
-    return (*found < table->width && strcmp(name, NUMBER_TEXT(*found)) == 0) ||
-           refuse_name(table, name);
-}
-
 static bool choose_by_name(Table *table, Survey *survey) {
     NDNames wanted = table->options->names;
+    if (!table_find_columns(table)) {
+        return false;
+    }
     for (size_t item = 0; item < wanted.count; item++) {
-        if (!find_column(table, wanted.names[item], &table->columns[item])) {
-            return false;
-        }
         survey->is_chosen[table->columns[item]] = true;
     }
     table->column_count = wanted.count;
@@ -129,36 +83,23 @@ static bool check_length(const Table *table) {
                        count == 1 ? "cell" : "cells", table->width, hint);
 }
 
-/* With its label in a column that is not chosen, it would pass for data. */
-static bool is_total(const Rows *rows) {
-    Cell label = rows->cells[0];
-    return cell_spells(label, "total") || cell_spells(label, "totals") ||
-           cell_spells(label, "grand total");
-}
-
 static bool walk(Table *table, Survey *survey) {
     Rows *rows = &table->rows;
     rows->next = table->data;
     Place last = {NULL, 0};
-    int64_t totals = 0;
     int64_t most = table->options->max_rows;
     for (; (most == 0 || table->row_count < most) && table_next_row(table); table->row_count++) {
         if (!check_length(table)) {
             return false;
         }
-        last = is_total(rows) ? rows->start : (Place){NULL, 0};
-        totals += last.line != 0;
+        last = rows->start;
         note_use(survey, rows->cells, rows->filled);
         for (size_t column = 0; column < rows->filled && survey->from_chosen.place.line == 0;
              column++) {
             note_mark(survey, rows, column);
         }
     }
-    rows->start = last;
-    return !rows->failed &&
-           (totals != 1 || last.line == 0 || most > 0 ||
-            rows_refuse(rows, 0,
-                        "the last row may be a total; say how many to read with .max_rows"));
+    return !rows->failed && (most > 0 || last.line == 0 || table_check_last_label(table, last));
 }
 
 static bool choose_mark(Table *table, const Survey *survey) {

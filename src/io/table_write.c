@@ -41,23 +41,50 @@ static bool check_entry(const Dict *arrays, const DictEntry *entry) {
     return true;
 }
 
+static bool has_control_character(const char *name) {
+    while ((uint8_t)*name >= ' ' || (*name != '\0' && strchr("\t\r\n", *name) != NULL)) {
+        name++;
+    }
+    return *name != '\0';
+}
+
+/* It must load as it is. An apostrophe in front keeps a tab there, and makes a number a word. */
+static bool check_name(Cell name) {
+    Cell loaded = cell_between(name.text, name.text + name.length);
+    bool is_guarded = needs_apostrophe(name);
+    if (!is_guarded && is_numeral_with_digits(name)) {
+        return FAIL(ND_ERROR_ARGUMENT, "the name '%s' would load as a number", name.text);
+    }
+    if ((loaded.text != name.text && !is_guarded) ||
+        loaded.text + loaded.length != name.text + name.length ||
+        (loaded.length == 0 && name.length > 0)) {
+        return FAIL(ND_ERROR_ARGUMENT, "the name '%s' would load without its spaces", name.text);
+    }
+    return !has_control_character(name.text) ||
+           FAIL(ND_ERROR_ARGUMENT, "the name '%s' holds a control character", name.text);
+}
+
 /* Loading must be able to tell the header from the data. */
 static bool check_names(const Dict *arrays) {
     bool has_word = false;
     for (size_t item = 0; item < arrays->count; item++) {
         Cell name = {arrays->entries[item]->name, strlen(arrays->entries[item]->name)};
-        if (is_numeral_with_digits(name)) {
-            return FAIL(ND_ERROR_ARGUMENT, "the name '%s' would load as a number", name.text);
+        if (!check_name(name)) {
+            return false;
         }
-        has_word = has_word || (could_be_name(name) && !is_numeral(name));
+        has_word = has_word || needs_apostrophe(name) || (could_be_name(name) && !is_numeral(name));
     }
     return has_word ||
            FAIL(ND_ERROR_ARGUMENT, "no name is a word, so the header would load as data");
 }
 
+/* Quotes also keep a first name from looking like the start of JSON, HTML or Excel's "sep=". They
+ * do not stop a spreadsheet from running a formula; the apostrophe does. */
 static void add_name(Writer *writer, const char *name, char after) {
-    bool needs_quotes = name[strcspn(name, "\",;|\t\r\n#")] != '\0' || *name == '\0';
-    text_append(&writer->pending, "%s", needs_quotes ? "\"" : "");
+    bool needs_quotes =
+        name[strcspn(name, "\",;|\t\r\n#=")] != '\0' || strchr("{[<%", *name) != NULL;
+    text_append(&writer->pending, "%s%s", needs_quotes ? "\"" : "",
+                needs_apostrophe((Cell){name, strlen(name)}) ? "'" : "");
     for (; *name != '\0'; name++) {
         text_append(&writer->pending, *name == '"' ? "\"%c" : "%c", *name);
     }

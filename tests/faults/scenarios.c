@@ -65,10 +65,13 @@ uint64_t exchange_files(void) {
     NDDict *arrays = nd_dict();
     nd_dict_set(arrays, "first", nd_array(ND_VALUES(1, 2.5, -3), ND_SHAPE(3)));
     nd_dict_set(arrays, "second", nd_array(ND_VALUES(4, 5, 6), ND_SHAPE(3)));
-    nd_dict_set_metadata(arrays, "note", "text");
     uint64_t digest = 0;
     for (size_t item = 0; item < COUNT_OF(names); item++) {
         const char *path = scratch_path(names[item]);
+        nd_dict_clear_metadata(arrays);
+        if (strstr(names[item], ".safetensors") != NULL) {
+            nd_dict_set_metadata(arrays, "note", "text");
+        }
         if (names[item][0] == 'a') {
             nd_save(path, arrays);
         } else {

@@ -124,7 +124,9 @@ void sow_reader(const char *name, const char *folder) {
         NDDict *arrays = nd_dict();
         nd_dict_set(arrays, "weight", nd_arange(0, 3));
         nd_dict_set(arrays, "bias", array);
-        nd_dict_set_metadata(arrays, "note", "text");
+        if (strcmp(name, "safetensors") == 0) {
+            nd_dict_set_metadata(arrays, "note", "text");
+        }
         nd_save_array(ND_NAME("%s/one%d.%s", folder, dtype, name), array);
         nd_save(ND_NAME("%s/two%d.%s", folder, dtype, name), arrays, .compress = dtype % 2 == 0);
     }

@@ -2,6 +2,7 @@
 #include "io/helpers.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -176,6 +177,54 @@ REPEATED_TEST(a_kill_during_a_save_leaves_the_old_file_whole, BARE, NAME_COUNT) 
     ck_assert_int_eq(run_in_child(save_until_killed, (void *)names[test_repeat()]), 128 + SIGXFSZ);
     ND_SCOPE;
     CHECK_VALUES(nd_load_array(path), 1);
+    int nameless = open(scratch_path(""), O_TMPFILE | O_WRONLY, 0600);
+    ck_assert_int_eq(count_files(), nameless >= 0 ? 1 : 2);
+    close(nameless);
+}
+
+TEST(another_formats_ending_or_a_slip_is_refused_and_leaves_no_file, EACH_DEVICE) {
+    static const char *const refused[][2] = {{"a.onnx", "cannot write .onnx"},
+                                             {"a.GGUF", "cannot write .gguf"},
+                                             {"a.h5", ".npz"},
+                                             {"a.json.gz", ".csv"},
+                                             {"a.txt", ".csv"},
+                                             {"a.png", ".npy"},
+                                             {"a.csv.zip", ".gz"},
+                                             {"a.safetensor", "mean .safetensors?"},
+                                             {"a.SafeTensor.GZ", "mean .safetensors?"},
+                                             {"a.cvs", "mean .csv?"},
+                                             {"a.np", "mean .npy?"},
+                                             {"a.parms", "mean .params?"},
+                                             {"a.csv ", "mean .csv?"},
+                                             {"a.csv.zg", "mean .gz?"}};
+    for (size_t item = 0; item < sizeof refused / sizeof *refused; item++) {
+        CHECK_ERROR(nd_save_array(scratch_path(refused[item][0]), VECTOR(1)), ND_ERROR_FORMAT,
+                    refused[item][1]);
+    }
+    ck_assert_int_eq(count_files(), 0);
+    ck_assert_int_eq(mkdir(scratch_path("a.h5"), 0700), 0);
+    static const char *const harmless[] = {"a.ckpt",       "a.nd",   "a.bin",    "model-0001",
+                                           "run.v2",       "a.gz",   "a.PARAMS", "lr0.01",
+                                           "a.params.bak", "a.h5/b", "json"};
+    for (size_t item = 0; item < sizeof harmless / sizeof *harmless; item++) {
+        nd_save(scratch_path(harmless[item]), dict_of(VECTOR(1)));
+        CHECK_VALUES(nd_dict_get(nd_load(scratch_path(harmless[item])), "only"), 1);
+    }
+}
+
+TEST(metadata_is_never_dropped_unasked, EACH_DEVICE) {
+    NDDict *arrays = dict_of(VECTOR(1));
+    nd_dict_set_metadata(arrays, "note", "text");
+    for (size_t item = 0; item < NAME_COUNT; item++) {
+        if (strstr(names[item], "safetensors") == NULL) {
+            CHECK_ERROR(nd_save(scratch_path(names[item]), arrays), ND_ERROR_FORMAT,
+                        "such as 'note'; name it .safetensors, or call nd_dict_clear_metadata");
+        }
+    }
+    ck_assert_int_eq(count_files(), 0);
+    nd_dict_clear_metadata(arrays);
+    nd_save(scratch_path("m.npz"), arrays);
+    check_same_arrays(nd_load(scratch_path("m.npz")), arrays);
 }
 
 TEST(a_save_keeps_the_files_mode_and_follows_a_link, ON_HOST) {

@@ -1,6 +1,7 @@
 /* What the binary formats have in common. */
 #include "io/helpers.h"
 
+#include "base/fault.h"
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -153,4 +154,65 @@ TEST(other_programs_files_get_advice, ON_HOST) {
     CHECK_ERROR(nd_load(FILE_WITH("version https://git-lfs.github.com/spec/v1\nsize 1\n")) == NULL,
                 ND_ERROR_FORMAT, "git lfs pull");
     CHECK_ERROR(nd_load(FILE_WITH("\x7f\x01\x02")) == NULL, ND_ERROR_FORMAT, "none of .params");
+}
+
+#define NAMED(literal, words)                                                                      \
+    CHECK_ERROR(nd_load(FILE_WITH(literal)) == NULL, ND_ERROR_FORMAT, words)
+
+TEST(a_file_of_another_kind_is_called_by_its_name, EACH_DEVICE) {
+    NAMED("\x08\x08\x12\x07pytorch", "an ONNX model");
+    NAMED("GGUF\3\0\0\0", "a GGUF model");
+    NAMED("\x89PNG\r\n\x1a\n\0\0\0\r", "a PNG picture");
+    NAMED("\xff\xd8\xff\xe0\0\x10JFIF", "a JPEG picture");
+    NAMED("RIFF\x10\0\0\0WEBPVP8 ", "a WebP picture");
+    NAMED("BM\x46\0\0\0\0\0", "a BMP picture");
+    NAMED("\x89HDF\r\n\x1a\n\0", "an HDF5 file");
+    NAMED("PAR1\x15\x04", "a Parquet file");
+    NAMED("\xd0\xcf\x11\xe0\xa1\xb1", "Excel");
+    NAMED("{\n  \"a\": [1, 2]\n}\n", "it is JSON");
+    NAMED("\xef\xbb\xbf[[1, 2], [3, 4]]", "it is JSON");
+    NAMED("[1, 2.5, -3]\n", "it is JSON");
+    NAMED("\n\n<!DOCTYPE html>\n<p>404 1</p>", "a web page");
+    NAMED("<?xml version=\"1.0\"?>", "it is XML");
+    CHECK_VALUES(nd_load_array(FILE_WITH("BMI,GIF8\n1,2\n")), 1, 2);
+    CHECK_VALUES(nd_load_array(FILE_WITH("[kg],[m]\n1,2\n")), 1, 2);
+}
+
+TEST(control_characters_never_reach_a_message, EACH_DEVICE) {
+    nd_save(scratch_path("a.npz"), dict_of(VECTOR(1)));
+    CHECK_ERROR(nd_load(scratch_path("a.npz"), .names = ND_NAMES("\033[2J\r\n\xc2\x9b\x9b\177é")) ==
+                    NULL,
+                ND_ERROR_KEY, "'\\x1b[2J\\r\\n\\u009b\\x9b\\x7fé'");
+    CHECK_ERROR(nd_load(scratch_path("a\nb")) == NULL, ND_ERROR_FILE, "a\\nb: no such file");
+    CHECK_ERROR(nd_load(FILE_WITH("1,2\n3,\"x\ny\"\n")) == NULL, ND_ERROR_FORMAT, "'x\\ny' is not");
+    CHECK_ERROR(nd_dict_get(dict_of(VECTOR(1)), "only\a") == NULL, ND_ERROR_KEY, "'only\\x07'");
+}
+
+REPEATED_TEST(many_names_each_find_their_own_array, ON_HOST, 4) {
+    enum {
+        COUNT = 300
+    };
+    const char *path = scratch_path(test_repeat() < 3 ? archives[test_repeat()] : "a.csv");
+    char texts[COUNT][8];
+    const char *names[COUNT / 3];
+    NDDict *arrays = nd_dict();
+    for (int item = 0; item < COUNT; item++) {
+        snprintf(texts[item], sizeof texts[item], "%c%d", "aA_"[item % 3], item / 3);
+        nd_dict_set(arrays, texts[item], VECTOR(item));
+    }
+    NDDict *expected = nd_dict();
+    for (int item = 0; item < COUNT / 3; item++) {
+        names[item] = texts[item * 7 % COUNT];
+        nd_dict_set(expected, names[item], VECTOR(item * 7 % COUNT));
+    }
+    nd_save(path, arrays);
+    check_same_arrays(nd_load(path, .names = (NDNames){COUNT / 3, names}), expected);
+}
+
+TEST(a_log_keeps_its_lines_but_no_other_control_character, ON_HOST) {
+    fault_record(ND_ERROR_DEVICE, "%s", "on\ngpu:");
+    fault_append_lines("\nerror\n\t\033[1m^");
+    fault_prefix("%s: ", "a\tb");
+    ck_assert_str_eq(fault_current()->message, "a\\tb: on\\ngpu:\nerror\n\t\\x1b[1m^");
+    fault_clear();
 }

@@ -105,9 +105,10 @@ TEST(deferred_work_and_gradients_carry_the_line_that_asked_for_them, ON_HOST) {
     NDArray *x = with_grad(square());
     nd_profiler_start();
     ND_RECORD;
-    NDArray *y = nd_exp(x, .where = "a \"b\"\\\t\xC3\xA9\xFF.c:3");
+    NDArray *y = nd_exp(x, .where = "a \"b\"\\\t\xC3\xA9\xFF\xC2\x9B.c:3");
     nd_backward(nd_dot(y, y, .where = "model.c:4"));
-    const char *escaped = "\"a \\u0022b\\u0022\\u005c\\u0009\xC3\xA9\\u00ff.c:3\",\"kernel\"";
+    const char *escaped =
+        "\"a \\u0022b\\u0022\\u005c\\u0009\xC3\xA9\\u00ff\\u009b.c:3\",\"kernel\"";
     ck_assert_int_eq(count_lines_with(trace(), "\"nd_exp\"", escaped), 2);
     ck_assert_int_ge(count_lines_with(trace(), "\"nd_dot backward\"", "model.c:4\",\"kernel"), 4);
 }

@@ -94,3 +94,27 @@ TEST(a_tensor_of_an_unknown_dtype_can_be_passed_over, ON_HOST) {
         "{" TENSOR("a", "F8_E5M2", "[4]", "[0,4]") "," TENSOR("b", "I32", "[]", "[4,8]") "}", 0, 8);
     CHECK_VALUES(nd_load_array(path, .names = ND_NAMES("b")), 0);
 }
+
+TEST(a_header_may_start_with_white_space, EACH_DEVICE) {
+    const char *const spaces[] = {" ", "\r\n\t", "                                        "};
+    for (size_t item = 0; item < sizeof spaces / sizeof *spaces; item++) {
+        const char *header = ND_NAME("%s{" TENSOR("w", "F32", "[2]", "[0,8]") "}", spaces[item]);
+        CHECK_VALUES(nd_load_array(file_of(header, 0, 8)), 0, 0);
+    }
+}
+
+TEST(the_character_zero_is_kept_in_metadata_and_names, EACH_DEVICE) {
+    const char *path =
+        file_of("{'__metadata__':{'k\\u0000':'a\\u0000b','k':'\\u00010\\\\u0000'}," TENSOR(
+                    "w\\u0000", "F32", "[2]", "[0,8]") "}",
+                120, 8);
+    char given[256];
+    size_t size = read_file(path, given, sizeof given);
+    NDDict *arrays = nd_load(path, .names = ND_NAMES("w\300\200"));
+    ck_assert_str_eq(nd_dict_metadata(arrays, "k\300\200"), "a\300\200b");
+    ck_assert_str_eq(nd_dict_metadata(arrays, "k"), "\0010\\u0000");
+    nd_save(scratch_path("a.safetensors"), arrays);
+    char again[256];
+    ck_assert_uint_eq(read_file(scratch_path("a.safetensors"), again, sizeof again), size);
+    ck_assert_mem_eq(again, given, size);
+}

@@ -1,19 +1,8 @@
 /* CSV and TSV as people save them. */
-#include "io/helpers.h"
+#include "io/tables.h"
 
 #include <iconv.h>
 #include <locale.h>
-
-static const char *text_file(const char *text) {
-    return file_with(text, strlen(text));
-}
-
-/* The last keyword only keeps the list from being empty. */
-#define LOAD_WITH(text, ...) nd_load_array(text_file(text), __VA_ARGS__)
-#define LOAD(...) LOAD_WITH(__VA_ARGS__, .where = ND_HERE)
-#define REFUSED_WITH(text, words, ...)                                                             \
-    CHECK_ERROR(LOAD_WITH(text, __VA_ARGS__) == NULL, ND_ERROR_FORMAT, words)
-#define REFUSED(...) REFUSED_WITH(__VA_ARGS__, .where = ND_HERE)
 
 static void check_clean_values(NDArray *table, const char *variant) {
     const double expected[] = {1.5, -2, 1234.25, 4, 0.125, 6};

@@ -67,6 +67,12 @@ def check_safetensors(library, folder):
     with safetensors.safe_open(path, "np") as file:
         check_same("safetensors", {name: file.get_tensor(name) for name in file.keys()}, arrays)  # noqa: SIM118
         assert file.metadata() == metadata
+    zeros = {"key\0": "a\0b\x010"}
+    safetensors.numpy.save_file(arrays, path, zeros)
+    loaded = library.call("load", Handle, bytes(path), None)
+    library.call("save", c.c_int, bytes(path), loaded, None)
+    with safetensors.safe_open(path, "np") as file:
+        assert file.metadata() == zeros
     arrays |= samples(WIDENED, SHAPES)
     safetensors.numpy.save_file(arrays, path, metadata)
     check_loads(library, path, arrays)

@@ -54,7 +54,9 @@ static NDDict *arrays_for(const char *name) {
     nd_dict_set(arrays, "größe", matrix());
     nd_dict_set(arrays, "empty", nd_zeros(ND_SHAPE(3, 0)));
     nd_dict_set(arrays, "point", nd_full(ND_SHAPE_0D, 7));
-    nd_dict_set_metadata(arrays, "note", "kept");
+    if (strstr(name, "safetensors") != NULL) {
+        nd_dict_set_metadata(arrays, "note", "kept");
+    }
     return arrays;
 }
 

@@ -124,7 +124,7 @@ TEST(files_of_every_format_are_saved_and_loaded, ON_HOST) {
              "p = '%s'\n"
              "d = {'a': nd.array([1, 2]), 'b': nd.array([3.5, 4])}\n"
              "for e in '.npz', '.safetensors', '.csv', '.tsv.gz':\n"
-             "  nd.save(p + e, d, metadata={'k': 'v'})\n"
+             "  nd.save(p + e, d, metadata={'k': 'v\\x00w'} if 'safe' in e else None)\n"
              "  print(nd.load(p + e, names='b')['b'].tolist(), end='')\n"
              "nd.save(p + '.npy', d['a'])\n"
              "print(nd.load(p + '.npy')[0].tolist(), nd.load_metadata(p + '.safetensors'))\n"
@@ -132,7 +132,10 @@ TEST(files_of_every_format_are_saved_and_loaded, ON_HOST) {
              "nd.load(p + '.csv', header=False)",
              scratch_path("file"));
     CHECK_OUTCOME(run_code(code), 1,
-                  "[3.5, 4.0][3.5, 4.0][3.5, 4.0][3.5, 4.0][1.0, 2.0] {'k': 'v'}\n"
+                  "[3.5, 4.0][3.5, 4.0][3.5, 4.0][3.5, 4.0][1.0, 2.0] {'k': 'v\\x00w'}\n"
                   "[[3.5, 1.0], [4.0, 2.0]]\n");
     CHECK_OUTCOME(run_code(code), 1, "give header= or skip_lines=");
+    snprintf(code, sizeof code, "nd.save('%s', nd.ones(1), metadata={'k': 'v'})",
+             scratch_path("file.npz"));
+    CHECK_OUTCOME(run_code(code), 1, "name it .safetensors, or leave out metadata=");
 }

@@ -1,0 +1,87 @@
+/* Names that a save refuses. MXNet's files have no ending of their own, so any other would get its
+ * bytes, which neither the user nor another program expects there. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "io/formats.h"
+#include <string.h>
+
+enum {
+    LONGEST_ENDING = 15,
+    LONG_ENDING = 8, /* one so long is still known after two slips */
+};
+
+/* NULL if it is no other format's. */
+static const char *advice_for(const char *ending) {
+    static const char *const kinds[][2] = {
+        {"pt pth ptl pte torchscript ts", "PyTorch reads .safetensors"},
+        {"onnx ort gguf ggml pb pbtxt tflite keras mlmodel mlpackage caffemodel pdparams engine "
+         "trt "
+         "msgpack flax sft st tfrecord tfrecords",
+         "most frameworks read .safetensors"},
+        {"h5 hdf hdf5 he5 nc nc4 cdf mat pkl pickle joblib dill numpy zarr fits nii dcm rds rda "
+         "rdata "
+         "jld jld2 mtx",
+         "most programs for arrays read .npy or .npz"},
+        {"txt text tab psv ssv json jsonl ndjson xml yaml yml toml html htm md tex pdf doc docx "
+         "rtf xls "
+         "xlsx xlsm xlsb ods numbers parquet pq arrow feather orc avro db sqlite sqlite3 sql arff "
+         "dta sav libsvm",
+         "a table can be saved as .csv or .tsv"},
+        {"png jpg jpeg jxl gif bmp tif tiff webp avif heic ico svg eps exr hdr pbm pgm ppm pnm pfm "
+         "wav "
+         "mp3 flac ogg m4a mp4 avi mov mkv webm ply stl",
+         "save the array as .npy, and convert that"},
+        {"zip tar tgz gz gzip z bz2 xz lzma lz4 zst zstd br 7z rar",
+         "to compress a file, end its name with .gz, as in .npy.gz"},
+        {"idx1-ubyte idx3-ubyte ubyte", "for IDX, end the name with .idx"},
+    };
+    for (size_t item = 0; item < COUNT_OF(kinds); item++) {
+        if (cell_is_one_of((Cell){ending, strlen(ending)}, kinds[item][0])) {
+            return kinds[item][1];
+        }
+    }
+    return NULL;
+}
+
+static bool has_same_letters(const char *left, const char *right) {
+    return strlen(left) == strlen(right) && left[strspn(left, right)] == '\0' &&
+           right[strspn(right, left)] == '\0';
+}
+
+/* The ending of ours that it is a slip for, or NULL. */
+static const char *meant_by(const char *ending) {
+    static const char *const ours[] = {"safetensors", "params", "npy", "npz", "csv", "tsv", "idx"};
+    for (size_t item = 0; item < COUNT_OF(ours); item++) {
+        size_t length = strlen(ours[item]);
+        if (edit_distance(ending, ours[item], length) <= (length >= LONG_ENDING ? 2U : 1U) ||
+            has_same_letters(ending, ours[item])) {
+            return ours[item];
+        }
+    }
+    /* The name's .gz, mistyped or without its dot. */
+    size_t length = strlen(ending);
+    bool ends_as_gzip = length >= 2 && has_same_letters(ending + length - 2, "gz");
+    return ends_as_gzip ? "gz" : NULL;
+}
+
+bool check_unknown_ending(const char *path, size_t length) {
+    while (length > 0 && strchr(". \t\r\n", path[length - 1]) != NULL) {
+        length--;
+    }
+    const char *dot = memrchr(path, '.', length);
+    size_t size = dot != NULL ? (size_t)(path + length - dot) - 1 : 0;
+    if (size == 0 || size > LONGEST_ENDING || memchr(dot, '/', size + 1) != NULL) {
+        return true;
+    }
+    char ending[LONGEST_ENDING + 1] = "";
+    for (size_t item = 0; item < size; item++) {
+        ending[item] = (char)in_lower_case(dot[item + 1]);
+    }
+    const char *advice = advice_for(ending);
+    if (advice != NULL) {
+        return FAIL(ND_ERROR_FORMAT, "cannot write .%s files; %s", ending, advice);
+    }
+    const char *meant = meant_by(ending);
+    return meant == NULL ||
+           FAIL(ND_ERROR_FORMAT, "no format ends in '%s'; did you mean .%s?", dot, meant);
+}
