@@ -105,3 +105,9 @@ bool kernel_group_limit(const Driver *driver, cl_kernel kernel, size_t *limit) {
                                              sizeof *limit, limit, NULL);
     return driver_check(driver, status, "asking for a kernel's limits");
 }
+
+bool kernel_local_bytes(const Driver *driver, cl_kernel kernel, cl_ulong *bytes) {
+    cl_int status = clGetKernelWorkGroupInfo(kernel, driver->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                                             sizeof *bytes, bytes, NULL);
+    return driver_check(driver, status, "asking for a kernel's local memory");
+}

@@ -12,5 +12,6 @@ cl_program build_through_cache(Driver *driver, const char *source);
 
 /* The most work-items that a group of this kernel may have. */
 bool kernel_group_limit(const Driver *driver, cl_kernel kernel, size_t *limit);
+bool kernel_local_bytes(const Driver *driver, cl_kernel kernel, cl_ulong *bytes);
 
 #endif

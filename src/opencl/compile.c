@@ -64,25 +64,27 @@ static int largest_group(const Driver *driver) {
 }
 
 /* A kernel that needs many registers is allowed smaller groups than its device is. */
-static bool create_kernel(const Driver *driver, cl_program program, BuiltKernel *built) {
+static bool create_kernel(const Driver *driver, cl_program program, int group, BuiltKernel *built,
+                          cl_ulong *local_bytes) {
     cl_int status = CL_SUCCESS;
     built->kernel = clCreateKernel(program, "run", &status);
     if (!driver_check(driver, status, "clCreateKernel")) {
         return false;
     }
     size_t limit = 1;
-    if (!kernel_group_limit(driver, built->kernel, &limit)) {
+    if (!kernel_group_limit(driver, built->kernel, &limit) ||
+        !kernel_local_bytes(driver, built->kernel, local_bytes)) {
         clReleaseKernel(built->kernel);
         return false;
     }
-    built->group_size = halve_to_fit(largest_group(driver), limit);
+    built->group_size = halve_to_fit(group, limit);
     return true;
 }
 
-static bool build(Driver *driver, Compiled *entry) {
+static bool build_for_group(Driver *driver, Compiled *entry, int group, cl_ulong *local_bytes) {
     Text source = {0};
     text_append(&source, "#define SERIAL %d\n#define LARGEST_GROUP %d\n", driver->is_serial,
-                driver->is_serial ? 1 : largest_group(driver));
+                driver->is_serial ? 1 : group);
     text_append(&source, "#define ROUNDS_DIVISION %d\n", driver->limits.rounds_division);
     entry->write(&source, entry->key);
     cl_program program = source.failed ? NULL : build_through_cache(driver, source.characters);
@@ -90,9 +92,25 @@ static bool build(Driver *driver, Compiled *entry) {
     if (program == NULL) {
         return false;
     }
-    bool is_built = create_kernel(driver, program, &entry->built);
+    bool is_built = create_kernel(driver, program, group, &entry->built, local_bytes);
     clReleaseProgram(program);
     return is_built;
+}
+
+/* A driver may need more local memory than a kernel declares: rusticl counts it twice. The group is
+ * then halved, for as long as that helps. */
+static bool build(Driver *driver, Compiled *entry) {
+    cl_ulong before = 0;
+    cl_ulong needed = 0;
+    for (int group = largest_group(driver); build_for_group(driver, entry, group, &needed);
+         group /= 2) {
+        if (needed <= driver->limits.local_bytes || needed == before || group == 1) {
+            return true;
+        }
+        before = needed;
+        clReleaseKernel(entry->built.kernel);
+    }
+    return false;
 }
 
 static bool remember(Driver *driver, const Compiled *entry) {

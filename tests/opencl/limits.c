@@ -30,12 +30,12 @@ REPEATED_TEST(every_size_works_under_a_kernels_own_limit_on_work_groups, ON_OPEN
 
 TEST(little_local_memory_makes_work_groups_smaller, ON_OPENCL) {
     default_driver()->is_serial = false;
-    default_driver()->limits.local_bytes = 6000;
+    default_driver()->limits.local_bytes = 4096;
     NDArray *ones = nd_ones(ND_SHAPE(129, 129));
     nd_wait(ones);
     NDArray *total = nd_cumsum(nd_transpose(ones));
     CHECK_VALUES(nd_index(total, ND_AT(-1)), 129 * 129);
-    ck_assert_uint_le(mock.most_local_bytes, 6000);
+    ck_assert_uint_le(mock.most_local_bytes, 4096);
     ck_assert_uint_gt(mock.most_local_bytes, 0);
 }
 

@@ -187,11 +187,6 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info property, size_t room, void *value,
                                 size_t *size) {
     cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, property, room, value, size);
-    cl_ulong local_bytes = 0;
-    REAL(clGetKernelWorkGroupInfo)
-    (kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL);
-    mock.most_local_bytes =
-        local_bytes > mock.most_local_bytes ? local_bytes : mock.most_local_bytes;
     if (mock.kernel_group_limit > 0 && property == CL_KERNEL_WORK_GROUP_SIZE &&
         *(size_t *)value > mock.kernel_group_limit) {
         *(size_t *)value = mock.kernel_group_limit;
@@ -204,6 +199,13 @@ static cl_int count_event(cl_int status, const cl_event *event) {
     return status;
 }
 
+static void note_local_bytes(cl_kernel kernel) {
+    cl_ulong bytes = 0;
+    REAL(clGetKernelWorkGroupInfo)
+    (kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    mock.most_local_bytes = bytes > mock.most_local_bytes ? bytes : mock.most_local_bytes;
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t *offset, const size_t *global, const size_t *local,
                               cl_uint count, const cl_event *awaited, cl_event *event) {
@@ -213,6 +215,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (exceeds_memory(true, 0)) {
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
+    note_local_bytes(kernel);
     return count_event(REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global,
                                                     local, count, awaited, event),
                        event);

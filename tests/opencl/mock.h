@@ -25,7 +25,7 @@ typedef struct Mock {
     atomic_long buffers;
     atomic_size_t bytes;
     atomic_long refusals;
-    atomic_size_t most_local_bytes; /* of any kernel that it has built */
+    atomic_size_t most_local_bytes; /* of any kernel that it has launched */
 } Mock;
 
 extern Mock mock;
