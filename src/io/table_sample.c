@@ -37,6 +37,19 @@ static bool count_kinds(Sample *sample, const Rows *rows) {
     return has_number;
 }
 
+/* A header may have a name that is also a number's, such as Na or inf. */
+static bool has_names_but_no_digits(const Rows *rows) {
+    bool has_name = false;
+    for (size_t column = 0; column < rows->filled; column++) {
+        Cell cell = rows->cells[column];
+        if (is_numeral_with_digits(cell)) {
+            return false;
+        }
+        has_name = has_name || (could_be_name(cell) && !is_numeral(cell));
+    }
+    return has_name;
+}
+
 Sample table_sample(Rows *rows, Place top, char delimiter) {
     Sample sample = {0};
     size_t counts[SAMPLED_ROWS];
@@ -46,7 +59,8 @@ Sample table_sample(Rows *rows, Place top, char delimiter) {
     rows->delimiter = delimiter;
     for (int line = 0; line < MOST_SAMPLED_LINES && sample.size < SAMPLED_ROWS && rows_next(rows);
          line++) {
-        if (rows->is_comment || !count_kinds(&sample, rows)) {
+        bool is_header = line == 0 && *rows->next.cursor != '\0' && has_names_but_no_digits(rows);
+        if (rows->is_comment || is_header || !count_kinds(&sample, rows)) {
             count_above = sample.size == 0 ? rows->count : count_above;
             continue;
         }

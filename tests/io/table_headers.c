@@ -22,6 +22,7 @@ TEST(the_line_that_holds_the_names_is_the_header, EACH_DEVICE) {
     CHECK_VALUES(LOAD("Source,Survey\ncity,2023\nRome,3\n", .names = ND_NAMES("2023")), 3);
     CHECK_VALUES(LOAD("Author,Ann\nDevice,X\ntime,volt\n1,2\n", .names = ND_NAMES("volt")), 2);
     CHECK_VALUES(LOAD("2024\nDay,2001\n1,5\n2,6\n", .names = ND_NAMES("2001")), 5, 6);
+    CHECK_VALUES(LOAD("K,Na\n1,2\n"), 1, 2);
     CHECK_VALUES(LOAD("2001,2002\n3,4\n", .names = ND_NAMES("2002")), 4);
     CHECK_ERROR(LOAD("1,7\n2,3\n", .names = ND_NAMES("7")) == NULL, ND_ERROR_KEY, "no header");
     CHECK_ERROR(LOAD("n,x\nAnn,7\nBob,3\n", .names = ND_NAMES("7")) == NULL, ND_ERROR_KEY,
