@@ -30,8 +30,8 @@ static bool put(json_t *object, const char *key, json_t *value) {
 static bool describe_metadata(json_t *header, const Metadata *metadata) {
     bool described = metadata->count == 0 || put(header, METADATA_KEY, json_object());
     for (size_t item = 0; item < metadata->count && described; item++) {
-        char *text = hide_zeros(metadata->notes[item].text);
-        described = put(json_object_get(header, METADATA_KEY), metadata->notes[item].key,
+        char *text = hide_zeros(metadata->notes[item]->text);
+        described = put(json_object_get(header, METADATA_KEY), metadata->notes[item]->key,
                         json_string(text));
         free(text);
     }

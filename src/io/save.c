@@ -42,7 +42,7 @@ static bool check_metadata(const Metadata *metadata, const Format *format) {
            FAIL(ND_ERROR_FORMAT,
                 "%s files cannot hold metadata, such as '%s'; name it .safetensors, or call "
                 "nd_dict_clear_metadata first",
-                format->extension, metadata->notes[0].key);
+                format->extension, metadata->notes[0]->key);
 }
 
 static bool check_compression(const Save *save, const Format *format, bool is_gzipped) {

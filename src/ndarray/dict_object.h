@@ -12,14 +12,16 @@ typedef struct DictEntry {
 } DictEntry;
 
 typedef struct Note {
-    char *key;
+    const char *key;
     char *text;
+    char key_bytes[];
 } Note;
 
 typedef struct Metadata {
-    Note *notes;
+    Note **notes;
     size_t count;
     size_t capacity;
+    void *by_key; /* a search tree */
 } Metadata;
 
 typedef struct Dict {
