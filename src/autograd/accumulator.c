@@ -5,11 +5,30 @@
 #include "ndarray/recipe.h"
 
 enum {
-    FEWEST_ELEMENTS_TO_SETTLE = 1 << 18
+    FEWEST_ELEMENTS_TO_SETTLE = 1 << 18,
+    FEWEST_TERMS_TO_WIDEN = 3
 };
 
-static Array *zeros_for(const TapeNode *node, const NDShape *shape) {
-    return array_constant(shape, node->dtype, node->device, 0);
+void accumulator_expect(Accumulator *sum, int terms) {
+    sum->narrow_terms = (int)min_int64(sum->narrow_terms + terms, FEWEST_TERMS_TO_WIDEN);
+}
+
+static bool is_widened(const Accumulator *sum) {
+    return sum->narrow_terms == FEWEST_TERMS_TO_WIDEN;
+}
+
+static Array *zeros_for(const Accumulator *sum, const NDShape *shape) {
+    NDDType dtype = is_widened(sum) ? ND_FLOAT32 : sum->node->dtype;
+    return array_constant(shape, dtype, sum->node->device, 0);
+}
+
+/* Uses up `value`, which may be NULL, and gives it in the node's dtype. */
+static Array *narrowed(const Accumulator *sum, Array *value) {
+    if (value == NULL || !is_widened(sum)) {
+        return value;
+    }
+    OWNED Array *wide = value;
+    return sum->arithmetic->cast(wide, sum->node->dtype);
 }
 
 static bool copy_into(const Accumulator *sum, Array *flat, const Layout *layout, Array *value) {
@@ -22,7 +41,7 @@ static bool spread(Accumulator *sum) {
     if (sum->is_spread) {
         return true;
     }
-    OWNED Array *flat = zeros_for(sum->node, &ND_SHAPE(sum->node->storage_count));
+    OWNED Array *flat = zeros_for(sum, &ND_SHAPE(sum->node->storage_count));
     if (flat == NULL || !copy_into(sum, flat, &sum->covered, sum->value)) {
         return false;
     }
@@ -48,7 +67,7 @@ static bool settle(Accumulator *sum) {
     return storage_compute(sum->value->storage);
 }
 
-bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
+static bool add_term(Accumulator *sum, const Layout *layout, Array *gradient) {
     if (sum->value == NULL) {
         sum->value = array_retain(gradient);
         sum->covered = *layout;
@@ -66,9 +85,18 @@ bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
     return total != NULL && settle(sum);
 }
 
+bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient) {
+    if (!is_widened(sum) || array_dtype(gradient) == ND_FLOAT32) {
+        return add_term(sum, layout, gradient);
+    }
+    OWNED Array *wide = sum->arithmetic->cast(gradient, ND_FLOAT32);
+    return wide != NULL && add_term(sum, layout, wide);
+}
+
 Array *accumulator_lend(Accumulator *sum, const Layout *layout) {
     Array *total = sum->value;
-    if (total == NULL || sum->is_spread || !layout_same_order(&sum->covered, layout)) {
+    if (total == NULL || is_widened(sum) || sum->is_spread ||
+        !layout_same_order(&sum->covered, layout)) {
         return NULL;
     }
     sum->value = NULL;
@@ -78,7 +106,7 @@ Array *accumulator_lend(Accumulator *sum, const Layout *layout) {
 /* The elements that the node wrote owe nothing to what they held before. */
 static bool pass_on_rest(Accumulator *sum, Accumulator *previous) {
     const Layout *region = &sum->node->region;
-    OWNED Array *zeros = zeros_for(sum->node, &region->shape);
+    OWNED Array *zeros = zeros_for(sum, &region->shape);
     if (!copy_into(sum, sum->value, region, zeros)) {
         return false;
     }
@@ -102,7 +130,7 @@ static Array *take_region(Accumulator *sum, Accumulator *previous) {
 
 bool accumulator_take(Accumulator *sum, Array **own, Accumulator *previous) {
     bool is_zero = sum->value == NULL;
-    *own = is_zero ? NULL : take_region(sum, previous);
+    *own = is_zero ? NULL : narrowed(sum, take_region(sum, previous));
     accumulator_clear(sum);
     return is_zero || *own != NULL;
 }
@@ -122,7 +150,7 @@ bool accumulator_add_result(Accumulator *sum, size_t slot, Array *gradient) {
 
 Array *accumulator_copy(Accumulator *sum, const Layout *layout) {
     if (sum->value == NULL) {
-        return zeros_for(sum->node, &layout->shape);
+        return narrowed(sum, zeros_for(sum, &layout->shape));
     }
     OWNED Array *part = NULL;
     if (!sum->is_spread && layout_same_order(&sum->covered, layout)) {
@@ -130,7 +158,7 @@ Array *accumulator_copy(Accumulator *sum, const Layout *layout) {
     } else if (spread(sum)) {
         part = array_view_with_history(sum->value, layout);
     }
-    return part != NULL ? sum->arithmetic->copy(part, NULL) : NULL;
+    return part != NULL ? narrowed(sum, sum->arithmetic->copy(part, NULL)) : NULL;
 }
 
 void accumulator_clear(Accumulator *sum) {

@@ -2,7 +2,9 @@
  *
  * While every contribution covers the same elements, it is kept in their shape. Otherwise it is
  * spread over a flat array like the storage, which is then updated in place and handed on, so a
- * loop that fills an array row by row costs linear time backward too. */
+ * loop that fills an array row by row costs linear time backward too.
+ *
+ * More than two contributions to a 16-bit gradient are summed in float32, and rounded once. */
 #ifndef AUTOGRAD_ACCUMULATOR_H
 #define AUTOGRAD_ACCUMULATOR_H
 
@@ -13,6 +15,7 @@ typedef struct Arithmetic {
     Array *(*add)(Array *left, Array *right, Array *out);
     Array *(*copy)(Array *value, Array *out);
     Array *(*reshape)(Array *value, const NDShape *shape);
+    Array *(*cast)(Array *value, NDDType dtype);
 } Arithmetic;
 
 /* Starts zeroed but for the first two fields. */
@@ -21,6 +24,7 @@ typedef struct Accumulator {
     const Arithmetic *arithmetic;
     Array *value;      /* NULL while the gradient is zero */
     int waiting_terms; /* that `value` keeps alive while it is deferred */
+    int narrow_terms;  /* 16-bit contributions to expect, counted only until they are many */
     bool is_spread;
     Layout covered;  /* the elements of the storage that `value` is the gradient of */
     Array **results; /* in place of those, for a node with several results: each one's gradient */
@@ -29,6 +33,9 @@ typedef struct Accumulator {
     bool is_delivered;   /* a leaf that has its gradient already */
     size_t last_giver;   /* for a leaf: the place of the last node that adds to it */
 } Accumulator;
+
+/* Announces contributions to a 16-bit gradient. All are announced before the first is added. */
+void accumulator_expect(Accumulator *sum, int terms);
 
 bool accumulator_add(Accumulator *sum, const Layout *layout, Array *gradient);
 

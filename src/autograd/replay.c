@@ -98,6 +98,28 @@ static void mark_wanted(Replay *replay) {
     }
 }
 
+static void expect_terms(const Replay *replay, TapeNode *node, int terms) {
+    bool is_narrow = node != NULL && (node->dtype == ND_FLOAT16 || node->dtype == ND_BFLOAT16);
+    Accumulator *sum = is_narrow ? sum_of(replay, node) : NULL;
+    if (sum != NULL) {
+        accumulator_expect(sum, terms);
+    }
+}
+
+/* A write to a part of a storage hands the sum of the rest on to the node before it. */
+static void count_narrow_terms(const Replay *replay, Array *const *heads, size_t head_count) {
+    for (size_t item = 0; item < head_count; item++) {
+        expect_terms(replay, tape_node_of(heads[item]), 1);
+    }
+    for (size_t item = 0; item < replay->count; item++) {
+        const Accumulator *sum = &replay->sums[item];
+        for (int edge = 0; edge < sum->node->edge_count; edge++) {
+            expect_terms(replay, sum->node->edges[edge].node, 1);
+        }
+        expect_terms(replay, sum->node->previous, sum->narrow_terms);
+    }
+}
+
 static uint64_t oldest_wish(const Replay *replay) {
     uint64_t oldest = replay->wish_count > 0 ? UINT64_MAX : 0;
     for (size_t item = 0; item < replay->wish_count; item++) {
@@ -138,6 +160,7 @@ bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
         replay->sums[item].node->place = item;
     }
     mark_wanted(replay);
+    count_narrow_terms(replay, heads, head_count);
     return check_gradients_are_writable(replay);
 }
 

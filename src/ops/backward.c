@@ -10,7 +10,12 @@ static Array *copy_array(Array *value, Array *out) {
     return operator_apply_to(&identity_operator, value, NULL, out);
 }
 
-static const Arithmetic arithmetic = {add_arrays, copy_array, reshape_array};
+static Array *cast_array(Array *value, NDDType dtype) {
+    ND_SCOPE;
+    return array_from_handle(nd_cast(array_into_handle(array_retain(value)), dtype));
+}
+
+static const Arithmetic arithmetic = {add_arrays, copy_array, reshape_array, cast_array};
 
 bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what) {
     if (!shape_equal(&of->layout.shape, array_shape(gradient))) {
