@@ -83,8 +83,8 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
         return call_status() == ND_OK;
     }
     NDShape channels = ND_SHAPE(self->shape.dims[axis]);
-    if (!check_state(self->call, MOVING_MEAN, "moving_mean", &channels) ||
-        !check_state(self->call, MOVING_VARIANCE, "moving_var", &channels)) {
+    if (!check_average(self->call, MOVING_MEAN, "moving_mean", &channels) ||
+        !check_average(self->call, MOVING_VARIANCE, "moving_var", &channels)) {
         return false;
     }
     if (channels.dims[0] > 0 && shape_size(&self->shape) == channels.dims[0]) {

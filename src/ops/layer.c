@@ -57,3 +57,13 @@ bool check_state(const Call *call, int input, const char *name, const NDShape *s
     }
     return array_check_writable(state);
 }
+
+bool check_average(const Call *call, int input, const char *name, const NDShape *shape) {
+    NDDType dtype = array_dtype(call->inputs[input]);
+    return check_state(call, input, name, shape) &&
+           (dtype == dtype_widened(dtype) ||
+            FAIL(ND_ERROR_DTYPE,
+                 "%s is %s, which cannot hold a moving average; make it float32, and leave the "
+                 "other arrays as they are",
+                 name, nd_dtype_name(dtype)));
+}

@@ -31,4 +31,7 @@ bool check_has_shape(const char *name, NDArray *array, NDShape expected);
 /* Fails unless that input is an array of floats, of this shape, that may be written. */
 bool check_state(const Call *call, int input, const char *name, const NDShape *shape);
 
+/* The same for a moving average, which in 16 bits would stall, underflow or overflow. */
+bool check_average(const Call *call, int input, const char *name, const NDShape *shape);
+
 #endif

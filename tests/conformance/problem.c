@@ -68,6 +68,9 @@ static void make_input(Tensor *tensor, char *word, NDDType dtype, Random *random
     if (has_own_dtype) {
         tensor->dtype = *rest == 'f' ? ND_FLOAT32 : ND_INT32;
     }
+    if (tensor->is_state && (dtype == ND_FLOAT16 || dtype == ND_BFLOAT16)) {
+        tensor->dtype = ND_FLOAT32; /* moving averages need it */
+    }
     EACH_ELEMENT(item, tensor) {
         tensor->values[item] = is_whole
                                    ? rounded(tensor->dtype, random_below(random, bound) + is_length)
