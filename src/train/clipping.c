@@ -1,7 +1,6 @@
 /* Clipping gradients by their joint norm. */
 #include "ops/compose.h"
 #include "train/parameters.h"
-#include <float.h>
 #include <math.h>
 
 /* Handles to the gradients that are due, with a tied weight's only once. */
@@ -47,21 +46,12 @@ static NDArray *widest(NDArray *const *gradients, size_t count) {
     return widened(gradients[0]);
 }
 
-/* A reduction has the range for the squares of narrower floats, but not for those of doubles. */
-static NDArray *norm_of(NDArray *x) {
-    if (x == NULL || nd_dtype(x) != ND_FLOAT64 || nd_size(x) == 0) {
-        return nd_norm(x);
-    }
-    NDArray *unit = nd_clip(nd_max(nd_abs(x)), DBL_MIN, DBL_MAX);
-    return nd_multiply(nd_norm(nd_divide(x, unit)), unit);
-}
-
 /* By halves, so that rounding errors and the depth of recursion grow only as a logarithm. */
 static NDArray *scaled_norm(NDArray *const *gradients, size_t count, double scale, NDArray *model) {
     ND_SCOPE;
     NDArray *norm = NULL;
     if (count == 1) {
-        norm = like(norm_of(times(widened(gradients[0]), scale)), model);
+        norm = like(nd_norm(times(widened(gradients[0]), scale)), model);
     } else {
         NDArray *front = scaled_norm(gradients, count / 2, scale, model);
         norm = nd_hypot(front, scaled_norm(gradients + count / 2, count - count / 2, scale, model));
