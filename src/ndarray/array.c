@@ -53,6 +53,7 @@ void storage_release(Storage *storage) {
         return;
     }
     storage_drop_recipe(storage);
+    array_release(storage->master);
     pool_give_back(storage->buffer);
     recycle(storage, sizeof *storage);
 }

@@ -80,6 +80,8 @@ struct Storage {
     Array *holds;
     Range held_range; /* covers every hold, so that most writes need not look at them */
     size_t tape_holds;
+    Array *master; /* see master_of */
+    uint64_t master_version;
     Recipe recipe; /* only its kind means anything while that is RECIPE_NONE */
 };
 

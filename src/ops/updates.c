@@ -1,6 +1,6 @@
 /* MXNet's update operators. Each is one kernel over the weight and its states, which is skipped if
  * the gradient has failed or is not finite, as an optimizer's step is. */
-#include "ndarray/fusion.h"
+#include "ndarray/master.h"
 #include "ndarray/screen.h"
 #include "ndarray/transfer.h"
 #include "ops/layer.h"
@@ -11,7 +11,8 @@ enum {
     WEIGHT,
     GRADIENT,
     FIRST_STATE,
-    SECOND_STATE
+    SECOND_STATE,
+    MOST_INPUTS
 };
 
 typedef enum UpdateRule {
@@ -34,7 +35,8 @@ typedef struct Builder {
     double lr;
     Fusion *fusion;
     Program *program;
-    NDDType dtype; /* at least float32 */
+    Array *const *masters; /* for each input, or NULL */
+    NDDType dtype;         /* at least float32 */
     Register weight;
     Register gradient; /* rescaled */
 } Builder;
@@ -51,19 +53,26 @@ static Register sum(const Builder *self, Register left, Register right) {
     return APPLY(self->program, OP_ADD, left, right);
 }
 
-static Register load(const Builder *self, Array *array) {
-    return program_convert(self->program, fusion_load(self->fusion, array), self->dtype);
+static Register load(const Builder *self, Array *array, Array *master) {
+    return program_convert(self->program, master_load(self->fusion, array, master), self->dtype);
 }
 
+/* Negating the bound saves one of the program's few constants. */
 static Register clipped(const Builder *self, Register x, double bound) {
-    return bound >= 0
-               ? with_number(self, OP_MINIMUM, with_number(self, OP_MAXIMUM, x, -bound), bound)
-               : x;
+    if (!(bound >= 0)) {
+        return x;
+    }
+    Program *program = self->program;
+    Register greatest = program_number(program, bound, self->dtype);
+    Register raised = APPLY(program, OP_MAXIMUM, x, APPLY(program, OP_NEGATIVE, greatest));
+    return APPLY(program, OP_MINIMUM, raised, greatest);
 }
 
 static Register decayed(const Builder *self, Register gradient) {
     double decay = self->options->wd;
-    return decay != 0 ? sum(self, gradient, scaled(self, self->weight, decay)) : gradient;
+    return decay != 0 ? sum(self, gradient,
+                            scaled(self, finite_or_zero(self->program, self->weight), decay))
+                      : gradient;
 }
 
 static Register descent(const Builder *self) {
@@ -75,13 +84,16 @@ static Register adaptive_gradient(const Builder *self) {
     return clipped(self, decayed(self, self->gradient), self->options->clip_gradient);
 }
 
-/* state = kept * state + addend. Returns the new value, as it is stored. */
+/* state = kept * state + addend. Returns the new value, before it is rounded. */
 static Register move_state(const Builder *self, int input, double kept, Register addend) {
     Array *state = self->call->inputs[input];
-    Register moved = sum(self, scaled(self, load(self, state), kept), addend);
-    Register stored = program_convert(self->program, moved, array_dtype(state));
-    fusion_store(self->fusion, write_to(state, WRITE_MAYBE), stored);
-    return program_convert(self->program, stored, self->dtype);
+    Array *master = self->masters[input];
+    Register stored = master_load(self->fusion, state, master);
+    Register former = program_convert(self->program, stored, self->dtype);
+    Register moved = sum(self, scaled(self, former, kept), addend);
+    NDDType wide = dtype_widened(array_dtype(state));
+    master_store(self->fusion, state, master, stored, program_convert(self->program, moved, wide));
+    return moved;
 }
 
 static Register average_into(const Builder *self, int input, double kept, Register value) {
@@ -128,13 +140,17 @@ static Register build_rmsprop(const Builder *self) {
                    self->options->clip_weights);
 }
 
+static bool keeps_squares(const Call *call) {
+    return call->op->variant == RULE_ADAM || call->op->variant == RULE_RMSPROP;
+}
+
 /* Beyond it, the step or the average of squares would overflow. */
 static double gradient_limit(const Call *call) {
     const Update *update = call->parameters;
     const NDUpdateOptions *options = &update->options;
     NDDType dtype = array_dtype(call->inputs[WEIGHT]);
     double limit = largest_float(dtype) / fabs(update->lr);
-    if (call->op->variant == RULE_ADAM || call->op->variant == RULE_RMSPROP) {
+    if (keeps_squares(call)) {
         double kept = call->op->variant == RULE_ADAM ? options->beta2 : options->gamma1;
         double stored = largest_float(array_dtype(call->inputs[call->input_count - 1]));
         limit = sqrt(fmin(largest_float(dtype_widened(dtype)), stored / fabs(1 - kept))) / 2;
@@ -152,31 +168,56 @@ static Array *hold_gradient(Array *gradient) {
     return storage_compute(source->storage) ? array_hold(source, HELD_BY_RECIPE) : NULL;
 }
 
-/* A skipped update leaves its cause in `report`. */
-static bool update_in_place(const Call *call, Array *weight, Variable *report) {
+/* `*master` stays NULL unless the array has 16 bits. */
+static bool prepare_target(Array *array, Array **master) {
+    if (!needs_master(array)) {
+        return write_prepare(array);
+    }
+    *master = master_of(array);
+    return *master != NULL && write_prepare(*master) && write_prepare(array);
+}
+
+static bool queue_update(const Call *call, Array *weight, Array *gradient, Array *const *masters,
+                         Variable *verdict) {
     static Register (*const rules[])(const Builder *) = {build_sgd, build_momentum, build_nesterov,
                                                          build_adam, build_rmsprop};
-    static Variable verdict;
     const Update *update = call->parameters;
-    OWNED Array *gradient = hold_gradient(call->inputs[GRADIENT]);
-    bool is_ready = gradient != NULL && write_prepare(weight);
-    for (int item = FIRST_STATE; item < call->input_count && is_ready; item++) {
-        is_ready = write_prepare(call->inputs[item]);
-    }
-    if (!is_ready ||
-        !screen_gradients(&(Screened){gradient, gradient_limit(call)}, 1, &verdict, report)) {
-        return false;
-    }
     Fusion fusion;
     fusion_begin(&fusion, array_shape(weight));
-    Builder self = {call,    &update->options,        update->lr,
-                    &fusion, fusion_program(&fusion), dtype_widened(array_dtype(weight))};
-    self.weight = load(&self, weight);
-    self.gradient = scaled(&self, load(&self, gradient), update->options.rescale_grad);
-    fusion_store(&fusion, write_to(weight, WRITE_MAYBE), rules[call->op->variant](&self));
-    bool is_done = fusion_run(&fusion, &verdict, NULL);
+    Builder self = {call,
+                    &update->options,
+                    update->lr,
+                    &fusion,
+                    fusion_program(&fusion),
+                    masters,
+                    dtype_widened(array_dtype(weight))};
+    self.weight = load(&self, weight, masters[WEIGHT]);
+    self.gradient = scaled(&self, load(&self, gradient, NULL), update->options.rescale_grad);
+    master_store(&fusion, weight, masters[WEIGHT], self.weight, rules[call->op->variant](&self));
+    bool is_done = fusion_run(&fusion, verdict, NULL);
+    master_note_write(weight);
     for (int item = FIRST_STATE; item < call->input_count && is_done; item++) {
+        master_note_write(call->inputs[item]);
         is_done = tape_note_write(call->inputs[item], NULL);
+    }
+    return is_done;
+}
+
+/* A skipped update leaves its cause in `report`. */
+static bool update_in_place(const Call *call, Array *weight, Variable *report) {
+    static Variable verdict;
+    Array *masters[MOST_INPUTS] = {NULL};
+    OWNED Array *gradient = hold_gradient(call->inputs[GRADIENT]);
+    bool is_ready = gradient != NULL && prepare_target(weight, &masters[WEIGHT]);
+    for (int item = FIRST_STATE; item < call->input_count && is_ready; item++) {
+        is_ready = prepare_target(call->inputs[item], &masters[item]);
+    }
+    bool is_done =
+        is_ready &&
+        screen_gradients(&(Screened){gradient, gradient_limit(call)}, 1, &verdict, report) &&
+        queue_update(call, weight, gradient, masters, &verdict);
+    for (int item = 0; item < MOST_INPUTS; item++) {
+        array_release(masters[item]);
     }
     return is_done;
 }
@@ -195,6 +236,16 @@ static bool update_weight(const Call *call, Array *weight) {
     return false;
 }
 
+/* So that small updates also add up when each result becomes the next weight. */
+static bool pass_on_master(const Array *from, const Array *to) {
+    if (from->storage->master == NULL || !needs_master(to)) {
+        return true;
+    }
+    OWNED Array *source = master_of(from);
+    OWNED Array *target = source != NULL ? master_of(to) : NULL;
+    return target != NULL && array_assign(target, source);
+}
+
 /* A result that is not the weight fails, as any operator's does. */
 static bool update_write(const Call *call, Array *target) {
     Array *weight = call->inputs[WEIGHT];
@@ -205,13 +256,17 @@ static bool update_write(const Call *call, Array *target) {
         return update_weight(call, target);
     }
     OWNED Array *result = array_copy(weight, array_dtype(weight));
-    if (result == NULL || (call->out != NULL && !write_prepare(target))) {
+    if (result == NULL || !pass_on_master(weight, result) ||
+        (call->out != NULL && !write_prepare(target))) {
         return false;
     }
     Buffer *buffer = result->storage->buffer;
     buffer->suspect = true;
-    return update_in_place(call, result, &buffer->variable) &&
-           array_assign_last_use(target, result);
+    if (!update_in_place(call, result, &buffer->variable)) {
+        return false;
+    }
+    return needs_master(result) ? array_assign(target, result) && pass_on_master(result, target)
+                                : array_assign_last_use(target, result);
 }
 
 static bool is_keyword(const Schema *schema, size_t offset) {
@@ -249,7 +304,9 @@ static bool update_infer(const Call *call, Signature *result) {
                 FAIL(ND_ERROR_SHAPE, "the weight has shape %s, but grad has %s",
                      SHAPE_TEXT(&result->shape), SHAPE_TEXT(gradient));
     for (int item = FIRST_STATE; item < call->input_count && fits; item++) {
-        fits = check_state(call, item, "the state", &result->shape);
+        fits = keeps_squares(call) && item == call->input_count - 1
+                   ? check_average(call, item, item == FIRST_STATE ? "n" : "var", &result->shape)
+                   : check_state(call, item, "the state", &result->shape);
     }
     return fits && check_options_apply(call);
 }

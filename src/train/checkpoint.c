@@ -1,6 +1,7 @@
 /* A checkpoint is an ordinary file of arrays. docs/files.md lists its entries. */
 #include "ndarray/transfer.h"
 #include "ops/families.h"
+#include "ops/fingerprint.h"
 #include "train/checksum.h"
 #include "train/loader.h"
 #include "train/optimizer.h"
@@ -320,8 +321,8 @@ static void note_lineages(const Run *run) {
     if (listed->optimizers.count + listed->loaders.count + listed->numbers.count == 0) {
         return;
     }
-    uint64_t digest =
-        digest_with(digest_with(run->digest, listed->optimizers.count), listed->loaders.count);
+    uint64_t digest = fingerprint_add(fingerprint_add(run->digest, listed->optimizers.count),
+                                      listed->loaders.count);
     for (size_t item = 0; item < run->model->count; item++) {
         const Array *array = run->model->entries[item]->array;
         TapeNode *leaf = tape_leaf_of(array);

@@ -2,6 +2,7 @@
 #ifndef TRAIN_OPTIMIZER_H
 #define TRAIN_OPTIMIZER_H
 
+#include "ndarray/master.h"
 #include "train/archive.h"
 #include <ndarray/optimizer.h>
 
@@ -83,10 +84,6 @@ void optimizer_release(Optimizer *optimizer);
 /* Gives the slot zeroed states for this parameter, unless it has its states already. */
 bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter);
 void slot_clear(Slot *slot);
-
-static inline bool needs_master(const Array *parameter) {
-    return dtype_widened(array_dtype(parameter)) != array_dtype(parameter);
-}
 
 /* Whether it has a master that no other write to the parameter has outdated. */
 bool slot_has_master(const Slot *slot);

@@ -9,6 +9,7 @@
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
 #include "ndarray/write.h"
+#include "ops/fingerprint.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,9 +66,9 @@ static void fill_key(TieKey key, const Array *array, size_t position) {
     const Layout *layout = &array->layout;
     key[0] = array->storage->serial;
     key[1] = (uintptr_t)tape_leaf_of(array);
-    key[2] = digest_with(1, (uint64_t)layout->offset);
+    key[2] = fingerprint_add(1, (uint64_t)layout->offset);
     for (int axis = 0; axis < layout->shape.ndim; axis++) {
-        key[2] = digest_with(key[2], (uint64_t)layout->shape.dims[axis]);
+        key[2] = fingerprint_add(key[2], (uint64_t)layout->shape.dims[axis]);
     }
     key[3] = position;
 }

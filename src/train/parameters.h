@@ -12,12 +12,6 @@ bool is_same_array(const Array *left, const Array *right);
 /* For each entry, the position of the first that it is tied to, or its own. The caller frees it. */
 size_t *dict_find_ties(const Dict *dict);
 
-/* For a lineage: a digest of an earlier one and a further value. */
-static inline uint64_t digest_with(uint64_t digest, uint64_t value) {
-    uint64_t mixed = (digest ^ value) * UINT64_C(0x9E3779B97F4A7C15);
-    return mixed ^ mixed >> 32;
-}
-
 /* Borrowed: the array's leaf, unless it wants no gradient. */
 TapeNode *leaf_with_gradient(const Array *array);
 

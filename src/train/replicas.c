@@ -6,6 +6,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
+#include "ops/fingerprint.h"
 #include <ndarray/reading.h>
 #include <ndarray/scope.h>
 #include <ndarray/views.h>
@@ -118,8 +119,8 @@ Lineage replicas_lineage(const Replicas *replicas) {
     for (size_t item = 0; item < replicas->member_count; item++) {
         const TapeNode *leaf = replicas->members[item].leaf;
         if (leaf != NULL) {
-            all.checkpoint = digest_with(all.checkpoint, leaf->lineage.checkpoint);
-            all.rates = digest_with(all.rates, leaf->lineage.rates);
+            all.checkpoint = fingerprint_add(all.checkpoint, leaf->lineage.checkpoint);
+            all.rates = fingerprint_add(all.rates, leaf->lineage.rates);
         }
     }
     return all;

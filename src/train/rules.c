@@ -17,7 +17,8 @@ static Register decayed_gradient(const Hyperparameters *values, const Update *up
     if (values->weight_decay == 0) {
         return update->gradient;
     }
-    return plus(update, update->gradient, times(update, values->weight_decay, update->weight));
+    Register weight = finite_or_zero(update->program, update->weight);
+    return plus(update, update->gradient, times(update, values->weight_decay, weight));
 }
 
 static void build_sgd(const Hyperparameters *values, Update *update) {

@@ -7,6 +7,7 @@
 #include "ndarray/fusion.h"
 #include "ndarray/screen.h"
 #include "ndarray/transfer.h"
+#include "ops/fingerprint.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
 #include <string.h>
@@ -137,26 +138,14 @@ static bool queue_check_of_states(const Optimizer *optimizer, int due) {
     return true;
 }
 
-/* The master stands for each element that is still its rounding. */
-static Register load_weight(Fusion *fusion, const Slot *slot, NDDType dtype) {
-    Program *program = fusion_program(fusion);
-    Register stored = program_convert(program, fusion_load(fusion, slot->parameter), dtype);
-    if (slot->master == NULL) {
-        return stored;
-    }
-    Register master = fusion_load(fusion, slot->master);
-    Register rounded = program_convert(program, master, array_dtype(slot->parameter));
-    Register agrees = APPLY(program, OP_EQUAL, program_convert(program, rounded, dtype), stored);
-    return APPLY(program, OP_WHERE, agrees, master, stored);
-}
-
 static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gradient,
                          bool is_exempt) {
     Fusion fusion;
     fusion_begin(&fusion, array_shape(slot->parameter));
     Update update = {.program = fusion_program(&fusion),
                      .dtype = dtype_widened(array_dtype(gradient))};
-    update.weight = load_weight(&fusion, slot, update.dtype);
+    Register former = master_load(&fusion, slot->parameter, slot->master);
+    update.weight = former;
     update.gradient = program_convert(update.program, fusion_load(&fusion, gradient), update.dtype);
     for (int item = 0; item < optimizer->rule.state_count; item++) {
         update.states[item] = fusion_load(&fusion, slot->states[item]);
@@ -164,10 +153,7 @@ static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gr
     Hyperparameters values = optimizer->values;
     values.weight_decay = is_exempt ? 0 : values.weight_decay;
     optimizer->rule.build(&values, &update);
-    fusion_store(&fusion, write_to(slot->parameter, WRITE_MAYBE), update.weight);
-    if (slot->master != NULL) {
-        fusion_store(&fusion, write_to(slot->master, WRITE_MAYBE), update.weight);
-    }
+    master_store(&fusion, slot->parameter, slot->master, former, update.weight);
     for (int item = 0; item < optimizer->rule.state_count; item++) {
         fusion_store(&fusion, write_to(slot->states[item], WRITE_MAYBE), update.states[item]);
     }
@@ -214,7 +200,7 @@ static void extend_lineages(const Optimizer *optimizer) {
         const Slot *slot = &optimizer->slots[item];
         if (slot->is_due) {
             Lineage *lineage = &tape_leaf_of(slot->parameter)->lineage;
-            lineage->rates = digest_with(lineage->rates, rate);
+            lineage->rates = fingerprint_add(lineage->rates, rate);
             lineage->version =
                 slot->is_accounted_for ? slot->parameter->storage->version : lineage->version;
         }
