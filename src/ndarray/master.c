@@ -45,8 +45,3 @@ void master_store(Fusion *fusion, Array *array, Array *master, Register former, 
     fusion_store(fusion, write_to(array, WRITE_MAYBE), kept);
     fusion_store(fusion, write_to(master, WRITE_MAYBE), kept);
 }
-
-Register finite_or_zero(Program *program, Register weight) {
-    Register is_finite = APPLY(program, OP_IS_FINITE, weight);
-    return APPLY(program, OP_WHERE, is_finite, weight, is_finite);
-}

@@ -22,7 +22,4 @@ Register master_load(Fusion *fusion, Array *array, Array *master);
  * takes one of the program's constants. */
 void master_store(Fusion *fusion, Array *array, Array *master, Register former, Register value);
 
-/* Weight decay must leave an infinite weight, such as a mask's, as it is. This gives 0 for it. */
-Register finite_or_zero(Program *program, Register weight);
-
 #endif

@@ -70,9 +70,7 @@ static Register clipped(const Builder *self, Register x, double bound) {
 
 static Register decayed(const Builder *self, Register gradient) {
     double decay = self->options->wd;
-    return decay != 0 ? sum(self, gradient,
-                            scaled(self, finite_or_zero(self->program, self->weight), decay))
-                      : gradient;
+    return decay != 0 ? sum(self, gradient, scaled(self, self->weight, decay)) : gradient;
 }
 
 static Register descent(const Builder *self) {

@@ -17,8 +17,7 @@ static Register decayed_gradient(const Hyperparameters *values, const Update *up
     if (values->weight_decay == 0) {
         return update->gradient;
     }
-    Register weight = finite_or_zero(update->program, update->weight);
-    return plus(update, update->gradient, times(update, values->weight_decay, weight));
+    return plus(update, update->gradient, times(update, values->weight_decay, update->weight));
 }
 
 static void build_sgd(const Hyperparameters *values, Update *update) {

@@ -106,15 +106,17 @@ TEST(a_step_beyond_the_range_of_float16_stops_at_its_end, EACH_DEVICE) {
     CHECK_VALUES(weight, 65504, -65504, -INFINITY);
 }
 
-TEST(weight_decay_leaves_an_infinite_weight_alone, EACH_DEVICE) {
-    CHECK_VALUES(nd_sgd_update(VECTOR(-INFINITY, 1), VECTOR(0, 0), 1, .wd = 0.5), -INFINITY, 0.5);
+TEST(an_infinite_weight_stays_under_adamw_or_an_exemption, EACH_DEVICE) {
     NDDict *model = nd_dict();
     NDArray *weight = nd_parameter(model, "w", VECTOR(-INFINITY));
-    NDOptimizer *optimizers[] = {nd_sgd(model, 1, .weight_decay = 0.5, .momentum = 0.5),
-                                 nd_adam(model, 1, .weight_decay = 0.5), nd_adamw(model, 1),
-                                 nd_rmsprop(model, 1, .weight_decay = 0.5)};
+    NDOptimizer *optimizers[] = {
+        nd_adamw(model, 1), nd_sgd(model, 1, .weight_decay = 0.5, .momentum = 0.5),
+        nd_adam(model, 1, .weight_decay = 0.5), nd_rmsprop(model, 1, .weight_decay = 0.5)};
     ND_RECORD;
     for (int item = 0; item < 4; item++) {
+        if (item > 0) {
+            nd_optimizer_exempt_from_decay(optimizers[item], "w");
+        }
         nd_backward(nd_exp(weight));
         nd_optimizer_step(optimizers[item]);
         CHECK_VALUES(weight, -INFINITY);
