@@ -70,9 +70,11 @@
     _Pragma("GCC diagnostic push")                                                                 \
     ND_DETAIL_ALLOW_OVERRIDES                                                                      \
     _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                             \
+    _Pragma("GCC diagnostic push")                                                                 \
     _Pragma("GCC diagnostic ignored \"-Wint-conversion\"")                                         \
     _Pragma("GCC diagnostic error \"-Wmissing-braces\"")                                           \
     (void)sizeof probe;                                                                            \
+    _Pragma("GCC diagnostic pop")                                                                  \
     _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")                                         \
     call;                                                                                          \
     _Pragma("GCC diagnostic pop")
@@ -89,9 +91,16 @@
 /* Without a second literal, gcc blames braces left out here on an enclosing initialiser. */
 #define ND_DETAIL_OPTIONS(Type, ...) &(Type){ND_DEFAULTS(Type) __VA_ARGS__} + (int){0}
 
+/* The first default is given again, so that an argument without a keyword lands in the first
+ * option, which it likely suits, and draws no message but ours. */
+#define ND_DETAIL_FIRST_DEFAULT(Type) ND_DETAIL_FIRST(ND_DETAIL_DEFAULTS_##Type .size = sizeof(Type), )
+#define ND_DETAIL_FIRST(...) ND_DETAIL_FIRST_OF(__VA_ARGS__)
+#define ND_DETAIL_FIRST_OF(first, ...) first
+
 #define ND_DETAIL_WITH_KEYWORDS(f, T, required, ...)                                               \
     ND_DETAIL_CHECKED_CALL(((T){__VA_ARGS__}),                                                     \
-                           (f)(ND_DETAIL_UNPACK required ND_DETAIL_OPTIONS(T, __VA_ARGS__)))
+                           (f)(ND_DETAIL_UNPACK required                                           \
+                               ND_DETAIL_OPTIONS(T, ND_DETAIL_FIRST_DEFAULT(T), __VA_ARGS__)))
 #define ND_DETAIL_WITH_INDICES(f, T, required, ...)                                                \
     ND_DETAIL_CHECKED_CALL(((struct NDDetailIndices){.start = 0, __VA_ARGS__}),                    \
                            (f)(ND_DETAIL_UNPACK required ND_DETAIL_OPTIONS(T, __VA_ARGS__)))

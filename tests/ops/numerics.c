@@ -64,7 +64,8 @@ TEST(nan_sorts_last_and_the_nan_reductions_pass_it_over, EACH_DEVICE) {
     CHECK_VALUES(nd_nanprod(VECTOR(2, NAN, 3)), 6);
     CHECK_VALUES(nd_isfinite(x), 0, 1, 1, 0, 1, 0);
     CHECK_VALUES(nd_isclose(x, x), 0, 1, 1, 1, 1, 0);
-    ck_assert(nd_allclose(x, x, .equal_nan = true) && !nd_allclose(VECTOR(1), VECTOR(INFINITY)));
+    ck_assert(nd_allclose(x, x, .equal_nan = true));
+    ck_assert(!nd_allclose(VECTOR(1), VECTOR(INFINITY)));
 }
 
 TEST(activations_and_logsumexp_survive_extremes, EACH_DEVICE) {

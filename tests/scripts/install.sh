@@ -42,7 +42,7 @@ fi
 
 # refuses COMPILER CALL MESSAGE
 refuses() {
-    expect_failure "$1" -fsyntax-only $(pkg-config --cflags ndarray) "-DCALL=$2" tests/programs/missing_keyword.c
+    expect_failure $1 -fsyntax-only $(pkg-config --cflags ndarray) "-DCALL=$2" tests/programs/missing_keyword.c
     expect_output "error: .*$3"
 }
 
@@ -58,7 +58,10 @@ for compiler in gcc clang $(command -v gcc-11); do
     for call in 'nd_sum(x, 1)' 'nd_softmax(x, i)' 'nd_arange(0, 10, 2)' 'nd_arange(0, 10, .5)' \
         'nd_fully_connected(x, x, x)' 'nd_softmax(x, .axis = 0, 2)'; do
         refuses $compiler "$call" 'needs its keyword'
+        expect test "$(grep -c 'error:\|warning:' "$work/output")" -eq 1
     done
+    refuses "$compiler -Werror" 'nd_sum(x, .axis = x)' 'int-conversion'
+    refuses "$compiler -Werror" 'nd_multiply(x, 2)' 'int-conversion'
     refuses $compiler 'nd_index(x, ND_ALL, -1)' 'write ND_AT'
 done
 for compiler in $(command -v gcc-12) clang; do
