@@ -13,7 +13,7 @@ bool array_is_true(Value *array) {
 
 Value *array_unary(Operation operation, Value *array) {
     if (operation == OP_PLUS) {
-        return array;
+        return new_array(nd_identity(array->array, HERE), array->kind);
     }
     if (operation == OP_INVERT && nd_dtype(array->array) != ND_BOOL) {
         refuse_operands(operation, array, NULL);
@@ -127,6 +127,9 @@ static NDIndex index_of(Value *item, NDContext ctx) {
         positions = nd_dtype(positions) == ND_FLOAT64 ? as_whole_numbers(positions) : positions;
         return ND_TAKE(temporary(nd_as_in_context(positions, ctx, HERE)));
     }
+    if (item->kind == KIND_BOOL) {
+        raise_error(ERROR_TYPE, "an array cannot be indexed by True or False; use 1 or 0");
+    }
     return ND_AT(as_integer(item, "an index"));
 }
 
@@ -155,17 +158,24 @@ Value *array_item_get(Value *array, Value *key) {
     return array->kind == KIND_NUMPY && is_element ? array_scalar(part) : part;
 }
 
+/* The library refuses a number that does not fit, but converts an array: so a float is truncated.
+ */
+static NDArray *value_to_assign(Value *value, NDDType dtype) {
+    if (is_array(value)) {
+        return value->array;
+    }
+    if (is_integer(value) && dtype != ND_BOOL) {
+        return temporary(nd_scalar(value->integer));
+    }
+    return is_number(value) && is_float_dtype(dtype)
+               ? temporary(nd_scalar(as_number(value, "a value")))
+               : host_array_for(value, dtype);
+}
+
 void array_item_set(Value *array, Value *key, Value *value) {
     NDIndices indices = as_indices(key, nd_context(array->array));
     NDIndexUpdateOptions options = {sizeof options, current_line(), ND_ABSENT, false, {{0}}};
     memcpy(options.indices, indices.items, sizeof options.indices);
-    NDArray *source = is_array(value) ? value->array : NULL;
-    if (source == NULL) {
-        /* Only as an array is a number truncated to suit, or an integer kept beyond 53 bits. */
-        source = is_number(value) && is_float_dtype(nd_dtype(array->array))
-                     ? temporary(nd_scalar(as_number(value, "a value")))
-                     : host_array_of(value);
-    }
-    (nd_assign_at)(array->array, source, &options);
+    (nd_assign_at)(array->array, value_to_assign(value, nd_dtype(array->array)), &options);
     check_library();
 }

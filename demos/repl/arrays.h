@@ -35,6 +35,7 @@ bool is_float_dtype(NDDType dtype);
 
 /* From nested lists, a number or an array, on cpu(0). Numbers give bool, int64 or float64. */
 NDArray *host_array_of(Value *source);
+NDArray *host_array_for(Value *source, NDDType dtype); /* which it will be cast to */
 Value *cast_to_dtype(Value *value, NDDType dtype);
 const double *numbers_of(NDArray *array);
 Value *array_to_list(Value *array);

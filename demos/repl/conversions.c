@@ -1,6 +1,9 @@
 /* Between Python's values and the library's. */
 #include "arrays.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 NDArray *as_array(Value *value, const char *what) {
     if (!is_array(value)) {
         raise_error(ERROR_TYPE, "%s must be an NDArray, not %s%s", what, type_name(value),
@@ -121,26 +124,60 @@ static void add_leaves(Value *leaves, Value *value, const NDShape *shape, int ax
     }
 }
 
+/* With `is_for_integers`, a float that is whole does not turn the integers beside it into floats.
+ */
+static Kind widest_kind(const Value *leaves, bool is_for_integers) {
+    Kind widest = leaves->count > 0 ? KIND_BOOL : KIND_FLOAT;
+    for (size_t item = 0; item < leaves->count; item++) {
+        const Value *leaf = leaves->items[item];
+        bool is_whole = is_for_integers && leaf->kind == KIND_FLOAT &&
+                        fabs(leaf->number) < 0x1p63 && leaf->number == trunc(leaf->number);
+        Kind kind = is_whole ? KIND_INT : leaf->kind;
+        widest = kind > widest ? kind : widest;
+    }
+    return widest;
+}
+
+/* A cast would wrap such an integer around. */
+static void check_integers_fit(const Value *leaves, NDDType dtype) {
+    if (is_float_dtype(dtype) || dtype == ND_BOOL || dtype == ND_INT64) {
+        return;
+    }
+    int64_t count = INT64_C(1) << 8 * nd_dtype_size(dtype);
+    int64_t least = dtype == ND_UINT8 ? 0 : -count / 2;
+    for (size_t item = 0; item < leaves->count; item++) {
+        const Value *leaf = leaves->items[item];
+        if (leaf->kind == KIND_INT && (leaf->integer < least || leaf->integer >= least + count)) {
+            raise_error(ERROR_VALUE, "%s cannot hold %" PRId64, nd_dtype_name(dtype),
+                        leaf->integer);
+        }
+    }
+}
+
 NDArray *host_array_of(Value *source) {
+    return host_array_for(source, ND_FLOAT64);
+}
+
+NDArray *host_array_for(Value *source, NDDType dtype) {
     if (is_array(source)) {
         return temporary(nd_copyto(source->array, nd_cpu(0), HERE));
     }
     NDShape shape = nested_shape(source);
     Value *leaves = new_value(KIND_LIST);
     add_leaves(leaves, source, &shape, 0);
-    Kind widest = leaves->count > 0 ? KIND_BOOL : KIND_FLOAT;
-    for (size_t item = 0; item < leaves->count; item++) {
-        widest = leaves->items[item]->kind > widest ? leaves->items[item]->kind : widest;
-    }
+    check_integers_fit(leaves, dtype);
+    Kind widest = widest_kind(leaves, dtype == ND_INT64);
     union {
         int64_t integer;
         double number;
     } *elements = allocate(NULL, leaves->count, sizeof *elements);
     for (size_t item = 0; item < leaves->count; item++) {
+        Value *leaf = leaves->items[item];
         if (widest == KIND_FLOAT) {
-            elements[item].number = as_number(leaves->items[item], "an array's element");
+            elements[item].number = as_number(leaf, "an array's element");
         } else {
-            elements[item].integer = leaves->items[item]->integer;
+            elements[item].integer =
+                leaf->kind == KIND_FLOAT ? (int64_t)leaf->number : leaf->integer;
         }
     }
     NDArray *array =
@@ -150,7 +187,7 @@ NDArray *host_array_of(Value *source) {
 }
 
 Value *cast_to_dtype(Value *value, NDDType dtype) {
-    Value *array = new_array(nd_cast(host_array_of(value), dtype, HERE), KIND_NUMPY);
+    Value *array = new_array(nd_cast(host_array_for(value, dtype), dtype, HERE), KIND_NUMPY);
     return is_number(value) ? array_scalar(array) : array;
 }
 

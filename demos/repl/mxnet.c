@@ -59,7 +59,7 @@ static Value *nd_array_function(Value **arguments) {
     NDDType usual = source->kind == KIND_ARRAY ? nd_dtype(source->array) : ND_FLOAT32;
     NDDType dtype = is_given(arguments[2]) ? as_dtype(arguments[2]) : usual;
     NDContext ctx = is_given(arguments[1]) ? as_context(arguments[1]) : nd_default_context();
-    NDArray *values = source->kind == KIND_ARRAY ? source->array : host_array_of(source);
+    NDArray *values = source->kind == KIND_ARRAY ? source->array : host_array_for(source, dtype);
     NDArray *cast = temporary(nd_cast(values, dtype, HERE));
     return new_array(nd_copyto(cast, ctx, HERE), KIND_ARRAY);
 }
@@ -125,8 +125,9 @@ const Builtin random_functions[] = {
 };
 
 static Value *numpy_array(Value **arguments) {
-    NDArray *values = temporary(nd_detach(host_array_of(arguments[0]), HERE));
-    NDDType dtype = is_given(arguments[1]) ? as_dtype(arguments[1]) : nd_dtype(values);
+    NDDType wanted = is_given(arguments[1]) ? as_dtype(arguments[1]) : ND_FLOAT64;
+    NDArray *values = temporary(nd_detach(host_array_for(arguments[0], wanted), HERE));
+    NDDType dtype = is_given(arguments[1]) ? wanted : nd_dtype(values);
     return new_array(nd_cast(values, dtype, HERE), KIND_NUMPY);
 }
 

@@ -16,6 +16,8 @@ static const char *const answers[][2] = {
      "[9007199254740993, 9007199254740994, 9007199254740995] [0, 1, 2] 9007199254740993 0"},
     {"x = nd.array([7, -7], dtype='int32')\nprint((x / 2).tolist(), (x // 2).tolist())",
      "[3, -3] [3, -4]"},
+    {"print(nd.array([2**53 + 1, 1.0], dtype='int64').tolist())", "[9007199254740993, 1]"},
+    {"a = np.array([1, 2])\nb = +a\nb[0] = 9\nprint(a)", "[1 2]"},
     {"print(nd.arange(12).reshape(2, 5, allow_fewer=True).shape)", "(2, 5)"},
     {"a = nd.array([[2.5, 0.5], [1.5, 3]]).asnumpy()\nb = a.T\nb[0, 1] = 4.5\n"
      "print(a.round().tolist(), a.take([-1, 2]).tolist(), (a > 1).sum(), a.transpose(1, 0)[0, 1], "
@@ -39,6 +41,9 @@ static const char *const refusals[][2] = {
     {"nd.ones(3).take(nd.array([7])).asnumpy()", "index 7 is out of range"},
     {"np.array([1, 2]).take([2])", "index 2 is out of range"},
     {"a = np.array([1, 2])\na /= 2", "int64 cannot hold"},
+    {"nd.ones(1, dtype='uint8')[0] = 300", "uint8 cannot hold 300"},
+    {"nd.array([1, -1], dtype='uint8')", "uint8 cannot hold -1"},
+    {"np.array([1, 2])[True]", "True or False"},
     {"np.array([2]) ** -1", "negative integer powers"},
     {"np.array([1, 2]).sort(kind='stable')", "no keyword 'kind'"},
     {"np.array([1, 2]).reshape(0, 2)", "sizes differ"},
