@@ -240,7 +240,8 @@ def attention(draw):
 
 @case("softmax_cross_entropy")
 def softmax_cross_entropy(draw):
-    (data,) = floats(draw, draw.shape(2, 2), low=-12, high=12)
+    """MXNet caps an example's loss at 18.42, so the scores stay too close to reach that."""
+    (data,) = floats(draw, draw.shape(2, 2), low=-6, high=6)
     labels = draw.indices(data.shape[:1], 0, data.shape[1] - 1, [data.dtype.name])
     return problem(data, labels, variables=[0])
 
