@@ -48,8 +48,9 @@ static void mark_behind_released(Walk *walk, const TapeNode *node) {
 static void add_heads(Walk *walk, NDList heads) {
     for (size_t item = 0; item < heads.count; item++) {
         OWNED Array *head = array_if_handle_is_one(heads.arrays[item]);
-        if (head != NULL) {
-            add_pending(walk, tape_node_of(head));
+        TapeNode *node = head != NULL ? tape_node_of(head) : NULL;
+        if (node != NULL) {
+            add_pending(walk, node);
         } else {
             mark_own_leaves();
         }

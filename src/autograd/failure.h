@@ -10,8 +10,9 @@
 /* Call just before the leaf receives a gradient from the replay. */
 void leaf_note_delivery(TapeNode *leaf, const Replay *replay);
 
-/* Marks the leaves that the replay found, and all others behind the heads. A head that is no array,
- * as after a forward pass that failed, stands for every unused gradient from this thread. */
+/* Marks the leaves that the replay found, and all others behind the heads. A head that has no
+ * history, as after a forward pass that failed or was not recorded, stands for every unused
+ * gradient from this thread. */
 void replay_mark_missed_leaves(const Replay *replay, NDList heads);
 
 #endif

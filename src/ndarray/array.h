@@ -64,6 +64,14 @@ typedef enum Holder {
     HELD_BY_TAPE
 } Holder;
 
+/* Whether a storage holds nothing but 0s and 1s, as far as it is known: see ops/masks.h. */
+typedef enum Truths {
+    TRUTHS_NONE,
+    TRUTHS_ZEROS,
+    TRUTHS_ONES,
+    TRUTHS_MASK /* those of a comparison */
+} Truths;
+
 struct Storage {
     size_t references;
     Device *device;
@@ -72,7 +80,7 @@ struct Storage {
     uint64_t serial;  /* greater than that of every older storage */
     uint64_t version; /* counts writes */
     bool is_frozen;
-    bool is_mask; /* holds the 0s and 1s of a comparison, which index as a mask: see ops/masks.h */
+    Truths truths;
     bool is_number; /* stands for the number from nd_scalar, which is then `number` */
     Number number;
     Buffer *buffer;
@@ -111,6 +119,10 @@ static inline const NDShape *array_shape(const Array *array) {
 
 static inline int64_t array_size(const Array *array) {
     return shape_size(&array->layout.shape);
+}
+
+static inline bool array_is_mask(const Array *array) {
+    return array->storage->dtype == ND_BOOL || array->storage->truths == TRUTHS_MASK;
 }
 
 static inline bool array_is_constant(const Array *array) {

@@ -224,7 +224,7 @@ Array *array_snapshot(Array *array) {
     Array *source = array_source(array);
     Array *snapshot = array_alias(source, &source->layout);
     if (snapshot != NULL) {
-        snapshot->storage->is_mask = array->storage->is_mask;
+        snapshot->storage->truths = array->storage->truths;
     }
     return snapshot;
 }

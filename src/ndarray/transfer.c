@@ -45,7 +45,7 @@ Array *array_on_device(Array *array, Device *device) {
     if (copy == NULL || !cross(copy, array)) {
         return NULL;
     }
-    copy->storage->is_mask = array->storage->is_mask;
+    copy->storage->truths = array->storage->truths;
     return array_retain(copy);
 }
 

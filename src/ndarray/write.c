@@ -29,7 +29,7 @@ static Array *copy_of(const Array *held) {
     if (copy == NULL) {
         return NULL;
     }
-    copy->storage->is_mask = held->storage->is_mask;
+    copy->storage->truths = held->storage->truths;
     Layout layout = layout_broadcast(&copy->layout, array_shape(held));
     return array_view(copy, &layout);
 }
@@ -113,7 +113,7 @@ bool write_prepare(const Array *target) {
 static void bequeath(Storage *storage, Storage *heir) {
     heir->buffer = storage->buffer;
     heir->recipe = storage->recipe;
-    heir->is_mask = storage->is_mask;
+    heir->truths = storage->truths;
     storage->buffer = NULL;
     storage->recipe.kind = RECIPE_NONE;
     while (storage->holds != NULL) {
@@ -131,7 +131,7 @@ static void switch_buffer(Write *write) {
     }
     if (write->kind != WRITE_RECIPE) {
         storage->version++;
-        storage->is_mask = false;
+        storage->truths = TRUTHS_NONE;
         storage->is_number = false;
     }
 }

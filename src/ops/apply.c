@@ -170,7 +170,7 @@ Array *operator_apply(const Call *call) {
     bool is_mask = call_leaves_mask(call);
     OWNED Array *result = checkpoint_note(call, node) ? run(call, &signature) : NULL;
     if (result != NULL) {
-        result->storage->is_mask = is_mask;
+        result->storage->truths = is_mask ? TRUTHS_MASK : truths_of_constant(result);
     }
     bool noted = result != NULL && tape_note_write(result, node);
     node_release(node);

@@ -2,6 +2,8 @@
  * the output's gradient. */
 #include "ops/elementwise.h"
 
+#include <math.h>
+
 /* SMOOTH(name, opcode, dtypes, aliases, help, needs for a, gradient of a, the same two for b)
  * FLAT(name, opcode, dtypes, aliases, help), whose gradients are zero */
 /* clang-format off */
@@ -59,6 +61,11 @@ static NDArray *slope_by_base(NDArray *a, NDArray *b) {
 
 /* y * log(a), except that 0^b is flat in b. */
 static NDArray *slope_by_exponent(NDArray *a, NDArray *y) {
+    OWNED Array *base = array_if_handle_is_one(a);
+    if (base != NULL && base->storage->is_number) {
+        double number = (double)base->storage->number;
+        return number == 0 || number == 1 ? nd_zeros_like(y) : times(y, log(number));
+    }
     return product_or_zero(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
 }
 

@@ -79,16 +79,20 @@ void checkpoint_look_back(Pass *const *pass) {
     current_pass = *pass;
 }
 
-bool checkpoint_note(const Call *call, TapeNode *node) {
+void checkpoint_note_read(const Array *array) {
+    const Storage *storage = array->storage;
     for (Pass *pass = current_pass; pass != NULL; pass = pass->enclosing) {
-        for (int item = 0; item < call->input_count; item++) {
-            const Storage *storage = call->inputs[item]->storage;
-            pass->reads_shared_memory |= array_is_shared(call->inputs[item]);
-            if (storage->serial < pass->first_serial) {
-                mix_in(pass, storage->serial);
-                mix_in(pass, storage->version);
-            }
+        pass->reads_shared_memory |= array_is_shared(array);
+        if (storage->serial < pass->first_serial) {
+            mix_in(pass, storage->serial);
+            mix_in(pass, storage->version);
         }
+    }
+}
+
+bool checkpoint_note(const Call *call, TapeNode *node) {
+    for (int item = 0; item < call->input_count && current_pass != NULL; item++) {
+        checkpoint_note_read(call->inputs[item]);
     }
     Pass *pass = current_pass;
     if (pass == NULL || node == NULL || node->released) {

@@ -15,6 +15,9 @@ void checkpoint_note_call(const Call *call);
 /* Call with whatever steers an operator, but is neither an input nor a keyword of the registry. */
 void checkpoint_note_bytes(const void *bytes, size_t size);
 
+/* Call with an array whose values reach another by way of no operator. */
+void checkpoint_note_read(const Array *array);
+
 /* Until the closing brace, calls are no part of the function that is being checkpointed. */
 struct Pass *checkpoint_look_away(void);
 void checkpoint_look_back(struct Pass *const *pass);

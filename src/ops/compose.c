@@ -158,7 +158,7 @@ bool check_positions_fit(NDDType dtype, int64_t extent) {
     return dtype_check(dtype) &&
            (extent - 1 <= dtype_exact_limit(dtype) ||
             FAIL(ND_ERROR_DTYPE,
-                 "%s cannot hold positions up to %" PRId64 "; use int64, as in .dtype = ND_INT64",
+                 "%s cannot hold positions up to %" PRId64 "; choose the dtype int64",
                  nd_dtype_name(dtype), extent - 1));
 }
 

@@ -60,7 +60,7 @@ static NDArray *tie_gradient(const Backward *step) {
 }
 
 static bool tie_gives_mask(const Call *call) {
-    return call->inputs[0]->storage->is_mask;
+    return array_is_mask(call->inputs[0]);
 }
 
 Array *tie_to_tape(Array *value, Array *anchor) {
@@ -82,8 +82,10 @@ static bool cast_infer(const Call *call, Signature *result) {
     return dtype_check(result->dtype);
 }
 
+/* A cast to integers asks for positions. */
 static bool cast_gives_mask(const Call *call) {
-    return converts_mask(call, ((const Cast *)call->parameters)->dtype);
+    return array_is_mask(call->inputs[0]) &&
+           dtype_is_float(((const Cast *)call->parameters)->dtype);
 }
 
 SCHEMA(cast_schema, NDOptions, Cast, (.options = {ND_DEFAULTS(NDOptions)}),
@@ -170,17 +172,13 @@ static bool assign_write(const Call *call, Array *target) {
     return trimmed != NULL && array_assign(target, trimmed);
 }
 
-static bool assign_gives_mask(const Call *call) {
-    return converts_mask(call, array_dtype(call->out));
-}
-
 static const Operator assign_operator = {
     {"assign", "nd_assign", "", "value",
      "out[...] = value, which is broadcast, converted and moved to suit it."},
     .traits = WRITES_ANYWHERE,
     .infer = assign_infer,
     .write = assign_write,
-    .gives_mask = assign_gives_mask,
+    .gives_mask = assigns_mask,
     .gradient = copy_gradient,
 };
 

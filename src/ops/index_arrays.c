@@ -34,7 +34,7 @@ static bool is_mask(const NDIndex *index) {
         return index->kind == ND_INDEX_MASK;
     }
     OWNED Array *array = array_if_handle_is_one(index->array);
-    return array != NULL && (array_dtype(array) == ND_BOOL || array->storage->is_mask);
+    return array != NULL && array_is_mask(array);
 }
 
 static int axes_used_by(const NDIndex *index) {

@@ -1,18 +1,21 @@
 /* Which results are masks. */
 #include "ops/masks.h"
 
-static bool is_mask(const Array *array) {
-    return array->storage->is_mask;
+Truths truths_of_constant(const Array *array) {
+    if (!array_is_constant(array)) {
+        return TRUTHS_NONE;
+    }
+    const Ingredient *constant = &array->storage->recipe.ingredients[0];
+    double value = scalar_to_double(constant->dtype, constant->constant);
+    return value == 0 ? TRUTHS_ZEROS : value == 1 ? TRUTHS_ONES : TRUTHS_NONE;
 }
 
-static bool is_constant(const Array *array, double value) {
-    const Ingredient *constant = &array->storage->recipe.ingredients[0];
-    return array_is_constant(array) &&
-           scalar_to_double(constant->dtype, constant->constant) == value;
+static bool is_filled_with(const Array *array, Truths truths) {
+    return array->storage->truths == truths || truths_of_constant(array) == truths;
 }
 
 static bool is_constant_truth(const Array *array) {
-    return is_constant(array, 0) || is_constant(array, 1);
+    return is_filled_with(array, TRUTHS_ZEROS) || is_filled_with(array, TRUTHS_ONES);
 }
 
 bool is_always_mask(const Call *call) {
@@ -21,11 +24,11 @@ bool is_always_mask(const Call *call) {
 }
 
 bool combines_masks(const Call *call) {
-    return is_mask(call->inputs[0]) && is_mask(call->inputs[call->input_count - 1]);
+    return array_is_mask(call->inputs[0]) && array_is_mask(call->inputs[call->input_count - 1]);
 }
 
 bool negates_mask(const Call *call) {
-    return is_mask(call->inputs[1]) && is_constant(call->inputs[0], 1);
+    return array_is_mask(call->inputs[1]) && is_filled_with(call->inputs[0], TRUTHS_ONES);
 }
 
 bool moves_masks(const Call *call) {
@@ -35,20 +38,29 @@ bool moves_masks(const Call *call) {
         if (input_set_has(call->op->index_inputs, item)) {
             continue;
         }
-        if (!is_mask(input) && !is_constant_truth(input)) {
+        if (!array_is_mask(input) && !is_constant_truth(input)) {
             return false;
         }
-        has_mask = has_mask || is_mask(input);
+        has_mask = has_mask || array_is_mask(input);
     }
     return has_mask;
 }
 
-bool converts_mask(const Call *call, NDDType dtype) {
+static bool keeps_mask(const Array *target, const Array *mask) {
+    return array_dtype(target) == array_dtype(mask) || dtype_is_float(array_dtype(target));
+}
+
+bool assigns_mask(const Call *call) {
     const Array *value = call->inputs[0];
-    if (is_mask(value)) {
-        return dtype == array_dtype(value) || dtype_is_float(dtype);
+    return array_is_mask(value) ? keeps_mask(call->out, value)
+                                : array_is_mask(call->out) && is_constant_truth(value);
+}
+
+void inherit_mask(Array *target, const Array *value) {
+    if (array_is_mask(value) && keeps_mask(target, value) &&
+        array_size(target) == target->storage->count) {
+        target->storage->truths = TRUTHS_MASK;
     }
-    return call->out != NULL && is_mask(call->out) && is_constant_truth(value);
 }
 
 bool call_leaves_mask(const Call *call) {
@@ -57,13 +69,14 @@ bool call_leaves_mask(const Call *call) {
     if (out == NULL || array_size(out) == out->storage->count) {
         return gives;
     }
-    return is_mask(out) && (gives || array_size(out) == 0);
+    return array_size(out) == 0 ? array_is_mask(out)
+                                : gives && (array_is_mask(out) || is_constant_truth(out));
 }
 
 NDArray *as_mask(NDArray *array) {
     OWNED Array *self = array_from_handle(array);
     if (self != NULL) {
-        self->storage->is_mask = true;
+        self->storage->truths = TRUTHS_MASK;
     }
     return array;
 }

@@ -18,8 +18,14 @@ bool negates_mask(const Call *call);
 /* For operators that move elements: some come from a mask, and the rest are a constant 0 or 1. */
 bool moves_masks(const Call *call);
 
-/* For a copy of the first input into `dtype`. A conversion to integers asks for positions. */
-bool converts_mask(const Call *call, NDDType dtype);
+/* For an assignment. One that converts to integers asks for positions. */
+bool assigns_mask(const Call *call);
+
+/* The same, after an assignment that was no operator. */
+void inherit_mask(Array *target, const Array *value);
+
+/* Zeros and ones can become a part of a mask, also after they have been computed. */
+Truths truths_of_constant(const Array *array);
 
 /* Whether the storage of the call's result will be a mask. Ask before the call writes anything. */
 bool call_leaves_mask(const Call *call);

@@ -155,8 +155,9 @@ static NDArray *live_steps(const Composition *self, NDArray *lengths) {
     if (!check_has_shape("sequence_length", lengths, ND_SHAPE(batch))) {
         return NULL;
     }
-    lengths = resolve_or_complain(lengths, self->shape.dims[0] + 1,
-                                  "a sequence_length is negative, or longer than the data");
+    lengths = resolve_or_complain(
+        lengths, self->shape.dims[0] + 1,
+        "a sequence_length is negative, has a fraction, or is longer than the data");
     return nd_lesser(counting_along(&self->shape, 0, self->ctx),
                      reshape_exactly(lengths, &ND_SHAPE(batch, 1)));
 }

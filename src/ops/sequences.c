@@ -46,9 +46,9 @@ static NDArray *take_steps(const Composition *self, int axis, NDArray *steps, in
     NDShape shape = self->shape;
     shape.dims[axis] = count;
     NDShape around = shape_around(&shape, axis);
-    NDArray *positions = resolve_or_complain(
-        steps, self->shape.dims[axis],
-        "a sequence_length is out of range: longer than the data, or with no last step");
+    NDArray *positions = resolve_or_complain(steps, self->shape.dims[axis],
+                                             "a sequence_length is out of range: it has a "
+                                             "fraction, no last step, or more steps than the data");
     positions = reshape_exactly(broadcast_exactly(positions, &shape), &around);
     return reshape_exactly(gather(reshape_around(self->data, axis), positions), &shape);
 }

@@ -73,7 +73,7 @@ static Array *gather_rows(const Column *column, int64_t first, int64_t count) {
     if (!is_queued) {
         return NULL;
     }
-    rows->storage->is_mask = column->data->storage->is_mask;
+    rows->storage->truths = column->data->storage->truths;
     return array_retain(rows);
 }
 

@@ -9,7 +9,9 @@
 #include "ndarray/recipe.h"
 #include "ndarray/transfer.h"
 #include "ndarray/write.h"
+#include "ops/checkpoint.h"
 #include "ops/fingerprint.h"
+#include "ops/masks.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -99,12 +101,21 @@ size_t *dict_find_ties(const Dict *dict) {
     return ties;
 }
 
+static bool assign_with_mask(Array *target, Array *value) {
+    bool is_assigned = array_assign(target, value);
+    if (is_assigned) {
+        inherit_mask(target, value);
+    }
+    return is_assigned;
+}
+
 /* With no device, the array's own serves. */
 static Array *copy_entry(Array *array, Device *device) {
     OWNED Array *copy = array_create(array_shape(array), array_dtype(array),
                                      device != NULL ? device : array_device(array));
     const TapeNode *leaf = tape_leaf_of(array);
-    bool is_copied = copy != NULL && array_assign(copy, array) &&
+    checkpoint_note_read(array);
+    bool is_copied = copy != NULL && assign_with_mask(copy, array) &&
                      (leaf == NULL || tape_attach(copy, leaf->request));
     return is_copied ? array_retain(copy) : NULL;
 }
@@ -187,6 +198,7 @@ bool dict_check_assignment(const Dict *target, const Dict *source,
 
 /* The value as it is now, in a form from which one kernel can write the target. */
 static Array *stage_value(const Array *target, Array *value) {
+    checkpoint_note_read(value);
     OWNED Array *snapshot = array_snapshot(value);
     Device *device = array_device(target);
     if (snapshot == NULL || array_device(value) == device) {
@@ -199,7 +211,7 @@ static Array *stage_value(const Array *target, Array *value) {
         return storage_compute(source->storage) ? array_retain(snapshot) : NULL;
     }
     OWNED Array *moved = array_create(array_shape(target), array_dtype(target), device);
-    return moved != NULL && array_assign(moved, snapshot) ? array_retain(moved) : NULL;
+    return moved != NULL && assign_with_mask(moved, snapshot) ? array_retain(moved) : NULL;
 }
 
 /* All values are taken first, since the two dicts may share arrays under other names. */
@@ -217,8 +229,8 @@ bool dict_assign(const Dict *target, const Dict *source) {
     for (size_t item = 0; item < target->count && values != NULL; item++) {
         Array *array = target->entries[item]->array;
         OWNED Array *value = values[item];
-        assigned = assigned &&
-                   (value == NULL || (array_assign(array, value) && tape_note_write(array, NULL)));
+        assigned = assigned && (value == NULL ||
+                                (assign_with_mask(array, value) && tape_note_write(array, NULL)));
     }
     free(values);
     return assigned;

@@ -100,6 +100,23 @@ typedef struct Steering {
     int k;
 } Steering;
 
+static NDArray *times_copy(NDArray *const *inputs, void *dict) {
+    return nd_square(nd_multiply(inputs[0], nd_dict_get(nd_dict_copy(dict), "k")));
+}
+
+TEST(a_capture_that_is_read_through_a_dicts_copy_must_not_change, EACH_DEVICE) {
+    NDDict *dict = nd_dict();
+    nd_dict_set(dict, "k", VECTOR(2));
+    NDArray *x = VECTOR(1);
+    nd_attach_grad(x);
+    ND_RECORD;
+    nd_backward(nd_autograd_checkpoint(times_copy, ND_LIST(x), .user_data = dict));
+    CHECK_VALUES(nd_grad(x), 8);
+    NDArray *y = nd_autograd_checkpoint(times_copy, ND_LIST(x), .user_data = dict);
+    nd_assign(nd_dict_get(dict, "k"), nd_scalar(5));
+    CHECK_ERROR(nd_backward(y) != ND_OK, ND_ERROR_AUTOGRAD, "nd_autograd_checkpoint: in backward");
+}
+
 static NDArray *steered(NDArray *const *inputs, void *user_data) {
     const Steering *steering = user_data;
     NDArray *x = inputs[0];

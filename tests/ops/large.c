@@ -111,7 +111,7 @@ TEST(a_position_is_never_rounded_by_its_dtype, EACH_DEVICE) {
     NDArray *floats = nd_zeros(ND_SHAPE((1 << 24) + 2));
     nd_assign(nd_index(floats, ND_AT(-1)), nd_scalar(1));
     CHECK_VALUES(nd_argmax(floats, .axis = 0, .dtype = ND_INT64), 16777217);
-    CHECK_ERROR(nd_argmax(floats) == NULL, ND_ERROR_DTYPE, ".dtype = ND_INT64");
+    CHECK_ERROR(nd_argmax(floats) == NULL, ND_ERROR_DTYPE, "the dtype int64");
 }
 
 static void check_scan_and_sort(NDShape shape) {

@@ -162,7 +162,7 @@ TEST(what_pads_a_sequence_reaches_no_gradient, ON_HOST) {
     nd_backward(nd_rnn_relu(x, weights, .sequence_length = VECTOR(2)).state);
     CHECK_VALUES(nd_grad(weight), 3);
     CHECK_ERROR(nd_wait(nd_rnn_relu(x, weights, .sequence_length = VECTOR(4)).state),
-                ND_ERROR_ARGUMENT, "longer than the data");
+                ND_ERROR_ARGUMENT, "than the data");
 }
 
 TEST(an_update_refuses_the_options_of_another_rule, ON_HOST) {

@@ -49,6 +49,28 @@ TEST(a_mask_stays_one_through_copies_views_and_moves, EACH_DEVICE) {
     CHECK_IS_MASK(nd_loader_batch(loader, 0));
 }
 
+TEST(bools_stay_a_mask_as_floats_and_so_does_a_dicts_copy, EACH_DEVICE) {
+    CHECK_IS_MASK(nd_cast(nd_cast(is_negative(), ND_BOOL), ND_FLOAT32));
+    NDDict *dict = nd_dict();
+    nd_dict_set(dict, "mask", is_negative());
+    CHECK_IS_MASK(nd_dict_get(nd_dict_copy(dict), "mask"));
+    NDDict *other = nd_dict();
+    nd_dict_set(other, "mask", VECTOR(2, 2, 2, 2));
+    nd_dict_assign(other, dict);
+    CHECK_IS_MASK(nd_dict_get(other, "mask"));
+}
+
+TEST(zeros_and_ones_join_a_mask_also_once_they_are_computed, EACH_DEVICE) {
+    NDArray *ones = nd_ones(ND_SHAPE(4));
+    NDArray *pieces = nd_zeros(ND_SHAPE(4));
+    CHECK_VALUES(nd_dot(ones, pieces), 0);
+    CHECK_IS_MASK(nd_subtract(ones, nd_logical_not(is_negative())));
+    nd_assign(nd_index(pieces, ND_RANGE(0, 2)), nd_index(is_negative(), ND_RANGE(0, 2)));
+    nd_lesser(VECTOR(7, -3), nd_scalar(0), .out = nd_index(pieces, ND_RANGE(2, 4)));
+    CHECK_IS_MASK(pieces);
+    CHECK_VALUES(nd_index(signed_values(), ND_TAKE(ones)), -1, -1, -1, -1);
+}
+
 TEST(logic_on_masks_gives_masks, EACH_DEVICE) {
     NDArray *mask = is_negative();
     NDArray *complement = nd_subtract(nd_scalar(1), mask);
@@ -68,6 +90,8 @@ TEST(arithmetic_and_other_writes_give_positions, EACH_DEVICE) {
     CHECK_IS_POSITIONS(nd_multiply(is_negative(), nd_scalar(1)));
     CHECK_IS_POSITIONS(nd_add(is_negative(), nd_scalar(0)));
     CHECK_IS_POSITIONS(nd_cast(is_negative(), ND_INT32));
+    NDArray *integers = nd_cast(signed_values(), ND_INT32);
+    CHECK_IS_POSITIONS(nd_cast(nd_lesser(integers, nd_scalar(0)), ND_INT32));
 
     NDArray *reused = is_negative();
     nd_assign(reused, VECTOR(0, 1, 0, 1));

@@ -14,7 +14,10 @@ TEST(arithmetic_does_not_round_a_number_to_16_bits, EVERYWHERE) {
     CHECK_VALUES(nd_l1_loss(filled(256, ND_BFLOAT16), nd_scalar(257)), 1);
 
     NDArray *x = with_grad(filled(0x1p-10, ND_FLOAT16));
+    NDArray *exponent = with_grad(filled(0.5, ND_FLOAT16));
     ND_RECORD;
+    nd_backward(nd_power(nd_scalar(65536), exponent));
+    CHECK_VALUES(nd_grad(exponent), 2840); /* 256 * log(65536), to 11 bits */
     nd_backward(nd_multiply(x, nd_scalar(65536)), .out_grad = nd_scalar(0x1p-8));
     CHECK_VALUES(nd_grad(x), 256);
 }

@@ -56,6 +56,12 @@ TEST(a_failed_forward_pass_spoils_every_waiting_gradient, EACH_DEVICE) {
     check_step_is_refused_once(learner);
 }
 
+TEST(so_does_a_forward_pass_that_was_not_recorded, EACH_DEVICE) {
+    Learner learner = learner_with_gradient(ND_GRAD_WRITE);
+    CHECK_ERROR(nd_backward(nd_exp(learner.weight)) != ND_OK, ND_ERROR_AUTOGRAD, "record");
+    check_step_is_refused_once(learner);
+}
+
 TEST(a_later_backward_mends_a_replaced_gradient_but_not_a_sum, EACH_DEVICE) {
     Learner replacing = learner_with_gradient(ND_GRAD_WRITE);
     Learner adding = learner_with_gradient(ND_GRAD_ADD);
