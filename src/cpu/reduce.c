@@ -12,6 +12,9 @@ enum {
     WORK_PER_PART = 32768,
     FEWEST_COLUMNS = 4,
     LONGEST_DENSE_SPAN = 1 << 30,
+    /* Powers of two that bring any sum of float64 terms, or of their squares, into range. */
+    SHIFT_FOR_SUMS = 64,
+    SHIFT_FOR_SQUARES = 600,
 };
 
 /* Running results for up to a tile of neighbouring outputs. */
@@ -32,6 +35,7 @@ typedef struct Job {
     int64_t blocks; /* of up to a tile of outputs */
     int64_t part_length;
     Totals *parts;
+    int shift; /* float64 terms are multiplied by 2 to this power; see redo_out_of_range */
 } Job;
 
 static bool is_extreme(Fold fold) {
@@ -77,6 +81,16 @@ static void track_position(const Job *job, const void *values, int count, int64_
     *position = first + item;
 }
 
+static const void *load_terms(const Job *job, Registers *registers, int64_t first, int64_t count,
+                              Tile *spare) {
+    const void *values = evaluate(&job->terms, registers, first, (int)count);
+    if (job->shift == 0) {
+        return values;
+    }
+    loops.affine[COMPUTE_DOUBLE](spare, values, &(Affine){0, ldexp(1, job->shift), 0}, 1, count);
+    return spare;
+}
+
 static void fold_rows(const Job *job, Registers *registers, Range outputs, Range terms,
                       Totals *totals) {
     bool finds = job->reduce.result == REDUCE_POSITION;
@@ -88,8 +102,9 @@ static void fold_rows(const Job *job, Registers *registers, Range outputs, Range
         int64_t here = output - outputs.first;
         for (int64_t first = terms.first; first < terms.end; first += span) {
             int64_t count = min_int64(span, terms.end - first);
+            Tile spare;
             const void *values =
-                evaluate(&job->terms, registers, output * length + first, (int)(rows * count));
+                load_terms(job, registers, output * length + first, rows * count, &spare);
             if (finds) {
                 track_position(job, values, (int)count, first, &totals->values[here],
                                &totals->positions[here]);
@@ -108,8 +123,9 @@ static void fold_columns(const Job *job, Registers *registers, Range outputs, Ra
     int64_t group = (job->span - columns) / stride + 1;
     for (int64_t term = terms.first; term < terms.end; term += group) {
         int64_t rows = min_int64(group, terms.end - term);
-        const void *values = evaluate(&job->terms, registers, term * stride + outputs.first,
-                                      (int)((rows - 1) * stride + columns));
+        Tile spare;
+        const void *values = load_terms(job, registers, term * stride + outputs.first,
+                                        (rows - 1) * stride + columns, &spare);
         loops.fold_columns[job->reduce.fold][job->compute](totals->values, values, stride, rows,
                                                            columns);
     }
@@ -127,21 +143,79 @@ static void fold_block(const Job *job, Registers *registers, Range outputs, Rang
     }
 }
 
-static void finish_total(const Job *job, Scalar *total) {
-    if (job->reduce.result == REDUCE_ROOT) {
-        total->as_double = sqrt(total->as_double);
-    } else if (job->wide == COMPUTE_DOUBLE) {
-        total->as_double /= (double)job->plan.length;
-    } else {
-        total->as_long /= max_int64(job->plan.length, 1);
+static bool takes_root(ReduceResult result) {
+    return result == REDUCE_ROOT || result == REDUCE_ROOT_MEAN;
+}
+
+static void finish_totals(const Job *job, Scalar *totals, int count) {
+    ReduceResult result = job->reduce.result;
+    int64_t divisor = reduce_divisor(&job->reduce, job->plan.length);
+    for (int item = 0; item < count && (result == REDUCE_MEAN || result == REDUCE_ROOT_MEAN);
+         item++) {
+        if (job->wide == COMPUTE_DOUBLE) {
+            totals[item].as_double /= (double)divisor;
+        } else {
+            totals[item].as_long /= max_int64(divisor, 1);
+        }
+    }
+    for (int item = 0; item < count && takes_root(result); item++) {
+        totals[item].as_double = sqrt(totals[item].as_double);
+    }
+}
+
+/* The shift with which a result of float64 terms must be found again, or 0 if it can be trusted. */
+static int shift_needed(const Job *job, double result) {
+    if (!isfinite(result)) {
+        return job->reduce.fold == FOLD_SUM ? -SHIFT_FOR_SUMS : -SHIFT_FOR_SQUARES;
+    }
+    return takes_root(job->reduce.result) && result < 0x1p-480 ? SHIFT_FOR_SQUARES : 0;
+}
+
+static void redo_shifted(const Job *job, Range outputs, int shift, const int *shifts,
+                         Scalar *results) {
+    Job shifted = *job;
+    shifted.shift = shift;
+    shifted.span = TILE;
+    Totals totals;
+    Registers registers;
+    evaluation_begin(&job->terms, &registers);
+    fold_block(&shifted, &registers, outputs, (Range){0, job->plan.length}, &totals);
+    int count = (int)(outputs.end - outputs.first);
+    finish_totals(job, totals.values, count);
+    int power = job->reduce.fold == FOLD_SUM || takes_root(job->reduce.result) ? 1 : 2;
+    for (int item = 0; item < count; item++) {
+        if (shifts[item] == shift) {
+            results[item].as_double = ldexp(totals.values[item].as_double, -shift * power);
+        }
+    }
+}
+
+/* A double holds any total of narrower floats. One of float64 terms can leave its range although
+ * the result fits, and then the terms are summed again in another unit. */
+static void redo_out_of_range(const Job *job, Range outputs, Scalar *results) {
+    int shifts[TILE];
+    int down = 0;
+    int up = 0;
+    for (int item = 0; item < outputs.end - outputs.first; item++) {
+        shifts[item] = shift_needed(job, results[item].as_double);
+        down = shifts[item] < 0 ? shifts[item] : down;
+        up = shifts[item] > 0 ? shifts[item] : up;
+    }
+    if (down != 0) {
+        redo_shifted(job, outputs, down, shifts, results);
+    }
+    if (up != 0) {
+        redo_shifted(job, outputs, up, shifts, results);
     }
 }
 
 static void store_block(const Job *job, Range outputs, Totals *totals) {
     int count = (int)(outputs.end - outputs.first);
     ReduceResult result = job->reduce.result;
-    for (int item = 0; item < count && (result == REDUCE_MEAN || result == REDUCE_ROOT); item++) {
-        finish_total(job, &totals->values[item]);
+    Fold fold = job->reduce.fold;
+    finish_totals(job, totals->values, count);
+    if (job->compute == COMPUTE_DOUBLE && (fold == FOLD_SUM || fold == FOLD_SUM_SQUARES)) {
+        redo_out_of_range(job, outputs, totals->values);
     }
     Tile tile;
     Compute target = dtype_compute(job->output.dtype);
@@ -246,6 +320,7 @@ static void plan_terms(Job *job, const Kernel *kernel, const Program *program) {
 static void describe(Job *job, const Kernel *kernel) {
     NDDType dtype = reduce_term_dtype(kernel);
     job->reduce = kernel->reduce;
+    job->shift = 0;
     job->plan = reduce_plan(kernel);
     job->compute = dtype_compute(dtype);
     job->wide = dtype_is_float(dtype) ? COMPUTE_DOUBLE : COMPUTE_LONG;

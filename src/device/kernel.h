@@ -60,6 +60,7 @@ typedef enum ReduceResult {
     REDUCE_VALUE,
     REDUCE_MEAN,
     REDUCE_ROOT,
+    REDUCE_ROOT_MEAN,
     REDUCE_POSITION, /* of the first extreme, counted over the reduced axes */
 } ReduceResult;
 
@@ -70,8 +71,13 @@ typedef struct ReduceKernel {
     Fold fold;
     ReduceResult result;
     AxisSet axes;
+    int ddof;      /* a mean divides by the number of terms less this */
     NDShape shape; /* of a program's terms */
 } ReduceKernel;
+
+static inline int64_t reduce_divisor(const ReduceKernel *reduce, int64_t length) {
+    return length > reduce->ddof ? length - reduce->ddof : 0;
+}
 
 typedef enum SoftmaxResult {
     SOFTMAX_PROBABILITIES,

@@ -27,7 +27,7 @@ bool opencl_multiply_by_reduction(Driver *driver, const Kernel *kernel) {
                                   .offset = b->offset,
                                   .strides = {b->strides[0], 0, b->strides[2], b->strides[1]}};
     Kernel sum = {KERNEL_REDUCE, 2, 1, operands};
-    sum.reduce = (ReduceKernel){FOLD_SUM, REDUCE_VALUE, 1U << 3, terms};
+    sum.reduce = (ReduceKernel){FOLD_SUM, REDUCE_VALUE, 1U << 3, .shape = terms};
     Register left = program_load(&sum.program, 0, output->dtype);
     Register right = program_load(&sum.program, 1, output->dtype);
     sum.program.results[0] = (uint8_t)APPLY(&sum.program, OP_MULTIPLY, left, right);

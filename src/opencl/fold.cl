@@ -20,11 +20,11 @@ static inline Partial fold_with_care(TERM_PARAMETERS, const Layout *reduced, lon
 #define PASS_PARAMETERS                                                                            \
     Layout kept, Layout reduced, __global OUTPUT(stored) * output, long output_offset,             \
         __global Partial *scratch, long source, long target, long outputs, long length,            \
-        long full_length, long parts, long part_length, long by_columns
+        long divisor, long parts, long part_length, long by_columns
 
 #define DELIVER(total, number, part)                                                               \
     if (target < 0) {                                                                              \
-        OUTPUT(store)(output, output_offset + (number), finish(total, full_length));               \
+        OUTPUT(store)(output, output_offset + (number), finish(total, divisor));                   \
     } else {                                                                                       \
         scratch[target + (number)*parts + (part)] = (total);                                       \
     }

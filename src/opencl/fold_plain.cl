@@ -79,11 +79,11 @@ static inline bool is_in_range(Partial total) {
     return true;
 }
 
-static inline OUTPUT(value) finish(Partial total, long full_length) {
+static inline OUTPUT(value) finish(Partial total, long divisor) {
 #if defined(RESULT_POSITION)
     return total.position;
 #elif defined(RESULT_MEAN)
-    return total.value / max(full_length, 1L);
+    return total.value / max(divisor, 1L);
 #else
     return total.value;
 #endif

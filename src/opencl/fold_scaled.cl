@@ -118,15 +118,21 @@ static inline bool is_in_range(Partial total) {
 
 #endif
 
-static inline OUTPUT(value) finish(Partial total, long full_length) {
+static inline OUTPUT(value) finish(Partial total, long divisor) {
     Sum digits = digits_of(total);
 #if defined(RESULT_ROOT)
     Total guess = sqrt(sum_value(digits));
     Total step = 0.5F * (fma(-guess, guess, digits.high) + digits.low) / guess;
     Total value = SETTLED(guess, step);
     total.shift /= 2;
+#elif defined(RESULT_ROOT_MEAN)
+    Total mean = sum_mean(digits, divisor);
+    Total guess = sqrt(mean);
+    Total step = 0.5F * fma(-guess, guess, mean) / guess;
+    Total value = SETTLED(guess, step);
+    total.shift /= 2;
 #elif defined(RESULT_MEAN)
-    Total value = sum_mean(digits, full_length);
+    Total value = sum_mean(digits, divisor);
 #elif defined(FOLD_PRODUCT)
     Total value = digits.high;
 #else

@@ -57,13 +57,13 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     sum = 0;
     lost = 0;
     EACH_PACK(number, share.measured_end) {
-        Pack deviation = (load_pack(input, row, number, share.end, mean) - mean) * factor;
+        Pack deviation = load_pack(input, row, number, share.end, mean) * factor - mean * factor;
         ADD_EXACTLY(Pack, sum, lost, deviation * deviation)
     }
     Sum own = sum_of(join_positive(sum, lost));
     EACH_KNOWN(part) {
         Real ratio = QUOTIENT(factor, inverse_unit(MEASURES(part).largest));
-        Real distance = (MEASURES(part).centre - mean) * factor;
+        Real distance = MEASURES(part).centre * factor - mean * factor;
         own = sum_add(own, sum_of(MEASURES(part).total * ratio * ratio +
                                   distance * distance * PART_LENGTH(part)));
     }
@@ -83,7 +83,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     Row shift_row = find_row(&shift_layout, share);
     Row target = find_row(&to, share);
     EACH_PACK(number, share.written_end) {
-        Pack standard = (load_pack(input, row, number, share.end, 0) - mean) * factor * inverse;
+        Pack standard = (load_pack(input, row, number, share.end, 0) * factor - mean * factor) * inverse;
         Pack scale = load_pack(scales, scale_row, number, share.end, 0);
         Pack shift = load_pack(shifts, shift_row, number, share.end, 0);
         store_pack(output, target, number, share.end, standard * scale + shift);

@@ -60,7 +60,7 @@ static void write_terms(Text *source, const ProgramKey *key, bool is_serial) {
 static void write_source(Text *source, const void *key_bytes) {
     static const char *const folds[FOLD_LIMIT] = {"SUM",     "SUM_ABS", "SUM_SQUARES",
                                                   "PRODUCT", "MAX",     "MIN"};
-    static const char *const results[] = {"VALUE", "MEAN", "ROOT", "POSITION"};
+    static const char *const results[] = {"VALUE", "MEAN", "ROOT", "ROOT_MEAN", "POSITION"};
     const Key *key = key_bytes;
     bool uses_double = key->input == ND_FLOAT64 || key->output == ND_FLOAT64;
     if (key->program.length > 0) {
@@ -140,8 +140,9 @@ static bool launch_pass(Invocation *invocation, const Reduction *reduction, cons
     pass_long(invocation, kernel_output(kernel)->layout.offset);
     pass_memory(invocation, invocation->driver->scratch.memory);
     int share = invocation->driver->is_serial ? pass->group.width : pass->group.lanes;
+    int64_t divisor = reduce_divisor(&kernel->reduce, plan->length);
     const int64_t numbers[] = {pass->source,      target,           plan->outputs,
-                               pass->length,      plan->length,     pass->parts,
+                               pass->length,      divisor,          pass->parts,
                                pass->part_length, pass->by_columns, share};
     for (size_t item = 0; item < sizeof numbers / sizeof *numbers; item++) {
         pass_long(invocation, numbers[item]);

@@ -49,54 +49,93 @@ static NDArray *checked_mask(NDArray *mask) {
                : mask;
 }
 
-typedef struct Scores {
-    NDArray *values;
-    NDArray *has_key; /* for each query; ND_ABSENT if all are sure to have one */
-} Scores;
+static bool find_scores_shape(const Composition *self, NDShape *scores) {
+    NDShape query = self->shape;
+    NDShape key = nd_shape(self->inputs[1]);
+    query.ndim -= 2;
+    key.ndim -= 2;
+    if (!shape_broadcast(&query, &key, scores)) {
+        return false;
+    }
+    scores->dims[scores->ndim++] = query.dims[query.ndim];
+    scores->dims[scores->ndim++] = key.dims[key.ndim];
+    return true;
+}
 
-static Scores mask_scores(const Composition *self, NDArray *scores) {
+/* Each member is ND_ABSENT where it would have no effect. */
+typedef struct Masks {
+    NDArray *bias;
+    NDArray *allowed; /* for each score */
+    NDArray *has_key; /* (..., queries, 1) */
+    NDArray *is_seen; /* by any query: (..., keys, 1) */
+} Masks;
+
+static Masks find_masks(const Composition *self, const NDShape *scores) {
     const NDAttentionOptions *options = self->parameters;
-    NDShape shape = nd_shape(scores);
+    Masks masks = {ND_ABSENT, ND_ABSENT, ND_ABSENT, ND_ABSENT};
     NDArray *allowed = ND_ABSENT;
     if (options->causal) {
-        allowed = restrict_to(allowed, causal_mask(&shape, self->ctx));
+        allowed = restrict_to(allowed, causal_mask(scores, self->ctx));
     }
     if (options->mask != ND_ABSENT) {
-        allowed = restrict_to(allowed, like_scores("mask", checked_mask(self->inputs[3]), &shape));
+        allowed = restrict_to(allowed, like_scores("mask", checked_mask(self->inputs[3]), scores));
     }
     if (options->bias != ND_ABSENT) {
-        NDArray *bias = like_scores("bias", self->inputs[self->input_count - 1], &shape);
-        scores = nd_add(scores, bias);
-        allowed = restrict_to(allowed, nd_not_equal(nd_detach(bias), nd_scalar(-INFINITY)));
+        masks.bias = like_scores("bias", self->inputs[self->input_count - 1], scores);
+        allowed = restrict_to(allowed, nd_not_equal(nd_detach(masks.bias), nd_scalar(-INFINITY)));
     }
-    if (allowed == ND_ABSENT) {
-        return (Scores){scores, ND_ABSENT};
+    masks.allowed = allowed;
+    bool has_own_mask = self->input_count > 3;
+    bool has_few_keys = scores->dims[scores->ndim - 1] < scores->dims[scores->ndim - 2];
+    if (has_own_mask || (options->causal && has_few_keys)) {
+        masks.has_key = nd_any(allowed, .axis = -1, .keepdims = true);
     }
-    if (self->input_count == 3 && shape.dims[shape.ndim - 1] >= shape.dims[shape.ndim - 2]) {
-        return (Scores){choose(allowed, scores, nd_scalar(-INFINITY)), ND_ABSENT};
+    if (has_own_mask) {
+        NDArray *is_seen = nd_shape(allowed).ndim > 1 ? nd_any(allowed, .axis = -2) : allowed;
+        masks.is_seen = view_with_new_axis(is_seen, -1);
     }
-    /* A row that was all -inf would give NaN, and put it in every gradient. */
-    NDArray *has_key = nd_any(allowed, .axis = -1, .keepdims = true);
-    NDArray *zero = nd_zeros(ND_SHAPE_0D, .dtype = self->dtype, .ctx = self->ctx);
-    return (Scores){choose(allowed, scores, choose(has_key, nd_scalar(-INFINITY), zero)), has_key};
+    return masks;
+}
+
+static NDArray *mask_scores(const Composition *self, const Masks *masks, NDArray *scores) {
+    scores = masks->bias != ND_ABSENT ? nd_add(scores, masks->bias) : scores;
+    if (masks->allowed == ND_ABSENT) {
+        return scores;
+    }
+    NDArray *hidden = nd_scalar(-INFINITY);
+    if (masks->has_key != ND_ABSENT) {
+        /* A row that was all -inf would give NaN, and put it in every gradient. */
+        NDArray *zero = nd_zeros(ND_SHAPE_0D, .dtype = self->dtype, .ctx = self->ctx);
+        hidden = choose(masks->has_key, hidden, zero);
+    }
+    return choose(masks->allowed, scores, hidden);
+}
+
+/* In a matrix product, a weight of 0 does not hide a NaN or an infinity. */
+static NDArray *only_rows(NDArray *is_used, NDArray *rows) {
+    return is_used != ND_ABSENT ? choose(is_used, rows, nd_scalar(0)) : rows;
 }
 
 static NDArray *attention_compose(const Composition *self) {
     const NDAttentionOptions *options = self->parameters;
-    if (!check_operands(self) || !check_probability("dropout", options->dropout)) {
+    NDShape shape;
+    if (!check_operands(self) || !check_probability("dropout", options->dropout) ||
+        !find_scores_shape(self, &shape)) {
         return NULL;
     }
+    Masks masks = find_masks(self, &shape);
     int64_t features = max_int64(self->shape.dims[self->shape.ndim - 1], 1);
     double scale = !isnan(options->scale) ? options->scale : 1 / sqrt((double)features);
-    NDArray *products = nd_matmul(times(self->data, scale), self->inputs[1], .transpose_b = true);
-    if (products == NULL) {
-        return NULL;
+    NDArray *query = times(self->data, scale);
+    NDArray *key = self->inputs[1];
+    if (nd_is_recording()) { /* hidden scores are replaced, so these two can spoil only gradients */
+        query = only_rows(masks.has_key, query);
+        key = only_rows(masks.is_seen, key);
     }
-    Scores scores = mask_scores(self, products);
-    NDArray *weights = nd_softmax(scores.values);
+    NDArray *scores = mask_scores(self, &masks, nd_matmul(query, key, .transpose_b = true));
+    NDArray *weights = nd_softmax(scores);
     weights = options->dropout > 0 ? nd_dropout(weights, options->dropout) : weights;
-    NDArray *result = nd_matmul(weights, self->inputs[2]);
-    return scores.has_key != ND_ABSENT ? choose(scores.has_key, result, nd_scalar(0)) : result;
+    return only_rows(masks.has_key, nd_matmul(weights, only_rows(masks.is_seen, self->inputs[2])));
 }
 
 OPTIONS_SCHEMA(attention_schema, NDAttentionOptions,

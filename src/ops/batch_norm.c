@@ -1,5 +1,6 @@
 /* Batch norm, and its moving statistics. */
 #include "ndarray/fusion.h"
+#include "ops/chain.h"
 #include "ops/checkpoint.h"
 #include "ops/normalization.h"
 
@@ -76,6 +77,7 @@ static NDArray *moving_statistic(const Composition *self, int input, const char 
 }
 
 static bool centre_channels(const Composition *self, int axis, bool uses_batch, Centred *centred) {
+    double eps = ((const NDBatchNormOptions *)self->parameters)->eps;
     if (!uses_batch) {
         centred->mean = moving_statistic(self, MOVING_MEAN, "moving_mean", axis);
         centred->variance = moving_statistic(self, MOVING_VARIANCE, "moving_var", axis);
@@ -93,8 +95,70 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
             "training needs more than one value for each channel, but the data has shape %s",
             SHAPE_TEXT(&self->shape));
     }
-    *centred = centre(self->data, axis, true);
+    *centred = centre(self->data, axis, true, eps);
     return true;
+}
+
+/* Training multiplies the deviations by scale = gamma / spread. The scale's own gradient grows with
+ * the deviations, and overflows long before those of gamma and the data do. So it is found divided
+ * by the spread, and goes to a relay, whose value is never read. The relay passes it on to gamma
+ * and to the root of the variance. These are the inputs of the product, and of the relay. */
+enum {
+    SCALE,
+    SPREAD,
+    DEVIATIONS,
+    RELAY,
+    ROOT = DEVIATIONS,
+    GAMMA = RELAY
+};
+
+static NDArray *relay_compose(const Composition *self) {
+    return nd_zeros_like(self->inputs[SCALE]);
+}
+
+static NDArray *relay_gradient(const Backward *step) {
+    if (step->input != ROOT) {
+        return step->input == GAMMA ? step->gradient : ND_ABSENT;
+    }
+    NDArray *share = nd_divide(step->inputs[ROOT], step->inputs[SPREAD]);
+    return chain(step->gradient, nd_negative(nd_multiply(share, step->inputs[SCALE])));
+}
+
+static NDArray *product_compose(const Composition *self) {
+    return nd_multiply(self->inputs[DEVIATIONS], self->inputs[SCALE]);
+}
+
+static NDArray *product_gradient(const Backward *step) {
+    if (step->input == DEVIATIONS) {
+        return product_or_zero(step->gradient, step->inputs[SCALE]);
+    }
+    return step->input == RELAY
+               ? chain(step->gradient, nd_divide(step->inputs[DEVIATIONS], step->inputs[SPREAD]))
+               : ND_ABSENT;
+}
+
+static bool product_infer(const Call *call, Signature *result) {
+    result->shape = *array_shape(call->inputs[DEVIATIONS]);
+    return true;
+}
+
+static NDArray *scale_by_batch(const Centred *batch, NDArray *gamma) {
+    static const Operator relay_operator = {
+        {"batch_norm", "", "", "scale spread root gamma", ""},
+        .compose = relay_compose,
+        .gradient = relay_gradient,
+        .saves = {[ROOT] = 1U << SCALE | 1U << SPREAD | 1U << ROOT}};
+    static const Operator product_operator = {
+        {"batch_norm", "", "", "scale spread deviations relay", ""},
+        .infer = product_infer,
+        .compose = product_compose,
+        .gradient = product_gradient,
+        .saves = {[DEVIATIONS] = 1U << SCALE, [RELAY] = 1U << DEVIATIONS | 1U << SPREAD}};
+    NDArray *scale = nd_divide(gamma, batch->spread);
+    NDArray *relay = operator_call(&relay_operator,
+                                   ND_LIST(scale, batch->spread, batch->root, gamma), NULL, NULL);
+    return operator_call(&product_operator, ND_LIST(scale, batch->spread, batch->deviations, relay),
+                         NULL, NULL);
 }
 
 static NDArray *batch_norm_compose(const Composition *self) {
@@ -102,19 +166,24 @@ static NDArray *batch_norm_compose(const Composition *self) {
     const NDBatchNormOptions *options = &given->options;
     bool uses_batch = nd_is_training() && !options->use_global_stats;
     int axis = 0;
-    Centred centred;
+    Centred centred = {0};
     if (!check_has_channels(self) || !axis_resolve(options->axis, self->shape.ndim, &axis) ||
         !check_probability("momentum", options->momentum) ||
+        !check_not_negative("eps", options->eps) ||
         !centre_channels(self, axis, uses_batch, &centred)) {
         return NULL;
     }
     NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
-    NDArray *inverse = inverse_root(centred.variance, options->eps);
-    NDArray *scale = options->fix_gamma ? inverse : nd_multiply(inverse, gamma);
-    NDArray *result = nd_add(nd_multiply(centred.deviations, scale), beta);
+    gamma = options->fix_gamma ? nd_scalar(1) : gamma;
+    NDArray *scaled =
+        uses_batch
+            ? scale_by_batch(&centred, gamma)
+            : nd_multiply(centred.deviations,
+                          nd_multiply(nd_rsqrt(plus(centred.variance, options->eps)), gamma));
+    NDArray *result = nd_add(scaled, beta);
     if (given->gives_statistics) {
-        NDArray *spread = uses_batch ? inverse : centred.variance;
+        NDArray *spread = uses_batch ? nd_reciprocal(centred.spread) : centred.variance;
         result = with_statistics(self, result, nd_reshape(centred.mean, ND_SHAPE(-1)),
                                  nd_reshape(spread, ND_SHAPE(-1)));
     }

@@ -69,11 +69,6 @@ static NDArray *slope_by_exponent(NDArray *a, NDArray *y) {
     return product_or_zero(y, nd_log(nd_add(a, nd_equal(a, nd_scalar(0)))));
 }
 
-/* Where the length is 0 so is the side, and dividing by 1 gives the gradient 0. */
-static NDArray *share_of_length(NDArray *side, NDArray *length) {
-    return nd_divide(side, choose(length, length, nd_scalar(1)));
-}
-
 /* As in MXNet, a tie goes to the first input, unless that is only a number. */
 static NDArray *if_chosen(const Backward *step, NDArray *with_ties, NDArray *without_ties) {
     bool first_is_number = step->edges[0].node == NULL && input_shape(step, 0)->ndim == 0;

@@ -36,3 +36,8 @@ CHAIN_OPERATOR(chain_over, "divide", OP_CHAIN_OVER, .gradient = quotient_gradien
 CHAIN_OPERATOR(product_or_zero, "multiply", OP_ZERO_WINS, .gradient = product_gradient,
                .saves = {SAVES_SECOND, SAVES_FIRST})
 CHAIN_OPERATOR(gap_from, "subtract", OP_GAP, .gradient = gap_gradient)
+
+NDArray *share_of_length(NDArray *side, NDArray *length) {
+    NDArray *share = nd_divide(side, choose(length, length, nd_scalar(1)));
+    return choose(nd_isinf(side), nd_sign(side), share);
+}

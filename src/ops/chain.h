@@ -17,4 +17,8 @@ NDArray *product_or_zero(NDArray *a, NDArray *b);
 /* a - b, which is 0 where the two are the same infinity. No gradient flows to b. */
 NDArray *gap_from(NDArray *a, NDArray *b);
 
+/* The slope of a Euclidean length by one of its sides: side / length. It is 0 where the length is,
+ * and an infinite side gets its limit, which is its sign. */
+NDArray *share_of_length(NDArray *side, NDArray *length);
+
 #endif

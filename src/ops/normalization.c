@@ -4,20 +4,22 @@
 #include "ndarray/launch.h"
 #include "ndarray/recipe.h"
 #include "ops/chain.h"
+#include "ops/reduce.h"
 #include <inttypes.h>
 #include <math.h>
 
 /* Two passes, since the mean of squares less the squared mean cancels. */
-Centred centre(NDArray *data, int axis, bool exclude) {
-    Centred result = {.mean = nd_mean(data, .axis = axis, .exclude = exclude, .keepdims = true)};
+Centred centre(NDArray *data, int axis, bool exclude, double eps) {
+    NDReduceOptions along = {ND_DEFAULTS(NDReduceOptions)};
+    along.axis = axis;
+    along.exclude = exclude;
+    along.keepdims = true;
+    Centred result = {.mean = (nd_mean)(data, &along)};
     result.deviations = nd_subtract(data, result.mean);
-    result.variance =
-        nd_mean(nd_square(result.deviations), .axis = axis, .exclude = exclude, .keepdims = true);
+    result.root = root_mean_square(result.deviations, &along, 0);
+    result.variance = nd_square(result.root);
+    result.spread = nd_hypot(result.root, nd_scalar(sqrt(eps)));
     return result;
-}
-
-NDArray *inverse_root(NDArray *squares, double eps) {
-    return check_not_negative("eps", eps) ? nd_rsqrt(plus(squares, eps)) : NULL;
 }
 
 bool check_has_channels(const Composition *self) {
@@ -71,11 +73,12 @@ static NDArray *normalise_gradient(const Backward *step) {
                      normalise(step->inputs[0], nd_scalar(1), nd_scalar(0), settings));
     }
     int axis = settings->axis;
-    Centred centred = centre(step->inputs[0], axis, false);
-    NDArray *inverse = inverse_root(centred.variance, settings->eps);
+    Centred centred = centre(step->inputs[0], axis, false, settings->eps);
+    NDArray *inverse = nd_reciprocal(centred.spread);
+    NDArray *standard = nd_multiply(centred.deviations, inverse);
     NDArray *pull = chain(step->gradient, step->inputs[1]);
-    NDArray *along = nd_mean(chain(pull, centred.deviations), .axis = axis, .keepdims = true);
-    NDArray *stretch = chain(chain(along, nd_square(inverse)), centred.deviations);
+    NDArray *along = nd_mean(chain(pull, standard), .axis = axis, .keepdims = true);
+    NDArray *stretch = chain(along, standard);
     NDArray *level = nd_subtract(pull, nd_mean(pull, .axis = axis, .keepdims = true));
     return chain(nd_subtract(level, stretch), inverse);
 }
@@ -108,8 +111,8 @@ static NDArray *layer_norm_compose(const Composition *self) {
     if (!given->gives_statistics) {
         return result;
     }
-    Centred centred = centre(self->data, axis, false);
-    return with_statistics(self, result, centred.mean, nd_sqrt(plus(centred.variance, eps)));
+    Centred centred = centre(self->data, axis, false, eps);
+    return with_statistics(self, result, centred.mean, centred.spread);
 }
 
 PARAMETERS_SCHEMA(layer_norm_schema, NDLayerNormOptions, LayerNorm,

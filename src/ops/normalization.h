@@ -13,12 +13,13 @@ typedef struct Centred {
     NDArray *deviations;
     NDArray *mean;
     NDArray *variance;
+    NDArray *root;   /* of the variance; it is finite even where that overflows */
+    NDArray *spread; /* sqrt(variance + eps) */
 } Centred;
 
 /* Along the axis, or with `exclude` along all the others. */
-Centred centre(NDArray *data, int axis, bool exclude);
+Centred centre(NDArray *data, int axis, bool exclude, double eps);
 
-NDArray *inverse_root(NDArray *squares, double eps);
 bool check_has_channels(const Composition *self);
 
 /* MXNet's output_mean_var asks for two more results. */

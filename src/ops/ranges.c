@@ -2,6 +2,7 @@
 #include "ndarray/fusion.h"
 #include "ops/checkpoint.h"
 #include "ops/compose.h"
+#include <float.h>
 #include <math.h>
 
 /* A program of the element's row-major number, as int64. */
@@ -31,6 +32,15 @@ static Register stepped(Pattern *pattern, Register steps, Number start, Number s
                               program_constant(program, scalar_from_number(dtype, step), dtype));
     return APPLY(program, OP_ADD, distance,
                  program_constant(program, scalar_from_number(dtype, start), dtype));
+}
+
+/* 2 where the span overflows the dtype, so that values must be found at half their size; else 1. */
+static int unit_for(Number span, NDDType dtype) {
+    return fabsl(span) > (dtype == ND_FLOAT64 ? DBL_MAX : FLT_MAX) ? 2 : 1;
+}
+
+static Register from_unit(Pattern *pattern, Register value, int unit) {
+    return unit == 2 ? APPLY(pattern->program, OP_ADD, value, value) : value;
 }
 
 static bool pattern_end(Pattern *pattern, Array *target, Register value) {
@@ -64,7 +74,8 @@ static Arange complete_range(const Call *call) {
 /* Floats are counted in doubles, so that a step such as 0.1 gives as many values as in NumPy. */
 static Number count_steps(const Arange *range, NDDType dtype) {
     Number span = range->stop - range->start;
-    Number steps = dtype_is_float(dtype) ? (double)span / (double)range->step : span / range->step;
+    bool in_doubles = dtype_is_float(dtype) && isfinite((double)span);
+    Number steps = in_doubles ? (double)span / (double)range->step : span / range->step;
     return fmaxl(ceill(steps), 0);
 }
 
@@ -103,8 +114,9 @@ static bool arange_write(const Call *call, Array *target) {
     if (range->options.repeat > 1) {
         steps = with_integer(&pattern, OP_DIVIDE, steps, range->options.repeat);
     }
-    return pattern_end(&pattern, target,
-                       stepped(&pattern, steps, range->start, range->step, dtype));
+    int unit = dtype_is_float(dtype) ? unit_for(range->stop - range->start, dtype) : 1;
+    Register value = stepped(&pattern, steps, range->start / unit, range->step / unit, dtype);
+    return pattern_end(&pattern, target, from_unit(&pattern, value, unit));
 }
 
 SCHEMA(arange_schema, NDArangeOptions, Arange,
@@ -136,7 +148,7 @@ typedef struct Linspace {
 static bool linspace_infer(const Call *call, Signature *result) {
     const Linspace *line = call->parameters;
     result->shape = ND_SHAPE(line->count);
-    if (!isfinite((double)(line->stop - line->start))) {
+    if (!isfinite((double)line->start) || !isfinite((double)line->stop)) {
         return FAIL(ND_ERROR_ARGUMENT, "cannot space values from %Lg to %Lg", line->start,
                     line->stop);
     }
@@ -172,22 +184,25 @@ static bool linspace_write(const Call *call, Array *target) {
         line->start == truncl(line->start) && line->stop == truncl(line->stop)) {
         return write_whole_line(line, intervals, target);
     }
-    double step = (double)(line->stop - line->start) / (double)intervals;
     NDDType dtype = dtype_widened(array_dtype(target));
     if (!dtype_is_float(dtype)) {
         dtype = array_device(target)->has_float64 ? ND_FLOAT64 : ND_FLOAT32;
     }
+    int unit = unit_for(line->stop - line->start, dtype);
+    Number start = line->start / unit;
+    Number stop = line->stop / unit;
+    double step = (double)(stop - start) / (double)intervals;
     Pattern pattern;
     pattern_begin(&pattern, target);
-    Register rising = stepped(&pattern, pattern.position, line->start, step, dtype);
+    Register rising = stepped(&pattern, pattern.position, start, step, dtype);
     Register falling =
-        stepped(&pattern, with_integer(&pattern, OP_SUBTRACT, pattern.position, intervals),
-                line->stop, step, dtype);
+        stepped(&pattern, with_integer(&pattern, OP_SUBTRACT, pattern.position, intervals), stop,
+                step, dtype);
     Register is_late =
         program_convert(pattern.program,
                         with_integer(&pattern, OP_GREATER, pattern.position, intervals / 2), dtype);
-    return pattern_end(&pattern, target,
-                       APPLY(pattern.program, OP_WHERE, is_late, falling, rising));
+    Register value = APPLY(pattern.program, OP_WHERE, is_late, falling, rising);
+    return pattern_end(&pattern, target, from_unit(&pattern, value, unit));
 }
 
 PARAMETERS_SCHEMA(linspace_schema, NDLinspaceOptions, Linspace,

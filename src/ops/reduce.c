@@ -15,9 +15,16 @@ typedef enum Reduction {
     MAX,
     MIN,
     NORM,
+    MEAN_SQUARE,
+    ROOT_MEAN_SQUARE,
     ARGMAX,
     ARGMIN
 } Reduction;
+
+typedef struct MeanSquare {
+    NDReduceOptions options;
+    int ddof;
+} MeanSquare;
 
 /* What the three options structs have in common. */
 typedef struct Choice {
@@ -120,6 +127,9 @@ static bool reduce_infer(const Call *call, Signature *result) {
         int order = ((const NDNormOptions *)call->parameters)->ord;
         return order == 1 || order == 2 || FAIL(ND_ERROR_ARGUMENT, "ord is %d, not 1 or 2", order);
     }
+    if (reduction == MEAN_SQUARE || reduction == ROOT_MEAN_SQUARE) {
+        return true;
+    }
     if (axes.length == 0 && reduction != SUM && reduction != MEAN && reduction != PRODUCT) {
         return FAIL(ND_ERROR_SHAPE, "shape %s has no elements along the reduced axes",
                     SHAPE_TEXT(shape));
@@ -152,14 +162,23 @@ static Array *read_terms(const ReduceKernel *kernel, Array *input, const Array *
 
 static bool reduce_write(const Call *call, Array *target) {
     static const ReduceKernel kernels[] = {
-        [SUM] = {FOLD_SUM, REDUCE_VALUE, 0},         [MEAN] = {FOLD_SUM, REDUCE_MEAN, 0},
-        [MAX] = {FOLD_MAX, REDUCE_VALUE, 0},         [MIN] = {FOLD_MIN, REDUCE_VALUE, 0},
-        [NORM] = {FOLD_SUM_SQUARES, REDUCE_ROOT, 0}, [ARGMAX] = {FOLD_MAX, REDUCE_POSITION, 0},
-        [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},   [PRODUCT] = {FOLD_PRODUCT, REDUCE_VALUE, 0},
+        [SUM] = {FOLD_SUM, REDUCE_VALUE, 0},
+        [MEAN] = {FOLD_SUM, REDUCE_MEAN, 0},
+        [MAX] = {FOLD_MAX, REDUCE_VALUE, 0},
+        [MIN] = {FOLD_MIN, REDUCE_VALUE, 0},
+        [NORM] = {FOLD_SUM_SQUARES, REDUCE_ROOT, 0},
+        [ARGMAX] = {FOLD_MAX, REDUCE_POSITION, 0},
+        [ARGMIN] = {FOLD_MIN, REDUCE_POSITION, 0},
+        [PRODUCT] = {FOLD_PRODUCT, REDUCE_VALUE, 0},
+        [MEAN_SQUARE] = {FOLD_SUM_SQUARES, REDUCE_MEAN, 0},
+        [ROOT_MEAN_SQUARE] = {FOLD_SUM_SQUARES, REDUCE_ROOT_MEAN, 0},
     };
     ReduceKernel kernel = kernels[call->op->variant];
     if (call->op->variant == NORM && ((const NDNormOptions *)call->parameters)->ord == 1) {
         kernel = (ReduceKernel){FOLD_SUM_ABS, REDUCE_VALUE, 0};
+    }
+    if (call->op->variant == MEAN_SQUARE || call->op->variant == ROOT_MEAN_SQUARE) {
+        kernel.ddof = ((const MeanSquare *)call->parameters)->ddof;
     }
     Axes axes;
     find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
@@ -250,9 +269,18 @@ static NDArray *norm_gradient(const Backward *step) {
     if (((const NDNormOptions *)step->parameters)->ord == 1) {
         return chain(gradient, nd_sign(step->inputs[0]));
     }
-    /* Where the norm is 0 so is every element, and dividing by 1 gives the gradient 0. */
-    NDArray *norm = nd_where(step->output, step->output, nd_scalar(1));
-    return chain(gradient, nd_divide(step->inputs[0], lined_up(step, norm)));
+    return chain(gradient, share_of_length(step->inputs[0], lined_up(step, step->output)));
+}
+
+/* Where the root is 0 so is every element, and the gradient is 0 too. */
+static NDArray *mean_square_gradient(const Backward *step) {
+    ReduceKernel kernel = {.ddof = ((const MeanSquare *)step->parameters)->ddof};
+    double divisor = (double)reduce_divisor(&kernel, axes_of(step).length);
+    bool is_root = step->op->variant == ROOT_MEAN_SQUARE;
+    NDArray *data = step->inputs[0];
+    NDArray *share = nd_divide(step->gradient, nd_scalar(is_root ? divisor : divisor / 2));
+    return chain(lined_up(step, share),
+                 is_root ? chain_over(data, lined_up(step, step->output)) : data);
 }
 
 NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
@@ -316,29 +344,10 @@ static const Operator plain_norm_operator = {
     .gradient = norm_gradient,    .saves = {SAVES_FIRST | SAVES_OUTPUT},
 };
 
-/* Kernels square float32 in a wider range, but float64 has none. So where the greatest element is
- * too large or too small to square, all are divided by it first. */
-static NDArray *scaled_norm(NDArray *data, const NDNormOptions *given) {
-    NDNormOptions options = *given;
-    options.out = ND_ABSENT;
-    NDArray *greatest = nd_max(nd_abs(nd_detach(data)), .axis = options.axis, .axes = options.axes,
-                               .keepdims = true);
-    NDArray *exponent = nd_abs(nd_log2(greatest));
-    NDArray *is_extreme =
-        nd_logical_and(nd_greater(exponent, nd_scalar(400)), nd_isfinite(exponent));
-    NDArray *scale = choose(is_extreme, greatest, nd_scalar(1));
-    NDArray *norm =
-        operator_call(&plain_norm_operator, ND_LIST(nd_divide(data, scale)), &options, NULL);
-    return nd_multiply(norm, nd_reshape_like(scale, norm));
-}
-
 static NDArray *norm_compose(const Composition *self) {
     const NDNormOptions *options = self->parameters;
     NDDType dtype = options->out_dtype != ND_DTYPE_DEFAULT ? options->out_dtype : self->dtype;
-    NDArray *data = as_dtype(self->data, dtype);
-    return dtype == ND_FLOAT64 && options->ord == 2 && nd_size(data) > 0
-               ? scaled_norm(data, options)
-               : operator_call(&plain_norm_operator, ND_LIST(data), options, NULL);
+    return operator_call(&plain_norm_operator, ND_LIST(as_dtype(self->data, dtype)), options, NULL);
 }
 
 COMPOSED_OPERATOR(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema);
@@ -346,6 +355,20 @@ COMPOSED_OPERATOR(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema
 NDArray *(nd_norm)(NDArray *data, const NDNormOptions *options) {
     return operator_call(&norm_operator, ND_LIST(data), options, NULL);
 }
+
+PARAMETERS_SCHEMA(mean_square_schema, NDReduceOptions, MeanSquare, NO_KEYWORDS);
+
+#define MEAN_OF_SQUARES(name, reduction, saved)                                                    \
+    NDArray *name(NDArray *data, const NDReduceOptions *options, int ddof) {                       \
+        static const Operator op = {                                                               \
+            {#name, "", "", "data", ""},      &mean_square_schema,   .accepts = ACCEPTS_FLOATS,    \
+            .variant = (reduction),           .infer = reduce_infer, .write = reduce_write,        \
+            .gradient = mean_square_gradient, .saves = {saved}};                                   \
+        return operator_call(&op, ND_LIST(data), options, &(MeanSquare){.ddof = ddof});            \
+    }
+
+MEAN_OF_SQUARES(mean_square, MEAN_SQUARE, SAVES_FIRST)
+MEAN_OF_SQUARES(root_mean_square, ROOT_MEAN_SQUARE, SAVES_FIRST | SAVES_OUTPUT)
 
 const Operator *const reduce_operators[] = {
     &sum_operator,  &mean_operator,   &prod_operator,   &max_operator, &min_operator,

@@ -20,4 +20,9 @@
  * option or `out` chooses another. */
 NDDType total_dtype(const Call *call, NDDType option, NDDType for_integers);
 
+/* The sum of the squares of floats, over their count less `ddof`, and the root of that. Only the
+ * result itself can overflow or underflow. */
+NDArray *mean_square(NDArray *data, const NDReduceOptions *options, int ddof);
+NDArray *root_mean_square(NDArray *data, const NDReduceOptions *options, int ddof);
+
 #endif

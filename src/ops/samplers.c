@@ -85,7 +85,14 @@ static double greatest_below(double high, NDDType dtype) {
 static Register sample_uniform(const Sampler *sampler) {
     double low = sampler->sampling->first;
     double high = sampler->sampling->second;
-    Register sample = shifted(sampler, scaled(sampler, unit_draw(sampler), high - low), low);
+    Register unit = unit_draw(sampler);
+    /* Half of the range fits where the whole does not. */
+    bool is_too_wide = high - low > (sampler->dtype == ND_FLOAT64 ? DBL_MAX : FLT_MAX);
+    Register sample =
+        is_too_wide
+            ? scaled(sampler, shifted(sampler, scaled(sampler, unit, high / 2 - low / 2), low / 2),
+                     2)
+            : shifted(sampler, scaled(sampler, unit, high - low), low);
     return APPLY(sampler->program, OP_MINIMUM, sample,
                  number(sampler, fmax(greatest_below(high, sampler->stored), low)));
 }
@@ -182,7 +189,7 @@ static bool check_distribution(Distribution distribution, const Sampling *sampli
     double second = sampling->second;
     switch (distribution) {
     case UNIFORM:
-        return (isfinite(second - first) && first <= second) ||
+        return (isfinite(first) && isfinite(second) && first <= second) ||
                FAIL(ND_ERROR_ARGUMENT, "cannot sample from %g up to %g", first, second);
     case NORMAL:
         return (isfinite(first) || FAIL(ND_ERROR_ARGUMENT, "loc is %g", first)) &&

@@ -81,26 +81,28 @@ static NDArray *deviations(NDArray *data, int axis, NDAxes axes) {
     return nd_subtract(data, nd_mean(data, .axis = axis, .axes = axes, .keepdims = true));
 }
 
-static double degrees_of_freedom(const Composition *self, NDArray *result) {
-    int64_t count = shape_size(&self->shape) / max_int64(nd_size(result), 1);
-    return fmax((double)count - ((const NDVarOptions *)self->parameters)->ddof, 0);
+static NDReduceOptions reduction_along(int axis, NDAxes axes, bool keepdims) {
+    NDReduceOptions options = {ND_DEFAULTS(NDReduceOptions)};
+    options.axis = axis;
+    options.axes = axes;
+    options.keepdims = keepdims;
+    return options;
 }
 
 static NDArray *var_compose(const Composition *self) {
     const NDVarOptions *options = self->parameters;
-    NDArray *squares = nd_square(deviations(self->data, options->axis, options->axes));
-    NDArray *total = nd_sum(squares, .axis = options->axis, .axes = options->axes,
-                            .keepdims = options->keepdims);
-    return nd_divide(total, nd_scalar(degrees_of_freedom(self, total)));
+    NDReduceOptions along = reduction_along(options->axis, options->axes, options->keepdims);
+    return mean_square(deviations(self->data, options->axis, options->axes), &along, options->ddof);
 }
 
-/* Through the norm, whose gradient at 0 is 0. */
 static NDArray *std_compose(const Composition *self) {
     const NDVarOptions *options = self->parameters;
-    NDArray *centred = deviations(self->data, options->axis, options->axes);
-    NDArray *length = nd_norm(centred, .axis = options->axis, .axes = options->axes,
-                              .keepdims = options->keepdims);
-    return nd_divide(length, nd_scalar(sqrt(degrees_of_freedom(self, length))));
+    NDReduceOptions along = reduction_along(options->axis, options->axes, options->keepdims);
+    NDArray *mean =
+        nd_mean(self->data, .axis = options->axis, .axes = options->axes, .keepdims = true);
+    /* A whole deviation can overflow where the result does not. */
+    NDArray *halves = nd_subtract(times(self->data, 0.5), times(mean, 0.5));
+    return times(root_mean_square(halves, &along, options->ddof), 2);
 }
 
 OPTIONS_SCHEMA(var_schema, NDVarOptions, AXES_KEYWORD(NDVarOptions), KEEPDIMS_KEYWORD(NDVarOptions),
@@ -123,8 +125,8 @@ static NDArray *moments_compose(const Composition *self) {
     const NDMomentsOptions *options = self->parameters;
     NDArray *mean =
         nd_mean(self->data, .axis = options->axis, .axes = options->axes, .keepdims = true);
-    NDArray *variance = nd_mean(nd_square(nd_subtract(self->data, mean)), .axis = options->axis,
-                                .axes = options->axes, .keepdims = options->keepdims);
+    NDReduceOptions along = reduction_along(options->axis, options->axes, options->keepdims);
+    NDArray *variance = mean_square(nd_subtract(self->data, mean), &along, 0);
     return compose_yield(self, nd_reshape_like(mean, variance)) ? variance : NULL;
 }
 

@@ -91,3 +91,31 @@ TEST(activations_have_their_limits_at_infinities, EACH_DEVICE) {
     CHECK_VALUES(nd_softsign(x), -1, 1);
     CHECK_VALUES(nd_dropout(x, 1), 0, 0);
 }
+
+TEST(a_length_has_its_limiting_slope_at_an_infinity, EACH_DEVICE) {
+    NDArray *x = LEAF(-INFINITY, 3, 0);
+    NDArray *y = LEAF(2, INFINITY, 0);
+    ND_RECORD;
+    CHECK_VALUES(nd_gradient(nd_norm(x), x), -1, 0, 0);
+    CHECK_VALUES(nd_gradient(nd_hypot(x, y), x), -1, 0, 0);
+    CHECK_VALUES(nd_gradient(nd_hypot(x, y), y), 0, 1, 0);
+}
+
+/* The last key is hidden from every query, and the last query sees no key. */
+TEST(attention_ignores_whatever_is_masked_out, EACH_DEVICE) {
+    NDArray *query = matrix(3, ND_VALUES(0, 0, NAN));
+    NDArray *key = matrix(3, ND_VALUES(1, 2, INFINITY));
+    NDArray *value = matrix(3, ND_VALUES(2, 6, NAN));
+    NDArray *mask = nd_array(ND_VALUES(1, 0, 0, 1, 1, 0, 0, 0, 0), ND_SHAPE(3, 3));
+    CHECK_VALUES(nd_attention(query, key, value, .mask = mask), 2, 4, 0);
+    CHECK_CLOSE(nd_attention(query, key, value, .mask = VECTOR(1, 1, 0)), 4, 4, NAN);
+    ND_RECORD;
+    NDArray *const results[] = {nd_attention(query, key, value, .mask = mask),
+                                nd_attention(query, key, value, .bias = nd_log(mask))};
+    for (int item = 0; item < 2; item++) {
+        CHECK_VALUES(results[item], 2, 4, 0);
+        CHECK_CLOSE(nd_gradient(results[item], query, .retain_graph = true), 0, 1, 0);
+        CHECK_CLOSE(nd_gradient(results[item], key, .retain_graph = true), 0, 0, 0);
+        CHECK_CLOSE(nd_gradient(results[item], value), 1.5, 0.5, 0);
+    }
+}
