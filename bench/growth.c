@@ -90,6 +90,14 @@ static void factorise(const Problem *problem) {
     nd_wait(nd_grad(problem->a));
 }
 
+static void prepare_dict(Problem *problem) {
+    problem->model = nd_dict();
+    for (int item = 0; item < problem->size; item++) {
+        ND_SCOPE;
+        nd_dict_set(problem->model, ND_NAME("p%d", item), uniform(ND_SHAPE(4)));
+    }
+}
+
 static void prepare_model(Problem *problem) {
     problem->model = nd_dict();
     for (int item = 0; item < problem->size; item++) {
@@ -172,7 +180,8 @@ static const Workload workloads[] = {
     {"matmul", prepare_matmul, differentiate_matmul},
     {"lookups", prepare_table, look_up},
     {"cholesky", prepare_cholesky, factorise},
-    {"copy", prepare_model, copy_model},
+    {"dict", prepare_dict, copy_model},
+    {"model", prepare_model, copy_model},
     {"adam", prepare_model, step_adam},
     {"load", prepare_file, load_by_name},
     {"batches", prepare_layer, vary_the_batch},

@@ -39,6 +39,11 @@ def lookups(size: int) -> Work:
     )
 
 
+def copy_dict(size: int) -> Work:
+    arrays = {f"p{item}": torch.rand(4) for item in range(size)}
+    return lambda: {name: value.clone() for name, value in arrays.items()}
+
+
 def copy_model(size: int) -> Work:
     model = {f"p{item}": torch.rand(4, requires_grad=True) for item in range(size)}
     return lambda: {name: value.detach().clone().requires_grad_() for name, value in model.items()}
@@ -82,7 +87,8 @@ CASES: list[tuple[str, list[int], Callable[[int], Work] | None]] = [
     ("batches", [8192], batches),
     ("square", [4_000_000], square),
     ("topk", [50_000], topk),
-    ("copy", [10_000, 100_000], copy_model),
+    ("dict", [10_000, 100_000], copy_dict),
+    ("model", [10_000, 100_000], copy_model),
     ("adam", [10_000, 100_000], adam),
     ("load", [10_000, 100_000], None),
     ("cholesky", [250, 500, 1000], None),
