@@ -199,10 +199,12 @@ static cl_int count_event(cl_int status, const cl_event *event) {
     return status;
 }
 
-static void note_local_bytes(cl_kernel kernel) {
+static void note_local_bytes(cl_command_queue queue, cl_kernel kernel) {
+    cl_device_id device = NULL;
+    REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
     cl_ulong bytes = 0;
     REAL(clGetKernelWorkGroupInfo)
-    (kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    (kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes, NULL);
     mock.most_local_bytes = bytes > mock.most_local_bytes ? bytes : mock.most_local_bytes;
 }
 
@@ -215,7 +217,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (exceeds_memory(true, 0)) {
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
-    note_local_bytes(kernel);
+    note_local_bytes(queue, kernel);
     return count_event(REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global,
                                                     local, count, awaited, event),
                        event);
