@@ -97,7 +97,7 @@ static inline Partial combine(Partial left, Partial right) {
 static inline Partial extend(Partial total, Total value, long position) {
 #if defined(FOLD_SUM_SQUARES)
     Total square = value * value;
-    value = (square < SMALLEST_NORMAL) & (value != 0) ? SMALLEST_NORMAL : square;
+    value = ((square < SMALLEST_NORMAL) & (value != 0)) ? SMALLEST_NORMAL : square;
 #elif defined(FOLD_SUM_ABS)
     value = fabs(value);
 #endif
