@@ -1,4 +1,4 @@
-# Checks beyond `make test`. `make check` runs them all, as CI does.
+# Checks beyond `make test`. CI runs `make check`, and `make check-full` adds the slowest.
 
 # The acceptance programs (api/) and the files that MXNet wrote (params/) are kept outside.
 REFERENCE ?= ../shared
@@ -15,10 +15,10 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_
 STAGE := $(abspath $(BUILD))/stage
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-CHECKS := test-thread test-demo coverage test-drivers test-fuzz oracle test-pretrained test-parallel test-api test-printing \
-          test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
+CHECKS := test-thread test-demo coverage test-oclgrind test-rusticl test-pocl test-fuzz oracle test-pretrained test-parallel \
+          test-api test-printing test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
 
-.PHONY: test-address test-faults test-long check check-deps drivers fetch format interface reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
+.PHONY: test-address test-drivers test-faults test-long check check-full check-deps drivers fetch format interface reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
 
 # Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
 # compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
@@ -31,8 +31,12 @@ $(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECI
 check: export OMP_WAIT_POLICY = passive
 check: export OPENBLAS_NUM_THREADS = 1
 check: export NDARRAY_TEST_JOBS = 1
-check: all fetch ## run every check that `make test` leaves out
+check: all fetch ## run the checks that CI adds to `make test`
 	$(MAKE) $(CHECKS)
+
+check-full: check ## those, and then the slow drivers, the exhaustive sweeps and the long runs
+	$(MAKE) test-intel test-pocl-64
+	$(MAKE) -j1 test-faults test-long
 
 fetch: drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download all that those checks use
 
