@@ -56,6 +56,10 @@
         ND_DETAIL_WITH_KEYWORDS(function, Type, (), __VA_ARGS__)                                   \
     })
 
+/* A program's own macro, such as an assertion, may quote a few calls after they are expanded. That
+ * passes the 4095 characters that ISO C promises, though gcc and clang have no such limit. */
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+
 #if !defined(__clang__) && __GNUC__ < 12
 /* These misplace a pragma that is in a macro's argument, so the whole file must do without. */
 #pragma GCC diagnostic ignored "-Woverride-init"
