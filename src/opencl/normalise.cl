@@ -83,7 +83,8 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     Row shift_row = find_row(&shift_layout, share);
     Row target = find_row(&to, share);
     EACH_PACK(number, share.written_end) {
-        Pack standard = (load_pack(input, row, number, share.end, 0) * factor - mean * factor) * inverse;
+        Pack standard =
+            (load_pack(input, row, number, share.end, 0) * factor - mean * factor) * inverse;
         Pack scale = load_pack(scales, scale_row, number, share.end, 0);
         Pack shift = load_pack(shifts, shift_row, number, share.end, 0);
         store_pack(output, target, number, share.end, standard * scale + shift);
