@@ -6,9 +6,13 @@
 
 static _Thread_local char this_thread;
 
-void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
+void leaf_note_new_gradient(TapeNode *leaf) {
     bool keeps_flawed_sum = leaf->request == ND_GRAD_ADD && leaf_awaits_step(leaf);
     leaf->missed_backward = leaf->missed_backward && keeps_flawed_sum;
+}
+
+void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
+    leaf_note_new_gradient(leaf);
     leaf->replay = replay->number;
     leaf->delivering_thread = &this_thread;
 }

@@ -7,7 +7,11 @@
 
 #include "autograd/replay.h"
 
-/* Call just before the leaf receives a gradient from the replay. */
+/* Call just before the leaf receives a gradient. That lifts the mark, unless it is added to a sum
+ * that lacks a term. */
+void leaf_note_new_gradient(TapeNode *leaf);
+
+/* The same, for a gradient from the replay. */
 void leaf_note_delivery(TapeNode *leaf, const Replay *replay);
 
 /* Marks the leaves that the replay found, and all others behind the heads. A head that has no

@@ -2,6 +2,7 @@
  * about the order in which backward finishes them, and is the same on every rank. */
 #include "train/replicas.h"
 
+#include "autograd/failure.h"
 #include "autograd/replay.h"
 #include "base/call.h"
 #include "ndarray/devices.h"
@@ -82,8 +83,7 @@ static bool consume_copies(const Replicas *replicas, const Member *member) {
 
 static bool hand_over(const Member *member, Array *total) {
     TapeNode *leaf = member->leaf;
-    bool keeps_flawed_sum = leaf->request == ND_GRAD_ADD && leaf_awaits_step(leaf);
-    leaf->missed_backward = leaf->missed_backward && keeps_flawed_sum;
+    leaf_note_new_gradient(leaf);
     OWNED Array *moved = leaf->request == ND_GRAD_ADD ? array_on_device(total, leaf->device) : NULL;
     return (moved != NULL || leaf->request != ND_GRAD_ADD) &&
            leaf_receive_gradient(leaf, moved != NULL ? moved : total);
