@@ -99,7 +99,7 @@ static void mark_wanted(Replay *replay) {
 }
 
 static void expect_terms(const Replay *replay, TapeNode *node, int terms) {
-    bool is_narrow = node != NULL && (node->dtype == ND_FLOAT16 || node->dtype == ND_BFLOAT16);
+    bool is_narrow = node != NULL && dtype_is_narrow_float(node->dtype);
     Accumulator *sum = is_narrow ? sum_of(replay, node) : NULL;
     if (sum != NULL) {
         accumulator_expect(sum, terms);

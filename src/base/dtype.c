@@ -71,6 +71,10 @@ NDDType dtype_widened(NDDType dtype) {
     return facts[dtype].widened;
 }
 
+bool dtype_is_narrow_float(NDDType dtype) {
+    return dtype_is_float(dtype) && dtype_widened(dtype) != dtype;
+}
+
 int64_t dtype_exact_limit(NDDType dtype) {
     return facts[dtype].exact_limit;
 }

@@ -39,6 +39,7 @@ size_t compute_size(Compute compute);
 
 /* The dtype that is stored just as this one is computed: float32 for float16, int32 for bool. */
 NDDType dtype_widened(NDDType dtype);
+bool dtype_is_narrow_float(NDDType dtype);
 
 /* Every whole number from 0 up to this one is exact in the dtype. */
 int64_t dtype_exact_limit(NDDType dtype);

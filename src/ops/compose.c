@@ -3,10 +3,6 @@
 
 #include <inttypes.h>
 
-static bool is_narrow_float(NDDType dtype) {
-    return dtype_is_float(dtype) && dtype_widened(dtype) != dtype;
-}
-
 static int model_input(const Call *call) {
     for (int item = 0; item < call->input_count; item++) {
         if (!input_set_has(call->op->index_inputs, item)) {
@@ -19,7 +15,8 @@ static int model_input(const Call *call) {
 /* The dtype that the results must return to, if the inputs were widened. */
 static NDDType narrow_dtype(const Call *call) {
     NDDType dtype = array_dtype(call->inputs[model_input(call)]);
-    return (call->op->traits & WIDENS) != 0 && is_narrow_float(dtype) ? dtype : ND_DTYPE_DEFAULT;
+    return (call->op->traits & WIDENS) != 0 && dtype_is_narrow_float(dtype) ? dtype
+                                                                            : ND_DTYPE_DEFAULT;
 }
 
 static bool shares_memory_with_an_input(const Call *call, const Array *value) {
