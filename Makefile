@@ -35,9 +35,9 @@ UNROLLING := -funroll-loops --param max-unroll-times=4
 # gcc would clear each small struct with a string instruction, which is slow to start.
 CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(filter 256,$(WIDTHS)),-mstringop-strategy=libcall))
 
-SOURCES := $(wildcard src/*/*.c)
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
-KERNEL_TEXTS := $(wildcard src/opencl/*.cl) $(wildcard src/device/*_math.h)
+SOURCES := $(filter-out $(VECTOR_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+KERNEL_TEXTS := $(wildcard src/opencl/*/*.cl) $(wildcard src/device/*_math.h)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))

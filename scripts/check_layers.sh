@@ -8,7 +8,9 @@ device
 cpu opencl
 ndarray
 autograd
-ops world
+dispatch world
+ops
+transforms
 io train'
 
 status=0

@@ -2,7 +2,7 @@
 #include "autograd/accumulator.h"
 
 #include "base/memory.h"
-#include "ndarray/recipe.h"
+#include "ndarray/fusion/recipe.h"
 
 enum {
     FEWEST_ELEMENTS_TO_SETTLE = 1 << 18,

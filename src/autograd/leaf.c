@@ -2,8 +2,8 @@
 #include "autograd/tape.h"
 #include "base/call.h"
 #include "ndarray/array_handle.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 
 bool tape_attach(Array *array, NDGradReq request) {
     NDDType dtype = array_dtype(array);

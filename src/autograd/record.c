@@ -1,7 +1,7 @@
 /* Adding operations and writes to the tape. */
 #include "autograd/replay.h"
 
-#include "ndarray/write.h"
+#include "ndarray/fusion/write.h"
 #include <string.h>
 
 static TapeNode *current_node(const Array *array) {

@@ -2,9 +2,9 @@
 #include "cpu/cpu.h"
 
 #include "base/cgroup.h"
-#include "cpu/kernels.h"
-#include "cpu/loops.h"
-#include "cpu/scratch.h"
+#include "cpu/runtime/kernels.h"
+#include "cpu/runtime/loops.h"
+#include "cpu/runtime/scratch.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

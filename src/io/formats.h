@@ -2,8 +2,8 @@
 #ifndef IO_FORMATS_H
 #define IO_FORMATS_H
 
-#include "io/input.h"
-#include "io/output.h"
+#include "io/streams/input.h"
+#include "io/streams/output.h"
 #include "io/wanted.h"
 #include "ndarray/dict_object.h"
 #include <ndarray/files.h>

@@ -5,8 +5,8 @@
 #include "io/formats.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 #include <string.h>
 
 bool load_add(Load *load, const char *name, Array *array) {

@@ -3,7 +3,7 @@
 #ifndef IO_WANTED_H
 #define IO_WANTED_H
 
-#include "io/rows.h"
+#include "io/tables/rows.h"
 #include <ndarray/files.h>
 
 typedef struct WantedName {

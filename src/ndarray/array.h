@@ -64,7 +64,7 @@ typedef enum Holder {
     HELD_BY_TAPE
 } Holder;
 
-/* Whether a storage holds nothing but 0s and 1s, as far as it is known: see ops/masks.h. */
+/* Whether a storage holds nothing but 0s and 1s, as far as it is known: see dispatch/masks.h. */
 typedef enum Truths {
     TRUTHS_NONE,
     TRUTHS_ZEROS,

@@ -9,7 +9,7 @@
 #include "base/call.h"
 #include "engine/thread.h"
 #include "ndarray/devices.h"
-#include "ndarray/readiness.h"
+#include "ndarray/interop/readiness.h"
 #include <dlfcn.h>
 #include <ndarray/reading.h>
 #include <stdlib.h>

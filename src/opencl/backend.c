@@ -1,9 +1,9 @@
 /* The back-end interface over an OpenCL driver. */
-#include "opencl/kernels.h"
-#include "opencl/memory.h"
-#include "opencl/progress.h"
-#include "opencl/scratch.h"
-#include "opencl/transfer.h"
+#include "opencl/runtime/kernels.h"
+#include "opencl/runtime/memory.h"
+#include "opencl/runtime/progress.h"
+#include "opencl/runtime/scratch.h"
+#include "opencl/runtime/transfer.h"
 
 /* The first kernel that uses the buffer creates it, since only the worker may call the driver. */
 static bool acquire(Buffer *buffer) {

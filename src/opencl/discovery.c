@@ -2,8 +2,8 @@
 #include "opencl/opencl.h"
 
 #include "base/memory.h"
-#include "opencl/host_state.h"
-#include "opencl/progress.h"
+#include "opencl/runtime/host_state.h"
+#include "opencl/runtime/progress.h"
 #include <CL/cl_ext.h>
 #include <stdio.h>
 #include <string.h>

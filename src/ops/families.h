@@ -2,7 +2,7 @@
 #ifndef OPS_FAMILIES_H
 #define OPS_FAMILIES_H
 
-#include "ops/operator.h"
+#include "dispatch/operator.h"
 
 #define NO_INPUTS ((NDList){0, NULL})
 

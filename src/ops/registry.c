@@ -1,8 +1,8 @@
 /* The list of every operator, and calls by name. */
 #include "base/text.h"
+#include "dispatch/keywords.h"
 #include "ndarray/dict_object.h"
 #include "ops/families.h"
-#include "ops/keywords.h"
 #include <string.h>
 
 static const Operator *const *const families[] = {

@@ -1,13 +1,13 @@
 /* Running a user's own OpenCL kernel on arrays. */
 #include "autograd/tape.h"
 #include "base/call.h"
+#include "dispatch/results.h"
 #include "ndarray/array_handle.h"
-#include "ndarray/launch.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
-#include "opencl/user_function.h"
-#include "ops/checkpoint.h"
-#include "ops/results.h"
+#include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
+#include "opencl/user/function.h"
+#include "transforms/recompute.h"
 #include <ndarray/autograd.h>
 #include <ndarray/opencl.h>
 

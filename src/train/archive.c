@@ -2,8 +2,8 @@
 #include "train/archive.h"
 
 #include "base/text.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

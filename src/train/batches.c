@@ -3,9 +3,9 @@
 
 #include "base/call.h"
 #include "device/scalar_math.h"
-#include "ndarray/launch.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 #include "ops/families.h"
 #include "world/world.h"
 

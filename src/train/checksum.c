@@ -1,7 +1,7 @@
 /* Saved files depend on every byte that goes into this, so it never changes. */
 #include "train/checksum.h"
 
-#include "ndarray/transfer.h"
+#include "ndarray/interop/transfer.h"
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>

@@ -1,5 +1,5 @@
 /* Clipping gradients by their joint norm. */
-#include "ops/compose.h"
+#include "dispatch/compose.h"
 #include "train/parameters.h"
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The gradients that await a step: finding and discarding them. */
 #include "base/call.h"
-#include "ndarray/transfer.h"
-#include "ndarray/write.h"
+#include "ndarray/fusion/write.h"
+#include "ndarray/interop/transfer.h"
 #include "train/parameters.h"
 
 TapeNode *leaf_with_gradient(const Array *array) {

@@ -3,8 +3,8 @@
 
 #include "base/call.h"
 #include "ndarray/devices.h"
+#include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
-#include "ndarray/recipe.h"
 #include "ops/families.h"
 #include "train/batches.h"
 #include "world/world.h"

@@ -4,9 +4,9 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/devices.h"
+#include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/interop/transfer.h"
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef TRAIN_OPTIMIZER_H
 #define TRAIN_OPTIMIZER_H
 
-#include "ndarray/master.h"
+#include "ndarray/fusion/master.h"
 #include "train/archive.h"
 #include <ndarray/optimizer.h>
 

@@ -1,8 +1,8 @@
 /* An optimizer's part of a checkpoint. docs/files.md lists the entries. */
 #include "base/call.h"
 #include "base/memory.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 #include "train/optimizer.h"
 #include <math.h>
 #include <string.h>

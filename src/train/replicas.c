@@ -3,10 +3,10 @@
 
 #include "base/call.h"
 #include "base/memory.h"
+#include "dispatch/fingerprint.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
-#include "ops/fingerprint.h"
 #include <ndarray/reading.h>
 #include <ndarray/scope.h>
 #include <ndarray/views.h>

@@ -6,8 +6,8 @@
 #include "autograd/replay.h"
 #include "base/call.h"
 #include "ndarray/devices.h"
-#include "ndarray/recipe.h"
-#include "ndarray/transfer.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
 #include "ops/families.h"
 
 /* The members from `first` up to `end`. Only the parameters among them have elements in it. */

@@ -4,8 +4,8 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/devices.h"
-#include "ndarray/transfer.h"
-#include "opencl/driver.h"
+#include "ndarray/interop/transfer.h"
+#include "opencl/runtime/driver.h"
 #include <string.h>
 #include <zlib.h>
 

@@ -1,6 +1,6 @@
 /* The update rules, with PyTorch's formulas. Each is one pass over a parameter's memory. */
 #include "base/call.h"
-#include "ndarray/screen.h"
+#include "ndarray/fusion/screen.h"
 #include "train/optimizer.h"
 #include <math.h>
 

@@ -4,10 +4,10 @@
  * guards each update: if a gradient is poisoned or not finite, the engine skips the updates. */
 #include "base/call.h"
 #include "base/memory.h"
-#include "ndarray/fusion.h"
-#include "ndarray/screen.h"
-#include "ndarray/transfer.h"
-#include "ops/fingerprint.h"
+#include "dispatch/fingerprint.h"
+#include "ndarray/fusion/fusion.h"
+#include "ndarray/fusion/screen.h"
+#include "ndarray/interop/transfer.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "base/call.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
-#include "ndarray/transfer.h"
+#include "ndarray/interop/transfer.h"
 #include <string.h>
 
 static Array *create_on_host(const NDShape *shape, NDDType dtype) {

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/memory.h"
-#include "cpu/parallel.h"
+#include "cpu/runtime/parallel.h"
 #include <dirent.h>
 #include <fenv.h>
 #include <pthread.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "io/formats.h"
 #include "ndarray/handle.h"
-#include "opencl/disk_cache.h"
+#include "opencl/runtime/disk_cache.h"
 #include <glob.h>
 #include <string.h>
 

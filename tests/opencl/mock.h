@@ -3,7 +3,7 @@
 #ifndef TESTS_OPENCL_MOCK_H
 #define TESTS_OPENCL_MOCK_H
 
-#include "opencl/driver.h"
+#include "opencl/runtime/driver.h"
 
 /* Zero changes nothing. Set these while the device is idle. */
 typedef struct Mock {

@@ -1,6 +1,6 @@
 /* Matrix products through CLBlast. */
-#include "opencl/gemm_parameters.h"
 #include "opencl/mock.h"
+#include "opencl/products/gemm_parameters.h"
 #include "support.h"
 #include <stdio.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* The disk cache of kernels, and the notice of a long compile. */
-#include "opencl/disk_cache.h"
 #include "opencl/mock.h"
-#include "opencl/notice.h"
+#include "opencl/runtime/disk_cache.h"
+#include "opencl/runtime/notice.h"
 #include "support.h"
 #include <fcntl.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* Sets of parameters that CLBlast picks for some cards, and with which it gives wrong products. */
-#include "opencl/clblast.h"
-#include "opencl/gemm_parameters.h"
 #include "opencl/mock.h"
+#include "opencl/products/clblast.h"
+#include "opencl/products/gemm_parameters.h"
 #include "support.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef NDINFO_CANDIDATES_H
 #define NDINFO_CANDIDATES_H
 
-#include "opencl/driver.h"
+#include "opencl/runtime/driver.h"
 
 /* CLBlast's names. The last is the size from which it takes this kernel. */
 typedef enum Parameter {

@@ -2,7 +2,7 @@
 #include "ndinfo.h"
 
 #include "base/memory.h"
-#include "opencl/kernels.h"
+#include "opencl/runtime/kernels.h"
 #include "primitives.h"
 
 enum {

@@ -4,8 +4,8 @@
 #include "base/call.h"
 #include "base/settings.h"
 #include "ndarray/devices.h"
-#include "opencl/disk_cache.h"
-#include "opencl/gemm_parameters.h"
+#include "opencl/products/gemm_parameters.h"
+#include "opencl/runtime/disk_cache.h"
 #include <string.h>
 #include <sys/utsname.h>
 

@@ -2,7 +2,7 @@
 #ifndef NDINFO_H
 #define NDINFO_H
 
-#include "opencl/driver.h"
+#include "opencl/runtime/driver.h"
 #include <ndarray.h>
 
 /* Prints the error and gives NULL if there is no such OpenCL device. */

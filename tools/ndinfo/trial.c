@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/settings.h"
-#include "opencl/disk_cache.h"
-#include "opencl/gemm_parameters.h"
+#include "opencl/products/gemm_parameters.h"
+#include "opencl/runtime/disk_cache.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* ndinfo --tune: the search within its budget, and storing the winner. */
 #include "candidates.h"
-#include "opencl/gemm_parameters.h"
+#include "opencl/products/gemm_parameters.h"
 #include "trial.h"
 
 #include <errno.h>

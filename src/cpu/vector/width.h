@@ -3,7 +3,7 @@
 #ifndef CPU_VECTOR_WIDTH_H
 #define CPU_VECTOR_WIDTH_H
 
-#include "cpu/loops.h"
+#include "cpu/runtime/loops.h"
 
 #ifndef VECTOR_BITS
 #define VECTOR_BITS 128

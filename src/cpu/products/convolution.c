@@ -1,0 +1,24 @@
+/* Choosing a convolution's method. */
+#include "cpu/runtime/kernels.h"
+
+#include "cpu/products/depthwise.h"
+#include "cpu/products/direct.h"
+#include "cpu/products/padding.h"
+#include "cpu/products/winograd.h"
+
+bool cpu_run_convolution(const Kernel *kernel) {
+    if (winograd_suits(kernel)) {
+        bool is_finite = true;
+        if (!winograd_run(kernel, &is_finite)) {
+            return false;
+        }
+        if (is_finite) {
+            return true;
+        }
+    }
+    if (!(depthwise_suits(kernel) ? depthwise_run(kernel) : direct_run(kernel))) {
+        return false;
+    }
+    padding_repair(kernel);
+    return true;
+}

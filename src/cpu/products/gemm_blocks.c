@@ -1,0 +1,171 @@
+/* Choosing how a product is done, and cutting it into blocks. The order of each element's sum
+ * depends on the whole product's form alone, never on how threads share it. */
+#include "cpu/products/gemm_blocks.h"
+
+#include "cpu/runtime/loops.h"
+#include "cpu/runtime/parallel.h"
+#include "cpu/runtime/scratch.h"
+#include <math.h>
+
+enum {
+    MOST_COLUMNS_FOR_DOTS = 32,
+    DOT_DEPTH = 1024,
+    /* A single strip reads b once, in place: as many rows at a time as a prefetcher can follow. */
+    STREAMED_DEPTH = 16,
+    /* More pieces even out cores of unequal speed, but each repeats some packing. */
+    WORK_PER_PIECE = 1 << 22,
+    MOST_PIECES_PER_MEMBER = 4,
+};
+
+typedef struct Plan {
+    Product product;
+    ProductLoop loop;
+    int64_t element_size;
+    int64_t block_depth;
+    int64_t block_columns;
+    int64_t piece_rows;
+    int64_t piece_columns;
+    char *packing;
+} Plan;
+
+void *product_reserve_packing(void) {
+    return scratch_reserve(SCRATCH_PACKING, (size_t)parallel_team_size() * PACKING_BYTES);
+}
+
+/* The same product, as c' = b' a'. */
+static Product transposed(const Product *product) {
+    return (Product){product->compute,
+                     product->columns,
+                     product->depth,
+                     product->rows,
+                     matrix_transposed(product->b),
+                     matrix_transposed(product->a),
+                     matrix_transposed(product->c),
+                     matrix_transposed(product->addend)};
+}
+
+static int64_t round_up(int64_t count, int64_t unit) {
+    return divide_up(count, unit) * unit;
+}
+
+static int64_t lanes_of(const Product *product) {
+    return loops.vector_bits / 8 / (int64_t)compute_size(product->compute);
+}
+
+/* These two estimate the cycles for each term, at two vector operations a cycle. */
+static double cost_by_patches(const Product *product) {
+    double rows = (double)product->rows;
+    double columns = (double)product->columns;
+    double vectors = fmax((double)divide_up(product->columns, lanes_of(product)), 1.4);
+    double packing = (product->a.column_stride != 1 ? 0.4 * rows : 0) +
+                     (product->b.column_stride != 1 ? 0.4 : 0.1) * columns;
+    double depth = fmin((double)product->depth, 300);
+    double scattering = product->c.column_stride != 1 ? 0.6 * rows * columns / depth : 0;
+    return rows * vectors / 2 + packing + scattering;
+}
+
+static double cost_by_dots(const Product *product) {
+    if (product->a.column_stride != 1 || product->b.row_stride != 1 ||
+        product->b.row_starts != NULL || product->columns > MOST_COLUMNS_FOR_DOTS) {
+        return INFINITY;
+    }
+    int64_t lanes = lanes_of(product);
+    double elements = (double)round_up(product->rows, 4) * (double)product->columns;
+    double finishing =
+        (double)(6 + product->depth % lanes) / fmin((double)product->depth, DOT_DEPTH);
+    return elements * (0.6 / (double)lanes + finishing);
+}
+
+static double least_cost(const Product *product) {
+    return fmin(cost_by_patches(product), cost_by_dots(product));
+}
+
+static void choose_method(Plan *plan) {
+    Product *product = &plan->product;
+    if (product->a.row_starts == NULL && product->b.row_starts == NULL &&
+        product->c.row_starts == NULL) {
+        Product other = transposed(product);
+        *product = least_cost(&other) < 0.95 * least_cost(product) ? other : *product;
+    }
+    bool uses_dots = cost_by_dots(product) < cost_by_patches(product);
+    int64_t deepest = uses_dots ? DOT_DEPTH : BAND_ROW_BYTES / plan->element_size;
+    if (!uses_dots && product->rows <= PATCH_ROWS && product->b.column_stride == 1 &&
+        product->b.row_starts == NULL && product->c.column_stride == 1) {
+        deepest = STREAMED_DEPTH;
+    }
+    plan->loop = (uses_dots ? loops.product_by_dots : loops.product_by_patches)[product->compute];
+    plan->block_depth = round_up(divide_up(product->depth, divide_up(product->depth, deepest)), 16);
+    int64_t panels = BLOCK_BYTES / loops.panel_bytes / min_int64(plan->block_depth, product->depth);
+    if (product->c.column_stride != 1 ||
+        (product->addend.elements != NULL && product->addend.column_stride != 1)) {
+        panels = min_int64(panels, BAND_ROW_BYTES / loops.panel_bytes);
+    }
+    plan->block_columns = panels * loops.panel_bytes / plan->element_size;
+}
+
+/* Each piece packs its own columns of b, and reads all of its rows of a, so square is cheapest. */
+static void cut_pieces(Plan *plan, int64_t work) {
+    int64_t members = parallel_members_for(work);
+    int64_t wanted =
+        members * min_int64(1 + work / members / WORK_PER_PIECE, MOST_PIECES_PER_MEMBER);
+    const Product *product = &plan->product;
+    int64_t panel = loops.panel_bytes / plan->element_size;
+    int64_t down = 1;
+    int64_t across = divide_up(product->columns, plan->block_columns);
+    for (;;) {
+        plan->piece_rows = round_up(divide_up(product->rows, down), PATCH_ROWS);
+        plan->piece_columns = round_up(divide_up(product->columns, across), panel);
+        bool is_enough = down * across >= wanted &&
+                         (down * across % members == 0 || down * across > 8 * members);
+        if (members == 1 || is_enough) {
+            return;
+        }
+        int64_t weight = product->a.column_stride == 1 ? 4 : 1;
+        if (plan->piece_columns > panel && weight * plan->piece_columns >= plan->piece_rows) {
+            across++;
+        } else {
+            down++;
+        }
+    }
+}
+
+static void multiply_piece(const Plan *plan, int64_t row, int64_t column) {
+    const Product *whole = &plan->product;
+    int64_t size = plan->element_size;
+    Product block = {
+        .compute = whole->compute,
+        .rows = min_int64(plan->piece_rows, whole->rows - row),
+        .columns = min_int64(plan->piece_columns, whole->columns - column),
+        .c = matrix_from(whole->c, row, column, size),
+        .addend = matrix_from(whole->addend, row, column, size),
+    };
+    for (int64_t term = 0; term < whole->depth; term += plan->block_depth) {
+        block.depth = min_int64(plan->block_depth, whole->depth - term);
+        block.a = matrix_from(whole->a, row, term, size);
+        block.b = matrix_from(whole->b, term, column, size);
+        plan->loop(&block, plan->packing + (size_t)parallel_member() * PACKING_BYTES);
+        block.addend = block.c;
+    }
+}
+
+static void multiply_pieces(const void *job, int64_t first, int64_t end) {
+    const Plan *plan = job;
+    int64_t across = divide_up(plan->product.columns, plan->piece_columns);
+    for (int64_t piece = first; piece < end; piece++) {
+        multiply_piece(plan, piece / across * plan->piece_rows,
+                       piece % across * plan->piece_columns);
+    }
+}
+
+void product_run(const Product *product, void *packing) {
+    Plan plan = {*product, .element_size = (int64_t)compute_size(product->compute),
+                 .packing = packing};
+    choose_method(&plan);
+    int64_t work = product_work(product->rows, product->depth, product->columns);
+    /* Rows of c that may overlap stay on one thread. */
+    work = product->c.row_starts != NULL ? 0 : work;
+    cut_pieces(&plan, work);
+    int64_t pieces = divide_up(plan.product.rows, plan.piece_rows) *
+                     divide_up(plan.product.columns, plan.piece_columns);
+    parallel_for(pieces, work, multiply_pieces, &plan);
+}

@@ -1,0 +1,19 @@
+/* Matrix products, for the kernels that are built on them. */
+#ifndef CPU_PRODUCTS_GEMM_BLOCKS_H
+#define CPU_PRODUCTS_GEMM_BLOCKS_H
+
+#include "cpu/runtime/matrix.h"
+
+/* The team's memory for packing operands. NULL after a fault. */
+void *product_reserve_packing(void);
+
+/* Shared among the team, unless this thread is already in one of its jobs. */
+void product_run(const Product *product, void *packing);
+
+/* Its cost, in the units of parallel_for. */
+static inline int64_t product_work(int64_t rows, int64_t depth, int64_t columns) {
+    return (int64_t)((double)rows * (double)depth * (double)columns / 16) +
+           depth * (rows + columns);
+}
+
+#endif

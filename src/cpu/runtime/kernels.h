@@ -1,0 +1,22 @@
+/* The CPU's primitives. How work is split depends on sizes alone, never on the thread that runs
+ * it or on the number of threads, so our own loops give the same bits on every run. */
+#ifndef CPU_RUNTIME_KERNELS_H
+#define CPU_RUNTIME_KERNELS_H
+
+#include "device/kernel.h"
+
+bool cpu_run_program(const Kernel *kernel);
+bool cpu_run_reduce(const Kernel *kernel);
+bool cpu_run_gemm(const Kernel *kernel);
+bool cpu_run_softmax(const Kernel *kernel);
+bool cpu_run_normalise(const Kernel *kernel);
+bool cpu_run_resolve(const Kernel *kernel);
+bool cpu_run_screen(const Kernel *kernel);
+bool cpu_run_gather(const Kernel *kernel);
+bool cpu_run_scatter(const Kernel *kernel);
+bool cpu_run_scan(const Kernel *kernel);
+bool cpu_run_sort(const Kernel *kernel);
+bool cpu_run_convolution(const Kernel *kernel);
+bool cpu_run_window(const Kernel *kernel);
+
+#endif

@@ -1,0 +1,28 @@
+/* Chooses the vector width. */
+#include "cpu/runtime/loops.h"
+
+#include "base/settings.h"
+
+Loops loops;
+
+#define ADD_LOOP_SET(name, bits) add_##name##_loops_##bits(&loops);
+#define USE_LOOP_SETS(bits)                                                                        \
+    do {                                                                                           \
+        loops.vector_bits = (bits);                                                                \
+        LOOP_SETS(ADD_LOOP_SET, bits)                                                              \
+    } while (0)
+
+void loops_choose(void) {
+    USE_LOOP_SETS(128);
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    bool has_256 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool has_512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                   __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    if (has_512 && settings()->vector_bits >= 512) {
+        USE_LOOP_SETS(512);
+    } else if (has_256 && settings()->vector_bits >= 256) {
+        USE_LOOP_SETS(256);
+    }
+#endif
+}

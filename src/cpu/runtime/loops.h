@@ -1,0 +1,149 @@
+/* The innermost loops. The files of vector/ are compiled once for each vector width, and the widest
+ * that the processor runs is chosen at start-up.
+ *
+ * A tile is a short dense run of values in a compute type. A loop's result may replace an argument,
+ * and an element's result never depends on where in the tile it lies. */
+#ifndef CPU_RUNTIME_LOOPS_H
+#define CPU_RUNTIME_LOOPS_H
+
+#include "cpu/runtime/matrix.h"
+#include "device/kernel.h"
+
+enum {
+    TILE = 512,
+    SLAB = 16
+};
+
+/* So that each use is built for its own constant arguments, with no test inside its loops. */
+#ifndef SPECIALISED
+#define SPECIALISED static inline __attribute__((always_inline))
+#endif
+
+typedef struct Tile {
+    _Alignas(64) char bytes[TILE * sizeof(Scalar)];
+} Tile;
+
+/* The coordinates of a window's taps that lie inside the image, in steps of the dilation. */
+typedef struct Reach {
+    int first;
+    int end;
+} Reach;
+
+typedef void (*MapLoop)(void *result, const void *a, const void *b, const void *c, int count);
+
+/* Between a tile and elements in memory, `stride` elements apart. */
+typedef void (*LoadLoop)(void *tile, const void *memory, int64_t stride, int count);
+typedef void (*StoreLoop)(void *memory, int64_t stride, const void *tile, int count);
+
+/* Folds keep totals as_double for floats and as_long for integers, so long sums stay accurate.
+ * The first has a total for each dense row, and takes a row a tile at a time. The second has a
+ * total for each column. */
+typedef void (*FoldLoop)(Scalar *totals, const void *values, int64_t rows, int64_t length);
+typedef void (*ColumnLoop)(Scalar *totals, const void *values, int64_t row_stride, int64_t rows,
+                           int64_t columns);
+
+/* result = (value - shift) * scale + addend, with an Affine for each dense row. */
+typedef struct Affine {
+    double shift;
+    double scale;
+    double addend;
+} Affine;
+
+typedef void (*AffineLoop)(void *results, const void *values, const Affine *maps, int64_t rows,
+                           int64_t length);
+
+/* The same with no addend, and then times a scale and plus a shift for each element. */
+typedef void (*RescaleLoop)(void *results, const void *const *operands, const Affine *maps,
+                            int64_t rows, int64_t length);
+
+/* For each of SLAB channels, which lie innermost in `pixels`, the first of these places that holds
+ * the greatest value, or NaN. The pixels start at place `origin`. */
+typedef void (*FindLoop)(int32_t *chosen, const float *pixels, int origin, const Window *window,
+                         int width, Reach down, Reach across);
+
+/* to[column][row] = from[row][column] */
+typedef void (*TransposeLoop)(void *to, int64_t to_stride, const void *from, int64_t from_stride,
+                              int64_t rows, int64_t columns);
+
+/* Between matrices that have no row starts. */
+typedef void (*BlockLoop)(const Matrix *to, const Matrix *from, int64_t rows, int64_t columns);
+
+/* The changes of basis of Winograd's convolution, each named for what goes in. */
+typedef enum Transform {
+    TRANSFORM_IMAGE,        /* 4 by 4 to 4 by 4 */
+    TRANSFORM_WEIGHTS,      /* 3 by 3 to 4 by 4 */
+    TRANSFORM_FEATURES,     /* 2 by 2 to 4 by 4 */
+    TRANSFORM_WEIGHT_SUMS,  /* 4 by 4 to 3 by 3 */
+    TRANSFORM_FEATURE_SUMS, /* 4 by 4 to 2 by 2 */
+    TRANSFORM_LIMIT
+} Transform;
+
+/* Each element of these matrices is a run of SLAB floats, one for each of as many channels. */
+typedef void (*TransformLoop)(const Matrix *to, const Matrix *from);
+
+/* `packing` has PACKING_BYTES. For patches, b fits a block once its rows are rounded up to panels.
+ * For dots, a and b are dense along the depth. */
+typedef void (*ProductLoop)(const Product *product, void *packing);
+
+/* A convolution of SLAB channels that do not mix, and lie innermost in each operand. */
+typedef struct SlabConvolution {
+    float *operands[ROLE_LIMIT]; /* the image includes its padding */
+    const int64_t *tap_offsets;  /* these and the steps count floats of the image */
+    int64_t taps;
+    int64_t step_down;
+    int64_t step_across;
+    int64_t windows_down;
+    int64_t windows_across;
+} SlabConvolution;
+
+/* Sets the features, but adds to either of the others. */
+typedef void (*SlideLoop)(const SlabConvolution *slab, Role wanted);
+
+typedef struct Loops {
+    int vector_bits;
+    MapLoop map[OPCODE_LIMIT][COMPUTE_LIMIT];
+    MapLoop convert[COMPUTE_LIMIT][COMPUTE_LIMIT]; /* [from][to] */
+    MapLoop round[DTYPE_LIMIT];                    /* NULL where the compute type is the dtype */
+    void (*count_from)(int64_t *tile, int64_t first, int count);
+    /* A copy that bypasses the cache where it can. A fence must follow the last. */
+    void (*stream)(void *memory, const void *tile, size_t bytes);
+    LoadLoop load[DTYPE_LIMIT];
+    StoreLoop store[DTYPE_LIMIT];
+    FoldLoop fold[FOLD_LIMIT][COMPUTE_LIMIT];
+    ColumnLoop fold_columns[FOLD_LIMIT][COMPUTE_LIMIT];
+    AffineLoop affine[COMPUTE_LIMIT];
+    RescaleLoop rescale[COMPUTE_LIMIT];
+    TransposeLoop transpose[COMPUTE_LIMIT];
+    BlockLoop copy_block[COMPUTE_LIMIT];
+    BlockLoop add_block[COMPUTE_LIMIT];
+    TransformLoop transform[TRANSFORM_LIMIT];
+    /* Whether `count` runs of SLAB floats are, in their first `channels`. */
+    bool (*are_finite)(const float *runs, int64_t count, int channels);
+    /* Whether any float's bits, without its sign, are greater than the bound. */
+    bool (*exceeds[DTYPE_LIMIT])(const void *floats, int64_t count, uint64_t bound);
+    FindLoop find_maxima;
+    SlideLoop slide;
+    int panel_bytes;
+    ProductLoop product_by_patches[COMPUTE_LIMIT];
+    ProductLoop product_by_dots[COMPUTE_LIMIT];
+} Loops;
+
+/* Filled by loops_choose before any kernel runs, and constant from then on. */
+extern Loops loops;
+void loops_choose(void);
+
+/* Each file of vector/ fills in its own part of the table. */
+#define LOOP_SETS(SET, bits)                                                                       \
+    SET(map, bits)                                                                                 \
+    SET(activation, bits)                                                                          \
+    SET(random, bits)                                                                              \
+    SET(memory, bits)                                                                              \
+    SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
+
+#define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);
+LOOP_SETS(DECLARE_LOOP_SET, 128)
+LOOP_SETS(DECLARE_LOOP_SET, 256)
+LOOP_SETS(DECLARE_LOOP_SET, 512)
+#undef DECLARE_LOOP_SET
+
+#endif

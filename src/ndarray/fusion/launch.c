@@ -1,0 +1,115 @@
+/* From arrays to a kernel's operands and its task's accesses. */
+#include "ndarray/fusion/launch.h"
+
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/lifecycle.h"
+
+static Launch *prepare(Device *device, const Kernel *kernel, Array *const *inputs) {
+    lifecycle_watch_thread();
+    for (int item = 0; item < kernel->input_count; item++) {
+        if (!storage_compute(array_source(inputs[item])->storage)) {
+            return NULL;
+        }
+    }
+    return launch_create(device, kernel);
+}
+
+/* Returns whether any of them may be poisoned by a bad index. */
+static bool resolve_inputs(Launch *launch, Array *const *inputs) {
+    bool suspect = false;
+    for (int item = 0; item < launch->kernel.input_count; item++) {
+        const Array *source = array_source(inputs[item]);
+        Buffer *buffer = source->storage->buffer;
+        launch->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
+        /* Only an empty array is read before it is written. */
+        if (!buffer->fresh) {
+            task_access(launch->task, &buffer->variable, ACCESS_READ);
+            suspect = suspect || buffer->suspect;
+        }
+    }
+    return suspect;
+}
+
+static bool uses_shared_memory(const Launch *launch) {
+    bool uses = false;
+    for (int item = 0; item < launch->kernel.input_count + launch->kernel.output_count; item++) {
+        const Buffer *buffer = launch->operands[item].buffer;
+        uses = uses || atomic_load_explicit(&buffer->is_shared, memory_order_relaxed);
+    }
+    return uses;
+}
+
+static void commit(Launch *launch, const Request *request) {
+    const Kernel *kernel = &launch->kernel;
+    bool suspect = resolve_inputs(launch, request->inputs);
+    suspect = suspect || kernel_index_check(kernel).indices != NULL;
+    for (int item = 0; item < kernel->output_count; item++) {
+        write_commit(&request->outputs[item], &launch->operands[kernel->input_count + item],
+                     launch->task, suspect && request->guard == NULL);
+    }
+    if (request->guard != NULL) {
+        task_access(launch->task, request->guard, ACCESS_GUARD);
+    }
+    if (request->schedule != NULL) {
+        launch->schedule = *request->schedule;
+        task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
+    }
+    /* The user may touch such memory as soon as the call returns, also through another wrapping
+     * that the engine cannot tell is the same. On a device, this waits only until it is enqueued.
+     */
+    bool must_finish = uses_shared_memory(launch);
+    launch_submit(launch);
+    if (must_finish) {
+        engine_drain();
+    }
+}
+
+bool launch_request(const Request *request) {
+    Write *outputs = request->outputs;
+    if (shape_size(&outputs[0].layout.shape) == 0) {
+        outputs[0].storage->version += outputs[0].kind != WRITE_RECIPE;
+        return true;
+    }
+    Device *device = request->device != NULL ? request->device : outputs[0].storage->device;
+    Launch *launch = prepare(device, request->kernel, request->inputs);
+    if (launch == NULL) {
+        return false;
+    }
+    int count = request->kernel->output_count;
+    bool reserved = true;
+    for (int item = 0; item < count && reserved; item++) {
+        reserved = write_reserve(&outputs[item]);
+    }
+    if (reserved) {
+        commit(launch, request);
+    } else {
+        task_discard(launch->task);
+    }
+    for (int item = 0; item < count; item++) {
+        write_end(&outputs[item], reserved);
+    }
+    return reserved;
+}
+
+bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output) {
+    kernel->input_count = input_count;
+    kernel->output_count = 1;
+    Write write = write_to(output, WRITE_VALUES);
+    return launch_request(&(Request){.kernel = kernel, .inputs = inputs, .outputs = &write});
+}
+
+Launch *launch_observer(Kernel *kernel, Array *input) {
+    kernel->input_count = 1;
+    Launch *launch = prepare(array_device(input), kernel, &input);
+    if (launch != NULL) {
+        resolve_inputs(launch, &input);
+        const Buffer *buffer = launch->operands[0].buffer;
+        launch->awaited_writes = buffer->fresh ? 0 : buffer->writes;
+    }
+    return launch;
+}
+
+bool launch_and_wait(Kernel *kernel, Array *input) {
+    Launch *launch = launch_observer(kernel, input);
+    return launch != NULL && launch_run(launch);
+}

@@ -1,0 +1,28 @@
+/* Running a kernel on arrays. These need the library lock. */
+#ifndef NDARRAY_FUSION_LAUNCH_H
+#define NDARRAY_FUSION_LAUNCH_H
+
+#include "ndarray/fusion/write.h"
+
+typedef struct Request {
+    Kernel *kernel; /* says how many inputs and outputs there are */
+    Array *const *inputs;
+    Write *outputs;
+    Device *device;  /* NULL: that of the first output */
+    Variable *guard; /* optional: while it is poisoned, the kernel is skipped */
+    const Schedule *schedule;
+} Request;
+
+/* Computes deferred inputs, and queues the kernel. With empty outputs there is nothing to run. */
+bool launch_request(const Request *request);
+
+/* The usual case: one output, whose elements are all written. */
+bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output);
+
+/* For a kernel with one input and no output, which ends only when that input really exists. */
+Launch *launch_observer(Kernel *kernel, Array *input);
+
+/* Runs such a kernel and waits, as engine_run does. */
+bool launch_and_wait(Kernel *kernel, Array *input);
+
+#endif

@@ -1,0 +1,186 @@
+/* Copy-on-write for held values. */
+#include "ndarray/fusion/write.h"
+
+#include "ndarray/fusion/recipe.h"
+
+enum {
+    /* Comparing two layouts takes about as long as copying this many elements. */
+    ELEMENTS_PER_COMPARISON = 16,
+    /* Starting a copy takes about as long as this many comparisons. */
+    COMPARISONS_PER_COPY = 32,
+};
+
+Write write_to(const Array *target, WriteKind kind) {
+    return (Write){.storage = target->storage, .layout = target->layout, .kind = kind};
+}
+
+static bool replaces_everything(const Write *write) {
+    return write->kind != WRITE_MAYBE && shape_size(&write->layout.shape) == write->storage->count;
+}
+
+/* A dense copy of a hold, in its shape. What it repeats by broadcasting is copied once. */
+static Array *copy_of(const Array *held) {
+    Layout distinct = held->layout;
+    for (int axis = 0; axis < distinct.shape.ndim; axis++) {
+        distinct.shape.dims[axis] = distinct.strides[axis] == 0 ? 1 : distinct.shape.dims[axis];
+    }
+    OWNED Array *source = array_view(held, &distinct);
+    OWNED Array *copy = source != NULL ? array_copy(source, array_dtype(held)) : NULL;
+    if (copy == NULL) {
+        return NULL;
+    }
+    copy->storage->truths = held->storage->truths;
+    Layout layout = layout_broadcast(&copy->layout, array_shape(held));
+    return array_view(copy, &layout);
+}
+
+Array *array_hold(const Array *array, Holder holder) {
+    if (!array_is_shared(array)) {
+        return hold_create(array, holder);
+    }
+    OWNED Array *copy = copy_of(array);
+    return copy != NULL ? hold_create(copy, holder) : NULL;
+}
+
+/* A hold that the write misses may stay, even if the two interleave, as columns do. Each later
+ * write must then look at it again, so it goes once that has cost as much as its copy. */
+static bool may_stay(Array *held, const Layout *written) {
+    int64_t patience = COMPARISONS_PER_COPY + array_size(held) / ELEMENTS_PER_COMPARISON;
+    return ++held->writes_passed <= patience && !layouts_may_meet(&held->layout, written);
+}
+
+/* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
+static bool evict_holds_within(Storage *storage, const Layout *layout) {
+    if (storage->holds == NULL || !ranges_overlap(layout_range(layout), storage->held_range)) {
+        return true;
+    }
+    Range remaining = {INT64_MAX, INT64_MIN};
+    OWNED Array *copy = NULL;
+    Layout copied;
+    Array *next = NULL;
+    for (Array *held = storage->holds; held != NULL; held = next) {
+        next = held->next_hold;
+        if (may_stay(held, layout)) {
+            Range range = layout_range(&held->layout);
+            remaining.first = min_int64(remaining.first, range.first);
+            remaining.end = max_int64(remaining.end, range.end);
+            continue;
+        }
+        if (copy == NULL || !layout_equal(&held->layout, &copied)) {
+            array_release(copy);
+            copy = copy_of(held);
+            copied = held->layout;
+        }
+        if (copy == NULL) {
+            return false;
+        }
+        hold_move(held, copy->storage, &copy->layout);
+    }
+    storage->held_range = remaining;
+    return true;
+}
+
+static bool reserve_heir(Write *write) {
+    const Storage *storage = write->storage;
+    if (write->kind == WRITE_RECIPE || storage->holds == NULL) {
+        return true;
+    }
+    write->heir = storage_create(storage->count, storage->dtype, storage->device);
+    return write->heir != NULL;
+}
+
+bool write_reserve(Write *write) {
+    Storage *storage = write->storage;
+    if (!replaces_everything(write)) {
+        return storage_compute(storage) && evict_holds_within(storage, &write->layout);
+    }
+    if (!reserve_heir(write)) {
+        return false;
+    }
+    if (write->heir != NULL || storage->buffer == NULL) {
+        size_t bytes = (size_t)storage->count * nd_dtype_size(storage->dtype);
+        write->fresh =
+            (write->wants_idle_buffer ? pool_take_idle : pool_take)(storage->device, bytes);
+        return write->fresh != NULL;
+    }
+    return true;
+}
+
+bool write_prepare(const Array *target) {
+    return storage_compute(target->storage) && evict_holds_within(target->storage, &target->layout);
+}
+
+static void bequeath(Storage *storage, Storage *heir) {
+    heir->buffer = storage->buffer;
+    heir->recipe = storage->recipe;
+    heir->truths = storage->truths;
+    storage->buffer = NULL;
+    storage->recipe.kind = RECIPE_NONE;
+    while (storage->holds != NULL) {
+        hold_move(storage->holds, heir, &storage->holds->layout);
+    }
+}
+
+static void switch_buffer(Write *write) {
+    Storage *storage = write->storage;
+    if (write->heir != NULL) {
+        bequeath(storage, write->heir);
+    }
+    if (write->fresh != NULL) {
+        storage->buffer = write->fresh;
+    }
+    if (write->kind != WRITE_RECIPE) {
+        storage->version++;
+        storage->truths = TRUTHS_NONE;
+        storage->is_number = false;
+    }
+}
+
+void write_commit(Write *write, Operand *operand, Task *task, bool suspect) {
+    switch_buffer(write);
+    Buffer *buffer = write->storage->buffer;
+    bool overwrites = buffer->fresh || replaces_everything(write);
+    task_access(task, &buffer->variable, overwrites ? ACCESS_OVERWRITE : ACCESS_UPDATE);
+    buffer->suspect = suspect || (buffer->suspect && !overwrites);
+    buffer->fresh = false;
+    buffer->writes++;
+    *operand = (Operand){buffer, write->storage->dtype, write->layout};
+}
+
+void write_end(Write *write, bool committed) {
+    if (committed) {
+        storage_drop_recipe(write->storage);
+    } else {
+        pool_give_back(write->fresh);
+    }
+    storage_release(write->heir);
+}
+
+bool write_by_exchange(Array *target, Array *source) {
+    Write write = write_to(target, WRITE_VALUES);
+    if (!reserve_heir(&write)) {
+        return false;
+    }
+    if (write.heir == NULL) {
+        pool_give_back(target->storage->buffer);
+    }
+    write.fresh = source->storage->buffer;
+    source->storage->buffer = NULL;
+    switch_buffer(&write);
+    write_end(&write, true);
+    return true;
+}
+
+bool write_discard(Array *target) {
+    Write write = write_to(target, WRITE_VALUES);
+    if (!replaces_everything(&write)) {
+        return true;
+    }
+    bool reserved = write_reserve(&write);
+    if (reserved) {
+        switch_buffer(&write);
+        target->storage->buffer->fresh = true;
+    }
+    write_end(&write, reserved);
+    return reserved;
+}

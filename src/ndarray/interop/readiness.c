@@ -1,0 +1,141 @@
+/* Callbacks run on a thread outside the engine. As tasks they would count as work in flight, and a
+ * caller who waits for that with the library lock held would keep them out of the library. */
+#include "ndarray/interop/readiness.h"
+
+#include "base/call.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "engine/thread.h"
+#include "ndarray/array_handle.h"
+#include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
+#include <ndarray/reading.h>
+
+typedef struct Notice {
+    struct Notice *next;
+    NDReadyCallback callback;
+    void *user_data;
+    Site site;
+    NDError error;
+    char message[ERROR_MESSAGE_SIZE];
+} Notice;
+
+/* `started` is guarded by the library lock, and the rest by the messenger's own. */
+static struct {
+    bool started;
+    uv_thread_t thread;
+    uv_mutex_t lock;
+    uv_cond_t changed;
+    Notice *first;
+    Notice *last;
+    uint64_t posted;
+    uint64_t delivered;
+} messenger;
+
+static _Thread_local bool is_messenger;
+
+static void post_notice(void *argument, const Fault *failure) {
+    Notice *notice = argument;
+    if (failure != NULL) {
+        notice->error = error_from_fault(failure, notice->site, notice->message);
+    }
+    uv_mutex_lock(&messenger.lock);
+    *(messenger.first != NULL ? &messenger.last->next : &messenger.first) = notice;
+    messenger.last = notice;
+    messenger.posted++;
+    uv_cond_broadcast(&messenger.changed);
+    uv_mutex_unlock(&messenger.lock);
+}
+
+static void deliver_notices(void *unused) {
+    (void)unused;
+    is_messenger = true;
+    uv_mutex_lock(&messenger.lock);
+    for (;;) {
+        while (messenger.first == NULL) {
+            uv_cond_wait(&messenger.changed, &messenger.lock);
+        }
+        Notice *notice = messenger.first;
+        messenger.first = notice->next;
+        uv_mutex_unlock(&messenger.lock);
+        notice->callback(notice->error.status != ND_OK ? &notice->error : NULL, notice->user_data);
+        free(notice);
+        uv_mutex_lock(&messenger.lock);
+        messenger.delivered++;
+        uv_cond_broadcast(&messenger.changed);
+    }
+}
+
+static bool start_messenger(void) {
+    if (messenger.started) {
+        return true;
+    }
+    uv_mutex_init(&messenger.lock);
+    uv_cond_init(&messenger.changed);
+    int status = thread_start(&messenger.thread, deliver_notices, NULL);
+    messenger.started = status == 0;
+    return messenger.started ||
+           FAIL(ND_ERROR_MEMORY, "cannot start a thread for callbacks: %s", uv_strerror(status));
+}
+
+void readiness_await_callbacks(void) {
+    if (!messenger.started || is_messenger) {
+        return;
+    }
+    call_unlock();
+    uv_mutex_lock(&messenger.lock);
+    for (uint64_t due = messenger.posted; messenger.delivered < due;) {
+        uv_cond_wait(&messenger.changed, &messenger.lock);
+    }
+    uv_mutex_unlock(&messenger.lock);
+    call_relock();
+}
+
+static bool ask_device(Array *array, Notice *notice) {
+    Launch *launch = launch_observer(&(Kernel){.kind = KERNEL_FINISH, .finish = {true}}, array);
+    if (launch == NULL) {
+        return false;
+    }
+    if (notice != NULL) {
+        task_on_end(launch->task, post_notice, notice);
+    }
+    launch_submit(launch);
+    return true;
+}
+
+NDStatus(nd_on_ready)(NDArray *array, NDReadyCallback callback, void *user_data,
+                      const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    bool valid =
+        self != NULL && (callback != NULL || FAIL(ND_ERROR_ARGUMENT, "the callback is NULL"));
+    Notice *notice = valid && start_messenger() ? allocate(sizeof *notice) : NULL;
+    if (notice != NULL) {
+        *notice = (Notice){.callback = callback, .user_data = user_data, .site = call_site()};
+        if (!ask_device(self, notice)) {
+            free(notice);
+        }
+    }
+    return call_status();
+}
+
+/* On an OpenCL device a task ends once it is enqueued, so the engine's word is not enough. */
+bool(nd_is_ready)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    if (self == NULL || !storage_compute(array_source(self)->storage)) {
+        return false;
+    }
+    Buffer *buffer = array_source(self)->storage->buffer;
+    if (buffer->fresh) {
+        return true;
+    }
+    bool is_host = buffer->device->is_host;
+    if (!is_host && buffer->writes_finished != buffer->writes &&
+        buffer->writes_asked_about != buffer->writes) {
+        buffer->writes_asked_about = ask_device(self, NULL) ? buffer->writes : 0;
+    }
+    VariableState state = engine_state_of(&buffer->variable);
+    return state == VARIABLE_POISONED ||
+           (is_host ? state == VARIABLE_WRITTEN : buffer->writes_finished == buffer->writes);
+}

@@ -1,0 +1,30 @@
+/* Arrays whose memory the user can reach too. These need the library lock. */
+#ifndef NDARRAY_INTEROP_WRAPPING_H
+#define NDARRAY_INTEROP_WRAPPING_H
+
+#include "ndarray/array.h"
+
+/* From now on the storage keeps its buffer. Its values may still be on their way. */
+bool array_share(Array *array);
+
+/* The user's memory, and how an array lies in it. */
+typedef struct Foreign {
+    Device *device;
+    void *memory; /* an address on the host, and otherwise a cl_mem */
+    Layout layout;
+    NDDType dtype;
+    bool is_frozen;
+    void (*release)(void *argument); /* optional */
+    void *argument;
+} Foreign;
+
+/* Sets a layout's strides, after checking that no position overflows. NULL means row-major. */
+bool layout_from_foreign(Layout *layout, const NDShape *shape, const int64_t *strides);
+
+/* A handle. If it fails, `release` is never called. */
+NDArray *wrap_foreign(const Foreign *foreign);
+
+/* sharing.c: checks and retains a cl_mem for a buffer, and tells whether it is read-only. */
+bool adopt_opencl_memory(Buffer *buffer, void *memory, bool *is_read_only);
+
+#endif

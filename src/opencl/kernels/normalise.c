@@ -1,0 +1,25 @@
+/* Launches normalise.cl. */
+#include "opencl/kernels/groups.h"
+#include "opencl/runtime/kernels.h"
+
+static void write_source(Text *source, const void *key) {
+    NDDType dtype = *(const uint8_t *)key;
+    source_begin(source, dtype == ND_FLOAT64);
+    source_name_dtype(source, "INPUT", dtype);
+    source_add_sums(source, dtype, true);
+    text_append(source, "%s%s%s", source_groups, source_rows, source_normalise);
+}
+
+static void pass_arguments(Invocation *invocation, const Kernel *kernel) {
+    NDDType dtype = kernel->operands[0].dtype;
+    Scalar epsilon = scalar_from_double(dtype, kernel->normalise.epsilon);
+    pass_all_operands(invocation, kernel);
+    pass_bytes(invocation, &epsilon, nd_dtype_size(dtype));
+}
+
+bool opencl_run_normalise(Driver *driver, const Kernel *kernel) {
+    uint8_t key = (uint8_t)kernel->operands[0].dtype;
+    Invocation invocation;
+    return invocation_begin(&invocation, driver, write_source, &key, sizeof key) &&
+           launch_over_rows(&invocation, kernel, pass_arguments);
+}

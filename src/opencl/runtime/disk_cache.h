@@ -1,0 +1,25 @@
+/* Files in the user's cache folder, each found by a text key. A file holds its whole key and a
+ * checksum, and appears by renaming, so one that is damaged or half written is never believed. */
+#ifndef OPENCL_RUNTIME_DISK_CACHE_H
+#define OPENCL_RUNTIME_DISK_CACHE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Subfolders. */
+#define SHELF_OF_KERNELS "kernels"
+#define SHELF_OF_TUNINGS "gemm"
+
+/* The contents, with a zero after them, for the caller to free. NULL, with no fault, if there are
+ * none. */
+char *disk_cache_load(const char *shelf, const char *key, size_t *size);
+
+/* These record no fault, and leave the cause in errno. */
+bool disk_cache_is_writable(const char *shelf);
+bool disk_cache_store(const char *shelf, const char *key, const void *contents, size_t size);
+bool disk_cache_remove(const char *shelf, const char *key);
+
+/* If the shelf holds more than this, removes the files least lately read, down to about half. */
+void disk_cache_trim(const char *shelf, size_t most_bytes);
+
+#endif

@@ -1,0 +1,123 @@
+/* One OpenCL device. After discovery, only the device's tasks call the driver, one at a time,
+ * because some drivers are not thread-safe. */
+#ifndef OPENCL_RUNTIME_DRIVER_H
+#define OPENCL_RUNTIME_DRIVER_H
+
+#include "device/device.h"
+#include <CL/cl.h>
+
+enum {
+    MARKERS = 8,
+    STAGING_SLOTS = 8,
+    LONGEST_PROPERTY = 256,
+};
+
+typedef struct Limits {
+    size_t group; /* work-items */
+    size_t local_bytes;
+    int compute_units;
+    int vector_width; /* in floats */
+    bool rounds_division;
+} Limits;
+
+/* An event that ends with the first `commands` commands of the compute queue. */
+typedef struct Marker {
+    cl_event event;
+    uint64_t commands;
+} Marker;
+
+/* How far the compute queue has got. See progress.h. */
+typedef struct Progress {
+    uint64_t enqueued;
+    uint64_t finished; /* at least */
+    Marker markers[MARKERS];
+    unsigned marker_count; /* so far; the last few are kept */
+} Progress;
+
+/* Pinned host memory, whose slots uploads use in turn. See transfer.h. */
+typedef struct Staging {
+    cl_mem memory;
+    char *bytes;
+    size_t slot_bytes;
+    cl_event events[STAGING_SLOTS];
+    uint64_t uploads;
+    uint64_t last_arrival; /* the last of them that took the copy queue */
+    uint64_t awaited;      /* the compute queue waits for the uploads up to this one */
+} Staging;
+
+/* Working memory, which kernels share since the queue runs them in order. */
+typedef struct Scratch {
+    cl_mem memory;
+    size_t bytes;
+    uint64_t last_need; /* the last kernel that wanted a large one, and most of it; or 0 */
+    bool recurs;        /* that was not the only such kernel of late */
+} Scratch;
+
+/* CLBlast's state for one precision. See gemm_parameters.h. */
+typedef struct GemmState {
+    bool is_configured;
+    bool is_built[2]; /* single products, and batches */
+    int fitted_side;  /* of the work-groups that it was cut down to, or 0 */
+} GemmState;
+
+typedef struct Driver {
+    Device device; /* first, so that each can be found from the other */
+    cl_platform_id platform;
+    cl_device_id id;
+    char identity[5 * LONGEST_PROPERTY]; /* the names and versions that compiled code depends on */
+    const char *type;                    /* "GPU", "CPU" or "accelerator" */
+    Limits limits;
+    /* A CPU driver that runs a work-group as a loop on one core. It gets groups of one work-item,
+     * each with a long run of elements. */
+    bool is_serial;
+
+    /* Made by the first task. */
+    cl_context context;
+    cl_command_queue queue; /* in order, for kernels */
+    cl_command_queue copy_queue;
+    cl_mem status; /* one int: the first element whose index was bad */
+    bool status_may_be_set;
+
+    Progress progress;
+    Staging staging;
+    Scratch scratch;
+    Scratch unfolded;       /* for a convolution, whose products use the other */
+    size_t bytes_of_copies; /* what CLBlast may still hold for queued batches */
+    uint64_t kernels_run;
+    struct Residence *residences;
+    size_t bytes_held;
+    size_t bytes_refused; /* by the last allocation, if it failed */
+    bool lacked_memory;   /* the last failure changed no array, and freeing memory may cure it */
+
+    void *compiled;                      /* a search tree of our kernels */
+    struct UserFunction *user_functions; /* a list, which the library lock guards */
+    uint64_t compile_nanoseconds;
+    bool has_told_of_compiling;
+    bool has_trimmed_cache;
+    GemmState gemm[2];                 /* float32, and float64 */
+    const char *trial_gemm_parameters; /* optional: used in place of the stored ones */
+} Driver;
+
+extern const Backend opencl_backend;
+
+/* Fails if the device is not an OpenCL one. */
+Driver *driver_of(Device *device);
+
+const char *driver_error_name(cl_int status);
+
+/* Fails, naming the action and the error, unless status is CL_SUCCESS. */
+bool driver_check(const Driver *driver, cl_int status, const char *action);
+
+/* The same, for a call that allocates or enqueues, and so may be tried again. */
+bool driver_check_attempt(Driver *driver, cl_int status, const char *action);
+
+/* Makes it ready for a kernel. */
+bool driver_open(Driver *driver);
+
+/* If the kernel checks indices, waits for it, and fails if one was bad. */
+bool driver_check_indices(Driver *driver, const Kernel *kernel);
+
+/* The same after a screen, whose status is the number of an input. */
+bool driver_check_screen(Driver *driver, const Kernel *kernel);
+
+#endif

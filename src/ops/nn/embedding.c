@@ -1,0 +1,42 @@
+/* Looking up rows of a weight. */
+#include "ops/nn/layer.h"
+
+typedef struct Embedding {
+    NDOptions options;
+    int64_t input_dim;
+    int64_t output_dim;
+    NDDType dtype;
+} Embedding;
+
+static bool check_weight(const Composition *self) {
+    const Embedding *stated = self->parameters;
+    if (self->shape.ndim != 2) {
+        return FAIL(ND_ERROR_SHAPE, "the weight must be (rows, features), not %s",
+                    SHAPE_TEXT(&self->shape));
+    }
+    if (stated->dtype != ND_DTYPE_DEFAULT && stated->dtype != self->dtype) {
+        return FAIL(ND_ERROR_DTYPE, "dtype is %s, but the weight is %s",
+                    nd_dtype_name(stated->dtype), nd_dtype_name(self->dtype));
+    }
+    return check_stated_size("input_dim", stated->input_dim, self->shape.dims[0]) &&
+           check_stated_size("output_dim", stated->output_dim, self->shape.dims[1]);
+}
+
+static NDArray *embedding_compose(const Composition *self) {
+    return check_weight(self) ? nd_take(self->data, self->inputs[0], .mode = ND_MODE_RAISE) : NULL;
+}
+
+PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding,
+                  SIZE_KEYWORD("input_dim", Embedding, input_dim),
+                  SIZE_KEYWORD("output_dim", Embedding, output_dim),
+                  KEYWORD("dtype", DTYPE, Embedding, dtype, "None",
+                          "If given, it must agree with the weight."));
+COMPOSED_OPERATOR(embedding, "Embedding", "data weight",
+                  "The weight's row for each index. An index out of range fails the result.",
+                  .schema = &embedding_schema, .index_inputs = FIRST_INPUT);
+
+NDArray *(nd_embedding)(NDArray *indices, NDArray *weight, const NDOptions *options) {
+    return operator_call(&embedding_operator, ND_LIST(indices, weight), options, NULL);
+}
+
+const Operator *const embedding_operators[] = {&embedding_operator, NULL};

@@ -1,0 +1,184 @@
+/* These operators are not in the registry: users reach them through others. Each one's gradient is
+ * the same operator in another direction, so gradients of every order come free. */
+#include "ops/nn/sliding.h"
+
+#include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/transfer.h"
+#include <inttypes.h>
+
+bool pair_read(const char *name, const NDShape *given, int axes, int least, Pair *pair) {
+    if (given->ndim < 0 || given->ndim > axes) {
+        return FAIL(ND_ERROR_SHAPE, "%s has %d numbers, but the data has %d %s after its channels",
+                    name, given->ndim, axes, axes == 1 ? "axis" : "axes");
+    }
+    for (int axis = 0; axis < given->ndim; axis++) {
+        if (given->dims[axis] < least || given->dims[axis] > LARGEST_PLANE) {
+            return FAIL(ND_ERROR_ARGUMENT, "%s is %s, but must be from %d to %d", name,
+                        SHAPE_TEXT(given), least, LARGEST_PLANE);
+        }
+    }
+    pair->down = given->ndim > 0 && axes == 2 ? (int)given->dims[0] : least;
+    pair->across = given->ndim > 0 ? (int)given->dims[given->ndim - 1] : least;
+    return true;
+}
+
+bool window_read(const WindowOptions *given, int axes, Window *window) {
+    Pair size;
+    Pair stride;
+    Pair dilate;
+    Pair pad;
+    if (given->kernel.ndim == 0) {
+        return FAIL(ND_ERROR_ARGUMENT, "needs a kernel");
+    }
+    if (!pair_read("the kernel", &given->kernel, axes, 1, &size) ||
+        !pair_read("stride", &given->stride, axes, 1, &stride) ||
+        !pair_read("dilate", &given->dilate, axes, 1, &dilate) ||
+        !pair_read("pad", &given->pad, axes, 0, &pad)) {
+        return false;
+    }
+    *window = (Window){{size.down, stride.down, dilate.down, pad.down},
+                       {size.across, stride.across, dilate.across, pad.across}};
+    double covered =
+        ((size.down - 1.0) * dilate.down + 1) * ((size.across - 1.0) * dilate.across + 1);
+    return covered <= LARGEST_PLANE ||
+           FAIL(ND_ERROR_ARGUMENT, "the window covers more than %d elements", LARGEST_PLANE);
+}
+
+static bool check_planes(const NDShape *image) {
+    const int64_t *dims = image->dims;
+    return (max_int64(dims[1], max_int64(dims[2], dims[3])) <= LARGEST_PLANE &&
+            dims[2] * dims[3] <= LARGEST_PLANE) ||
+           FAIL(ND_ERROR_SHAPE, "%s has more than %d channels, or elements in a channel",
+                SHAPE_TEXT(image), LARGEST_PLANE);
+}
+
+bool image_shape_of(const NDShape *shape, NDShape *image) {
+    if (shape->ndim != 3 && shape->ndim != 4) {
+        return FAIL(ND_ERROR_SHAPE,
+                    "data must be (batch, channels, width) or (batch, channels, height, width), "
+                    "not %s",
+                    SHAPE_TEXT(shape));
+    }
+    *image =
+        shape->ndim == 4 ? *shape : ND_SHAPE(shape->dims[0], shape->dims[1], 1, shape->dims[2]);
+    return check_planes(image);
+}
+
+NDArray *image_as_given(NDArray *image, int axes) {
+    return axes == 2 ? image : nd_index(image, ND_ALL, ND_ALL, ND_AT(0));
+}
+
+bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count) {
+    int64_t room = extent + 2 * (int64_t)slide->pad + overhang - slide_span(slide);
+    *count = room / slide->stride + 1;
+    return room >= 0 ||
+           FAIL(ND_ERROR_SHAPE,
+                "a window that spans %d does not fit an extent of %" PRId64 " with a pad of %d",
+                slide_span(slide), extent, slide->pad);
+}
+
+bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windows) {
+    *windows = *image;
+    return count_windows(&window->down, image->dims[2], 0, &windows->dims[2]) &&
+           count_windows(&window->across, image->dims[3], 0, &windows->dims[3]);
+}
+
+typedef struct Sliding {
+    NDOptions options;
+    NDShape shape;
+    ConvolutionKernel convolution;
+    WindowKernel window;
+} Sliding;
+
+PARAMETERS_SCHEMA(sliding_schema, NDOptions, Sliding, NO_KEYWORDS);
+
+static bool sliding_infer(const Call *call, Signature *result) {
+    result->shape = ((const Sliding *)call->parameters)->shape;
+    return check_planes(&result->shape);
+}
+
+static Array *read_dense(Array *array) {
+    return layout_is_dense(&array_source(array)->layout) ? array_retain(array)
+                                                         : array_copy(array, array_dtype(array));
+}
+
+/* `if_empty` is each result when there is nothing to read. */
+static bool launch_sliding(const Call *call, Kernel *kernel, Array *target, double if_empty) {
+    Array *last = call->inputs[call->input_count - 1];
+    if (array_size(call->inputs[0]) == 0 || array_size(last) == 0) {
+        OWNED Array *filler =
+            array_constant(&ND_SHAPE_0D, array_dtype(target), array_device(target), if_empty);
+        return filler != NULL && array_assign(target, filler);
+    }
+    OWNED Array *first = read_dense(call->inputs[0]);
+    OWNED Array *second = call->input_count > 1 ? read_dense(last) : array_retain(first);
+    return first != NULL && second != NULL &&
+           launch_kernel(kernel, (Array *[]){first, second}, call->input_count, target);
+}
+
+static bool convolution_write(const Call *call, Array *target) {
+    const Sliding *sliding = call->parameters;
+    Kernel kernel = {.kind = KERNEL_CONVOLUTION, .convolution = sliding->convolution};
+    return launch_sliding(call, &kernel, target, 0);
+}
+
+/* The gradient takes the result's role, and the input's role is the one that is wanted. */
+static NDArray *convolution_gradient(const Backward *step) {
+    ConvolutionKernel kernel = ((const Sliding *)step->parameters)->convolution;
+    Role of_gradient = kernel.wanted;
+    kernel.wanted = (Role)(step->input + (step->input >= (int)of_gradient));
+    NDArray *other = step->inputs[1 - step->input];
+    bool is_first = role_position(kernel.wanted, of_gradient) == 0;
+    return convolve(&kernel, is_first ? step->gradient : other, is_first ? other : step->gradient,
+                    input_shape(step, step->input));
+}
+
+static const Operator convolution_operator = {
+    {"convolution", "", "", "first second", ""},
+    &sliding_schema,
+    .infer = sliding_infer,
+    .write = convolution_write,
+    .gradient = convolution_gradient,
+    .saves = {SAVES_SECOND, SAVES_FIRST},
+};
+
+NDArray *convolve(const ConvolutionKernel *kernel, NDArray *first, NDArray *second,
+                  const NDShape *shape) {
+    return operator_call(&convolution_operator, ND_LIST(first, second), NULL,
+                         &(Sliding){.shape = *shape, .convolution = *kernel});
+}
+
+static bool window_infer(const Call *call, Signature *result) {
+    bool finds = ((const Sliding *)call->parameters)->window.mode == WINDOW_FIND;
+    result->dtype = finds ? ND_INT32 : result->dtype;
+    return sliding_infer(call, result);
+}
+
+static bool window_write(const Call *call, Array *target) {
+    Kernel kernel = {.kind = KERNEL_WINDOW, .window = ((const Sliding *)call->parameters)->window};
+    return launch_sliding(call, &kernel, target, kernel.window.mode == WINDOW_FIND ? -1 : 0);
+}
+
+static NDArray *window_gradient(const Backward *step) {
+    WindowKernel kernel = ((const Sliding *)step->parameters)->window;
+    kernel.is_transposed = !kernel.is_transposed;
+    return slide_window(&kernel, step->gradient, step->inputs[1], input_shape(step, 0));
+}
+
+static const Operator window_operator = {
+    {"window", "", "", "data places", ""},
+    &sliding_schema,
+    .index_inputs = SECOND_INPUT,
+    .infer = window_infer,
+    .write = window_write,
+    .gradient = window_gradient,
+    .saves = {SAVES_SECOND},
+};
+
+NDArray *slide_window(const WindowKernel *kernel, NDArray *data, NDArray *places,
+                      const NDShape *shape) {
+    NDList inputs = {kernel->mode == WINDOW_CHOSEN ? 2 : 1, (NDArray *[]){data, places}};
+    return operator_call(&window_operator, inputs, NULL,
+                         &(Sliding){.shape = *shape, .window = *kernel});
+}

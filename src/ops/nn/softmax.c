@@ -1,0 +1,206 @@
+/* Softmax, its logarithm, and cross-entropy. */
+#include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
+#include "ops/index/positions.h"
+#include "ops/math/chain.h"
+#include <math.h>
+
+static int positive_axis(int axis, const NDShape *shape) {
+    return axis < 0 ? axis + shape->ndim : axis;
+}
+
+/* The kernel sees every operand as (outer, classes or 1, inner). */
+static bool launch_softmax(const Call *call, int axis, SoftmaxKernel softmax, Array *target) {
+    OWNED Array *scores =
+        array_read_around(call->inputs[0], positive_axis(axis, array_shape(call->inputs[0])));
+    if (scores == NULL) {
+        return false;
+    }
+    NDShape shape = *array_shape(scores);
+    bool has_labels = call->input_count > 1;
+    shape.dims[1] = has_labels ? 1 : shape.dims[1];
+    OWNED Array *labels = has_labels ? array_read_as(call->inputs[1], &shape) : NULL;
+    Layout layout = layout_dense(&shape);
+    layout.offset = target->layout.offset;
+    OWNED Array *output = array_view(target, &layout);
+    return output != NULL && (labels != NULL || !has_labels) &&
+           launch_kernel(&(Kernel){.kind = KERNEL_SOFTMAX, .softmax = softmax},
+                         (Array *[]){scores, labels}, call->input_count, output);
+}
+
+static bool softmax_infer(const Call *call, Signature *result) {
+    const NDSoftmaxOptions *options = call->parameters;
+    int axis = 0;
+    if (!(options->temperature > 0) || isinf(options->temperature)) {
+        return FAIL(ND_ERROR_ARGUMENT, "the temperature must be positive, not %g",
+                    options->temperature);
+    }
+    return axis_resolve(options->axis, result->shape.ndim, &axis);
+}
+
+static bool softmax_write(const Call *call, Array *target) {
+    const NDSoftmaxOptions *options = call->parameters;
+    SoftmaxKernel softmax = {(SoftmaxResult)call->op->variant, 1 / options->temperature};
+    return launch_softmax(call, options->axis, softmax, target);
+}
+
+static NDArray *softmax_gradient(const Backward *step) {
+    const NDSoftmaxOptions *options = step->parameters;
+    NDArray *g = step->gradient;
+    NDArray *y = step->output;
+    NDArray *gradient = NULL;
+    if (step->op->variant == SOFTMAX_PROBABILITIES) {
+        NDArray *expected = nd_sum(chain(g, y), .axis = options->axis, .keepdims = true);
+        gradient = chain(nd_subtract(g, expected), y);
+    } else {
+        NDArray *total = nd_sum(g, .axis = options->axis, .keepdims = true);
+        gradient = nd_subtract(g, chain(total, nd_exp(y)));
+    }
+    return options->temperature == 1 ? gradient
+                                     : nd_divide(gradient, nd_scalar(options->temperature));
+}
+
+OPTIONS_SCHEMA(plain_schema, NDSoftmaxOptions, NO_KEYWORDS);
+
+#define PLAIN_SOFTMAX(name, result)                                                                \
+    [result] = {{name, "", "", "data", ""}, &plain_schema,          .variant = (result),           \
+                .infer = softmax_infer,     .write = softmax_write, .gradient = softmax_gradient,  \
+                .saves = {SAVES_OUTPUT}}
+
+static const Operator plain_operators[] = {PLAIN_SOFTMAX("softmax", SOFTMAX_PROBABILITIES),
+                                           PLAIN_SOFTMAX("log_softmax", SOFTMAX_LOGARITHMS)};
+
+typedef struct Softmax {
+    NDSoftmaxOptions options;
+    bool uses_length; /* MXNet's switch; the length alone is enough here */
+} Softmax;
+
+static NDArray *within_length(const Composition *self, int given_axis) {
+    int axis = 0;
+    if (!axis_resolve(given_axis, self->shape.ndim, &axis)) {
+        return NULL;
+    }
+    NDShape given = nd_shape(self->inputs[1]);
+    NDShape rows = shape_without_axis(&self->shape, axis);
+    NDShape column = self->shape;
+    column.dims[axis] = 1;
+    if (!shape_equal(&given, &rows) && !shape_equal(&given, &column)) {
+        return REFUSE(ND_ERROR_SHAPE, "data of shape %s needs a length of shape %s, not %s",
+                      SHAPE_TEXT(&self->shape), SHAPE_TEXT(&rows), SHAPE_TEXT(&given));
+    }
+    return nd_lesser(counting_along(&self->shape, axis, self->ctx),
+                     reshape_exactly(whole_numbers(self->inputs[1]), &column));
+}
+
+static NDArray *normalise(const Composition *self, NDArray *scores, SoftmaxResult result) {
+    const Softmax *softmax = self->parameters;
+    NDSoftmaxOptions options = softmax->options;
+    NDDType dtype = options.dtype != ND_DTYPE_DEFAULT ? options.dtype : self->dtype;
+    bool is_masked = self->input_count > 1;
+    if (softmax->uses_length && !is_masked) {
+        return REFUSE(ND_ERROR_ARGUMENT, "use_length needs a length");
+    }
+    if (!dtype_check(dtype) || !dtype_is_float(dtype)) {
+        return REFUSE(ND_ERROR_DTYPE, "the result must be a float, not %s", nd_dtype_name(dtype));
+    }
+    if (!is_masked && dtype == self->dtype) {
+        return operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
+    }
+    options.out = ND_ABSENT;
+    NDArray *is_inside = is_masked ? within_length(self, options.axis) : NULL;
+    scores = as_dtype(scores, dtype == ND_FLOAT64 ? dtype : dtype_widened(self->dtype));
+    scores = is_masked ? choose(is_inside, scores, nd_scalar(-INFINITY)) : scores;
+    NDArray *y = operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
+    return as_dtype(is_masked ? choose(is_inside, y, nd_scalar(0)) : y, dtype);
+}
+
+PARAMETERS_SCHEMA(softmax_schema, NDSoftmaxOptions, Softmax,
+                  KEYWORD("length", ARRAY, Softmax, options.length, "None",
+                          "The data's shape without the axis. Each row is 0 from its length on."),
+                  KEYWORD("axis", INT, Softmax, options.axis, "-1", "The axis that sums to 1."),
+                  KEYWORD("temperature", DOUBLE, Softmax, options.temperature, "1",
+                          "Divides the input."),
+                  KEYWORD("dtype", DTYPE, Softmax, options.dtype, "None", "The result's dtype."),
+                  KEYWORD("use_length", BOOL, Softmax, uses_length, "False",
+                          "Insist on a length."));
+
+#define SOFTMAX(name, scores, result, help)                                                        \
+    static NDArray *name##_compose(const Composition *self) {                                      \
+        return normalise(self, scores, result);                                                    \
+    }                                                                                              \
+    COMPOSED_OPERATOR(name, "", "data", help, .schema = &softmax_schema,                           \
+                      .accepts = ACCEPTS_FLOATS, .index_inputs = SECOND_INPUT);                    \
+    NDArray *(nd_##name)(NDArray * data, const NDSoftmaxOptions *options) {                        \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+
+SOFTMAX(softmax, self->data, SOFTMAX_PROBABILITIES, "exp(x) / sum(exp(x)) along an axis.")
+SOFTMAX(log_softmax, self->data, SOFTMAX_LOGARITHMS,
+        "The logarithm of the softmax, without underflow.")
+SOFTMAX(softmin, nd_negative(self->data), SOFTMAX_PROBABILITIES, "The softmax of -x.")
+
+static bool cross_entropy_infer(const Call *call, Signature *result) {
+    const NDShape *scores = array_shape(call->inputs[0]);
+    const NDShape *labels = array_shape(call->inputs[1]);
+    int axis = 0;
+    if (!axis_resolve(((const AxisParameters *)call->parameters)->axis, scores->ndim, &axis)) {
+        return false;
+    }
+    NDShape expected = shape_without_axis(scores, axis);
+    bool is_single = expected.ndim == 0 && shape_equal(labels, &ND_SHAPE(1));
+    if (!is_single && !shape_equal(labels, &expected)) {
+        return FAIL(
+            ND_ERROR_SHAPE,
+            "scores of shape %s, with the classes on axis %d, need labels of shape %s, not %s",
+            SHAPE_TEXT(scores), axis, SHAPE_TEXT(&expected), SHAPE_TEXT(labels));
+    }
+    result->shape = *labels;
+    return true;
+}
+
+static bool cross_entropy_write(const Call *call, Array *target) {
+    int axis = ((const AxisParameters *)call->parameters)->axis;
+    return launch_softmax(call, axis, (SoftmaxKernel){SOFTMAX_CROSS_ENTROPY, 1}, target);
+}
+
+/* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. It depends on the
+ * output so that a bad label fails the gradient too. */
+static NDArray *cross_entropy_gradient(const Backward *step) {
+    const NDShape *shape = input_shape(step, 0);
+    const Edge *scores = &step->edges[0];
+    int axis = positive_axis(((const AxisParameters *)step->parameters)->axis, shape);
+    NDShape per_label = *shape;
+    NDShape per_class = *shape;
+    for (int other = 0; other < shape->ndim; other++) {
+        (other == axis ? &per_label : &per_class)->dims[other] = 1;
+    }
+    NDArray *classes =
+        nd_arange(0, (double)shape->dims[axis], .dtype = ND_INT32, .ctx = scores->device->context);
+    NDArray *labels = broadcast_exactly(reshape_exactly(step->inputs[1], &per_label), shape);
+    NDArray *is_label = nd_equal(nd_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
+    NDArray *error =
+        nd_subtract(nd_softmax(step->inputs[0], .axis = axis), nd_cast(is_label, scores->dtype));
+    return depend_on(chain(reshape_exactly(step->gradient, &per_label), error),
+                     reshape_exactly(step->output, &per_label));
+}
+
+PARAMETERS_SCHEMA(cross_entropy_schema, NDOptions, AxisParameters, NO_KEYWORDS);
+
+static const Operator cross_entropy_operator = {
+    {"cross_entropy", "", "", "scores labels", ""},
+    &cross_entropy_schema,
+    .accepts = ACCEPTS_FLOATS,
+    .index_inputs = SECOND_INPUT,
+    .infer = cross_entropy_infer,
+    .write = cross_entropy_write,
+    .gradient = cross_entropy_gradient,
+    .saves = {SAVES_BOTH | SAVES_OUTPUT},
+};
+
+NDArray *plain_cross_entropy(NDArray *scores, NDArray *labels, int axis) {
+    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), NULL,
+                         &(AxisParameters){.axis = axis});
+}
+
+const Operator *const softmax_operators[] = {&softmax_operator, &log_softmax_operator,
+                                             &softmin_operator, NULL};

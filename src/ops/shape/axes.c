@@ -1,0 +1,258 @@
+/* Operators that add, remove and reorder axes. */
+#include "dispatch/compose.h"
+#include <inttypes.h>
+
+static NDArray *flatten_compose(const Composition *self) {
+    const NDShape *shape = &self->shape;
+    return reshape_exactly(self->data, &ND_SHAPE(shape->ndim > 0 ? shape->dims[0] : 1,
+                                                 shape_product(shape, 1, shape->ndim)));
+}
+
+COMPOSED_OPERATOR(flatten, "Flatten", "data", "Two axes: the first, and all the rest.",
+                  .schema = NULL);
+
+NDArray *(nd_flatten)(NDArray *data, const NDOptions *options) {
+    return operator_call(&flatten_operator, ND_LIST(data), options, NULL);
+}
+
+NDArray *view_with_new_axis(NDArray *array, int given_axis) {
+    NDShape shape = nd_shape(array);
+    int axis = 0;
+    bool valid = shape_check(&shape) && axis_resolve(given_axis, shape.ndim + 1, &axis) &&
+                 shape_splice(&shape, axis, axis, &ND_SHAPE(1), &shape);
+    return valid ? reshape_exactly(array, &shape) : NULL;
+}
+
+static NDArray *expand_dims_compose(const Composition *self) {
+    return view_with_new_axis(self->data, ((const AxisParameters *)self->parameters)->axis);
+}
+
+PARAMETERS_SCHEMA(expand_schema, NDOptions, AxisParameters,
+                  KEYWORD("axis", INT, AxisParameters, axis, REQUIRED, "Its place in the result."));
+COMPOSED_OPERATOR(expand_dims, "", "data", "Inserts an axis of extent 1.",
+                  .schema = &expand_schema);
+
+NDArray *(nd_expand_dims)(NDArray *data, int axis, const NDOptions *options) {
+    return operator_call(&expand_dims_operator, ND_LIST(data), options,
+                         &(AxisParameters){.axis = axis});
+}
+
+static NDArray *squeeze_compose(const Composition *self) {
+    const NDSqueezeOptions *options = self->parameters;
+    AxisSet listed = 0;
+    if (!axes_choose(options->axis, &options->axes, self->shape.ndim, &listed)) {
+        return NULL;
+    }
+    NDShape result = {0};
+    for (int axis = 0; axis < self->shape.ndim; axis++) {
+        int64_t extent = self->shape.dims[axis];
+        if (axis_set_has(listed, axis) && extent != 1) {
+            return REFUSE(ND_ERROR_SHAPE, "axis %d of shape %s does not have extent 1", axis,
+                          SHAPE_TEXT(&self->shape));
+        }
+        if (listed != 0 ? !axis_set_has(listed, axis) : extent != 1) {
+            shape_append(&result, extent);
+        }
+    }
+    return reshape_exactly(self->data,
+                           result.ndim > 0 || self->shape.ndim == 0 ? &result : &ND_SHAPE(1));
+}
+
+OPTIONS_SCHEMA(squeeze_schema, NDSqueezeOptions,
+               KEYWORD("axis", AXES, NDSqueezeOptions, axes, "None",
+                       "The axes to remove; by default all of extent 1."));
+COMPOSED_OPERATOR(squeeze, "", "data",
+                  "Removes axes of extent 1. A single element keeps shape (1,).",
+                  .schema = &squeeze_schema);
+
+NDArray *(nd_squeeze)(NDArray *data, const NDSqueezeOptions *options) {
+    return operator_call(&squeeze_operator, ND_LIST(data), options, NULL);
+}
+
+static bool resolve_axis_range(int begin, int end, const NDShape *shape, Range *range) {
+    range->first = begin < 0 ? (int64_t)begin + shape->ndim : begin;
+    range->end = end < 0 ? (int64_t)end + shape->ndim : end;
+    range->end = end == ND_NO_AXIS ? shape->ndim : range->end;
+    return (range->first >= 0 && range->first <= range->end && range->end <= shape->ndim) ||
+           FAIL(ND_ERROR_SHAPE, "axes %" PRId64 " up to %" PRId64 " are not a range in shape %s",
+                range->first, range->end, SHAPE_TEXT(shape));
+}
+
+static NDArray *reshape_like_compose(const Composition *self) {
+    const NDReshapeLikeOptions *options = self->parameters;
+    NDShape other = nd_shape(self->inputs[1]);
+    Range replaced;
+    Range taken;
+    NDShape middle = {0};
+    NDShape result;
+    if (!resolve_axis_range(options->lhs_begin, options->lhs_end, &self->shape, &replaced) ||
+        !resolve_axis_range(options->rhs_begin, options->rhs_end, &other, &taken) ||
+        !shape_extend(&middle, &other, (int)taken.first, (int)taken.end) ||
+        !shape_splice(&self->shape, (int)replaced.first, (int)replaced.end, &middle, &result)) {
+        return NULL;
+    }
+    if (shape_size(&result) != shape_size(&self->shape)) {
+        return REFUSE(ND_ERROR_SHAPE, "cannot reshape %s to %s: the sizes differ",
+                      SHAPE_TEXT(&self->shape), SHAPE_TEXT(&result));
+    }
+    return reshape_exactly(self->data, &result);
+}
+
+OPTIONS_SCHEMA(reshape_like_schema, NDReshapeLikeOptions,
+               KEYWORD("lhs_begin", INT, NDReshapeLikeOptions, lhs_begin, "0",
+                       "The first axis of lhs to replace."),
+               KEYWORD("lhs_end", INT, NDReshapeLikeOptions, lhs_end, "None",
+                       "The axis after the last."),
+               KEYWORD("rhs_begin", INT, NDReshapeLikeOptions, rhs_begin, "0",
+                       "The first axis of rhs to take."),
+               KEYWORD("rhs_end", INT, NDReshapeLikeOptions, rhs_end, "None",
+                       "The axis after the last."));
+COMPOSED_OPERATOR(reshape_like, "", "lhs rhs", "The elements of lhs in the shape of rhs.",
+                  .schema = &reshape_like_schema, .index_inputs = SECOND_INPUT);
+
+NDArray *(nd_reshape_like)(NDArray *lhs, NDArray *rhs, const NDReshapeLikeOptions *options) {
+    return operator_call(&reshape_like_operator, ND_LIST(lhs, rhs), options, NULL);
+}
+
+typedef struct Swap {
+    NDOptions options;
+    int first;
+    int second;
+} Swap;
+
+static NDArray *swapaxes_compose(const Composition *self) {
+    const Swap *swap = self->parameters;
+    int first = 0;
+    int second = 0;
+    if (!axis_resolve(swap->first, self->shape.ndim, &first) ||
+        !axis_resolve(swap->second, self->shape.ndim, &second)) {
+        return NULL;
+    }
+    NDAxes order = {self->shape.ndim, {0, 1, 2, 3, 4, 5, 6, 7}};
+    order.axes[first] = second;
+    order.axes[second] = first;
+    return nd_transpose(self->data, .axes = order);
+}
+
+PARAMETERS_SCHEMA(swap_schema, NDOptions, Swap, KEYWORD("dim1", INT, Swap, first, "0", "One axis."),
+                  KEYWORD("dim2", INT, Swap, second, "0", "The other."));
+COMPOSED_OPERATOR(swapaxes, "SwapAxis", "data", "Exchanges two axes.", .schema = &swap_schema);
+
+NDArray *(nd_swapaxes)(NDArray *data, int dim1, int dim2, const NDOptions *options) {
+    return operator_call(&swapaxes_operator, ND_LIST(data), options,
+                         &(Swap){.first = dim1, .second = dim2});
+}
+
+typedef struct Move {
+    NDOptions options;
+    NDAxes source;
+    NDAxes destination;
+} Move;
+
+static NDArray *moveaxis_compose(const Composition *self) {
+    const Move *move = self->parameters;
+    int ndim = self->shape.ndim;
+    AxisSet moved = 0;
+    AxisSet filled = 0;
+    if (!axes_resolve(&move->source, ndim, &moved) ||
+        !axes_resolve(&move->destination, ndim, &filled)) {
+        return NULL;
+    }
+    if (move->source.count != move->destination.count) {
+        return REFUSE(ND_ERROR_ARGUMENT, "source lists %d axes, but destination lists %d",
+                      move->source.count, move->destination.count);
+    }
+    NDAxes order = {ndim, {0}};
+    for (int item = 0; item < move->source.count; item++) {
+        order.axes[(move->destination.axes[item] + ndim) % ndim] = move->source.axes[item];
+    }
+    for (int place = 0, staying = 0; place < ndim; place++) {
+        while (axis_set_has(moved, staying)) {
+            staying++;
+        }
+        order.axes[place] = axis_set_has(filled, place) ? order.axes[place] : staying++;
+    }
+    return nd_transpose(self->data, .axes = order);
+}
+
+PARAMETERS_SCHEMA(move_schema, NDOptions, Move,
+                  KEYWORD("source", AXES, Move, source, REQUIRED, "The axes to move."),
+                  KEYWORD("destination", AXES, Move, destination, REQUIRED, "Their new places."));
+COMPOSED_OPERATOR(moveaxis, "", "tensor", "Moves axes to new places; the others keep their order.",
+                  .schema = &move_schema);
+
+NDArray *(nd_moveaxis)(NDArray *data, NDAxes source, NDAxes destination, const NDOptions *options) {
+    return operator_call(&moveaxis_operator, ND_LIST(data), options,
+                         &(Move){.source = source, .destination = destination});
+}
+
+typedef struct Blocks {
+    NDOptions options;
+    int64_t size;
+} Blocks;
+
+PARAMETERS_SCHEMA(blocks_schema, NDOptions, Blocks,
+                  KEYWORD("block_size", INT64, Blocks, size, REQUIRED, "The side of a block."));
+
+static bool check_blocks(const Composition *self, int64_t size, bool is_to_space) {
+    const int64_t *dims = self->shape.dims;
+    bool fits =
+        self->shape.ndim == 4 && size > 0 && size <= INT32_MAX &&
+        (is_to_space ? dims[1] % (size * size) == 0 : dims[2] % size == 0 && dims[3] % size == 0);
+    return fits ||
+           FAIL(ND_ERROR_SHAPE,
+                "shape %s is not (batch, channels, height, width) in whole blocks of side %" PRId64,
+                SHAPE_TEXT(&self->shape), size);
+}
+
+static NDArray *regroup(NDArray *data, NDShape split, const int *order, NDShape result) {
+    return shape_check(&split)
+               ? reshape_exactly(view_permuted(reshape_exactly(data, &split), order), &result)
+               : NULL;
+}
+
+static NDArray *depth_to_space_compose(const Composition *self) {
+    int64_t side = ((const Blocks *)self->parameters)->size;
+    if (!check_blocks(self, side, true)) {
+        return NULL;
+    }
+    const int64_t *dims = self->shape.dims;
+    int64_t channels = dims[1] / side / side;
+    return regroup(self->data, ND_SHAPE(dims[0], side, side, channels, dims[2], dims[3]),
+                   (const int[]){0, 3, 4, 1, 5, 2},
+                   ND_SHAPE(dims[0], channels, dims[2] * side, dims[3] * side));
+}
+
+static NDArray *space_to_depth_compose(const Composition *self) {
+    int64_t side = ((const Blocks *)self->parameters)->size;
+    if (!check_blocks(self, side, false)) {
+        return NULL;
+    }
+    const int64_t *dims = self->shape.dims;
+    int64_t height = dims[2] / side;
+    int64_t width = dims[3] / side;
+    return regroup(self->data, ND_SHAPE(dims[0], dims[1], height, side, width, side),
+                   (const int[]){0, 3, 5, 1, 2, 4},
+                   ND_SHAPE(dims[0], dims[1] * side * side, height, width));
+}
+
+COMPOSED_OPERATOR(depth_to_space, "", "data", "Moves channels into square blocks of pixels.",
+                  .schema = &blocks_schema);
+COMPOSED_OPERATOR(space_to_depth, "", "data", "Moves square blocks of pixels into channels.",
+                  .schema = &blocks_schema);
+
+NDArray *(nd_depth_to_space)(NDArray *data, int64_t block_size, const NDOptions *options) {
+    return operator_call(&depth_to_space_operator, ND_LIST(data), options,
+                         &(Blocks){.size = block_size});
+}
+
+NDArray *(nd_space_to_depth)(NDArray *data, int64_t block_size, const NDOptions *options) {
+    return operator_call(&space_to_depth_operator, ND_LIST(data), options,
+                         &(Blocks){.size = block_size});
+}
+
+const Operator *const axes_operators[] = {
+    &flatten_operator,        &expand_dims_operator,    &squeeze_operator,
+    &reshape_like_operator,   &swapaxes_operator,       &moveaxis_operator,
+    &depth_to_space_operator, &space_to_depth_operator, NULL,
+};
