@@ -44,7 +44,7 @@ DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
 PRETRAINED_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/pretrained/*.c))
 PRETRAINED_LIBS := -ljansson -lpcre2-8 -lturbojpeg -lpng
-REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*.c))
+REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*/*.c))
 NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
 PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
@@ -142,6 +142,9 @@ $(BUILD)/demos/data_parallel: DEMO_LIBS := $(if $(MPI),-lndarray-mpi $(MPI_LIBS)
 USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/classify bench/pretrained)
 $(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS)
 $(USERS_OF_PRETRAINED): DEMO_LIBS := $(PRETRAINED_LIBS)
+
+$(REPL_OBJECTS): PUBLIC_FLAGS += -Idemos/repl
+$(BUILD)/tidy/demos/repl/% $(BUILD)/tidy/tests/fuzz/shell.c.ok $(BUILD)/tests/fuzz/shell.o: LIBRARY_FLAGS += -Idemos/repl
 
 # With the static library, so that the one file runs wherever it is installed.
 $(BUILD)/ndrepl: $(REPL_OBJECTS) $(BUILD)/libndarray.a

@@ -2,7 +2,7 @@
  * of the functions below here, so that a script ends soon and touches no file but its own. */
 #include "fuzz/fuzz.h"
 
-#include "../../demos/repl/interpreter.h"
+#include "interpreter/interpreter.h"
 #include <time.h>
 
 enum {
