@@ -2,7 +2,7 @@
  * of the functions below here, so that a script ends soon and touches no file but its own. */
 #include "fuzz/fuzz.h"
 
-#include "interpreter/interpreter.h"
+#include "terminal/terminal.h"
 #include <time.h>
 
 enum {
@@ -60,9 +60,8 @@ typedef struct Script {
 
 static void execute(void *state) {
     const Script *script = state;
-    Frame frame = {0};
-    Value *source = new_source("<fuzz>", script->bytes, script->size, &frame.echoes);
-    execute_block(parse_program(source).statements, &frame);
+    const Source *source = compile("<fuzz>", script->bytes, script->size);
+    execute_block(source->statements, &(Frame){.echoes = source->is_transcript});
 }
 
 static void complete(void *state) {
@@ -73,16 +72,11 @@ static void complete(void *state) {
     EXPECT(word_length <= script->size);
 }
 
-int finish_with(Value *error) {
-    report_error(error);
-    return 1;
-}
-
 static void run_script(const char *name, const uint8_t *bytes, size_t size) {
     (void)name;
     if (globals == NULL) {
-        errors_begin();
-        interpreter_begin();
+        errors_initialize();
+        interpreter_initialize();
     }
     Value *first_globals = globals;
     size_t mark = pool_mark();
@@ -90,11 +84,11 @@ static void run_script(const char *name, const uint8_t *bytes, size_t size) {
     dict_update(globals, first_globals);
     steps = 0;
     Script script = {(const char *)bytes, size};
-    Value *error = attempt(execute, &script);
+    Value *error = run_protected(execute, &script);
     if (error != NULL && !error_is(error, ERROR_EXIT)) {
-        finish_with(error);
+        report_error(error);
     }
-    attempt(complete, &script);
+    run_protected(complete, &script);
     globals = first_globals;
     pool_drain(mark);
     nd_mode_end((NDMode){false, false});

@@ -30,7 +30,7 @@ static void unpack(const Node *targets, Value *value, Frame *frame) {
 }
 
 /* As in MXNet, x.grad is written through its items. */
-static _Noreturn void refuse_attribute(const Node *target, Frame *frame) {
+static _Noreturn void raise_read_only_attribute(const Node *target, Frame *frame) {
     Value *owner = evaluate(target->left, frame);
     raise_error(ERROR_ATTRIBUTE, "cannot set '%s' of a value of type %s%s", target->value->bytes,
                 type_name(owner),
@@ -41,7 +41,7 @@ void assign(const Node *target, Value *value, Frame *frame) {
     if (target->kind == NODE_NAME) {
         variable_set(frame, target->value, value);
     } else if (target->kind == NODE_ATTRIBUTE) {
-        refuse_attribute(target, frame);
+        raise_read_only_attribute(target, frame);
     } else if (target->kind == NODE_SUBSCRIPT) {
         Value *container = evaluate(target->left, frame);
         Value *key = evaluate(target->right, frame);
@@ -59,11 +59,11 @@ void assign(const Node *target, Value *value, Frame *frame) {
     }
 }
 
-void update(const Node *node, Frame *frame) {
+void augmented_assign(const Node *node, Frame *frame) {
     const Node *target = node->left;
     if (target->kind != NODE_SUBSCRIPT) {
         if (target->kind == NODE_ATTRIBUTE) {
-            refuse_attribute(target, frame);
+            raise_read_only_attribute(target, frame);
         }
         Value *old = evaluate(target, frame);
         assign(target, apply_in_place(node->operation, old, evaluate(node->right, frame)), frame);

@@ -1,34 +1,15 @@
-/* Calls whatever can be called. */
-#include "values/arrays.h"
+/* Calls functions, builtins, operators and types. */
+#include "interpreter/interpreter.h"
 
 enum {
-    DEEPEST_CALL = 1000
+    MAX_CALL_DEPTH = 1000
 };
-
-Value *new_builtin(const Builtin *builtin, Value *self) {
-    Value *value = new_value(KIND_BUILTIN);
-    value->builtin = builtin;
-    return self != NULL ? append(value, self) : value;
-}
-
-const Builtin *find_builtin(const Builtin *table, const char *name) {
-    while (table->name != NULL && strcmp(table->name, name) != 0) {
-        table++;
-    }
-    return table->name != NULL ? table : NULL;
-}
-
-void add_builtins(Value *dict, const Builtin *table) {
-    for (; table->name != NULL; table++) {
-        dict_set(dict, new_text(table->name), new_builtin(table, NULL));
-    }
-}
 
 static Value *call_function(const Value *function, Value **bound) {
     const Node *node = function->node;
-    if (activity->depth == DEEPEST_CALL) {
+    if (current_call->depth == MAX_CALL_DEPTH) {
         raise_error(ERROR_RECURSION, "more than %d calls are in progress; does the recursion end?",
-                    DEEPEST_CALL);
+                    MAX_CALL_DEPTH);
     }
     Frame captured = {.cells = function->items[2]};
     Frame frame = {new_cells(node->locals), &captured, new_value(KIND_CELL), NULL, false};
@@ -40,10 +21,10 @@ static Value *call_function(const Value *function, Value **bound) {
                          given != NULL ? given : function->items[1]->items[position]);
         }
     }
-    Activity call = {&node->place, node->value->bytes, activity->depth + 1, activity};
-    activity = &call;
+    CallRecord call = {&node->location, node->value->bytes, current_call->depth + 1, current_call};
+    current_call = &call;
     Flow flow = execute_block(node->body, &frame);
-    activity = call.caller;
+    current_call = call.caller;
     return flow == FLOW_RETURN ? frame.result->items[0] : NONE;
 }
 
@@ -57,8 +38,7 @@ static Value *call_type(Value *type, Value *positional, Value *keywords) {
     if (type->kind == KIND_DTYPE && positional->count == 1) {
         return cast_to_dtype(positional->items[0], (NDDType)type->integer);
     }
-    const Builtin *constructor =
-        type->kind == KIND_TYPE ? find_builtin(constructors, kind_name((Kind)type->integer)) : NULL;
+    const Builtin *constructor = type->kind == KIND_TYPE ? types[type->integer].constructor : NULL;
     if (constructor == NULL) {
         raise_error(ERROR_TYPE, "a value of type %s cannot be called", type_name(type));
     }
@@ -85,7 +65,7 @@ static Value *dispatch(Value *callee, Value *positional, Value *keywords) {
 Value *call_value(Value *callee, Value *positional, Value *keywords) {
     check_stack();
     size_t mark = pool_mark();
-    return pool_drain_but(mark, dispatch(callee, positional, keywords));
+    return pool_drain_except(mark, dispatch(callee, positional, keywords));
 }
 
 Value *call_with(Value *callee, Value *argument) {

@@ -81,9 +81,9 @@ static Value *evaluate_comparison(const Node *node, Frame *frame) {
     Value *left = evaluate(node->left, frame);
     for (const Node *link = node->items;; link = link->next) {
         Value *right = evaluate(link->left, frame);
-        Value *verdict = apply_comparison(link->operation, left, right);
-        if (link->next == NULL || !is_true(verdict)) {
-            return verdict;
+        Value *result = apply_comparison(link->operation, left, right);
+        if (link->next == NULL || !is_true(result)) {
+            return result;
         }
         left = right;
     }
@@ -97,7 +97,7 @@ static Value *evaluate_logical(const Node *node, Frame *frame) {
 static Value *evaluate_with_two_operands(const Node *node, Frame *frame) {
     Value *left = evaluate(node->left, frame);
     Value *right = evaluate(node->right, frame);
-    activity->place = &node->place;
+    current_call->location = &node->location;
     return node->kind == NODE_SUBSCRIPT ? item_get(left, right)
                                         : apply_binary(node->operation, left, right);
 }
@@ -129,7 +129,7 @@ static Value *evaluate_call(const Node *node, Frame *frame) {
             append(positional, evaluate(item, frame));
         }
     }
-    activity->place = &node->place;
+    current_call->location = &node->location;
     return call_value(callee, positional, keywords);
 }
 
@@ -147,15 +147,15 @@ static Value *evaluate_function(const Node *node, Frame *frame) {
     }
     Value *function = new_value(KIND_FUNCTION);
     function->node = node;
-    return append(append(append(function, node->place.source), defaults), captured);
+    return append(append(append(function, node->location.source->owner), defaults), captured);
 }
 
 Value *evaluate(const Node *node, Frame *frame) {
     check_stack();
-    activity->place = &node->place;
+    current_call->location = &node->location;
     switch (node->kind) {
     case NODE_CONSTANT:
-        return hold(node->value);
+        return autorelease(node->value);
     case NODE_NAME:
         return variable_get(frame, node->value);
     case NODE_TUPLE:
@@ -168,7 +168,7 @@ Value *evaluate(const Node *node, Frame *frame) {
         return evaluate_dict(node, frame);
     case NODE_COMPREHENSION:
         return evaluate_comprehension(node, frame);
-    case NODE_JOINED:
+    case NODE_JOINED_STRING:
         return evaluate_joined(node, frame);
     case NODE_FIELD:
         return evaluate_field(node, frame);

@@ -1,5 +1,5 @@
 /* Executes statements. */
-#include "values/arrays.h"
+#include "interpreter/interpreter.h"
 
 void echo(Value *value) {
     if (value != NONE) {
@@ -10,8 +10,8 @@ void echo(Value *value) {
     }
 }
 
-static bool start_round(const Node *loop, Iterator *iterator, Frame *frame) {
-    activity->place = &loop->place;
+static bool start_iteration(const Node *loop, Iterator *iterator, Frame *frame) {
+    current_call->location = &loop->location;
     if (loop->kind == NODE_WHILE) {
         return is_true(evaluate(loop->left, frame));
     }
@@ -26,7 +26,7 @@ static Flow execute_loop(const Node *loop, Frame *frame) {
     Iterator iterator =
         loop->kind == NODE_FOR ? iterate(evaluate(loop->right, frame)) : (Iterator){0};
     size_t mark = pool_mark();
-    while (start_round(loop, &iterator, frame)) {
+    while (start_iteration(loop, &iterator, frame)) {
         pool_drain(mark);
         Flow flow = execute_block(loop->body, frame);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN) {
@@ -36,49 +36,50 @@ static Flow execute_loop(const Node *loop, Frame *frame) {
     return execute_block(loop->otherwise, frame);
 }
 
-typedef struct Trial {
+typedef struct BlockRun {
     const Node *block;
     Frame *frame;
     Flow flow;
     Value *error;
-} Trial;
+} BlockRun;
 
-static void run_trial(void *state) {
-    Trial *trial = state;
-    trial->flow = execute_block(trial->block, trial->frame);
+static void run_block(void *state) {
+    BlockRun *run = state;
+    run->flow = execute_block(run->block, run->frame);
 }
 
 /* What a failed block leaves in the pool may be large, so it goes at once. */
-static Trial try_block(const Node *block, Frame *frame) {
-    Trial trial = {block, frame, FLOW_NEXT, NULL};
+static BlockRun try_block(const Node *block, Frame *frame) {
+    BlockRun run = {block, frame, FLOW_NEXT, NULL};
     size_t mark = pool_mark();
-    trial.error = attempt(run_trial, &trial);
-    if (trial.error != NULL) {
-        pool_drain_but(mark, trial.error);
+    run.error = run_protected(run_block, &run);
+    if (run.error != NULL) {
+        pool_drain_except(mark, run.error);
     }
-    return trial;
+    return run;
 }
 
-static Flow conclude(Trial trial) {
-    if (trial.error != NULL) {
-        raise_value(trial.error);
+static Flow reraise_or_continue(BlockRun run) {
+    if (run.error != NULL) {
+        raise_value(run.error);
     }
-    return trial.flow;
+    return run.flow;
 }
 
 static Flow execute_with(const Node *node, Frame *frame) {
-    Value *guard = evaluate(node->right, frame);
+    Value *manager = evaluate(node->right, frame);
     if (node->left != NULL) {
-        assign(node->left, guard, frame);
+        assign(node->left, manager, frame);
     }
-    ThreadState previous = guard_enter(guard);
-    Trial trial = try_block(node->body, frame);
-    guard_leave(previous);
-    return conclude(trial);
+    ThreadState previous = context_manager_enter(manager);
+    BlockRun run = try_block(node->body, frame);
+    context_manager_exit(previous);
+    return reraise_or_continue(run);
 }
 
-static bool catches(Value *types, const Value *error) {
-    Value *list = types->kind == KIND_TUPLE ? types : append(new_value(KIND_TUPLE), types);
+static bool catches(Value *error_types, const Value *error) {
+    Value *list =
+        error_types->kind == KIND_TUPLE ? error_types : append(new_value(KIND_TUPLE), error_types);
     for (size_t item = 0; item < list->count; item++) {
         if (list->items[item]->kind != KIND_ERROR_TYPE) {
             raise_error(ERROR_TYPE, "'except' takes types of errors, not a value of type %s",
@@ -92,27 +93,27 @@ static bool catches(Value *types, const Value *error) {
 }
 
 static Flow execute_try(const Node *node, Frame *frame) {
-    Trial trial = try_block(node->body, frame);
-    if (trial.error == NULL) {
-        return trial.flow == FLOW_NEXT ? execute_block(node->otherwise, frame) : trial.flow;
+    BlockRun run = try_block(node->body, frame);
+    if (run.error == NULL) {
+        return run.flow == FLOW_NEXT ? execute_block(node->otherwise, frame) : run.flow;
     }
     for (const Node *handler = node->items; handler != NULL; handler = handler->next) {
-        if (handler->right == NULL || catches(evaluate(handler->right, frame), trial.error)) {
+        if (handler->right == NULL || catches(evaluate(handler->right, frame), run.error)) {
             if (handler->left != NULL) {
-                assign(handler->left, trial.error, frame);
+                assign(handler->left, run.error, frame);
             }
             Frame handling = *frame;
-            handling.handling = trial.error;
+            handling.handling = run.error;
             return execute_block(handler->body, &handling);
         }
     }
-    return conclude(trial);
+    return reraise_or_continue(run);
 }
 
 static Flow execute_finally(const Node *node, Frame *frame) {
-    Trial trial = try_block(node->body, frame);
+    BlockRun run = try_block(node->body, frame);
     Flow flow = execute_block(node->otherwise, frame);
-    return flow != FLOW_NEXT ? flow : conclude(trial);
+    return flow != FLOW_NEXT ? flow : reraise_or_continue(run);
 }
 
 static _Noreturn void execute_raise(const Node *node, Frame *frame) {
@@ -129,7 +130,7 @@ static _Noreturn void execute_raise(const Node *node, Frame *frame) {
 static void execute_assert(const Node *node, Frame *frame) {
     if (!is_true(evaluate(node->left, frame))) {
         Value *message = node->right != NULL ? str_of(evaluate(node->right, frame)) : new_text("");
-        activity->place = &node->place;
+        current_call->location = &node->location;
         raise_value(new_error(ERROR_ASSERTION, message));
     }
 }
@@ -154,16 +155,16 @@ static void execute_simple(const Node *node, Frame *frame) {
         for (const Node *target = node->items; target != NULL; target = target->next) {
             assign(target, value, frame);
         }
-    } else if (node->kind == NODE_UPDATE) {
-        update(node, frame);
+    } else if (node->kind == NODE_AUGMENTED_ASSIGN) {
+        augmented_assign(node, frame);
     } else if (node->kind == NODE_DELETE) {
         assign(node->left, NULL, frame);
     } else if (node->kind == NODE_ASSERT) {
         execute_assert(node, frame);
     } else if (node->kind == NODE_IMPORT) {
         execute_import(node, frame);
-    } else if (node->kind == NODE_COMMAND) {
-        run_command(node, frame);
+    } else if (node->kind == NODE_MAGIC_COMMAND) {
+        run_magic_command(node, frame);
     }
 }
 
@@ -200,12 +201,12 @@ Flow execute_block(const Node *statements, Frame *frame) {
     size_t mark = pool_mark();
     Flow flow = FLOW_NEXT;
     for (const Node *node = statements; node != NULL && flow == FLOW_NEXT; node = node->next) {
-        activity->place = &node->place;
+        current_call->location = &node->location;
         check_stack();
         check_interrupt();
         flow = execute(node, frame);
         pool_drain(mark);
-        cycles_collect_if_due();
+        collect_garbage_if_due();
     }
     return flow;
 }

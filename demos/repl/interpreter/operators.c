@@ -1,5 +1,5 @@
 /* Calls the library's operators. All that the shell knows of them comes from the registry. */
-#include "values/arrays.h"
+#include "interpreter/interpreter.h"
 
 Value *new_operator(const NDOperatorInfo *op) {
     Value *value = new_value(KIND_OPERATOR);
@@ -39,25 +39,6 @@ static int input_count(const NDOperatorInfo *op) {
         count += *cursor == ' ';
     }
     return count;
-}
-
-/* Its arrays, then its keywords, then `out`, and MXNet's `name`, which is ignored. */
-Signature *operator_signature(const NDOperatorInfo *op) {
-    Signature *signature = new_signature(op->name);
-    for (const char *words = op->inputs; *words != '\0'; words += strspn(words, ". ")) {
-        size_t length = strcspn(words, ". ");
-        signature_add(signature, words, length,
-                      words[length] == '.' ? PARAMETER_REST : PARAMETER_REQUIRED);
-        words += length;
-    }
-    const NDParameterInfo *keyword = NULL;
-    for (int item = 0; (keyword = nd_operator_parameter(op, item)) != NULL; item++) {
-        signature_add(signature, keyword->name, strlen(keyword->name),
-                      keyword->default_text != NULL ? PARAMETER_OPTIONAL : PARAMETER_REQUIRED);
-    }
-    signature_add(signature, "out", strlen("out"), PARAMETER_OPTIONAL);
-    signature_add(signature, "name", strlen("name"), PARAMETER_OPTIONAL);
-    return signature;
 }
 
 static bool starts_with_shape_alone(const NDOperatorInfo *op) {
@@ -124,7 +105,7 @@ static NDKeyword keyword_of(const NDParameterInfo *info, Value *value, NDContext
 
 /* None leaves a keyword out, but axis=None asks for no axis even where the default is one. */
 static NDKeywords keywords_of(const NDOperatorInfo *op, Value **given, NDContext ctx) {
-    NDKeyword *keywords = allocate(NULL, MOST_PARAMETERS, sizeof *keywords);
+    NDKeyword *keywords = allocate(NULL, MAX_PARAMETERS, sizeof *keywords);
     size_t count = 0;
     const NDParameterInfo *info = NULL;
     for (int item = 0; (info = nd_operator_parameter(op, item)) != NULL; item++) {
@@ -182,7 +163,7 @@ Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keyword
     }
     Kind kind = first->kind == KIND_NUMPY ? KIND_NUMPY : KIND_ARRAY;
     Value *results =
-        dict_column(take_dict((nd_invoke_all)(op->name, arrays, given, &options), kind), 1);
+        dict_values(take_dict((nd_invoke_all)(op->name, arrays, given, &options), kind));
     if (is_given(out) || results->count != 1) {
         return is_given(out) ? out : results;
     }

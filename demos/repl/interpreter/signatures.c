@@ -1,16 +1,17 @@
 /* Matches a call's arguments to parameters, by Python's rules, for every kind of function. */
-#include "values/arrays.h"
+#include "interpreter/interpreter.h"
 
-Signature *new_signature(const char *function) {
+static Signature *new_signature(const char *function) {
     Signature *signature = allocate(NULL, 1, sizeof *signature);
     signature->function = function;
     return signature;
 }
 
-void signature_add(Signature *signature, const char *name, size_t length, ParameterKind kind) {
-    if (signature->count == MOST_PARAMETERS) {
+static void signature_add(Signature *signature, const char *name, size_t length,
+                          ParameterKind kind) {
+    if (signature->count == MAX_PARAMETERS) {
         raise_error(ERROR_TYPE, "%s() has more than %d parameters", signature->function,
-                    MOST_PARAMETERS);
+                    MAX_PARAMETERS);
     }
     signature->parameters[signature->count].name = name;
     signature->parameters[signature->count].length = length;
@@ -39,6 +40,25 @@ static Signature *function_signature(const Node *function) {
         signature_add(signature, name->bytes, name->length,
                       item->kind == NODE_KEYWORD ? plain : starred);
     }
+    return signature;
+}
+
+/* An operator takes its arrays, its keywords, `out`, and MXNet's `name`, which is ignored. */
+Signature *operator_signature(const NDOperatorInfo *op) {
+    Signature *signature = new_signature(op->name);
+    for (const char *words = op->inputs; *words != '\0'; words += strspn(words, ". ")) {
+        size_t length = strcspn(words, ". ");
+        signature_add(signature, words, length,
+                      words[length] == '.' ? PARAMETER_REST : PARAMETER_REQUIRED);
+        words += length;
+    }
+    const NDParameterInfo *keyword = NULL;
+    for (int item = 0; (keyword = nd_operator_parameter(op, item)) != NULL; item++) {
+        signature_add(signature, keyword->name, strlen(keyword->name),
+                      keyword->default_text != NULL ? PARAMETER_OPTIONAL : PARAMETER_REQUIRED);
+    }
+    signature_add(signature, "out", strlen("out"), PARAMETER_OPTIONAL);
+    signature_add(signature, "name", strlen("name"), PARAMETER_OPTIONAL);
     return signature;
 }
 

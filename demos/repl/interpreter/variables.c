@@ -36,14 +36,14 @@ Value *visible_names(const Frame *frame) {
     return extend(extend(names, globals), builtins);
 }
 
-static _Noreturn void fail_undefined(const Frame *frame, const Value *name) {
+static _Noreturn void raise_undefined_name(const Frame *frame, const Value *name) {
     const char *hint = nd_operator_find(name->bytes) != NULL
                            ? new_formatted("; did you mean 'nd.%s'?", name->bytes)->bytes
                            : suggestion(name->bytes, visible_names(frame));
     static const char *const absent[] = {"set",  "open",  "eval",   "exec", "iter",
                                          "next", "input", "object", "super"};
     for (size_t item = 0; item < COUNT_OF(absent); item++) {
-        hint = text_is(name, absent[item]) ? "; it is " OUT_OF_SCOPE : hint;
+        hint = text_is(name, absent[item]) ? "; it is " UNSUPPORTED : hint;
     }
     raise_error(ERROR_NAME, "name '%s' is not defined%s", name->bytes, hint);
 }
@@ -54,12 +54,12 @@ Value *variable_get(const Frame *frame, Value *name) {
         if (cell->count == 0 || cell->items[0] == NULL) {
             raise_error(ERROR_NAME, "local variable '%s' has no value yet", name->bytes);
         }
-        return hold(cell->items[0]);
+        return autorelease(cell->items[0]);
     }
     Value *value = dict_get(globals, name);
     value = value != NULL ? value : dict_get(builtins, name);
     if (value == NULL) {
-        fail_undefined(frame, name);
+        raise_undefined_name(frame, name);
     }
     return value;
 }
@@ -71,6 +71,6 @@ void variable_set(const Frame *frame, Value *name, Value *value) {
     } else if (value != NULL) {
         dict_set(globals, name, value);
     } else if (!dict_remove(globals, name)) {
-        fail_undefined(frame, name);
+        raise_undefined_name(frame, name);
     }
 }

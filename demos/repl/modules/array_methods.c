@@ -1,5 +1,5 @@
 /* The attributes and methods of arrays that are not operators. */
-#include "values/arrays.h"
+#include "modules/modules.h"
 
 static Value *array_shape(Value **arguments) {
     NDShape shape = nd_shape(arguments[0]->array);

@@ -1,29 +1,9 @@
-/* The module autograd, and all that `with` can enter. */
-#include "values/arrays.h"
+/* The module autograd. */
+#include "modules/modules.h"
 
 /* A mode's items are its two switches, or None for one that it leaves alone. */
 static Value *new_mode(Value *recording, bool training) {
     return append(append(new_value(KIND_MODE), recording), new_bool(training));
-}
-
-ThreadState guard_enter(Value *guard) {
-    if (guard->kind == KIND_CONTEXT) {
-        return (ThreadState){.is_context = true, .ctx = nd_context_begin(guard->ctx)};
-    }
-    if (guard->kind != KIND_MODE) {
-        raise_error(ERROR_TYPE, "'with' takes autograd.record() and its like, or a context; not %s",
-                    repr_of(guard)->bytes);
-    }
-    return (ThreadState){.mode = nd_mode_begin(flag_or(guard->items[0], nd_is_recording()),
-                                               is_true(guard->items[1]))};
-}
-
-void guard_leave(ThreadState previous) {
-    if (previous.is_context) {
-        nd_context_end(previous.ctx);
-    } else {
-        nd_mode_end(previous.mode);
-    }
 }
 
 static Value *autograd_record(Value **arguments) {

@@ -1,5 +1,5 @@
 /* The builtin functions that look at single values. */
-#include "values/arrays.h"
+#include "modules/modules.h"
 #include <errno.h>
 #include <math.h>
 
@@ -81,7 +81,7 @@ static Value *builtin_id(Value **arguments) {
 }
 
 static Value *builtin_dir(Value **arguments) {
-    Value *names = arguments[0] != NULL ? attribute_names(arguments[0]) : dict_column(globals, 0);
+    Value *names = arguments[0] != NULL ? attribute_names(arguments[0]) : dict_keys(globals);
     sort_list(names, NULL, false);
     return names;
 }

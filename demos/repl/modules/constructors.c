@@ -1,5 +1,5 @@
 /* What calling a type does. */
-#include "values/arrays.h"
+#include "modules/modules.h"
 #include <errno.h>
 
 static void check_all_was_read(Value *text, const char *end, const char *kind) {

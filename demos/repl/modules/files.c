@@ -58,8 +58,8 @@ static NDLoadOptions load_options(Value **arguments) {
 static Value *load_function(Value **arguments) {
     NDLoadOptions options = load_options(arguments);
     Value *dict = take_dict((nd_load)(as_path(arguments[0]), &options), KIND_ARRAY);
-    Value *list = dict_column(dict, 1);
-    return values_equal(dict_column(dict, 0), dict_column(numbered(list), 0)) ? list : dict;
+    Value *list = dict_values(dict);
+    return values_equal(dict_keys(dict), dict_keys(keyed_by_position(list))) ? list : dict;
 }
 
 static Value *load_array_function(Value **arguments) {
@@ -68,25 +68,27 @@ static Value *load_array_function(Value **arguments) {
 }
 
 /* How the library's strings spell the character U+0000. */
-static const char long_zero[] = "\xc0\x80";
+static const char overlong_null[] = "\xc0\x80";
 
-static Value *text_of_note(const char *note) {
+static Value *decode_metadata(const char *note) {
     Value *text = new_text("");
-    for (const char *zero = strstr(note, long_zero); zero != NULL; zero = strstr(note, long_zero)) {
+    for (const char *zero = strstr(note, overlong_null); zero != NULL;
+         zero = strstr(note, overlong_null)) {
         add_bytes(add_bytes(text, note, (size_t)(zero - note)), "", 1);
-        note = zero + strlen(long_zero);
+        note = zero + strlen(overlong_null);
     }
     return add_bytes(text, note, strlen(note));
 }
 
-static const char *as_note(Value *text, const char *what) {
+static const char *encode_metadata(Value *text, const char *what) {
     if (text->kind != KIND_STRING) {
         return as_text(text, what);
     }
     Value *note = new_text("");
     for (size_t item = 0; item < text->length; item++) {
         bool is_zero = text->bytes[item] == '\0';
-        add_bytes(note, is_zero ? long_zero : &text->bytes[item], is_zero ? strlen(long_zero) : 1);
+        add_bytes(note, is_zero ? overlong_null : &text->bytes[item],
+                  is_zero ? strlen(overlong_null) : 1);
     }
     return note->bytes;
 }
@@ -94,23 +96,23 @@ static const char *as_note(Value *text, const char *what) {
 static Value *load_metadata_function(Value **arguments) {
     NDDict *file =
         new_handle(nd_load(as_path(arguments[0]), .ctx = nd_cpu(0), HERE), KIND_HANDLE)->handle;
-    Value *notes = new_value(KIND_DICT);
+    Value *metadata = new_value(KIND_DICT);
     for (int64_t item = 0; nd_dict_metadata_key(file, item) != NULL; item++) {
         const char *key = nd_dict_metadata_key(file, item);
-        dict_set(notes, text_of_note(key), text_of_note(nd_dict_metadata(file, key)));
+        dict_set(metadata, decode_metadata(key), decode_metadata(nd_dict_metadata(file, key)));
     }
-    return notes;
+    return metadata;
 }
 
-static void add_metadata(NDDict *arrays, Value *notes) {
-    if (notes->kind != KIND_DICT) {
-        raise_error(ERROR_TYPE, "metadata must be a dict, not %s", type_name(notes));
+static void add_metadata(NDDict *arrays, Value *metadata) {
+    if (metadata->kind != KIND_DICT) {
+        raise_error(ERROR_TYPE, "metadata must be a dict, not %s", type_name(metadata));
     }
-    const Value *pairs = dict_pairs(notes);
+    const Value *pairs = dict_pairs(metadata);
     for (size_t item = 0; item < pairs->count; item++) {
         Value **pair = pairs->items[item]->items;
-        nd_dict_set_metadata(arrays, as_note(pair[0], "a key of the metadata"),
-                             as_note(pair[1], "a text of the metadata"), HERE);
+        nd_dict_set_metadata(arrays, encode_metadata(pair[0], "a key of the metadata"),
+                             encode_metadata(pair[1], "a text of the metadata"), HERE);
         check_library();
     }
 }

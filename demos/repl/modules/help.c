@@ -1,9 +1,9 @@
 /* help(). */
-#include "values/arrays.h"
+#include "modules/modules.h"
 
 enum {
     PAGE_WIDTH = 80,
-    LONGEST_EXAMPLE = 256
+    MAX_EXAMPLE_BYTES = 256
 };
 
 static const char overview[] =
@@ -55,7 +55,7 @@ static void print_heading(const NDOperatorInfo *op) {
 }
 
 static void print_example(const NDOperatorInfo *op) {
-    char call[LONGEST_EXAMPLE];
+    char call[MAX_EXAMPLE_BYTES];
     nd_operator_example(op, ND_LANGUAGE_PYTHON, call, sizeof call);
     printf("\nExample:\n");
     for (const char *line = nd_example_setup(ND_LANGUAGE_PYTHON);
@@ -84,10 +84,10 @@ static void print_operator(const NDOperatorInfo *op) {
 
 static void print_builtin(const Builtin *builtin) {
     printf("%s(%s)\n\n%s\n", builtin->name, builtin->signature, builtin->help);
-    const NDOperatorInfo *twin = nd_operator_find(builtin->name);
-    if (twin != NULL && (builtin == find_builtin(nd_functions, builtin->name) ||
-                         builtin == find_builtin(array_methods, builtin->name))) {
-        print_example(twin);
+    const NDOperatorInfo *op = nd_operator_find(builtin->name);
+    if (op != NULL && (builtin == find_builtin(nd_functions, builtin->name) ||
+                       builtin == find_builtin(array_methods, builtin->name))) {
+        print_example(op);
     }
 }
 
@@ -110,7 +110,7 @@ static void print_function(const Value *function) {
 }
 
 static void print_type(Kind kind) {
-    const Builtin *constructor = find_builtin(constructors, kind_name(kind));
+    const Builtin *constructor = types[kind].constructor;
     if (constructor != NULL) {
         print_builtin(constructor);
     }

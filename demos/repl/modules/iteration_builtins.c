@@ -1,12 +1,12 @@
 /* The builtin functions that walk over items. Where Python gives an iterator, they give a list. */
-#include "interpreter/interpreter.h"
+#include "modules/modules.h"
 
-/* A list of a loader's batches would hold the whole epoch, and a checkpoint in the loop would save
- * a position at its end. */
+/* A list of a loader's batches would hold the whole epoch, and a checkpoint in the loop
+ * would save a position at its end. */
 static Value *builtin_zip(Value **arguments) {
     Value *zip = extend(new_value(KIND_ZIP), arguments[0]);
     for (size_t item = 0; item < zip->count; item++) {
-        if (is_drawn_lazily(zip->items[item])) {
+        if (is_lazy_iterable(zip->items[item])) {
             return zip;
         }
     }
@@ -17,7 +17,7 @@ static Value *builtin_zip(Value **arguments) {
  */
 static Value *builtin_enumerate(Value **arguments) {
     int64_t start = arguments[1] != NULL ? as_integer(arguments[1], "start") : 0;
-    Value *items = is_drawn_lazily(arguments[0]) ? arguments[0] : list_of(arguments[0]);
+    Value *items = is_lazy_iterable(arguments[0]) ? arguments[0] : list_of(arguments[0]);
     Value *end = apply_binary(OP_ADD, new_int(start), new_int(length_of(items) + 1));
     Value *pair = new_pair(new_range(start, end->integer, 1), items);
     return builtin_zip(&pair);
@@ -59,7 +59,7 @@ static Value *builtin_sum(Value **arguments) {
     Value *total = arguments[1] != NULL ? arguments[1] : new_int(0);
     size_t mark = pool_mark();
     for (Value *item = NULL; iterator_next(&iterator, &item);) {
-        total = pool_drain_but(mark, apply_binary(OP_ADD, total, item));
+        total = pool_drain_except(mark, apply_binary(OP_ADD, total, item));
     }
     return total;
 }
@@ -71,7 +71,7 @@ static Value *extreme(Value **arguments, Operation order) {
     for (Value *item = NULL; iterator_next(&iterator, &item);) {
         Value *key = is_given(arguments[1]) ? call_with(arguments[1], item) : item;
         bool wins = best == NULL || is_true(apply_comparison(order, key, best->items[0]));
-        best = pool_drain_but(mark, wins ? new_pair(key, item) : best);
+        best = pool_drain_except(mark, wins ? new_pair(key, item) : best);
     }
     if (best == NULL && arguments[2] == NULL) {
         raise_error(ERROR_VALUE, "%s() needs at least one item", order == OP_LESS ? "min" : "max");

@@ -1,5 +1,5 @@
-/* The methods of lists and dicts. */
-#include "interpreter/interpreter.h"
+/* The methods of lists and tuples. */
+#include "modules/modules.h"
 
 static Value *list_append(Value **arguments) {
     append(arguments[0], arguments[1]);
@@ -20,7 +20,7 @@ static Value *list_insert(Value **arguments) {
 
 static Value *list_pop(Value **arguments) {
     size_t position = position_in(arguments[0], arguments[1] != NULL ? arguments[1] : new_int(-1));
-    Value *item = hold(arguments[0]->items[position]);
+    Value *item = autorelease(arguments[0]->items[position]);
     splice(arguments[0], position, 1, NULL);
     return item;
 }
@@ -75,7 +75,6 @@ static Value *list_copy(Value **arguments) {
     return list_of(arguments[0]);
 }
 
-/* A tuple has only the last two. */
 const Builtin list_methods[] = {
     {"append", "self, item", list_append, "Adds an item at the end."},
     {"extend", "self, iterable", list_extend, "Adds each item at the end."},
@@ -86,75 +85,12 @@ const Builtin list_methods[] = {
     {"reverse", "self", list_reverse, "Reverses the order."},
     {"clear", "self", list_clear, "Removes every item."},
     {"copy", "self", list_copy, "A new list of the same items."},
-    {"index", "self, item", list_index, "The position of the first item that is equal."},
-    {"count", "self, item", list_count, "How many items are equal."},
     {0},
 };
-const Builtin *const tuple_methods = list_methods + COUNT_OF(list_methods) - 3;
 
-static Value *dict_keys(Value **arguments) {
-    return dict_column(arguments[0], 0);
-}
-
-static Value *dict_values(Value **arguments) {
-    return dict_column(arguments[0], 1);
-}
-
-static Value *dict_items(Value **arguments) {
-    return dict_pairs(arguments[0]);
-}
-
-static Value *dict_get_or_default(Value **arguments) {
-    Value *found = dict_get(arguments[0], arguments[1]);
-    found = found != NULL ? found : arguments[2];
-    return found != NULL ? found : NONE;
-}
-
-static Value *dict_setdefault(Value **arguments) {
-    Value *value = dict_get_or_default(arguments);
-    dict_set(arguments[0], arguments[1], value);
-    return value;
-}
-
-static Value *dict_pop(Value **arguments) {
-    Value *value = dict_get_or_default(arguments);
-    if (!dict_remove(arguments[0], arguments[1]) && arguments[2] == NULL) {
-        raise_missing_key(arguments[0], arguments[1]);
-    }
-    return value;
-}
-
-static Value *dict_update_method(Value **arguments) {
-    if (arguments[1] != NULL) {
-        dict_update(arguments[0], arguments[1]);
-    }
-    dict_update(arguments[0], arguments[2]);
-    return NONE;
-}
-
-static Value *dict_copy(Value **arguments) {
-    Value *copy = new_value(KIND_DICT);
-    dict_update(copy, arguments[0]);
-    return copy;
-}
-
-static Value *dict_clear(Value **arguments) {
-    const Value *keys = dict_column(arguments[0], 0);
-    for (size_t item = 0; item < keys->count; item++) {
-        dict_remove(arguments[0], keys->items[item]);
-    }
-    return NONE;
-}
-
-const Builtin dict_methods[] = {
-    {"keys", "self", dict_keys, "A list of the keys."},
-    {"values", "self", dict_values, "A list of the values."},
-    {"items", "self", dict_items, "A list of (key, value)."},
-    {"get", "self, key, default=None", dict_get_or_default, "The key's value, or the default."},
-    {"setdefault", "self, key, default=None", dict_setdefault, "As get, but also stores it."},
-    {"pop", "self, key, default=None", dict_pop, "Removes a key, and gives its value."},
-    {"update", "self, other=(), **keywords", dict_update_method, "Sets each of the pairs."},
-    {"copy", "self", dict_copy, "A new dict of the same pairs."},
-    {"clear", "self", dict_clear, "Removes every pair."},
+/* Lists have these too. */
+const Builtin tuple_methods[] = {
+    {"index", "self, item", list_index, "The position of the first item that is equal."},
+    {"count", "self, item", list_count, "How many items are equal."},
     {0},
 };

@@ -1,5 +1,5 @@
-/* The commands that start with a percent sign. */
-#include "values/arrays.h"
+/* %devices, %mem, %time, %profile and %tape. */
+#include "modules/modules.h"
 
 /* cpu(0), and then each OpenCL device. */
 static NDContext device_at(int position) {
@@ -48,8 +48,8 @@ static void command_mem(const Node *argument, Frame *frame) {
     check_library();
 }
 
-/* Element-wise results are computed only on demand, so each array in sight is asked for. A failed
- * one raises when the user reads it. */
+/* Element-wise results are computed lazily, so this asks for every array in the containers. An
+ * array that failed raises its error when the user reads it. */
 static void start_work(const Value *values, int depth) {
     for (size_t item = 0; item < values->count; item++) {
         const Value *value = values->items[item];
@@ -124,7 +124,7 @@ static void command_profile(const Node *statement, Frame *frame) {
     nd_profiler_start(HERE);
     check_library();
     Profiled profiled = {statement, frame, NONE};
-    Value *error = attempt(run_profiled, &profiled);
+    Value *error = run_protected(run_profiled, &profiled);
     nd_profiler_stop(HERE);
     if (error != NULL) {
         raise_value(error);
@@ -142,36 +142,8 @@ static void command_tape(const Node *statement, Frame *frame) {
     check_library();
 }
 
-static const struct {
-    const char *name;
-    const char *argument;
-    void (*run)(const Node *argument, Frame *frame);
-} commands[] = {
+const MagicCommand magic_commands[] = {
     {"devices", "", command_devices},     {"mem", "", command_mem},
     {"time", " STATEMENT", command_time}, {"profile", " STATEMENT", command_profile},
-    {"tape", " ARRAY", command_tape},
+    {"tape", " ARRAY", command_tape},     {0},
 };
-
-Value *command_names(void) {
-    Value *names = new_value(KIND_LIST);
-    for (size_t item = 0; item < COUNT_OF(commands); item++) {
-        append(names, new_text(commands[item].name));
-    }
-    return names;
-}
-
-void run_command(const Node *node, Frame *frame) {
-    for (size_t item = 0; item < COUNT_OF(commands); item++) {
-        if (text_is(node->value, commands[item].name)) {
-            if ((node->body != NULL) != (*commands[item].argument != '\0')) {
-                raise_error(ERROR_SYNTAX, "write %%%s%s", commands[item].name,
-                            commands[item].argument);
-            }
-            commands[item].run(node->body, frame);
-            return;
-        }
-    }
-    const char *hint = suggestion(node->value->bytes, command_names());
-    raise_error(ERROR_SYNTAX, "there is no command %%%s%s", node->value->bytes,
-                *hint != '\0' ? hint : "; help() lists them");
-}

@@ -3,22 +3,6 @@
 
 #include <math.h>
 
-NDDict *as_library_dict(Value *arrays) {
-    if (arrays->kind == KIND_STRING) {
-        raise_error(ERROR_TYPE, "expected arrays, not a string; nd.load reads them from a file");
-    }
-    const Value *pairs =
-        dict_pairs(arrays->kind == KIND_DICT ? arrays : numbered(as_list_of_one_or_more(arrays)));
-    NDDict *dict = new_handle(nd_dict(), KIND_HANDLE)->handle;
-    for (size_t item = 0; item < pairs->count; item++) {
-        Value *const *pair = pairs->items[item]->items;
-        const char *name = as_text(pair[0], "an array's name");
-        nd_dict_set(dict, name, as_array(pair[1], new_formatted("'%s'", name)->bytes));
-        check_library();
-    }
-    return dict;
-}
-
 static Value *model_parameter(Value **arguments) {
     if (arguments[0]->kind != KIND_DICT) {
         raise_error(ERROR_TYPE, "parameters must be a dict, not %s", type_name(arguments[0]));
@@ -33,7 +17,7 @@ static Value *model_copy(Value **arguments) {
     NDContext ctx = is_given(arguments[1]) ? as_context(arguments[1]) : (NDContext){0};
     Value *copies =
         take_dict(nd_dict_copy(as_library_dict(arguments[0]), .ctx = ctx, HERE), KIND_ARRAY);
-    return arguments[0]->kind == KIND_DICT ? copies : dict_column(copies, 1);
+    return arguments[0]->kind == KIND_DICT ? copies : dict_values(copies);
 }
 
 static Value *model_assign(Value **arguments) {

@@ -1,9 +1,6 @@
-/* The modules that can be imported, and the names that are there from the start. */
+/* Sets up the interpreter with its modules, types, commands and built-in names. */
 #include "modules/modules.h"
 #include <math.h>
-
-/* By every name that each can be imported under. */
-static Value *modules;
 
 static void define(Value *module, const char *name, Value *value) {
     dict_set(module->items[0], new_text(name), value);
@@ -12,16 +9,14 @@ static void define(Value *module, const char *name, Value *value) {
 static Value *new_module(const char *name, const Builtin *functions, const char *help) {
     Value *module = append(new_value(KIND_MODULE), new_value(KIND_DICT));
     append(append(module, new_text(name)), new_text(help));
-    dict_set(modules, module->items[1], module);
-    if (functions != NULL) {
-        add_builtins(module->items[0], functions);
-    }
+    register_module(module->items[1], module);
+    add_builtins(module->items[0], functions);
     return module;
 }
 
 static Value *nest(Value *outer, const char *name, Value *inner) {
     define(outer, name, inner);
-    dict_set(modules, new_formatted("%s.%s", outer->items[1]->bytes, name), inner);
+    register_module(new_formatted("%s.%s", outer->items[1]->bytes, name), inner);
     return inner;
 }
 
@@ -46,7 +41,7 @@ static void define_mxnet(void) {
     add_builtins(nd->items[0], file_functions);
     nest(mxnet, "nd", nest(mxnet, "ndarray", with_operators(nd, "")));
     nest(mxnet, "random", nest(nd, "random", with_operators(random, "random.")));
-    dict_set(modules, new_text("mxnet.nd.random"), random);
+    register_module(new_text("mxnet.nd.random"), random);
     nest(mxnet, "autograd", new_module("mxnet.autograd", autograd_functions, "Gradients."));
     nest(mxnet, "context", new_module("mxnet.context", context_functions, "Devices."));
     nest(mxnet, "base", base);
@@ -88,7 +83,7 @@ static void define_builtins(void) {
         add_builtins(builtins, tables[table]);
     }
     for (Kind kind = KIND_BOOL; kind <= KIND_TYPE; kind++) {
-        if (find_builtin(constructors, kind_name(kind)) != NULL) {
+        if (types[kind].constructor != NULL) {
             dict_set(builtins, new_text(kind_name(kind)), new_tagged(KIND_TYPE, kind));
         }
     }
@@ -106,45 +101,16 @@ static void define_builtins(void) {
     dict_set(builtins, new_text("__name__"), new_text("__main__"));
 }
 
-void interpreter_begin(void) {
+void interpreter_initialize(void) {
     nd_set_error_handler(NULL, NULL);
     size_t mark = pool_mark();
     globals = retain(new_value(KIND_DICT));
     builtins = retain(new_value(KIND_DICT));
-    modules = retain(new_value(KIND_DICT));
+    define_types();
+    register_magic_commands(magic_commands);
     define_mxnet();
     define_others();
     define_builtins();
     pool_drain(mark);
-    cycles_forget_all(); /* these last for good, so no collection need walk them */
-}
-
-Value *import_module(const char *name) {
-    Value *module = dict_get(modules, new_text(name));
-    if (module == NULL) {
-        raise_error(ERROR_IMPORT,
-                    "the module '%s' is " OUT_OF_SCOPE
-                    ", which has mxnet (nd, autograd), train, math, "
-                    "time and a little of numpy%s",
-                    name, suggestion(name, dict_column(modules, 0)));
-    }
-    return module;
-}
-
-void refuse_member(ErrorKind kind, Value *module, const Value *name) {
-    const char *hint = suggestion(name->bytes, attribute_names(module));
-    if (module == import_module("numpy") && nd_operator_find(name->bytes) != NULL) {
-        hint = new_formatted("; the shell has only a little of numpy, so use nd.%s", name->bytes)
-                   ->bytes;
-    }
-    raise_error(kind, "the module '%s' has no '%s'%s", module->items[1]->bytes, name->bytes,
-                *hint != '\0' ? hint : "; if Python's has, it is " OUT_OF_SCOPE);
-}
-
-Value *import_member(Value *module, Value *name) {
-    Value *member = attribute_find(module, name);
-    if (member == NULL) {
-        refuse_member(ERROR_IMPORT, module, name);
-    }
-    return member;
+    gc_untrack_all(); /* these values are never freed, so no collection needs to visit them */
 }

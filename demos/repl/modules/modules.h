@@ -1,24 +1,58 @@
-/* The module train: optimizers, loaders, and the functions of a model's dict. */
-#ifndef REPL_TRAIN_H
-#define REPL_TRAIN_H
+/* The builtins, methods and modules that a program can use. Each file exports tables of builtins.
+ */
+#ifndef REPL_MODULES_H
+#define REPL_MODULES_H
 
-#include "values/arrays.h"
+#include "interpreter/interpreter.h"
 
-/* A dict of arrays, or a list whose items are called "0", "1" and so on, as the library's dict. It
- * lasts until the pool is drained. */
-NDDict *as_library_dict(Value *arrays);
+/* modules.c. Call it once, after errors_initialize. */
+void interpreter_initialize(void);
 
-/* loader.c. A loop starts a new epoch, unless a checkpoint has just put the loader inside one. */
-int64_t loader_begin_loop(Value *loader); /* gives the loop's number */
-void loader_mark_as_resumed(Value *loader);
-Value *loader_next_batch(Value *loader, int64_t loop); /* NULL at the epoch's end */
+/* types.c */
+void define_types(void);
 
-extern const Builtin optimizer_functions[];
-extern const Builtin optimizer_methods[];
-extern const Builtin optimizer_properties[];
+/* magic_commands.c */
+extern const MagicCommand magic_commands[];
+void print_devices(void);
+
+/* sort.c */
+void sort_list(Value *list, Value *key_function, bool reverse);
+
+/* str_format.c */
+Value *format_with_braces(Value *template, Value *positional, Value *keywords);
+
+/* time.c */
+double monotonic_seconds(void);
+
+extern const Builtin array_methods[];
+extern const Builtin array_properties[];
+extern const Builtin autograd_functions[];
+extern const Builtin constructors[];
+extern const Builtin context_functions[];
+extern const Builtin context_properties[];
+extern const Builtin dict_methods[];
+extern const Builtin drawing_builtins[];
+extern const Builtin file_functions[];
+extern const Builtin general_builtins[];
+extern const Builtin help_builtins[];
+extern const Builtin iteration_builtins[];
+extern const Builtin list_methods[];
 extern const Builtin loader_functions[];
 extern const Builtin loader_methods[];
 extern const Builtin loader_properties[];
+extern const Builtin math_functions[];
 extern const Builtin model_functions[];
+extern const Builtin nd_functions[];
+extern const Builtin number_methods[];
+extern const Builtin numpy_functions[];
+extern const Builtin numpy_methods[];
+extern const Builtin numpy_properties[];
+extern const Builtin optimizer_functions[];
+extern const Builtin optimizer_methods[];
+extern const Builtin optimizer_properties[];
+extern const Builtin random_functions[];
+extern const Builtin string_methods[];
+extern const Builtin time_functions[];
+extern const Builtin tuple_methods[];
 
 #endif

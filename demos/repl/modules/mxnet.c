@@ -56,8 +56,8 @@ const Builtin context_properties[] = {
 
 static Value *nd_array_function(Value **arguments) {
     Value *source = arguments[0];
-    NDDType usual = source->kind == KIND_ARRAY ? nd_dtype(source->array) : ND_FLOAT32;
-    NDDType dtype = is_given(arguments[2]) ? as_dtype(arguments[2]) : usual;
+    NDDType fallback = source->kind == KIND_ARRAY ? nd_dtype(source->array) : ND_FLOAT32;
+    NDDType dtype = is_given(arguments[2]) ? as_dtype(arguments[2]) : fallback;
     NDContext ctx = is_given(arguments[1]) ? as_context(arguments[1]) : nd_default_context();
     NDArray *values = source->kind == KIND_ARRAY ? source->array : host_array_for(source, dtype);
     NDArray *cast = temporary(nd_cast(values, dtype, HERE));

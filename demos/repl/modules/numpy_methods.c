@@ -1,6 +1,6 @@
 /* The methods that NumPy's arrays share with MXNet's by name, but not by meaning or by the order of
  * their arguments. A keyword that is not in a signature here is refused. */
-#include "values/arrays.h"
+#include "modules/modules.h"
 #include <math.h>
 
 static Value *as_numpy(NDArray *array) {
@@ -29,8 +29,8 @@ static Value *only(Value *self) {
     return append(new_value(KIND_TUPLE), self);
 }
 
-static Value *dtype_or(Value *given, NDDType usual) {
-    return is_given(given) ? given : new_tagged(KIND_DTYPE, usual);
+static Value *dtype_or(Value *given, NDDType fallback) {
+    return is_given(given) ? given : new_tagged(KIND_DTYPE, fallback);
 }
 
 /* Reducing every axis gives a scalar. */
@@ -78,8 +78,8 @@ SPREAD(std)
 POSITION(argmax)
 POSITION(argmin)
 
-static int axis_of(Value *given, int usual) {
-    int64_t axis = is_given(given) ? as_integer(given, "an axis") : usual;
+static int axis_of(Value *given, int fallback) {
+    int64_t axis = is_given(given) ? as_integer(given, "an axis") : fallback;
     if (is_given(given) && (axis < -ND_MAX_AXES || axis >= ND_MAX_AXES)) {
         raise_error(ERROR_VALUE, "there is no axis %lld", (long long)axis);
     }

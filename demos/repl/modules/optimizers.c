@@ -1,8 +1,8 @@
 /* Optimizers, and schedules for their rates. */
 #include "modules/modules.h"
 
-static double number_or(Value *value, const char *what, double usual) {
-    return is_given(value) ? as_number(value, what) : usual;
+static double number_or(Value *value, const char *what, double fallback) {
+    return is_given(value) ? as_number(value, what) : fallback;
 }
 
 static double rate_of(Value **arguments) {
@@ -17,11 +17,11 @@ static Value *create_sgd(Value **arguments) {
                       KIND_OPTIMIZER);
 }
 
-#define ADAM_KEYWORDS(usual_decay)                                                                 \
+#define ADAM_KEYWORDS(default_decay)                                                               \
     .beta1 = number_or(arguments[2], "beta1", 0.9),                                                \
     .beta2 = number_or(arguments[3], "beta2", 0.999),                                              \
     .epsilon = number_or(arguments[4], "epsilon", 1e-8),                                           \
-    .weight_decay = number_or(arguments[5], "weight_decay", usual_decay), HERE
+    .weight_decay = number_or(arguments[5], "weight_decay", default_decay), HERE
 
 static Value *create_adam(Value **arguments) {
     return new_handle(nd_adam(as_library_dict(arguments[0]), rate_of(arguments), ADAM_KEYWORDS(0)),

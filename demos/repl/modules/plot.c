@@ -1,20 +1,20 @@
 /* plot() and imshow(), which draw with characters. */
-#include "values/arrays.h"
+#include "modules/modules.h"
 #include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
     PLOT_ROWS = 15,
-    WIDEST_PLOT = 100,
+    MAX_PLOT_COLUMNS = 100,
     LABEL_WIDTH = 10,
-    TALLEST_IMAGE = 96
+    MAX_IMAGE_ROWS = 96
 };
 
-typedef struct Span {
+typedef struct Interval {
     double low;
     double high;
-} Span;
+} Interval;
 
 static int terminal_columns(void) {
     struct winsize size = {0};
@@ -23,11 +23,11 @@ static int terminal_columns(void) {
 }
 
 /* Of the finite ones. */
-static Span span_of(const double *numbers, int64_t count) {
-    Span span = {INFINITY, -INFINITY};
+static Interval finite_interval(const double *numbers, int64_t count) {
+    Interval span = {INFINITY, -INFINITY};
     for (int64_t item = 0; item < count; item++) {
         if (isfinite(numbers[item])) {
-            span = (Span){fmin(span.low, numbers[item]), fmax(span.high, numbers[item])};
+            span = (Interval){fmin(span.low, numbers[item]), fmax(span.high, numbers[item])};
         }
     }
     if (span.low > span.high) {
@@ -37,7 +37,7 @@ static Span span_of(const double *numbers, int64_t count) {
 }
 
 /* From 0 to 1. Halved first, so that the widest span does not overflow. */
-static double share_of(Span span, double number) {
+static double fraction_of(Interval span, double number) {
     double width = span.high / 2 - span.low / 2;
     return width > 0 ? fmin(fmax((number / 2 - span.low / 2) / width, 0), 1) : 0.5;
 }
@@ -45,12 +45,13 @@ static double share_of(Span span, double number) {
 /* Braille gives each character two by four dots. */
 typedef struct Canvas {
     int columns;
-    unsigned char cells[PLOT_ROWS][WIDEST_PLOT];
+    unsigned char cells[PLOT_ROWS][MAX_PLOT_COLUMNS];
 } Canvas;
 
 static void draw_line(Canvas *canvas, const double from[2], const double to[2]) {
     static const unsigned char dots[4][2] = {{1, 8}, {2, 16}, {4, 32}, {64, 128}};
-    int steps = 1 + (int)(2 * WIDEST_PLOT * fmax(fabs(to[0] - from[0]), fabs(to[1] - from[1])));
+    int steps =
+        1 + (int)(2 * MAX_PLOT_COLUMNS * fmax(fabs(to[0] - from[0]), fabs(to[1] - from[1])));
     for (int step = 0; step <= steps; step++) {
         double along = (double)step / steps;
         long x = lround((from[0] + along * (to[0] - from[0])) * (2 * canvas->columns - 1));
@@ -59,7 +60,7 @@ static void draw_line(Canvas *canvas, const double from[2], const double to[2]) 
     }
 }
 
-static void print_canvas(const Canvas *canvas, Span across, Span up) {
+static void print_canvas(const Canvas *canvas, Interval across, Interval up) {
     for (int row = 0; row < PLOT_ROWS; row++) {
         double share = 1 - (double)row / (PLOT_ROWS - 1);
         bool has_label = row % (PLOT_ROWS / 2) == 0;
@@ -94,17 +95,18 @@ static Value *builtin_plot(Value **arguments) {
     }
     const double *xs = numbers_of(x);
     const double *ys = numbers_of(y);
-    Span across = span_of(xs, points);
-    Span up = span_of(ys, points * curves);
-    Canvas canvas = {(int)fmin(terminal_columns() - LABEL_WIDTH - 3, WIDEST_PLOT), {{0}}};
+    Interval across = finite_interval(xs, points);
+    Interval up = finite_interval(ys, points * curves);
+    Canvas canvas = {(int)fmin(terminal_columns() - LABEL_WIDTH - 3, MAX_PLOT_COLUMNS), {{0}}};
     for (int64_t item = 0; item < points * curves; item++) {
         int64_t before = item - curves;
         bool is_joined = before >= 0 && isfinite(xs[before / curves]) && isfinite(ys[before]);
         before = is_joined ? before : item;
         if (isfinite(xs[item / curves]) && isfinite(ys[item])) {
-            draw_line(&canvas,
-                      (double[]){share_of(across, xs[before / curves]), share_of(up, ys[before])},
-                      (double[]){share_of(across, xs[item / curves]), share_of(up, ys[item])});
+            draw_line(
+                &canvas,
+                (double[]){fraction_of(across, xs[before / curves]), fraction_of(up, ys[before])},
+                (double[]){fraction_of(across, xs[item / curves]), fraction_of(up, ys[item])});
         }
     }
     print_canvas(&canvas, across, up);
@@ -116,7 +118,7 @@ typedef struct Image {
     int64_t rows;
     int64_t columns;
     int64_t channels;
-    Span span;
+    Interval span;
     int64_t step; /* pixels to a side of what is drawn as one */
 } Image;
 
@@ -136,7 +138,7 @@ static Image image_of(Value *value) {
                    shape.dims[0],
                    shape.dims[1],
                    shape.ndim == 3 ? shape.dims[2] : 1,
-                   span_of(pixels, nd_size(array)),
+                   finite_interval(pixels, nd_size(array)),
                    1};
 }
 
@@ -149,7 +151,7 @@ static int level_at(const Image *image, int64_t row, int64_t column, int channel
             for (int64_t part = 0; part < image->channels; part++) {
                 double pixel = image->pixels[(y * image->columns + x) * image->channels + part];
                 bool counts = channel < 0 || part == channel % image->channels;
-                total += counts ? share_of(image->span, pixel) : 0;
+                total += counts ? fraction_of(image->span, pixel) : 0;
                 count += counts;
             }
         }
@@ -187,7 +189,7 @@ static Value *builtin_imshow(Value **arguments) {
     Image image = image_of(arguments[0]);
     bool has_colour = isatty(STDOUT_FILENO) && getenv("NO_COLOR") == NULL;
     int64_t widest = terminal_columns() / (has_colour ? 1 : 2);
-    while (image.columns > widest * image.step || image.rows > TALLEST_IMAGE * image.step) {
+    while (image.columns > widest * image.step || image.rows > MAX_IMAGE_ROWS * image.step) {
         image.step++;
     }
     if (has_colour) {

@@ -1,5 +1,5 @@
 /* The methods of strings. Case and white space are ASCII's. */
-#include "interpreter/interpreter.h"
+#include "modules/modules.h"
 #include <locale.h>
 #include <wctype.h>
 

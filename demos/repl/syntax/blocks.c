@@ -1,27 +1,30 @@
-/* Parses the statements that hold others. */
+/* Parses compound statements, which hold blocks of others, and whole programs. */
 #include "syntax/parser.h"
 
 /* Where the text has run out, the prompt should ask for more. */
-static _Noreturn void fail_unfinished(const Parser *parser, Place opening, const char *expected) {
+static _Noreturn void fail_unfinished(const Parser *parser, Location opening,
+                                      const char *expected) {
     bool is_over =
         parser->lexer->cursor >= parser->lexer->end && parser->token.kind <= TOKEN_DEDENT;
-    raise_at(is_over ? opening : parser->token.place, is_over ? ERROR_UNFINISHED : ERROR_SYNTAX,
-             "expected %s", expected);
+    fail_at(is_over ? opening : parser->token.location,
+            is_over ? SYNTAX_UNFINISHED : SYNTAX_INVALID, "expected %s", expected);
 }
+
+static Node *parse_statement(Parser *parser, bool *is_block);
 
 static Node *parse_block(Parser *parser) {
     expect(parser, ":");
     if (parser->token.kind != TOKEN_NEWLINE) {
         return parse_line(parser);
     }
-    Place opening = advance(parser).place;
+    Location opening = advance(parser).location;
     if (parser->token.kind != TOKEN_INDENT) {
         fail_unfinished(parser, opening, "an indented block");
     }
     advance(parser);
-    Chain statements = {0};
+    NodeList statements = {0};
     for (bool is_block = false; parser->token.kind != TOKEN_DEDENT;) {
-        chain_add(&statements, parse_statement(parser, &is_block));
+        node_list_add(&statements, parse_statement(parser, &is_block));
     }
     advance(parser);
     return statements.first;
@@ -41,9 +44,9 @@ static Node *parse_if(Parser *parser) {
 }
 
 static Node *parse_loop_body(Parser *parser, Node *loop) {
-    parser->names->loop_depth++;
+    parser->scope->loop_depth++;
     loop->body = parse_block(parser);
-    parser->names->loop_depth--;
+    parser->scope->loop_depth--;
     loop->otherwise = parse_else(parser);
     return loop;
 }
@@ -56,14 +59,14 @@ static Node *parse_while(Parser *parser) {
 
 static Node *parse_for(Parser *parser) {
     Node *node = new_node(parser, NODE_FOR);
-    node->left = parse_targets(parser, parser->names->assigned);
+    node->left = parse_targets(parser, parser->scope);
     expect(parser, "in");
     node->right = parse_expressions(parser);
     return parse_loop_body(parser, node);
 }
 
 static Node *parse_alias(Parser *parser) {
-    return accept(parser, "as") ? as_target(parse_primary(parser), parser->names->assigned) : NULL;
+    return accept(parser, "as") ? as_target(parse_primary(parser), parser->scope) : NULL;
 }
 
 static Node *parse_with(Parser *parser) {
@@ -76,13 +79,13 @@ static Node *parse_with(Parser *parser) {
 }
 
 static Node *parse_handlers(Parser *parser) {
-    Chain handlers = {0};
+    NodeList handlers = {0};
     while (accept(parser, "except")) {
         Node *handler = new_node(parser, NODE_HANDLER);
         handler->right = is_at(parser, ":") ? NULL : parse_expression(parser);
         handler->left = parse_alias(parser);
         handler->body = parse_block(parser);
-        chain_add(&handlers, handler);
+        node_list_add(&handlers, handler);
     }
     return handlers.first;
 }
@@ -92,7 +95,7 @@ static Node *parse_try(Parser *parser) {
     node->body = parse_block(parser);
     node->items = parse_handlers(parser);
     if (node->items == NULL && !is_at(parser, "finally")) {
-        fail_unfinished(parser, node->place, "'except' or 'finally'");
+        fail_unfinished(parser, node->location, "'except' or 'finally'");
     }
     node->otherwise = parse_else(parser);
     if (!accept(parser, "finally")) {
@@ -113,16 +116,16 @@ static Node *parse_def_body(Parser *parser) {
 
 static Node *parse_def(Parser *parser) {
     Node *node = new_node(parser, NODE_ASSIGN);
-    Value *name = expect_name(parser);
-    node->items = as_target(new_name(parser, name), parser->names->assigned);
+    Literal name = expect_name(parser);
+    node->items = as_target(new_name(parser, name), parser->scope);
     expect(parser, "(");
     node->right = parse_function(parser, name, ")", parse_def_body);
     return node;
 }
 
-static Node *parse_command(Parser *parser, bool *is_block) {
-    Node *node = new_node(parser, NODE_COMMAND);
-    node->value = expect_name(parser);
+static Node *parse_magic_command(Parser *parser, bool *is_block) {
+    Node *node = new_node(parser, NODE_MAGIC_COMMAND);
+    node->literal = expect_name(parser);
     if (parser->token.kind == TOKEN_NEWLINE) {
         advance(parser);
     } else {
@@ -131,7 +134,7 @@ static Node *parse_command(Parser *parser, bool *is_block) {
     return node;
 }
 
-Node *parse_statement(Parser *parser, bool *is_block) {
+static Node *parse_statement(Parser *parser, bool *is_block) {
     static const struct {
         const char *keyword;
         Node *(*parse)(Parser *parser);
@@ -145,5 +148,25 @@ Node *parse_statement(Parser *parser, bool *is_block) {
         }
     }
     *is_block = false;
-    return accept(parser, "%") ? parse_command(parser, is_block) : parse_line(parser);
+    return accept(parser, "%") ? parse_magic_command(parser, is_block) : parse_line(parser);
+}
+
+static void parse_statements(Source *source) {
+    Lexer lexer = lexer_for_source(source);
+    Parser parser = {.lexer = &lexer};
+    parser.scope = new_scope(&parser, false);
+    advance(&parser);
+    NodeList statements = {0};
+    while (parser.token.kind != TOKEN_END) {
+        node_list_add(&statements, parse_statement(&parser, &source->ends_in_block));
+    }
+    source->statements = statements.first;
+}
+
+bool parse_program(Source *source) {
+    if (setjmp(source->on_error) != 0) {
+        return false;
+    }
+    parse_statements(source);
+    return true;
 }

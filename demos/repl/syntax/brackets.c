@@ -14,34 +14,36 @@ Node *parse_starred(Parser *parser) {
 
 static Node *parse_comprehension(Parser *parser, Node *element) {
     Node *node = new_node(parser, NODE_COMPREHENSION);
-    Value *names = new_value(KIND_DICT);
-    Chain clauses = {0};
+    node->scope = new_scope(parser, false);
+    NodeList clauses = {0};
     while (is_at(parser, "for") || is_at(parser, "if")) {
         if (accept(parser, "if")) {
-            chain_add(&clauses, wrap(parser, NODE_IF, parse_disjunction));
+            node_list_add(&clauses, wrap(parser, NODE_IF, parse_disjunction));
             continue;
         }
-        chain_add(&clauses, new_node(parser, NODE_FOR));
+        node_list_add(&clauses, new_node(parser, NODE_FOR));
         advance(parser);
-        clauses.last->left = parse_targets(parser, names);
+        clauses.last->left = parse_targets(parser, node->scope);
         expect(parser, "in");
         clauses.last->right = parse_disjunction(parser);
     }
     node->left = element;
     node->items = clauses.first;
-    node->locals = keep_with_source(parser, dict_column(names, 0));
+
     return node;
 }
 
 /* The rest of a list that may end with a comma, and its closing bracket. */
 static Node *parse_rest(Parser *parser, Node *first, Node *(*parse_item)(Parser *),
                         const char *closer) {
-    Chain items = {first, first};
+    NodeList items = {first, first};
     while (accept(parser, ",") && !is_at(parser, closer)) {
-        chain_add(&items, parse_item(parser));
+        node_list_add(&items, parse_item(parser));
     }
     if (!accept(parser, closer)) {
-        fail_expecting(parser, new_formatted("',' or '%s'", closer)->bytes);
+        char expected[16];
+        snprintf(expected, sizeof expected, "',' or '%s'", closer);
+        fail_expecting(parser, expected);
     }
     return items.first;
 }
@@ -55,8 +57,8 @@ static Node *parse_display(Parser *parser, NodeKind kind, Node *(*parse_item)(Pa
     Node *first = parse_item(parser);
     if (is_at(parser, "for")) {
         if (kind == NODE_TUPLE) {
-            raise_at(parser->token.place, ERROR_SYNTAX,
-                     "generators are " OUT_OF_SCOPE "; square brackets make a list");
+            fail_at(parser->token.location, SYNTAX_INVALID,
+                    "generators are " UNSUPPORTED "; square brackets make a list");
         }
         node = parse_comprehension(parser, first);
         expect(parser, closer);
@@ -75,7 +77,7 @@ static Node *parse_pair(Parser *parser) {
     }
     Node *pair = wrap(parser, NODE_PAIR, parse_expression);
     if (is_at(parser, ",") || is_at(parser, "}") || is_at(parser, "for")) {
-        raise_at(parser->token.place, ERROR_SYNTAX, "sets are " OUT_OF_SCOPE);
+        fail_at(parser->token.location, SYNTAX_INVALID, "sets are " UNSUPPORTED);
     }
     expect(parser, ":");
     pair->right = parse_expression(parser);
@@ -83,18 +85,22 @@ static Node *parse_pair(Parser *parser) {
 }
 
 static Node *parse_atom(Parser *parser) {
-    const struct {
+    static const struct {
         const char *text;
-        Value *value;
+        Literal literal;
     } constants[] = {
-        {"None", NONE}, {"True", new_bool(true)}, {"False", new_bool(false)}, {"...", ELLIPSIS}};
+        {"None", {.kind = LITERAL_NONE}},
+        {"True", {.kind = LITERAL_BOOL, .integer = 1}},
+        {"False", {.kind = LITERAL_BOOL}},
+        {"...", {.kind = LITERAL_ELLIPSIS}},
+    };
     for (size_t item = 0; item < COUNT_OF(constants); item++) {
         if (accept(parser, constants[item].text)) {
-            return new_constant(parser, constants[item].value);
+            return new_constant(parser, constants[item].literal);
         }
     }
     if (parser->token.kind == TOKEN_NAME) {
-        Node *name = new_name(parser, new_string(parser->token.start, parser->token.length));
+        Node *name = new_name(parser, string_literal(parser->token.start, parser->token.length));
         advance(parser);
         return name;
     }
@@ -139,25 +145,26 @@ static Node *parse_arguments(Parser *parser) {
         NodeKind next = item->next->kind;
         if (item->kind == NODE_KEYWORD && next != NODE_KEYWORD && next != NODE_STAR &&
             next != NODE_DOUBLE_STAR) {
-            raise_at(item->next->place, ERROR_SYNTAX, "a positional argument follows a keyword");
+            fail_at(item->next->location, SYNTAX_INVALID,
+                    "a positional argument follows a keyword");
         }
     }
     return first;
 }
 
 static Node *parse_bound(Parser *parser) {
-    return starts_expression(parser) ? parse_expression(parser) : new_constant(parser, NONE);
+    return starts_expression(parser) ? parse_expression(parser) : new_none(parser);
 }
 
 static Node *parse_index(Parser *parser) {
-    Node *start = is_at(parser, ":") ? new_constant(parser, NONE) : parse_expression(parser);
+    Node *start = is_at(parser, ":") ? new_none(parser) : parse_expression(parser);
     if (!accept(parser, ":")) {
         return start;
     }
     Node *slice = new_node(parser, NODE_SLICE);
     slice->items = start;
     start->next = parse_bound(parser);
-    start->next->next = accept(parser, ":") ? parse_bound(parser) : new_constant(parser, NONE);
+    start->next->next = accept(parser, ":") ? parse_bound(parser) : new_none(parser);
     return slice;
 }
 
@@ -184,7 +191,7 @@ Node *parse_primary(Parser *parser) {
             outer->right = parse_key(parser);
         } else {
             outer->kind = NODE_ATTRIBUTE;
-            outer->value = expect_name(parser);
+            outer->literal = expect_name(parser);
         }
         node = outer;
     }

@@ -1,14 +1,15 @@
 /* Parses operators, in Python's order of precedence. */
 #include "syntax/parser.h"
 
-/* From the loosest. Powers bind tighter than a sign on their left, so they are apart. */
+/* A higher number binds more tightly. A power binds more tightly than a sign on its left, so
+ * parse_factor handles it. */
 static const int precedences[OP_EQUAL] = {
     [OP_OR] = 1,          [OP_XOR] = 2,          [OP_AND] = 3,      [OP_SHIFT_LEFT] = 4,
     [OP_SHIFT_RIGHT] = 4, [OP_ADD] = 5,          [OP_SUBTRACT] = 5, [OP_MULTIPLY] = 6,
     [OP_DIVIDE] = 6,      [OP_FLOOR_DIVIDE] = 6, [OP_MODULO] = 6,   [OP_MATMUL] = 6,
 };
 
-/* The one in [first, limit) that the parser is at, or OP_LIMIT. */
+/* Returns the operation in [first, limit) that the current token spells, or OP_LIMIT. */
 static Operation operation_at(const Parser *parser, Operation first, Operation limit) {
     for (Operation operation = first; operation < limit; operation++) {
         if (is_at(parser, operation_symbols[operation])) {
@@ -18,7 +19,7 @@ static Operation operation_at(const Parser *parser, Operation first, Operation l
     return OP_LIMIT;
 }
 
-bool accept_update(Parser *parser, Operation *operation) {
+bool accept_augmented_assignment(Parser *parser, Operation *operation) {
     Token token = parser->token;
     if (token.kind != TOKEN_SYMBOL || token.start[--token.length] != '=') {
         return false;
@@ -86,9 +87,9 @@ static Node *parse_comparison_link(Parser *parser) {
 
 static Node *parse_comparison(Parser *parser) {
     Node *first = parse_binary(parser, 1);
-    Chain links = {0};
+    NodeList links = {0};
     for (Node *link = NULL; (link = parse_comparison_link(parser)) != NULL;) {
-        chain_add(&links, link);
+        node_list_add(&links, link);
     }
     if (links.first == NULL) {
         return first;
@@ -136,7 +137,8 @@ static Node *parse_lambda_body(Parser *parser) {
 Node *parse_expression(Parser *parser) {
     NESTED(parser);
     if (accept(parser, "lambda")) {
-        return parse_function(parser, new_text("<lambda>"), ":", parse_lambda_body);
+        return parse_function(parser, string_literal("<lambda>", strlen("<lambda>")), ":",
+                              parse_lambda_body);
     }
     Node *first = parse_disjunction(parser);
     if (!accept(parser, "if")) {
@@ -168,9 +170,9 @@ static Node *parse_commas(Parser *parser, Node *(*parse_item)(Parser *)) {
         return first;
     }
     Node *tuple = new_node(parser, NODE_TUPLE);
-    Chain items = {first, first};
+    NodeList items = {first, first};
     while (accept(parser, ",") && starts_expression(parser)) {
-        chain_add(&items, parse_item(parser));
+        node_list_add(&items, parse_item(parser));
     }
     tuple->items = items.first;
     return tuple;
@@ -190,6 +192,6 @@ static Node *parse_target(Parser *parser) {
     return star;
 }
 
-Node *parse_targets(Parser *parser, Value *names) {
-    return as_target(parse_commas(parser, parse_target), names);
+Node *parse_targets(Parser *parser, Scope *scope) {
+    return as_target(parse_commas(parser, parse_target), scope);
 }

@@ -1,6 +1,7 @@
 /* Cuts a source into tokens, with Python's rules for lines and indentation. */
 #include "syntax/lexer.h"
 
+#include "syntax/utf8.h"
 #include <ctype.h>
 
 const char *const python_keywords[] = {
@@ -9,7 +10,7 @@ const char *const python_keywords[] = {
     "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
     "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield",    NULL};
 
-/* Longest first. */
+/* The longest come first, so that they match before their prefixes. */
 static const char *const symbols[] = {"**=", "//=", ">>=", "<<=", "...", "**", "//", ">>",
                                       "<<",  "<=",  ">=",  "==",  "!=",  "+=", "-=", "*=",
                                       "/=",  "%=",  "@=",  "&=",  "|=",  "^=", "->", ":="};
@@ -19,52 +20,54 @@ bool token_is(const Token *token, const char *text) {
            memcmp(token->start, text, token->length) == 0;
 }
 
-/* Beyond ASCII, all but the punctuation that word processors put in: a name could hide it. */
+/* A name may hold any character beyond ASCII except the punctuation that word processors insert,
+ * which would be hard to see in it. */
 bool is_name_character(char character) {
     unsigned char byte = (unsigned char)character;
     return byte >= 0x80 ? byte != 0xC2 && byte != 0xE2 && byte != 0xEF
                         : isalnum(byte) || byte == '_';
 }
 
-static Place place_of(const Lexer *lexer) {
-    return (Place){lexer->source, lexer->line,
-                   (int)(lexer->cursor - lexer->source->items[1]->bytes)};
+static Location location_of(const Lexer *lexer) {
+    return (Location){lexer->source, lexer->line, (int)(lexer->cursor - lexer->source->text)};
 }
 
 static void check_is_text(Lexer lexer) {
     while (lexer.cursor < lexer.end) {
-        size_t size = character_size(lexer.cursor);
+        size_t size = utf8_character_size(lexer.cursor);
         if (size == 0 || *lexer.cursor == '\0') {
-            raise_at(place_of(&lexer), ERROR_SYNTAX, "byte 0x%02x is not UTF-8 text",
-                     (unsigned char)*lexer.cursor);
+            fail_at(location_of(&lexer), SYNTAX_INVALID, "byte 0x%02x is not UTF-8 text",
+                    (unsigned char)*lexer.cursor);
         }
         lexer.line += *lexer.cursor == '\n';
         lexer.cursor += size;
     }
 }
 
-Lexer *lexer_for_fragment(Place place, const char *start, const char *end) {
-    Lexer *lexer = allocate(NULL, 1, sizeof *lexer);
-    lexer->source = place.source;
-    lexer->line = place.line;
-    lexer->cursor = start;
-    lexer->end = end;
-    lexer->is_fragment = true;
-    return lexer;
+Lexer lexer_for_fragment(Location location, const char *start, const char *end) {
+    return (Lexer){.source = location.source,
+                   .cursor = start,
+                   .end = end,
+                   .line = location.line,
+                   .is_fragment = true};
 }
 
-Lexer *lexer_for_source(Value *source) {
-    const Value *text = source->items[1];
-    Lexer *lexer =
-        lexer_for_fragment((Place){source, 1, 0}, text->bytes, text->bytes + text->length);
-    lexer->is_fragment = false;
-    lexer->is_at_line_start = true;
-    check_is_text(*lexer);
+Lexer lexer_for_source(Source *source) {
+    Lexer lexer = {.source = source,
+                   .cursor = source->text,
+                   .end = source->text + source->length,
+                   .line = 1,
+                   .is_at_line_start = true};
+    if (strncmp(source->text, "\xFF\xFE", 2) == 0 || strncmp(source->text, "\xFE\xFF", 2) == 0) {
+        fail_at((Location){source, 0, -1}, SYNTAX_INVALID, "%s is UTF-16; save it as UTF-8",
+                source->name);
+    }
+    check_is_text(lexer);
     return lexer;
 }
 
 static Token take(Lexer *lexer, TokenKind kind, size_t length) {
-    Token token = {kind, lexer->cursor, length, place_of(lexer)};
+    Token token = {kind, lexer->cursor, length, location_of(lexer)};
     for (size_t item = 0; item < length; item++) {
         lexer->line += *lexer->cursor++ == '\n';
     }
@@ -78,13 +81,13 @@ static void skip_blanks(Lexer *lexer, bool skips_lines) {
             lexer->cursor += strcspn(here, "\n");
         } else if (here[0] == '\\' && here[1] == '\n') {
             if (here + 2 == lexer->end) {
-                raise_at(place_of(lexer), ERROR_UNFINISHED, "a line must follow the backslash");
+                fail_at(location_of(lexer), SYNTAX_UNFINISHED, "a line must follow the backslash");
             }
             take(lexer, TOKEN_END, 2);
         } else if (strchr(" \t\f", *here) != NULL || (skips_lines && *here == '\n')) {
             take(lexer, TOKEN_END, 1);
         } else if (strncmp(here, "\u00A0", 2) == 0) {
-            take(lexer, TOKEN_END, 2); /* a web page's space that does not break */
+            take(lexer, TOKEN_END, 2); /* a no-break space, as on web pages */
         } else {
             return;
         }
@@ -93,7 +96,7 @@ static void skip_blanks(Lexer *lexer, bool skips_lines) {
 
 static int indentation(const Lexer *lexer) {
     const char *start = lexer->cursor;
-    while (start > lexer->source->items[1]->bytes && start[-1] != '\n') {
+    while (start > lexer->source->text && start[-1] != '\n') {
         start--;
     }
     int width = 0;
@@ -109,18 +112,18 @@ static bool opens_block(Lexer *lexer) {
     lexer->is_at_line_start = false;
     int width = lexer->cursor < lexer->end ? indentation(lexer) : lexer->indents[0];
     if (lexer->indent_count == 0 || width > lexer->indents[lexer->indent_count - 1]) {
-        if (lexer->indent_count == DEEPEST_NESTING) {
-            raise_at(place_of(lexer), ERROR_SYNTAX, "more than %d nested blocks", DEEPEST_NESTING);
+        if (lexer->indent_count == MAX_NESTING) {
+            fail_at(location_of(lexer), SYNTAX_INVALID, "more than %d nested blocks", MAX_NESTING);
         }
         lexer->indents[lexer->indent_count++] = width;
         return lexer->indent_count > 1;
     }
     while (lexer->indent_count > 1 && width < lexer->indents[lexer->indent_count - 1]) {
         lexer->indent_count--;
-        lexer->dedents_owed++;
+        lexer->pending_dedents++;
     }
     if (width > lexer->indents[lexer->indent_count - 1]) {
-        raise_at(place_of(lexer), ERROR_SYNTAX, "this indentation matches no outer block");
+        fail_at(location_of(lexer), SYNTAX_INVALID, "this indentation matches no outer block");
     }
     lexer->indents[lexer->indent_count - 1] = width;
     return false;
@@ -134,17 +137,17 @@ static Token take_string(Lexer *lexer, size_t prefix) {
             return take(lexer, TOKEN_STRING, (size_t)(here - lexer->cursor) + quotes);
         }
         if (*here == '\n' && quotes == 1) {
-            raise_at(place_of(lexer), ERROR_SYNTAX, "this string is not closed on its line");
+            fail_at(location_of(lexer), SYNTAX_INVALID, "this string is not closed on its line");
         }
     }
-    raise_at(place_of(lexer), lexer->is_fragment ? ERROR_SYNTAX : ERROR_UNCLOSED,
-             "this string is never closed");
+    fail_at(location_of(lexer), lexer->is_fragment ? SYNTAX_INVALID : SYNTAX_UNCLOSED,
+            "this string is never closed");
 }
 
 static Token take_word(Lexer *lexer) {
     size_t length = 0;
     while (lexer->cursor + length < lexer->end && is_name_character(lexer->cursor[length])) {
-        length += character_size(lexer->cursor + length);
+        length += utf8_character_size(lexer->cursor + length);
     }
     bool is_quoted = lexer->cursor[length] == '"' || lexer->cursor[length] == '\'';
     if (is_quoted && length <= 2 && strspn(lexer->cursor, "fFrRuUbB") == length) {
@@ -157,7 +160,7 @@ static Token take_word(Lexer *lexer) {
     return token;
 }
 
-/* All that could belong to it; the parser checks its form. */
+/* Takes every character that could belong to a number. The parser checks its form. */
 static Token take_number(Lexer *lexer) {
     const char *text = lexer->cursor;
     bool is_hexadecimal = text[0] == '0' && tolower(text[1]) == 'x';
@@ -172,17 +175,18 @@ static Token take_number(Lexer *lexer) {
 
 static void match_bracket(Lexer *lexer, Token token) {
     if (strchr("([{", *token.start) != NULL) {
-        if (lexer->bracket_count == DEEPEST_NESTING) {
-            raise_at(token.place, ERROR_SYNTAX, "more than %d nested brackets", DEEPEST_NESTING);
+        if (lexer->bracket_count == MAX_NESTING) {
+            fail_at(token.location, SYNTAX_INVALID, "more than %d nested brackets", MAX_NESTING);
         }
         lexer->brackets[lexer->bracket_count++] = token;
     } else if (strchr(")]}", *token.start) != NULL) {
         if (lexer->bracket_count == 0) {
-            raise_at(token.place, ERROR_SYNTAX, "this '%c' closes nothing", *token.start);
+            fail_at(token.location, SYNTAX_INVALID, "this '%c' closes nothing", *token.start);
         }
         char open = *lexer->brackets[--lexer->bracket_count].start;
         if (strchr("()[]{}", open)[1] != *token.start) {
-            raise_at(token.place, ERROR_SYNTAX, "this '%c' cannot close '%c'", *token.start, open);
+            fail_at(token.location, SYNTAX_INVALID, "this '%c' cannot close '%c'", *token.start,
+                    open);
         }
     }
 }
@@ -196,11 +200,12 @@ static Token take_symbol(Lexer *lexer) {
         }
     }
     if (iscntrl((unsigned char)*lexer->cursor)) {
-        raise_at(place_of(lexer), ERROR_SYNTAX, "invalid control character 0x%02x", *lexer->cursor);
+        fail_at(location_of(lexer), SYNTAX_INVALID, "invalid control character 0x%02x",
+                *lexer->cursor);
     }
     if (strchr("+-*/%@&|^~<>()[]{},:;.=", *lexer->cursor) == NULL) {
-        raise_at(place_of(lexer), ERROR_SYNTAX, "invalid character '%.*s'",
-                 (int)character_size(lexer->cursor), lexer->cursor);
+        fail_at(location_of(lexer), SYNTAX_INVALID, "invalid character '%.*s'",
+                (int)utf8_character_size(lexer->cursor), lexer->cursor);
     }
     Token token = take(lexer, TOKEN_SYMBOL, 1);
     match_bracket(lexer, token);
@@ -210,8 +215,8 @@ static Token take_symbol(Lexer *lexer) {
 static Token take_end(Lexer *lexer) {
     if (lexer->bracket_count > 0) {
         const Token *open = &lexer->brackets[lexer->bracket_count - 1];
-        raise_at(open->place, lexer->is_fragment ? ERROR_SYNTAX : ERROR_UNCLOSED,
-                 "this '%c' is never closed", *open->start);
+        fail_at(open->location, lexer->is_fragment ? SYNTAX_INVALID : SYNTAX_UNCLOSED,
+                "this '%c' is never closed", *open->start);
     }
     return take(lexer, TOKEN_END, 0);
 }
@@ -221,8 +226,8 @@ Token lexer_next(Lexer *lexer) {
     if (lexer->is_at_line_start && opens_block(lexer)) {
         return take(lexer, TOKEN_INDENT, 0);
     }
-    if (lexer->dedents_owed > 0) {
-        lexer->dedents_owed--;
+    if (lexer->pending_dedents > 0) {
+        lexer->pending_dedents--;
         return take(lexer, TOKEN_DEDENT, 0);
     }
     skip_blanks(lexer, lexer->bracket_count > 0 || lexer->is_fragment);

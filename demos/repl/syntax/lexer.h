@@ -2,7 +2,7 @@
 #ifndef REPL_LEXER_H
 #define REPL_LEXER_H
 
-#include "values/errors.h"
+#include "syntax/source.h"
 
 typedef enum TokenKind {
     TOKEN_END,
@@ -20,32 +20,34 @@ typedef struct Token {
     TokenKind kind;
     const char *start;
     size_t length;
-    Place place;
+    Location location;
 } Token;
 
 enum {
-    DEEPEST_NESTING = 200
+    MAX_NESTING = 200
 };
 
 typedef struct Lexer {
-    Value *source;
+    Source *source;
     const char *cursor;
     const char *end;
     int line;
     bool is_at_line_start;
     bool is_fragment; /* of an f-string, where lines mean nothing */
-    int dedents_owed;
+    int pending_dedents;
     int indent_count;
-    int indents[DEEPEST_NESTING];
+    int indents[MAX_NESTING];
     int bracket_count;
-    Token brackets[DEEPEST_NESTING];
+    Token brackets[MAX_NESTING];
 } Lexer;
 
 extern const char *const python_keywords[]; /* ends with NULL */
 
-/* Both last until the pool is drained. */
-Lexer *lexer_for_source(Value *source);
-Lexer *lexer_for_fragment(Place place, const char *start, const char *end);
+/* Returns a lexer for the whole text, which it first checks to be UTF-8. */
+Lexer lexer_for_source(Source *source);
+
+/* Returns a lexer for the expression in a field of an f-string. */
+Lexer lexer_for_fragment(Location location, const char *start, const char *end);
 Token lexer_next(Lexer *lexer);
 
 bool token_is(const Token *token, const char *text);

@@ -1,5 +1,13 @@
-/* Turns text as people copy and save it into a source. Lines keep their numbers. */
-#include "syntax/tree.h"
+/* Cleans up text as people copy and save it, and holds the memory of its syntax tree. */
+#include "syntax/source.h"
+
+#include <stdarg.h>
+#include <stddef.h>
+
+typedef struct Allocation {
+    struct Allocation *next;
+    max_align_t bytes[];
+} Allocation;
 
 size_t prompt_length(const char *line, const char *prompt) {
     size_t length = strspn(line, " \t");
@@ -13,9 +21,9 @@ static bool starts_with(const char *bytes, size_t length, const char *start) {
     return length >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
 }
 
-/* Web pages indent with spaces that do not break, so those count as spaces at a line's start. */
-static Value *with_plain_lines(const char *bytes, size_t length) {
-    Value *text = new_text("");
+/* Web pages indent with no-break spaces, so those count as spaces at the start of a line. */
+static size_t normalize_lines(char *text, const char *bytes, size_t length) {
+    size_t kept = 0;
     bool is_indentation = true;
     size_t item = starts_with(bytes, length, "\xEF\xBB\xBF") ? 3 : 0;
     for (; item < length; item++) {
@@ -28,33 +36,91 @@ static Value *with_plain_lines(const char *bytes, size_t length) {
             byte = ' ';
         }
         is_indentation = byte == '\n' || (is_indentation && (byte == ' ' || byte == '\t'));
-        add_bytes(text, &byte, 1);
+        text[kept++] = byte;
     }
-    bool is_ended = text->length > 0 && text->bytes[text->length - 1] == '\n';
-    return is_ended ? text : add_bytes(text, "\n", 1);
+    if (kept == 0 || text[kept - 1] != '\n') {
+        text[kept++] = '\n';
+    }
+    text[kept] = '\0';
+    return kept;
 }
 
 /* "..." continues a statement only right after one: elsewhere it is part of a printed array. */
-static Value *without_transcript(const Value *text) {
-    Value *code = new_text("");
+static size_t strip_transcript(char *text, size_t length) {
+    size_t kept = 0;
     bool follows_code = false;
-    for (const char *line = text->bytes; line < text->bytes + text->length;) {
-        const char *end = memchr(line, '\n', text->length - (size_t)(line - text->bytes));
+    for (const char *line = text; line < text + length;) {
+        const char *end = memchr(line, '\n', length - (size_t)(line - text));
         size_t prompt = prompt_length(line, ">>>");
         prompt = prompt == 0 && follows_code ? prompt_length(line, "...") : prompt;
         follows_code = prompt > 0;
         const char *start = follows_code ? line + prompt : end;
-        add_bytes(code, start, (size_t)(end - start) + 1);
+        memmove(text + kept, start, (size_t)(end - start) + 1);
+        kept += (size_t)(end - start) + 1;
         line = end + 1;
     }
-    return code;
+    text[kept] = '\0';
+    return kept;
 }
 
-Value *new_source(const char *name, const char *bytes, size_t length, bool *is_transcript) {
-    if (starts_with(bytes, length, "\xFF\xFE") || starts_with(bytes, length, "\xFE\xFF")) {
-        raise_error(ERROR_SYNTAX, "%s is UTF-16; save it as UTF-8", name);
+Source *source_new(const char *name, const char *bytes, size_t length) {
+    Source *source = calloc(1, sizeof *source);
+    if (source == NULL) {
+        return NULL;
     }
-    Value *text = with_plain_lines(bytes, length);
-    *is_transcript = prompt_length(text->bytes + strspn(text->bytes, " \t\n"), ">>>") > 0;
-    return new_pair(new_text(name), *is_transcript ? without_transcript(text) : text);
+    source->name = strdup(name);
+    source->text = malloc(length + sizeof "\n");
+    if (source->name == NULL || source->text == NULL) {
+        source_free(source);
+        return NULL;
+    }
+    source->length = normalize_lines(source->text, bytes, length);
+    source->is_transcript = prompt_length(source->text + strspn(source->text, " \t\n"), ">>>") > 0;
+    if (source->is_transcript) {
+        source->length = strip_transcript(source->text, source->length);
+    }
+    return source;
+}
+
+void source_free(Source *source) {
+    if (source == NULL) {
+        return;
+    }
+    while (source->allocations != NULL) {
+        Allocation *next = source->allocations->next;
+        free(source->allocations);
+        source->allocations = next;
+    }
+    free(source->error.message);
+    free(source->text);
+    free(source->name);
+    free(source);
+}
+
+static _Noreturn void fail_out_of_memory(Source *source) {
+    source->error = (SyntaxError){.kind = SYNTAX_OUT_OF_MEMORY};
+    longjmp(source->on_error, 1);
+}
+
+void *source_allocate(Source *source, size_t size) {
+    Allocation *allocation = calloc(1, sizeof *allocation + size);
+    if (allocation == NULL) {
+        fail_out_of_memory(source);
+    }
+    allocation->next = source->allocations;
+    source->allocations = allocation;
+    return allocation->bytes;
+}
+
+void fail_at(Location location, SyntaxErrorKind kind, const char *format, ...) {
+    char *message = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        fail_out_of_memory(location.source);
+    }
+    location.source->error = (SyntaxError){kind, location, message};
+    longjmp(location.source->on_error, 1);
 }

@@ -6,17 +6,17 @@ static Node *parse_optional(Parser *parser) {
 }
 
 static Node *parse_return(Parser *parser, Node *node) {
-    if (!parser->names->is_function) {
-        raise_at(node->place, ERROR_SYNTAX, "'return' is outside a function");
+    if (!parser->scope->is_function) {
+        fail_at(node->location, SYNTAX_INVALID, "'return' is outside a function");
     }
     node->left = parse_optional(parser);
     return node;
 }
 
 static Node *parse_jump(Parser *parser, Node *node) {
-    if (parser->names->loop_depth == 0) {
-        raise_at(node->place, ERROR_SYNTAX, "'%s' is outside a loop",
-                 node->kind == NODE_BREAK ? "break" : "continue");
+    if (parser->scope->loop_depth == 0) {
+        fail_at(node->location, SYNTAX_INVALID, "'%s' is outside a loop",
+                node->kind == NODE_BREAK ? "break" : "continue");
     }
     return node;
 }
@@ -41,79 +41,88 @@ static Node *parse_assert(Parser *parser, Node *node) {
 }
 
 static Node *parse_delete(Parser *parser, Node *node) {
-    node->left = parse_targets(parser, parser->names->assigned);
+    node->left = parse_targets(parser, parser->scope);
     return node;
 }
 
-static void parse_names_into(Parser *parser, Value *set) {
+static void parse_declared_names(Parser *parser, UsageKind kind) {
     do {
-        dict_set(set, expect_name(parser), NONE);
+        record_usage(parser->scope, kind, new_constant(parser, expect_name(parser)));
     } while (accept(parser, ","));
 }
 
 static Node *parse_global(Parser *parser, Node *node) {
-    parse_names_into(parser, parser->names->global);
+    parse_declared_names(parser, USAGE_GLOBAL);
     return node;
 }
 
 static Node *parse_nonlocal(Parser *parser, Node *node) {
-    parse_names_into(parser, parser->names->nonlocal);
+    parse_declared_names(parser, USAGE_NONLOCAL);
     return node;
 }
 
-static Value *parse_dotted_name(Parser *parser) {
-    Value *name = add_string(new_text(""), expect_name(parser));
-    while (accept(parser, ".")) {
-        add_formatted(name, ".%s", expect_name(parser)->bytes);
+/* The text may have spaces around the dots, so the parts are joined anew. */
+static Literal parse_dotted_name(Parser *parser) {
+    NodeList parts = {0};
+    size_t length = 0;
+    do {
+        node_list_add(&parts, new_constant(parser, expect_name(parser)));
+        length += parts.last->literal.length + 1;
+    } while (accept(parser, "."));
+    char *name = source_allocate(parser->lexer->source, length);
+    char *end = name;
+    for (const Node *part = parts.first; part != NULL; part = part->next) {
+        end = mempcpy(end, part->literal.bytes, part->literal.length);
+        *end++ = part->next != NULL ? '.' : '\0';
     }
-    return keep_with_source(parser, name);
+    return string_literal(name, length - 1);
 }
 
-static Node *new_import(Parser *parser, Value *module, Value *target) {
+static Node *new_import(Parser *parser, Literal module, Literal target) {
     Node *node = new_node(parser, NODE_IMPORT);
-    node->value = keep_with_source(parser, module);
-    node->left = as_target(new_name(parser, target), parser->names->assigned);
+    node->literal = module;
+    node->left = as_target(new_name(parser, target), parser->scope);
     return node;
 }
 
 /* `import a.b` loads a.b, and then binds a. */
 static Node *parse_import(Parser *parser, Node *unused) {
     (void)unused;
-    Chain imports = {0};
+    NodeList imports = {0};
     do {
-        Value *module = parse_dotted_name(parser);
+        Literal module = parse_dotted_name(parser);
         if (accept(parser, "as")) {
-            chain_add(&imports, new_import(parser, module, expect_name(parser)));
+            node_list_add(&imports, new_import(parser, module, expect_name(parser)));
         } else {
-            Value *package = new_string(module->bytes, strcspn(module->bytes, "."));
-            chain_add(&imports, new_import(parser, module, package));
-            chain_add(&imports, new_import(parser, package, package));
+            Literal package = string_literal(module.bytes, strcspn(module.bytes, "."));
+            node_list_add(&imports, new_import(parser, module, package));
+            node_list_add(&imports, new_import(parser, package, package));
         }
     } while (accept(parser, ","));
     return imports.first;
 }
 
 static Node *parse_from(Parser *parser, Node *node) {
-    Value *module = parse_dotted_name(parser);
+    Literal module = parse_dotted_name(parser);
     expect(parser, "import");
     if (accept(parser, "*")) {
-        node->value = module;
+        node->literal = module;
         node->right = new_node(parser, NODE_STAR);
         return node;
     }
     bool has_brackets = accept(parser, "(");
-    Chain imports = {0};
+    NodeList imports = {0};
     do {
-        Value *name = expect_name(parser);
+        Literal name = expect_name(parser);
         Node *import =
             new_import(parser, module, accept(parser, "as") ? expect_name(parser) : name);
         import->right = new_name(parser, name);
-        chain_add(&imports, import);
+        node_list_add(&imports, import);
     } while (accept(parser, ",") && !is_at(parser, ")"));
     if (has_brackets) {
         expect(parser, ")");
     }
-    return text_is(module, "__future__") ? new_node(parser, NODE_PASS) : imports.first;
+    return literal_is(module, "__future__") ? new_node(parser, NODE_PASS) : imports.first;
 }
 
 static Node *parse_assignment(Parser *parser) {
@@ -124,16 +133,16 @@ static Node *parse_assignment(Parser *parser) {
         node->kind = NODE_PASS;
     }
     if (node->left->kind != NODE_TUPLE && node->left->kind != NODE_LIST &&
-        accept_update(parser, &node->operation)) {
-        node->kind = NODE_UPDATE;
-        as_target(node->left, parser->names->assigned);
+        accept_augmented_assignment(parser, &node->operation)) {
+        node->kind = NODE_AUGMENTED_ASSIGN;
+        as_target(node->left, parser->scope);
         node->right = parse_expressions(parser);
         return node;
     }
-    Chain targets = {0};
+    NodeList targets = {0};
     for (node->right = node->left; accept(parser, "="); node->right = parse_expressions(parser)) {
         node->kind = NODE_ASSIGN;
-        chain_add(&targets, as_target(node->right, parser->names->assigned));
+        node_list_add(&targets, as_target(node->right, parser->scope));
     }
     node->items = targets.first;
     return node;
@@ -163,13 +172,14 @@ static Node *parse_simple(Parser *parser) {
 }
 
 Node *parse_line(Parser *parser) {
-    Chain statements = {0};
+    NodeList statements = {0};
     do {
-        chain_add(&statements, parse_simple(parser));
+        node_list_add(&statements, parse_simple(parser));
     } while (accept(parser, ";") && parser->token.kind != TOKEN_NEWLINE);
     if (parser->token.kind != TOKEN_NEWLINE) {
         const Node *last = statements.last->left;
-        bool is_print = last != NULL && last->kind == NODE_NAME && text_is(last->value, "print");
+        bool is_print =
+            last != NULL && last->kind == NODE_NAME && literal_is(last->literal, "print");
         fail_expecting(parser, is_print ? "brackets, as in print(x)" : "the end of the line");
     }
     advance(parser);

@@ -1,51 +1,21 @@
-/* Parses numbers, strings and f-strings. */
+/* Parses strings and f-strings. */
 #include "syntax/parser.h"
+
+#include "syntax/utf8.h"
 #include <ctype.h>
-#include <errno.h>
-
-static int base_of(const char *digits) {
-    const char *letter = digits[0] == '0' && digits[1] != '\0' ? strchr("bBoOxX", digits[1]) : NULL;
-    if (letter == NULL) {
-        return 10;
-    }
-    return tolower(*letter) == 'x' ? 16 : 2 + 6 * (tolower(*letter) == 'o');
-}
-
-Node *parse_number(Parser *parser) {
-    const Token token = parser->token;
-    char *digits = allocate(NULL, token.length + 1, 1);
-    for (size_t item = 0, kept = 0; item < token.length; item++) {
-        digits[kept] = token.start[item];
-        kept += digits[kept] != '_' || item + 1 == token.length;
-    }
-    int base = base_of(digits);
-    const char *start = base == 10 ? digits : digits + 2;
-    char *end = NULL;
-    errno = 0;
-    bool is_float = base == 10 && strpbrk(digits, ".eE") != NULL;
-    Value *number = is_float ? new_float(strtod(start, &end)) : new_int(strtoll(start, &end, base));
-    if (*end != '\0' || end == start) {
-        raise_at(token.place, ERROR_SYNTAX, "this is not a valid number");
-    }
-    if (!is_float && errno == ERANGE) {
-        raise_at(token.place, ERROR_OVERFLOW, "this integer does not fit in 64 bits");
-    }
-    Node *node = new_constant(parser, number);
-    advance(parser);
-    return node;
-}
 
 /* The inside of one string token. */
 typedef struct Scanner {
     Parser *parser;
     const char *cursor;
     const char *end;
+    char *output; /* for the decoded text, which is never longer than the token */
     bool is_raw;
     bool has_fields;
 } Scanner;
 
 static _Noreturn void fail_in_string(const Scanner *scanner, const char *message) {
-    raise_at(scanner->parser->token.place, ERROR_SYNTAX, "%s", message);
+    fail_at(scanner->parser->token.location, SYNTAX_INVALID, "%s", message);
 }
 
 static int64_t scan_code(Scanner *scanner, int base, size_t fewest, size_t most) {
@@ -60,30 +30,39 @@ static int64_t scan_code(Scanner *scanner, int base, size_t fewest, size_t most)
     return strtoll(digits, NULL, base);
 }
 
-/* After the backslash. One that starts no escape stands for itself. */
-static void scan_escape(Scanner *scanner, Value *text) {
+static void add_code_point(Scanner *scanner, int64_t code_point) {
+    size_t size = utf8_encode(code_point, scanner->output);
+    if (size == 0) {
+        fail_at(scanner->parser->token.location, SYNTAX_BAD_CODE_POINT,
+                "%lld is not a Unicode character", (long long)code_point);
+    }
+    scanner->output += size;
+}
+
+/* The cursor is after the backslash. A backslash that starts no escape stands for itself. */
+static void scan_escape(Scanner *scanner) {
     static const char letters[] = "abfnrtv\\'\"";
     static const char meanings[] = "\a\b\f\n\r\t\v\\'\"";
     static const char widths[] = "xuU";
     char letter = *scanner->cursor;
     if (letter >= '0' && letter <= '7') {
-        add_character(text, scan_code(scanner, 8, 1, 3));
+        add_code_point(scanner, scan_code(scanner, 8, 1, 3));
     } else if (strchr(widths, letter) != NULL) {
         size_t digits = (size_t)2 << (strchr(widths, letter) - widths);
         scanner->cursor++;
-        add_character(text, scan_code(scanner, 16, digits, digits));
+        add_code_point(scanner, scan_code(scanner, 16, digits, digits));
     } else if (strchr(letters, letter) != NULL) {
-        add_bytes(text, &meanings[strchr(letters, *scanner->cursor++) - letters], 1);
+        *scanner->output++ = meanings[strchr(letters, *scanner->cursor++) - letters];
     } else if (letter == '\n') {
         scanner->cursor++;
     } else {
-        add_bytes(text, "\\", 1);
+        *scanner->output++ = '\\';
     }
 }
 
-/* Up to a field, or inside a format also to its closing brace. */
-static Value *scan_text(Scanner *scanner, bool is_format) {
-    Value *text = new_text("");
+/* Decodes text up to the next field or, in a format specification, up to its closing brace. */
+static Literal scan_text(Scanner *scanner, bool is_format) {
+    const char *start = scanner->output;
     while (scanner->cursor < scanner->end) {
         const char *here = scanner->cursor;
         bool is_brace = scanner->has_fields && (*here == '{' || *here == '}');
@@ -92,12 +71,12 @@ static Value *scan_text(Scanner *scanner, bool is_format) {
         }
         scanner->cursor += is_brace ? 2 : 1;
         if (*here == '\\' && !scanner->is_raw) {
-            scan_escape(scanner, text);
+            scan_escape(scanner);
         } else {
-            add_bytes(text, here, 1);
+            *scanner->output++ = *here;
         }
     }
-    return text;
+    return string_literal(start, (size_t)(scanner->output - start));
 }
 
 static const char *expression_end(const Scanner *scanner) {
@@ -119,10 +98,11 @@ static const char *expression_end(const Scanner *scanner) {
     fail_in_string(scanner, "a '{' in this f-string is never closed");
 }
 
-static Node *parse_field_expression(Scanner *scanner) {
+/* A lexer is large, so it must not join the stack frame of the recursive scan_field. */
+__attribute__((noinline)) static Node *parse_field_expression(Scanner *scanner) {
     const char *end = expression_end(scanner);
-    Lexer *lexer = lexer_for_fragment(scanner->parser->token.place, scanner->cursor, end);
-    Parser inner = {lexer, {0}, scanner->parser->names, scanner->parser->depth};
+    Lexer lexer = lexer_for_fragment(scanner->parser->token.location, scanner->cursor, end);
+    Parser inner = {&lexer, {0}, scanner->parser->scope, scanner->parser->depth};
     advance(&inner);
     Node *node = parse_expressions(&inner);
     if (inner.token.kind != TOKEN_END) {
@@ -132,42 +112,42 @@ static Node *parse_field_expression(Scanner *scanner) {
     return node;
 }
 
-static void scan_parts(Scanner *scanner, Chain *parts, bool is_format);
+static void scan_parts(Scanner *scanner, NodeList *parts, bool is_format);
 
-/* After the opening brace. */
-static void scan_field(Scanner *scanner, Chain *parts) {
-    check_stack();
+/* The cursor is after the opening brace. */
+static void scan_field(Scanner *scanner, NodeList *parts) {
+    check_parser_stack(scanner->parser);
     const char *start = scanner->cursor;
     Node *field = new_node(scanner->parser, NODE_FIELD);
     field->left = parse_field_expression(scanner);
     char conversion = 0;
     if (*scanner->cursor == '=') {
         scanner->cursor += 1 + strspn(scanner->cursor + 1, " ");
-        Value *label = new_string(start, (size_t)(scanner->cursor - start));
-        chain_add(parts, new_constant(scanner->parser, label));
+        Literal label = string_literal(start, (size_t)(scanner->cursor - start));
+        node_list_add(parts, new_constant(scanner->parser, label));
         conversion = *scanner->cursor == ':' ? '\0' : 'r';
     }
     if (*scanner->cursor == '!') {
         conversion = scanner->cursor[1];
         scanner->cursor += 2;
     }
-    field->value = keep_with_source(scanner->parser, new_int(conversion));
+    field->literal = (Literal){.kind = LITERAL_INT, .integer = conversion};
     if (scanner->cursor < scanner->end && *scanner->cursor == ':') {
         scanner->cursor++;
-        Chain format = {0};
+        NodeList format = {0};
         scan_parts(scanner, &format, true);
-        field->right = new_node(scanner->parser, NODE_JOINED);
+        field->right = new_node(scanner->parser, NODE_JOINED_STRING);
         field->right->items = format.first;
     }
     if (scanner->cursor >= scanner->end || *scanner->cursor++ != '}') {
         fail_in_string(scanner, "a '{' in this f-string is never closed");
     }
-    chain_add(parts, field);
+    node_list_add(parts, field);
 }
 
-static void scan_parts(Scanner *scanner, Chain *parts, bool is_format) {
+static void scan_parts(Scanner *scanner, NodeList *parts, bool is_format) {
     for (;;) {
-        chain_add(parts, new_constant(scanner->parser, scan_text(scanner, is_format)));
+        node_list_add(parts, new_constant(scanner->parser, scan_text(scanner, is_format)));
         if (scanner->cursor >= scanner->end || (is_format && *scanner->cursor == '}')) {
             return;
         }
@@ -178,23 +158,33 @@ static void scan_parts(Scanner *scanner, Chain *parts, bool is_format) {
     }
 }
 
+static bool has_prefix(const Token *token, char letter) {
+    size_t length = strcspn(token->start, "'\"");
+    return memchr(token->start, letter, length) != NULL ||
+           memchr(token->start, toupper(letter), length) != NULL;
+}
+
 static Scanner open_string(Parser *parser) {
     const Token *token = &parser->token;
-    Value *prefix = new_string(token->start, strcspn(token->start, "'\""));
-    const char *open = token->start + prefix->length;
-    size_t quotes = token->length - prefix->length >= 6 && open[1] == *open ? 3 : 1;
-    Scanner scanner = {parser, open + quotes, token->start + token->length - quotes,
-                       strpbrk(prefix->bytes, "rR") != NULL, strpbrk(prefix->bytes, "fF") != NULL};
-    if (strpbrk(prefix->bytes, "bB") != NULL) {
-        fail_in_string(&scanner, "bytes are " OUT_OF_SCOPE);
+    size_t prefix = strcspn(token->start, "'\"");
+    const char *open = token->start + prefix;
+    size_t quotes = token->length - prefix >= 6 && open[1] == *open ? 3 : 1;
+    Scanner scanner = {parser,
+                       open + quotes,
+                       token->start + token->length - quotes,
+                       source_allocate(token->location.source, token->length),
+                       has_prefix(token, 'r'),
+                       has_prefix(token, 'f')};
+    if (has_prefix(token, 'b')) {
+        fail_in_string(&scanner, "bytes are " UNSUPPORTED);
     }
     return scanner;
 }
 
-/* Neighbouring strings are one. */
+/* Adjacent strings are concatenated. */
 Node *parse_strings(Parser *parser) {
-    Node *joined = new_node(parser, NODE_JOINED);
-    Chain parts = {0};
+    Node *joined = new_node(parser, NODE_JOINED_STRING);
+    NodeList parts = {0};
     while (parser->token.kind == TOKEN_STRING) {
         Scanner scanner = open_string(parser);
         scan_parts(&scanner, &parts, false);

@@ -1,6 +1,6 @@
 /* What Tab offers. Only dotted names are looked up, so completing never runs the user's code. */
-#include "interpreter/interpreter.h"
 #include "syntax/lexer.h"
+#include "terminal/terminal.h"
 
 static size_t word_start(const char *line, size_t end) {
     while (end > 0 && is_name_character(line[end - 1])) {
@@ -43,7 +43,7 @@ static Value *candidates(const char *line, size_t start, bool is_empty) {
         return owner != NULL ? attribute_names(owner) : new_value(KIND_LIST);
     }
     if (start > 0 && line[start - 1] == '%' && strspn(line, " ") == start - 1) {
-        return command_names();
+        return magic_command_names();
     }
     Value *names = new_value(KIND_LIST);
     add_call_keywords(names, line, start);
@@ -66,7 +66,7 @@ Value *completions(const char *line, size_t cursor, size_t *word_length) {
             dict_set(matches, names->items[item], NONE);
         }
     }
-    Value *list = dict_column(matches, 0);
+    Value *list = dict_keys(matches);
     sort_list(list, NULL, false);
     return list;
 }

@@ -1,8 +1,8 @@
-/* Reading lines from a terminal. Input passes through a buffer of our own, so that what arrived in
- * one burst can be told from what was typed. */
+/* ReadStatus lines from a terminal. Input passes through a buffer of our own, so that what arrived
+ * in one burst can be told from what was typed. */
+#include "syntax/utf8.h"
 #include "terminal/terminal.h"
 
-#include "interpreter/interpreter.h"
 #include <errno.h>
 #include <histedit.h>
 #include <locale.h>
@@ -13,7 +13,7 @@
 enum {
     HISTORY_LINES = 2000,
     PASTE_GAP_MS = 15, /* a terminal sends a long paste in pieces */
-    LONGEST_KEY = 8,   /* bytes in an escape sequence */
+    MAX_KEY_BYTES = 8, /* bytes in an escape sequence */
     INTERRUPT_POLL_MS = 100,
     PAGE_WIDTH = 80
 };
@@ -43,7 +43,7 @@ static void read_burst(void) {
     do {
         count = read(STDIN_FILENO, input.bytes + input.count, sizeof input.bytes - input.count);
         input.count += count > 0 ? (size_t)count : 0;
-    } while (count > 0 && input.count > LONGEST_KEY && can_read_within(PASTE_GAP_MS));
+    } while (count > 0 && input.count > MAX_KEY_BYTES && can_read_within(PASTE_GAP_MS));
 }
 
 /* 1, or 0 at the end, or -1. It polls, since Ctrl-C may go to one of the library's threads. */
@@ -59,7 +59,7 @@ static int fill_input(void) {
 }
 
 /* libedit has the terminal swap the two characters of a CRLF, so either order is one line break. */
-static bool is_noise(wchar_t character) {
+static bool is_ignored(wchar_t character) {
     bool is_break = character == L'\n' || character == L'\r';
     bool ends_pair = is_break && character + input.last == L'\n' + L'\r';
     input.last = ends_pair ? 0 : character;
@@ -79,7 +79,7 @@ static int read_character(EditLine *unused, wchar_t *character) {
         if (size == (size_t)-1) {
             *character = 0xFFFD;
         }
-        if (size != (size_t)-2 && !is_noise(*character)) {
+        if (size != (size_t)-2 && !is_ignored(*character)) {
             return 1;
         }
     }
@@ -118,8 +118,8 @@ static void complete_word(void *action) {
     const char *last = choices->items[choices->count - 1]->bytes;
     size_t shared = typed;
     while (first[shared] != '\0' &&
-           strncmp(first + shared, last + shared, character_size(first + shared)) == 0) {
-        shared += character_size(first + shared);
+           strncmp(first + shared, last + shared, utf8_character_size(first + shared)) == 0) {
+        shared += utf8_character_size(first + shared);
     }
     if (shared > typed) {
         el_insertstr(editor, new_string(first + typed, shared - typed)->bytes);
@@ -140,7 +140,7 @@ static unsigned char handle_tab(EditLine *unused, int key) {
         return CC_REFRESH;
     }
     unsigned char action = CC_REFRESH_BEEP;
-    attempt(complete_word, &action);
+    run_protected(complete_word, &action);
     return action;
 }
 
@@ -201,7 +201,7 @@ static void remember(const Value *line) {
     }
 }
 
-Reading editor_read(const char *prompt, Value **line) {
+ReadStatus editor_read(const char *prompt, Value **line) {
     current_prompt = prompt;
     fflush(stdout);
     el_resize(editor);

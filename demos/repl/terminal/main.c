@@ -1,5 +1,5 @@
 /* ndrepl: a shell for the library, in the part of Python that MXNet's tutorials use. */
-#include "values/arrays.h"
+#include "terminal/terminal.h"
 #include <errno.h>
 #include <getopt.h>
 #include <unistd.h>
@@ -14,45 +14,45 @@ static const char usage[] =
     "  --ctx DEVICE  the default context: cpu:0, gpu:0, gpu:1...\n"
     "  --help, --version\n";
 
-typedef struct Request {
+typedef struct CommandLine {
     const char *ctx;
     const char *code;
     const char *path;
     bool opens_prompt;
-} Request;
+} CommandLine;
 
 static _Noreturn void fail_usage(void) {
     fputs("Try 'ndrepl --help'.\n", stderr);
     exit(2);
 }
 
-static Request read_arguments(int argc, char **argv) {
+static CommandLine read_arguments(int argc, char **argv) {
     static const struct option options[] = {{"ctx", required_argument, NULL, 'x'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
-    Request request = {0};
+    CommandLine command_line = {0};
     for (int letter = 0; (letter = getopt_long(argc, argv, "c:ih", options, NULL)) != -1;) {
         if (letter == 'h' || letter == 'v') {
             exit((letter == 'h' ? fputs(usage, stdout) : printf("ndrepl %s\n", nd_version())) < 0);
         } else if (letter == 'i') {
-            request.opens_prompt = true;
+            command_line.opens_prompt = true;
         } else if (letter == 'c' || letter == 'x') {
-            *(letter == 'c' ? &request.code : &request.ctx) = optarg;
+            *(letter == 'c' ? &command_line.code : &command_line.ctx) = optarg;
         } else {
             fail_usage();
         }
     }
-    if (argc - optind > (request.code == NULL)) {
+    if (argc - optind > (command_line.code == NULL)) {
         fputs("ndrepl: give one script, or -c CODE\n", stderr);
         fail_usage();
     }
-    request.path = optind < argc ? argv[optind] : NULL;
-    if (request.path == NULL && request.code == NULL) {
-        request.opens_prompt = isatty(STDIN_FILENO);
-        request.path = request.opens_prompt ? NULL : "-";
+    command_line.path = optind < argc ? argv[optind] : NULL;
+    if (command_line.path == NULL && command_line.code == NULL) {
+        command_line.opens_prompt = isatty(STDIN_FILENO);
+        command_line.path = command_line.opens_prompt ? NULL : "-";
     }
-    return request;
+    return command_line;
 }
 
 /* A null byte is an error anyway, so reading stops at one: the rest may be endless. */
@@ -79,35 +79,23 @@ static Value *read_script(const char *path) {
 }
 
 static void run_script(void *state) {
-    const Request *request = state;
+    const CommandLine *command_line = state;
     const Value *text =
-        request->code != NULL ? new_text(request->code) : read_script(request->path);
-    const char *name = request->code != NULL ? "<string>" : request->path;
-    Frame frame = {0};
-    Value *source = new_source(strcmp(name, "-") == 0 ? "<stdin>" : name, text->bytes, text->length,
-                               &frame.echoes);
-    execute_block(parse_program(source).statements, &frame);
+        command_line->code != NULL ? new_text(command_line->code) : read_script(command_line->path);
+    const char *name = command_line->code != NULL ? "<string>" : command_line->path;
+    const Source *source =
+        compile(strcmp(name, "-") == 0 ? "<stdin>" : name, text->bytes, text->length);
+    execute_block(source->statements, &(Frame){.echoes = source->is_transcript});
 }
 
 static void choose_context(void *state) {
-    const Request *request = state;
-    NDContext ctx = request->ctx != NULL ? nd_parse_context(request->ctx) : nd_default_context();
+    const CommandLine *command_line = state;
+    NDContext ctx =
+        command_line->ctx != NULL ? nd_parse_context(command_line->ctx) : nd_default_context();
     check_library();
     nd_describe_context(ctx);
     check_library();
     nd_context_begin(ctx);
-}
-
-int finish_with(Value *error) {
-    if (error_is(error, ERROR_EXIT)) {
-        const Value *status = error->items[0];
-        if (status->kind == KIND_STRING && status->length > 0) {
-            fprintf(stderr, "%s\n", status->bytes);
-        }
-        return is_integer(status) ? (int)status->integer : status->length > 0;
-    }
-    report_error(error);
-    return error_is(error, ERROR_INTERRUPT) ? 128 + SIGINT : 1;
 }
 
 static void note_interrupt(int signal) {
@@ -116,20 +104,20 @@ static void note_interrupt(int signal) {
 }
 
 int main(int argc, char **argv) {
-    Request request = read_arguments(argc, argv);
-    errors_begin();
-    interpreter_begin();
-    Value *error = attempt(choose_context, &request);
+    CommandLine command_line = read_arguments(argc, argv);
+    errors_initialize();
+    interpreter_initialize();
+    Value *error = run_protected(choose_context, &command_line);
     if (error != NULL) {
-        return finish_with(error);
+        return exit_status_for(error);
     }
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
     int status = 0;
-    if (request.code != NULL || request.path != NULL) {
-        error = attempt(run_script, &request);
-        status = error != NULL ? finish_with(error) : 0;
+    if (command_line.code != NULL || command_line.path != NULL) {
+        error = run_protected(run_script, &command_line);
+        status = error != NULL ? exit_status_for(error) : 0;
     }
-    if (request.opens_prompt) {
+    if (command_line.opens_prompt) {
         status = run_prompt();
     }
     if (fflush(stdout) != 0) {

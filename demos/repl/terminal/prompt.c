@@ -1,6 +1,5 @@
 /* The loop at the prompt: gathers lines until they are whole statements, and runs those. */
 #include "terminal/terminal.h"
-#include "interpreter/interpreter.h"
 
 typedef struct Session {
     Value *pending; /* the lines so far */
@@ -32,11 +31,11 @@ static const char *code_of(Session *session, const char *line) {
 /* An empty line ends a block, but not in the middle of a paste. */
 static void read_line(Session *session) {
     Value *line = NULL;
-    Reading reading = editor_read(session->pending->length > 0 ? "... " : ">>> ", &line);
-    session->has_ended = reading == READ_END;
-    session->is_closed = reading != READ_LINE;
-    if (reading != READ_LINE) {
-        puts(reading == READ_INTERRUPT ? "\nKeyboardInterrupt" : "");
+    ReadStatus status = editor_read(session->pending->length > 0 ? "... " : ">>> ", &line);
+    session->has_ended = status == READ_END;
+    session->is_closed = status != READ_LINE;
+    if (status != READ_LINE) {
+        puts(status == READ_INTERRUPT ? "\nKeyboardInterrupt" : "");
         session->is_in_transcript = false;
         clear_pending(session);
         return;
@@ -50,24 +49,23 @@ static void read_line(Session *session) {
     }
 }
 
-static void take_turn(void *state) {
+static void read_and_run(void *state) {
     Session *session = state;
     read_line(session);
     if (session->pending->length == 0) {
         return;
     }
-    bool is_transcript = false;
     const char *name = new_formatted("<input %d>", session->inputs_run + 1)->bytes;
-    Program program = parse_program(
-        new_source(name, session->pending->bytes, session->pending->length, &is_transcript));
-    if (!program.ends_in_block || session->is_closed) {
+    const Source *source = compile(name, session->pending->bytes, session->pending->length);
+    if (!source->ends_in_block || session->is_closed) {
         clear_pending(session);
         session->inputs_run++;
-        execute_block(program.statements, &(Frame){.echoes = true});
+        execute_block(source->statements, &(Frame){.echoes = true});
     }
 }
 
-/* A block's opening needs a body, but an open bracket or string may well hold an empty line. */
+/* A block's opening needs a body, but an open bracket or string may well hold an empty line.
+ */
 static bool wants_more(const Session *session, const Value *error) {
     return error_is(error, ERROR_UNCLOSED) ||
            (error_is(error, ERROR_UNFINISHED) && !session->is_closed);
@@ -86,15 +84,15 @@ int run_prompt(void) {
     }
     Session session = {.pending = new_text("")};
     size_t mark = pool_mark();
-    Value *error = attempt(print_banner, NULL);
+    Value *error = run_protected(print_banner, NULL);
     while (!session.has_ended && (error == NULL || !error_is(error, ERROR_EXIT))) {
         if (error != NULL && !wants_more(&session, error)) {
             report_error(error);
             clear_pending(&session);
         }
         pool_drain(mark);
-        error = attempt(take_turn, &session);
+        error = run_protected(read_and_run, &session);
     }
     editor_close();
-    return error != NULL ? finish_with(error) : 0;
+    return error != NULL ? exit_status_for(error) : 0;
 }

@@ -1,22 +1,35 @@
-/* Reading lines from a terminal, with libedit's editing, history and completion. */
-#ifndef REPL_EDITOR_H
-#define REPL_EDITOR_H
+/* The prompt, with line editing, history and completion from libedit. */
+#ifndef REPL_TERMINAL_H
+#define REPL_TERMINAL_H
 
-#include "values/value.h"
+#include "modules/modules.h"
 
-typedef enum Reading {
+/* report.c */
+void report_error(Value *error);
+
+/* Returns the status of a SystemExit. Any other error is reported, and gives a failing status. */
+int exit_status_for(Value *error);
+
+/* completion.c. Returns a sorted list of the names that could end the word before the cursor. */
+Value *completions(const char *line, size_t cursor, size_t *word_length);
+
+/* prompt.c. Returns the exit status. */
+int run_prompt(void);
+
+/* line_editor.c */
+typedef enum ReadStatus {
     READ_LINE,
     READ_INTERRUPT,
     READ_END
-} Reading;
+} ReadStatus;
 
 bool editor_open(void);
 void editor_close(void);
 
 /* The line ends with a line break. */
-Reading editor_read(const char *prompt, Value **line);
+ReadStatus editor_read(const char *prompt, Value **line);
 
-/* Whether more has arrived already, which means that it is being pasted. */
+/* Whether more input has already arrived, which means that text is being pasted. */
 bool editor_has_more(void);
 
 #endif

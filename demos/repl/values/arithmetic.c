@@ -1,40 +1,9 @@
 /* Python's arithmetic. Integers have 64 bits, and an overflow is an error. */
-#include "values/arrays.h"
+#include "values/operations.h"
 #include <math.h>
 
-const char *const operation_symbols[OP_LIMIT] = {
-    "+",  "-", "*",  "/", "//", "%",  "**",     "@",  "&",      "|", "^", "<<", ">>", "==",
-    "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not", "-", "+", "~",  "not"};
-
-void refuse_operands(Operation operation, const Value *left, const Value *right) {
-    raise_error(ERROR_TYPE, "'%s' does not work on %s%s%s", operation_symbols[operation],
-                type_name(left), right != NULL ? " and " : "",
-                right != NULL ? type_name(right) : "");
-}
-
-static void check_overflow(bool overflows) {
-    if (overflows) {
-        raise_error(ERROR_OVERFLOW, "the result does not fit in a 64-bit integer; use floats");
-    }
-}
-
-static _Noreturn void refuse_zero_divisor(void) {
+static _Noreturn void raise_zero_division(void) {
     raise_error(ERROR_ZERO_DIVISION, "division by zero");
-}
-
-int64_t integer_from_float(double number) {
-    if (isnan(number)) {
-        raise_error(ERROR_VALUE, "cannot convert float NaN to integer");
-    }
-    check_overflow(!(number >= -0x1p63 && number < 0x1p63));
-    return (int64_t)number;
-}
-
-Value *new_typed_float(double number, NDDType dtype) {
-    bool is_narrow = dtype != ND_DTYPE_DEFAULT && dtype != ND_FLOAT64;
-    Value *value = new_float(is_narrow ? (float)number : number);
-    value->dtype = dtype;
-    return value;
 }
 
 static int64_t integer_power(int64_t base, int64_t exponent) {
@@ -48,7 +17,7 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 
 static int64_t integer_division(Operation operation, int64_t left, int64_t right) {
     if (right == 0) {
-        refuse_zero_divisor();
+        raise_zero_division();
     }
     if (right == -1) {
         check_overflow(left == INT64_MIN && operation != OP_MODULO);
@@ -137,7 +106,7 @@ static Value *apply_to_floats(Operation operation, Value *left, Value *right) {
         return new_typed_float(result, stays ? ND_FLOAT32 : ND_FLOAT64);
     }
     if (operation == OP_POWER ? first == 0 && second < 0 : operation >= OP_DIVIDE && second == 0) {
-        refuse_zero_divisor();
+        raise_zero_division();
     }
     if (operation == OP_POWER && isfinite(first) && isfinite(second) && !isfinite(result)) {
         raise_error(isnan(result) ? ERROR_VALUE : ERROR_OVERFLOW, "%g ** %g is not a %s number",
@@ -149,7 +118,7 @@ static Value *apply_to_floats(Operation operation, Value *left, Value *right) {
 static Value *apply_to_numbers(Operation operation, Value *left, Value *right) {
     bool are_integers = is_integer(left) && is_integer(right);
     if (operation == OP_MATMUL || (operation > OP_MATMUL && !are_integers)) {
-        refuse_operands(operation, left, right);
+        raise_unsupported_operands(operation, left, right);
     }
     if (!are_integers || operation == OP_DIVIDE || (operation == OP_POWER && right->integer < 0)) {
         return apply_to_floats(operation, left, right);
@@ -199,7 +168,7 @@ Value *apply_binary(Operation operation, Value *left, Value *right) {
     if (operation == OP_MULTIPLY && is_integer(left) && is_repeatable(right)) {
         return repeat(right, left->integer);
     }
-    refuse_operands(operation, left, right);
+    raise_unsupported_operands(operation, left, right);
 }
 
 Value *apply_in_place(Operation operation, Value *left, Value *right) {
@@ -225,7 +194,7 @@ Value *apply_unary(Operation operation, Value *operand) {
                 : integer_result(operation == OP_NEGATE ? OP_SUBTRACT : OP_ADD, 0, integer));
     }
     if (operand->kind != KIND_FLOAT || operation == OP_INVERT) {
-        refuse_operands(operation, operand, NULL);
+        raise_unsupported_operands(operation, operand, NULL);
     }
     return operation == OP_NEGATE ? new_typed_float(-operand->number, operand->dtype) : operand;
 }

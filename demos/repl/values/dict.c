@@ -1,6 +1,5 @@
 /* Dicts: pairs in the order of insertion, and an open-addressed table of their positions. */
-#include "values/errors.h"
-#include "values/operations.h"
+#include "values/value.h"
 
 static uint64_t mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
@@ -31,14 +30,24 @@ static uint64_t hash_of(Value *key) {
     return mix(hash, 0);
 }
 
-static bool is_same_key(Value *left, Value *right) {
-    return left == right || (!is_array(left) && !is_array(right) && values_equal(left, right));
+/* Unlike `==`, this compares arrays by identity, so a lookup never runs an operator. */
+static bool is_same_key(const Value *left, const Value *right) {
+    if (left == right || !are_comparable_by_items(left, right)) {
+        return left == right || scalars_equal(left, right);
+    }
+    check_stack();
+    bool is_same = left->count == right->count;
+    for (size_t item = 0; item < left->count && is_same; item++) {
+        is_same = is_same_key(left->items[item], right->items[item]);
+    }
+    return is_same;
 }
 
 /* A slot is 0, or one more than its key's position. */
 static size_t *find_slot(Value *dict, Value *key) {
     size_t *slots = (size_t *)(void *)dict->bytes;
-    for (size_t slot = hash_of(key) & (dict->room - 1);; slot = (slot + 1) & (dict->room - 1)) {
+    for (size_t slot = hash_of(key) & (dict->buffer_size - 1);;
+         slot = (slot + 1) & (dict->buffer_size - 1)) {
         Value *other = slots[slot] != 0 ? dict->items[slots[slot] - 1] : NULL;
         if (slots[slot] == 0 || (other != NULL && is_same_key(other, key))) {
             return &slots[slot];
@@ -48,13 +57,13 @@ static size_t *find_slot(Value *dict, Value *key) {
 
 /* Also closes the gaps of removed pairs. */
 static void rebuild(Value *dict) {
-    size_t room = 8;
-    while (room < 4 * dict->length) {
-        room *= 2;
+    size_t slots = 8;
+    while (slots < 4 * dict->length) {
+        slots *= 2;
     }
-    dict->bytes = reallocate(dict->bytes, room, sizeof(size_t));
-    dict->room = room;
-    memset(dict->bytes, 0, room * sizeof(size_t));
+    dict->bytes = reallocate(dict->bytes, slots, sizeof(size_t));
+    dict->buffer_size = slots;
+    memset(dict->bytes, 0, slots * sizeof(size_t));
     size_t kept = 0;
     for (size_t item = 0; item < dict->count; item++) {
         dict->items[kept] = dict->items[item];
@@ -67,12 +76,12 @@ static void rebuild(Value *dict) {
 }
 
 Value *dict_get(Value *dict, Value *key) {
-    size_t slot = dict->room > 0 ? *find_slot(dict, key) : 0;
-    return slot != 0 ? hold(dict->items[slot]) : NULL;
+    size_t slot = dict->buffer_size > 0 ? *find_slot(dict, key) : 0;
+    return slot != 0 ? autorelease(dict->items[slot]) : NULL;
 }
 
 void dict_set(Value *dict, Value *key, Value *value) {
-    if (dict->count >= dict->room) {
+    if (dict->count >= dict->buffer_size) {
         rebuild(dict);
     }
     size_t *slot = find_slot(dict, key);
@@ -87,7 +96,7 @@ void dict_set(Value *dict, Value *key, Value *value) {
 }
 
 bool dict_remove(Value *dict, Value *key) {
-    size_t slot = dict->room > 0 ? *find_slot(dict, key) : 0;
+    size_t slot = dict->buffer_size > 0 ? *find_slot(dict, key) : 0;
     if (slot != 0) {
         replace(dict, slot - 1, NULL);
         replace(dict, slot, NULL);
@@ -96,7 +105,7 @@ bool dict_remove(Value *dict, Value *key) {
     return slot != 0;
 }
 
-Value *dict_column(Value *dict, int column) {
+static Value *dict_column(Value *dict, int column) {
     Value *list = new_value(KIND_LIST);
     for (size_t item = (size_t)column; item < dict->count; item += 2) {
         if (dict->items[item] != NULL) {
@@ -106,23 +115,19 @@ Value *dict_column(Value *dict, int column) {
     return list;
 }
 
+Value *dict_keys(Value *dict) {
+    return dict_column(dict, 0);
+}
+
+Value *dict_values(Value *dict) {
+    return dict_column(dict, 1);
+}
+
 Value *dict_pairs(Value *dict) {
-    Value *pairs = dict_column(dict, 0);
-    Value *values = dict_column(dict, 1);
+    Value *pairs = dict_keys(dict);
+    Value *values = dict_values(dict);
     for (size_t item = 0; item < pairs->count; item++) {
         replace(pairs, item, new_pair(pairs->items[item], values->items[item]));
     }
     return pairs;
-}
-
-void dict_update(Value *dict, Value *other) {
-    Value *pairs = other->kind == KIND_DICT ? dict_pairs(other) : list_of(other);
-    for (size_t item = 0; item < pairs->count; item++) {
-        Value *pair = list_of(pairs->items[item]);
-        if (pair->count != 2) {
-            raise_error(ERROR_VALUE, "a dict is made of pairs, but item %zu has length %zu", item,
-                        pair->count);
-        }
-        dict_set(dict, pair->items[0], pair->items[1]);
-    }
 }

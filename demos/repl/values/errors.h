@@ -1,10 +1,10 @@
-/* Raising and catching. An error jumps to the innermost `attempt`. */
+/* Raising errors. An error jumps to the innermost handler. It is plain data until exceptions.c
+ * makes a value of it, so the code that makes values can raise errors too. */
 #ifndef REPL_ERRORS_H
 #define REPL_ERRORS_H
 
-#include "values/value.h"
+#include "syntax/source.h"
 #include <signal.h>
-#include <stdarg.h>
 
 /* ROW(constant, Python's name, parent, second parent) */
 /* clang-format off */
@@ -44,54 +44,50 @@ typedef enum ErrorKind {
 } ErrorKind;
 
 const char *error_name(ErrorKind kind);
-bool error_is(const Value *error, ErrorKind kind);
 
-/* A place in a program. A source's items start with its name and its text. */
-typedef struct Place {
-    Value *source;
-    int line;
-    int offset; /* in the text, for a syntax error's caret; otherwise -1 */
-} Place;
+bool error_kind_is(ErrorKind kind, ErrorKind ancestor);
 
-/* What is running: one of these for each call in progress. */
-typedef struct Activity {
-    const Place *place;
+/* A list or a string beyond these limits is far more likely a mistake than a need. */
+enum {
+    MAX_ITEMS = 1 << 25,
+    MAX_STRING_BYTES = 1 << 30
+};
+
+/* One call of a function that is in progress, or the top level. */
+typedef struct CallRecord {
+    const Location *location;
     const char *function;
     int depth;
-    struct Activity *caller;
-} Activity;
+    struct CallRecord *caller;
+} CallRecord;
 
-extern Activity *activity;
+/* The error that is on its way to a handler: either an exception value, or its kind and two strings
+ * that this struct owns. If it has neither a value nor both strings, memory ran out. */
+typedef struct PendingError {
+    struct Value *exception;
+    ErrorKind kind;
+    char *message;
+    char *traceback;
+} PendingError;
+
+extern CallRecord *current_call;
+extern jmp_buf *error_handler;
+extern PendingError pending_error;
 extern volatile sig_atomic_t was_interrupted;
 
-/* Call this first, from main. */
-void errors_begin(void);
-
-Value *new_error(ErrorKind kind, Value *message);
-_Noreturn void raise_value(Value *error);
+/* Replaces the pending error, and frees the strings of the last one. */
+void set_pending_error(PendingError error);
+_Noreturn void jump_to_handler(PendingError error);
 _Noreturn void raise_error(ErrorKind kind, const char *format, ...) PRINTF(2);
-_Noreturn void raise_at(Place place, ErrorKind kind, const char *format, ...) PRINTF(3);
 _Noreturn void raise_out_of_memory(void);
 
-/* For what is outside the part of Python that the shell knows. */
-#define OUT_OF_SCOPE "outside the part of Python that ndrepl understands"
-
-/* Runs the body, and gives what it raised or NULL. */
-Value *attempt(void (*body)(void *state), void *state);
-
-/* Each raises if it must. */
+/* Each of these raises an error if its check fails. */
 void check_stack(void);
 void check_interrupt(void);
 void check_item_count(size_t count);
+void check_overflow(bool overflows);
 
-/* report.c */
-Value *describe_activity(void);
-void report_error(Value *error);
-
-/* "; did you mean 'x'?" for the nearest of a list of strings, or "". */
-const char *suggestion(const char *wanted, const Value *names);
-
-Value *add_formatted_list(Value *string, const char *format, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
+/* traceback.c. The caller frees the text, which is NULL if memory ran out. */
+char *format_traceback(const CallRecord *innermost);
 
 #endif

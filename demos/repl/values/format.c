@@ -1,11 +1,11 @@
 /* Python's format specifications: [[fill]align][sign][#][0][width][,][.precision][type]. */
-#include "values/errors.h"
+#include "syntax/utf8.h"
 #include "values/operations.h"
 #include <ctype.h>
 #include <math.h>
 
 enum {
-    WIDEST = 1000000
+    MAX_WIDTH = 1000000
 };
 
 typedef struct Format {
@@ -29,8 +29,8 @@ static int take_count(const char **text) {
     int count = 0;
     while (isdigit((unsigned char)**text)) {
         count = count * 10 + *(*text)++ - '0';
-        if (count > WIDEST) {
-            raise_error(ERROR_VALUE, "a width or a precision may be at most %d", WIDEST);
+        if (count > MAX_WIDTH) {
+            raise_error(ERROR_VALUE, "a width or a precision may be at most %d", MAX_WIDTH);
         }
     }
     return count;
@@ -39,7 +39,7 @@ static int take_count(const char **text) {
 static Format parse_format(const char *specification) {
     const char *text = specification;
     Format format = {0};
-    size_t first = character_size(text);
+    size_t first = utf8_character_size(text);
     if (*text != '\0' && text[first] != '\0' && strchr("<>=^", text[first]) != NULL) {
         format.fill = new_string(text, first)->bytes;
         text += first;
@@ -117,16 +117,16 @@ static Value *with_separators(const Value *digits, char separator) {
     return text;
 }
 
-static Value *padded(const Value *prefix, const Value *body, const Format *format, char usual) {
-    int64_t room = format->width - character_count(prefix) - character_count(body);
-    const char *usual_fill = format->pads_with_zeros ? "0" : " ";
-    const char *fill = format->fill != NULL ? format->fill : usual_fill;
-    int align = format->align != '\0' ? format->align : usual;
-    int64_t before = align == '>' ? room : (align == '^') * (room / 2);
-    int64_t inside = align == '=' ? room : 0;
+static Value *padded(const Value *prefix, const Value *body, const Format *format, char fallback) {
+    int64_t padding = format->width - character_count(prefix) - character_count(body);
+    const char *default_fill = format->pads_with_zeros ? "0" : " ";
+    const char *fill = format->fill != NULL ? format->fill : default_fill;
+    int align = format->align != '\0' ? format->align : fallback;
+    int64_t before = align == '>' ? padding : (align == '^') * (padding / 2);
+    int64_t inside = align == '=' ? padding : 0;
     Value *text = add_string(add_repeated(new_text(""), fill, before), prefix);
     add_string(add_repeated(text, fill, inside), body);
-    return add_repeated(text, fill, room - before - inside);
+    return add_repeated(text, fill, padding - before - inside);
 }
 
 static Value *format_number(Value *value, const Format *format) {

@@ -1,14 +1,15 @@
-/* Frees cycles by trial deletion: a container that has no more references than other containers
- * explain is garbage, unless one that has more leads to it. Nothing here allocates or recurses. */
+/* Finds reference cycles by trial deletion. A container is garbage if other containers account for
+ * all of its references, and no container with an outside reference leads to it. Nothing here
+ * allocates or recurses. */
 #include "values/value.h"
 
 enum {
-    LEAST_GROWTH = 1000
+    MIN_GROWTH = 1000
 };
 
-static Value watched = {.previous = &watched, .next = &watched};
+static Value tracked = {.previous = &tracked, .next = &tracked};
 static size_t growth;
-static size_t growth_allowed = LEAST_GROWTH;
+static size_t growth_allowed = MIN_GROWTH;
 
 static void join(Value *ring, Value *value) {
     value->previous = ring->previous;
@@ -17,73 +18,73 @@ static void join(Value *ring, Value *value) {
     ring->previous = value;
 }
 
-void cycles_watch(Value *value) {
+void gc_track(Value *value) {
     Kind kind = value->kind;
     if ((kind >= KIND_TUPLE && kind <= KIND_OPERATOR) || kind == KIND_CELL || kind == KIND_ZIP) {
-        join(&watched, value);
+        join(&tracked, value);
     }
     growth++;
 }
 
-static bool is_watched(const Value *value) {
+static bool is_tracked(const Value *value) {
     return value != NULL && value->next != NULL;
 }
 
-void cycles_forget(Value *value) {
-    if (is_watched(value)) {
+void gc_untrack(Value *value) {
+    if (is_tracked(value)) {
         value->previous->next = value->next;
         value->next->previous = value->previous;
         value->next = NULL;
     }
 }
 
-void cycles_forget_all(void) {
-    while (watched.next != &watched) {
-        cycles_forget(watched.next);
+void gc_untrack_all(void) {
+    while (tracked.next != &tracked) {
+        gc_untrack(tracked.next);
     }
 }
 
-void cycles_note_growth(size_t cost) {
+void gc_count_growth(size_t cost) {
     growth += cost;
 }
 
 static void move(Value *ring, Value *value) {
-    cycles_forget(value);
+    gc_untrack(value);
     join(ring, value);
 }
 
 static void count_outside_references(void) {
-    for (Value *value = watched.next; value != &watched; value = value->next) {
+    for (Value *value = tracked.next; value != &tracked; value = value->next) {
         value->outside_references = value->references;
     }
-    for (Value *value = watched.next; value != &watched; value = value->next) {
+    for (Value *value = tracked.next; value != &tracked; value = value->next) {
         for (size_t item = 0; item < value->count; item++) {
-            if (is_watched(value->items[item])) {
+            if (is_tracked(value->items[item])) {
                 value->items[item]->outside_references--;
             }
         }
     }
 }
 
-static void set_aside_suspects(Value *suspects) {
-    for (Value *value = watched.next, *next = NULL; value != &watched; value = next) {
+static void move_unreferenced(Value *candidates) {
+    for (Value *value = tracked.next, *next = NULL; value != &tracked; value = next) {
         next = value->next;
         if (value->outside_references == 0) {
-            move(suspects, value);
+            move(candidates, value);
         }
     }
 }
 
-/* What comes back joins the end of the ring, and so is walked in turn. Returns the walk's length.
- */
-static size_t take_back_reachable(void) {
+/* A restored container joins the end of the ring, so it is visited in turn. Returns the number of
+ * steps. */
+static size_t restore_reachable(void) {
     size_t steps = 0;
-    for (Value *value = watched.next; value != &watched; value = value->next) {
+    for (Value *value = tracked.next; value != &tracked; value = value->next) {
         for (size_t item = 0; item < value->count; item++) {
             Value *reached = value->items[item];
-            if (is_watched(reached) && reached->outside_references == 0) {
+            if (is_tracked(reached) && reached->outside_references == 0) {
                 reached->outside_references = 1;
-                move(&watched, reached);
+                move(&tracked, reached);
             }
         }
         steps += 1 + value->count;
@@ -91,26 +92,12 @@ static size_t take_back_reachable(void) {
     return steps;
 }
 
-/* Emptying one breaks its cycles, and counting then frees the others. */
-static void free_garbage(Value *garbage) {
-    while (garbage->next != garbage) {
-        Value *value = retain(garbage->next);
-        cycles_forget(value);
-        while (value->count > 0) {
-            release(value->items[--value->count]);
-        }
-        release(value);
-    }
-}
-
-void cycles_collect_if_due(void) {
+void gc_find_garbage_if_due(Value *garbage) {
     if (growth < growth_allowed) {
         return;
     }
-    Value garbage = {.previous = &garbage, .next = &garbage};
     count_outside_references();
-    set_aside_suspects(&garbage);
-    growth_allowed = LEAST_GROWTH + take_back_reachable();
-    free_garbage(&garbage);
+    move_unreferenced(garbage);
+    growth_allowed = MIN_GROWTH + restore_reachable();
     growth = 0;
 }

@@ -1,31 +1,31 @@
-/* The library's handles and errors, as the shell's. */
+/* Wraps the library's handles in values, and turns its errors into exceptions. */
 #include "values/arrays.h"
 
-/* The library keeps these for good, so each distinct one is made once and never freed. */
+/* The library keeps these pointers, so each distinct "file:line" is made once and never freed. */
 const char *current_line(void) {
     static Value *known;
-    static Value *last;
-    static Place last_place;
-    const Place *place = activity->place;
-    if (place == NULL) {
+    static Value *last; /* a pair of the text and the source's name */
+    static int last_line;
+    const Location *location = current_call->location;
+    if (location == NULL) {
         return NULL;
     }
     if (known == NULL) {
         known = retain(new_value(KIND_DICT));
     }
-    Value *name = place->source->items[0];
-    if (last == NULL || name != last_place.source || place->line != last_place.line) {
-        Value *text = new_formatted("%s:%d", name->bytes, place->line);
+    const char *name = location->source->name;
+    if (last == NULL || location->line != last_line || !text_is(last->items[1], name)) {
+        Value *text = new_formatted("%s:%d", name, location->line);
         if (dict_get(known, text) == NULL) {
-            dict_set(known, text, new_pair(text, name));
+            dict_set(known, text, new_pair(text, new_text(name)));
         }
         last = dict_get(known, text);
-        last_place = (Place){last->items[1], place->line, 0};
+        last_line = location->line;
     }
     return last->items[0]->bytes;
 }
 
-/* The library's advice is in C's spelling. */
+/* The library's messages give advice in C, which this translates. */
 static Value *in_python_terms(const char *message) {
     static const char *const terms[][2] = {
         {"ND_RECORD", "autograd.record()"},
@@ -88,13 +88,13 @@ Value *new_handle(void *handle, Kind kind) {
     return value;
 }
 
-/* A few large arrays in a cycle are worth a collection. */
+/* Arrays count by their size, so that a few large ones in a cycle trigger a collection. */
 Value *new_array(NDArray *array, Kind kind) {
     enum {
         ELEMENTS_PER_VALUE = 128
     };
     Value *value = new_handle(array, kind);
-    cycles_note_growth((size_t)nd_size(array) / ELEMENTS_PER_VALUE);
+    gc_count_growth((size_t)nd_size(array) / ELEMENTS_PER_VALUE);
     return value;
 }
 
@@ -111,4 +111,11 @@ Value *take_dict(NDDict *dict, Kind kind) {
     }
     nd_free(dict);
     return arrays;
+}
+
+Value *new_context(NDContext ctx) {
+    check_library();
+    Value *value = new_value(KIND_CONTEXT);
+    value->ctx = ctx;
+    return value;
 }

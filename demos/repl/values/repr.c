@@ -1,5 +1,5 @@
 /* Values as text: Python's str() and repr(). */
-#include "values/arrays.h"
+#include "values/operations.h"
 #include <math.h>
 
 /* The containers that are being written, so that one which holds itself ends. */
@@ -148,7 +148,7 @@ Value *repr_of(Value *value) {
 
 Value *str_of(Value *value) {
     if (value->kind == KIND_ERROR) {
-        return str_of(hold(value->items[0]));
+        return str_of(autorelease(value->items[0]));
     }
     if (value->kind == KIND_NUMPY) {
         return array_text(value, ND_PRINT_STR);

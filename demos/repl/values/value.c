@@ -1,6 +1,7 @@
-/* Making values, and freeing them. */
-#include "values/errors.h"
-#include "values/operations.h"
+/* Making and freeing values, and checking their types. */
+#include "values/value.h"
+
+#include <math.h>
 
 #define IMMORTAL (SIZE_MAX / 2)
 
@@ -26,7 +27,7 @@ static void make_room(Value *container, size_t count) {
         size_t capacity = count > 2 * container->capacity ? count + 3 : 2 * container->capacity;
         container->items = reallocate(container->items, capacity, sizeof(Value *));
         container->capacity = capacity;
-        cycles_note_growth(capacity * sizeof(Value *) / sizeof(Value));
+        gc_count_growth(capacity * sizeof(Value *) / sizeof(Value));
     }
 }
 
@@ -42,12 +43,15 @@ static Value *drop_reference(Value *value, Value *dead) {
     if (is_array(value) || (value->kind >= KIND_OPTIMIZER && value->kind <= KIND_HANDLE)) {
         nd_free(value->handle);
     }
-    cycles_forget(value);
+    if (value->kind == KIND_SOURCE) {
+        source_free(value->source);
+    }
+    gc_untrack(value);
     value->next_dead = dead;
     return value;
 }
 
-/* With a list of the dead, since nesting may be deeper than the stack. */
+/* Dead values go on a list, since containers may be nested too deeply for recursion. */
 void release(Value *value) {
     Value *dead = drop_reference(value, NULL);
     while (dead != NULL) {
@@ -62,7 +66,23 @@ void release(Value *value) {
     }
 }
 
-Value *hold(Value *value) {
+/* Emptying a container breaks its cycles, and reference counting then frees the others. */
+void collect_garbage_if_due(void) {
+    Value garbage;
+    garbage.previous = &garbage;
+    garbage.next = &garbage;
+    gc_find_garbage_if_due(&garbage);
+    while (garbage.next != &garbage) {
+        Value *value = retain(garbage.next);
+        gc_untrack(value);
+        while (value->count > 0) {
+            release(value->items[--value->count]);
+        }
+        release(value);
+    }
+}
+
+Value *autorelease(Value *value) {
     make_room(&pool, pool.count + 1);
     pool.items[pool.count++] = retain(value);
     return value;
@@ -78,8 +98,8 @@ void pool_drain(size_t mark) {
     }
 }
 
-Value *pool_drain_but(size_t mark, Value *kept) {
-    hold(kept);
+Value *pool_drain_except(size_t mark, Value *kept) {
+    autorelease(kept);
     pool.count--;
     pool_drain(mark);
     pool.items[pool.count++] = kept;
@@ -90,8 +110,8 @@ Value *new_value(Kind kind) {
     make_room(&pool, pool.count + 1);
     Value *value = reallocate(NULL, 1, sizeof *value);
     *value = (Value){.kind = kind};
-    cycles_watch(value);
-    return hold(value);
+    gc_track(value);
+    return autorelease(value);
 }
 
 Value *new_tagged(Kind kind, int64_t integer) {
@@ -114,6 +134,13 @@ Value *new_float(double number) {
     return value;
 }
 
+Value *new_typed_float(double number, NDDType dtype) {
+    bool is_narrow = dtype != ND_DTYPE_DEFAULT && dtype != ND_FLOAT64;
+    Value *value = new_float(is_narrow ? (float)number : number);
+    value->dtype = dtype;
+    return value;
+}
+
 Value *new_pair(Value *first, Value *second) {
     return append(append(new_value(KIND_TUPLE), first), second);
 }
@@ -132,19 +159,6 @@ Value *append(Value *container, Value *item) {
     check_item_count(container->count + 1);
     make_room(container, container->count + 1);
     container->items[container->count++] = retain(item);
-    return container;
-}
-
-Value *extend(Value *container, Value *iterable) {
-    /* The count is taken first, so that a list can be extended by itself. A loader ends its
-     * epoch only when it is asked for one batch more. */
-    Iterator iterator = iterate(iterable);
-    int64_t count = length_of(iterable) + is_drawn_lazily(iterable);
-    check_item_count(container->count + (size_t)count);
-    size_t mark = pool_mark();
-    for (Value *item = NULL; count-- > 0 && iterator_next(&iterator, &item); pool_drain(mark)) {
-        append(container, item);
-    }
     return container;
 }
 
@@ -228,4 +242,45 @@ const char *as_text(Value *value, const char *what) {
         raise_error(ERROR_VALUE, "%s holds a null character", what);
     }
     return value->bytes;
+}
+
+int64_t integer_from_float(double number) {
+    if (isnan(number)) {
+        raise_error(ERROR_VALUE, "cannot convert float NaN to integer");
+    }
+    check_overflow(!(number >= -0x1p63 && number < 0x1p63));
+    return (int64_t)number;
+}
+
+void raise_unsupported_operands(Operation operation, const Value *left, const Value *right) {
+    raise_error(ERROR_TYPE, "'%s' does not work on %s%s%s", operation_symbols[operation],
+                type_name(left), right != NULL ? " and " : "",
+                right != NULL ? type_name(right) : "");
+}
+
+bool is_identical(const Value *left, const Value *right) {
+    bool is_tag = left->kind == KIND_INT || left->kind == KIND_TYPE || left->kind == KIND_DTYPE ||
+                  left->kind == KIND_ERROR_TYPE;
+    return left == right ||
+           (is_tag && left->kind == right->kind && left->integer == right->integer);
+}
+
+static bool is_dtype_named(const Value *dtype, const Value *name) {
+    return dtype->kind == KIND_DTYPE && name->kind == KIND_STRING &&
+           strcmp(name->bytes, nd_dtype_name((NDDType)dtype->integer)) == 0;
+}
+
+bool scalars_equal(const Value *left, const Value *right) {
+    if (is_number(left) && is_number(right)) {
+        return exact_number(left) == exact_number(right);
+    }
+    if (left->kind != right->kind) {
+        return is_dtype_named(left, right) || is_dtype_named(right, left);
+    }
+    if (left->kind == KIND_STRING) {
+        return left->length == right->length &&
+               memcmp(left->bytes, right->bytes, left->length) == 0;
+    }
+    return left->kind == KIND_CONTEXT ? nd_context_equal(left->ctx, right->ctx)
+                                      : is_identical(left, right);
 }

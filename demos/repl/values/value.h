@@ -1,14 +1,12 @@
-/* The shell's values. They are counted, and each new one starts out in a pool that is drained after
- * every statement. So code never frees a temporary, and an error can jump past it. */
+/* The shell's values. They are reference-counted, and each new one starts out in an autorelease
+ * pool that is drained after every statement. Code therefore never frees a temporary, and an
+ * exception can jump past it without a leak. */
 #ifndef REPL_VALUE_H
 #define REPL_VALUE_H
 
+#include "syntax/tree.h"
+#include "values/errors.h"
 #include <ndarray.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 
 typedef enum Kind {
     KIND_NONE,
@@ -27,7 +25,7 @@ typedef enum Kind {
     KIND_OPERATOR, /* the same */
     KIND_TYPE,
     KIND_ERROR_TYPE,
-    KIND_ERROR,  /* items: the message and the trace */
+    KIND_ERROR,  /* items: the message and the traceback */
     KIND_MODULE, /* items: a dict of its members, its name and its help */
     KIND_ARRAY,
     KIND_NUMPY, /* an array on the host that behaves as NumPy's */
@@ -37,15 +35,24 @@ typedef enum Kind {
     KIND_OPTIMIZER,
     KIND_LOADER,
     KIND_HANDLE, /* any other of the library's handles, for the shell's own use */
-    KIND_ZIP,    /* items: iterables that are walked in step, only as a loop asks */
+    KIND_ZIP,    /* items: iterables, which are advanced together and lazily */
     KIND_CELL,   /* items: a variable's value, if it has one */
     KIND_MEMORY, /* bytes for the shell's own use */
+    KIND_SOURCE, /* items: the constants and the names of its syntax tree */
     KIND_LIMIT
 } Kind;
 
 typedef struct Value Value;
-typedef struct Builtin Builtin;
-typedef struct Node Node;
+
+/* A function that is written in C. Its signature is written as in Python, and it gets one value for
+ * each parameter: a tuple for *name, a dict for **name, and NULL where a default applies. A table
+ * of builtins ends with a zeroed one. */
+typedef struct Builtin {
+    const char *name;
+    const char *signature;
+    Value *(*function)(Value **arguments);
+    const char *help;
+} Builtin;
 
 struct Value {
     Kind kind;
@@ -54,16 +61,17 @@ struct Value {
     Value **items; /* every value that this one refers to */
     size_t count;
     size_t capacity;
-    char *bytes;     /* a string's UTF-8, or a dict's table */
-    size_t length;   /* of a string in bytes, or of a dict in pairs */
-    size_t room;     /* in `bytes` */
-    Value *previous; /* in the collector's ring; NULL for a value that cannot be in a cycle */
+    char *bytes;        /* a string's UTF-8, or a dict's table */
+    size_t length;      /* of a string in bytes, or of a dict in pairs */
+    size_t buffer_size; /* of `bytes`: a string's bytes, or a dict's slots */
+    Value *previous;    /* in the collector's ring; NULL for a value that cannot be in a cycle */
     Value *next;
     size_t outside_references; /* during a collection */
     union {
         int64_t integer; /* also a type's Kind, and an error's ErrorKind */
         double number;
         const Node *node;
+        Source *source;
         const Builtin *builtin;
         const NDOperatorInfo *op;
         NDArray *array;
@@ -73,12 +81,6 @@ struct Value {
     };
 };
 
-/* A list or a string beyond these is far more likely a mistake than a need. */
-enum {
-    MOST_ITEMS = 1 << 25,
-    MOST_BYTES = 1 << 30
-};
-
 extern Value *const NONE;
 extern Value *const ELLIPSIS;
 
@@ -86,10 +88,10 @@ Value *retain(Value *value);
 void release(Value *value);
 
 /* Keeps a value alive until the pool is next drained, whatever happens to its owner. */
-Value *hold(Value *value);
+Value *autorelease(Value *value);
 size_t pool_mark(void);
 void pool_drain(size_t mark);
-Value *pool_drain_but(size_t mark, Value *kept);
+Value *pool_drain_except(size_t mark, Value *kept);
 
 Value *new_value(Kind kind);
 Value *new_tagged(Kind kind, int64_t integer);
@@ -102,9 +104,10 @@ Value *new_pair(Value *first, Value *second);
 void *allocate(Value *owner, size_t count, size_t size);
 void *reallocate(void *memory, size_t count, size_t size);
 
-/* Both return the container. */
-Value *append(Value *container, Value *item);
-Value *extend(Value *container, Value *iterable);
+Value *new_typed_float(double number,
+                       NDDType dtype); /* rounded to the dtype, and printed as NumPy would */
+
+Value *append(Value *container, Value *item); /* returns the container */
 void replace(Value *container, size_t position, Value *item);
 
 /* Replaces `count` items by those of a list, which may be NULL. */
@@ -127,11 +130,20 @@ static inline bool is_sequence(const Value *value) {
     return value->kind == KIND_LIST || value->kind == KIND_TUPLE;
 }
 
+static inline bool are_comparable_by_items(const Value *left, const Value *right) {
+    return left->kind == right->kind &&
+           (is_sequence(left) || left->kind == KIND_RANGE || left->kind == KIND_SLICE);
+}
+
 static inline bool is_array(const Value *value) {
     return value->kind == KIND_ARRAY || value->kind == KIND_NUMPY;
 }
 
-static inline bool is_drawn_lazily(const Value *value) {
+static inline bool is_float_dtype(NDDType dtype) {
+    return dtype >= ND_FLOAT32 && dtype <= ND_BFLOAT16;
+}
+
+static inline bool is_lazy_iterable(const Value *value) {
     return value->kind == KIND_LOADER || value->kind == KIND_ZIP;
 }
 
@@ -148,27 +160,31 @@ int64_t as_integer(Value *value, const char *what);
 double as_number(Value *value, const char *what);
 const char *as_text(Value *value, const char *what);
 
-/* cycles.c. Counting alone never frees values that refer to each other, such as an inner function
- * and the variable through which it calls itself. */
-void cycles_watch(Value *value);
-void cycles_forget(Value *value);
-void cycles_forget_all(void);
+int64_t integer_from_float(double number);
+_Noreturn void raise_unsupported_operands(Operation operation, const Value *left,
+                                          const Value *right);
 
-/* Counts the cost of something new, in about the memory of a value, towards the next collection. */
-void cycles_note_growth(size_t cost);
+/* Equality that never looks inside a container or an array, and the `is` operator. */
+bool scalars_equal(const Value *left, const Value *right);
+bool is_identical(const Value *left, const Value *right);
 
-/* Call between statements. It collects once the growth has paid for a walk over what is alive. */
-void cycles_collect_if_due(void);
+/* Frees values that only refer to each other, such as an inner function and the variable through
+ * which it calls itself. Call it between statements. */
+void collect_garbage_if_due(void);
 
-/* dict.c */
-Value *dict_get(Value *dict, Value *key); /* NULL if it is not there */
-void dict_set(Value *dict, Value *key, Value *value);
-bool dict_remove(Value *dict, Value *key);
-void dict_update(Value *dict, Value *other);
-Value *dict_column(Value *dict, int column); /* a list of the keys (0) or the values (1) */
-Value *dict_pairs(Value *dict);
+/* garbage_collector.c */
+void gc_track(Value *value);
+void gc_untrack(Value *value);
+void gc_untrack_all(void);
 
-/* text.c. A string may be appended to only until something else has seen it. */
+/* Counts new memory, in units of about one value, towards the next collection. */
+void gc_count_growth(size_t cost);
+
+/* Moves the unreachable containers into the ring `garbage`, but only once the growth has paid for a
+ * walk over the live ones. */
+void gc_find_garbage_if_due(Value *garbage);
+
+/* strings.c. A string may be appended to only until other code has seen it. */
 Value *new_string(const char *bytes, size_t length);
 Value *new_text(const char *text);
 Value *new_formatted(const char *format, ...) PRINTF(1);
@@ -178,11 +194,34 @@ Value *add_formatted(Value *string, const char *format, ...) PRINTF(2);
 Value *add_character(Value *string, int64_t code_point);
 Value *add_repeated(Value *string, const char *text, int64_t times);
 bool text_is(const Value *string, const char *text);
-
-/* The bytes in the character there, or 0 if it is not UTF-8. */
-size_t character_size(const char *text);
 int64_t character_count(const Value *string);
 Value *characters_of(const Value *string);
 int64_t code_point_of(const Value *character);
+
+/* suggestions.c. Returns "; did you mean 'x'?" for the nearest in a list of strings, or "". */
+const char *suggestion(const char *wanted, const Value *names);
+
+/* exceptions.c. Call errors_initialize first, from main. */
+void errors_initialize(void);
+Value *new_error(ErrorKind kind, Value *message);
+bool error_is(const Value *error, ErrorKind kind);
+_Noreturn void raise_value(Value *error);
+
+/* Runs the body, and returns the exception that it raised, or NULL. */
+Value *run_protected(void (*body)(void *state), void *state);
+
+/* dict.c */
+Value *dict_get(Value *dict, Value *key); /* NULL if the key is absent */
+void dict_set(Value *dict, Value *key, Value *value);
+bool dict_remove(Value *dict, Value *key);
+Value *dict_keys(Value *dict); /* these three return lists */
+Value *dict_values(Value *dict);
+Value *dict_pairs(Value *dict);
+
+/* range.c */
+Value *new_range(int64_t start, int64_t stop, int64_t step);
+int64_t range_length(const Value *range);
+int64_t range_at(const Value *range, int64_t position);
+Value *range_to_list(const Value *range);
 
 #endif
