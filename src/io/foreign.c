@@ -1,6 +1,7 @@
 /* Files that people try to load, and what to tell them. */
 #include "base/memory.h"
 #include "io/formats.h"
+#include "io/tables/text_file.h"
 #include <string.h>
 
 bool refuse_pytorch(void) {
@@ -139,7 +140,7 @@ bool refuse_if_foreign(const Input *input) {
     }
     const char *kind = find_signature(input, of_any_files, COUNT_OF(of_any_files));
     if (kind == NULL) {
-        kind = table_recognise(input) ? kind_of_text(input) : kind_of_binary(input);
+        kind = looks_like_text(input) ? kind_of_text(input) : kind_of_binary(input);
     }
     return kind == NULL || FAIL(ND_ERROR_FORMAT, "it is %s", kind);
 }

@@ -63,8 +63,7 @@ bool safetensors_recognise(const Input *input);
 bool safetensors_read(Input *input, Load *load);
 bool safetensors_write(Output *output, const Save *save);
 
-/* It chooses the named columns itself. */
-bool table_recognise(const Input *input);
+/* The table reader chooses the named columns itself. */
 bool table_read(Input *input, Load *load);
 bool csv_write(Output *output, const Save *save);
 bool tsv_write(Output *output, const Save *save);

@@ -3,24 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/formats.h"
+#include "io/tables/text_file.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
-#include "ndarray/fusion/recipe.h"
-#include "ndarray/interop/transfer.h"
 #include <string.h>
-
-bool load_add(Load *load, const char *name, Array *array) {
-    return (dict_find(load->arrays, name) == NULL ||
-            FAIL(ND_ERROR_FORMAT, "two arrays are named '%s'", name)) &&
-           dict_set(load->arrays, name, array);
-}
-
-Array *load_deliver(const Load *load, Array *array) {
-    NDDType dtype = load->options.dtype;
-    bool converts = array != NULL && dtype != ND_DTYPE_DEFAULT && dtype != array_dtype(array);
-    OWNED Array *converted = converts ? array_copy(array, dtype) : array_retain(array);
-    return converted != NULL ? array_on_device(converted, load->device) : NULL;
-}
 
 static bool refuse_name(const Dict *arrays, const char *name) {
     Suggestion suggestion = {.wanted = name};
@@ -68,7 +54,7 @@ static bool read_any(Input *input, Load *load) {
         return FAIL(ND_ERROR_FORMAT, "the file is empty");
     }
     return refuse_if_foreign(input) &&
-           (table_recognise(input) ||
+           (looks_like_text(input) ||
             FAIL(ND_ERROR_FORMAT, "it is damaged, or none of .params, .npy, .npz, safetensors, "
                                   "IDX, CSV and TSV")) &&
            table_read(input, load);

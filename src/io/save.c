@@ -10,13 +10,6 @@ typedef struct Format {
     bool (*write)(Output *output, const Save *save);
 } Format;
 
-Array *save_only_array(const Save *save, const char *extension) {
-    return save->arrays->count == 1
-               ? save->arrays->entries[0]->array
-               : REFUSE(ND_ERROR_FORMAT, "an %s file holds one array, not %zu; name it .npz",
-                        extension, save->arrays->count);
-}
-
 static bool ends_with(const char *path, size_t length, const char *extension) {
     size_t size = strlen(extension);
     return length >= size && cell_spells((Cell){path + length - size, size}, extension);

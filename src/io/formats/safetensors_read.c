@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "io/formats/json_zeros.h"
+#include "io/tables/text_file.h"
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
@@ -28,7 +29,7 @@ static bool has_json_after_length(const Input *input) {
 /* No text has a zero byte where a length has its highest. */
 bool safetensors_recognise(const Input *input) {
     return has_json_after_length(input) &&
-           (memcmp(input->magic + 5, "\0\0\0", 3) == 0 || !table_recognise(input));
+           (memcmp(input->magic + 5, "\0\0\0", 3) == 0 || !looks_like_text(input));
 }
 
 static json_t *read_header(Input *input) {

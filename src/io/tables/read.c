@@ -11,10 +11,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-bool table_recognise(const Input *input) {
-    return looks_like_text(input);
-}
-
 static bool refuse_cell(const Table *table, size_t column, bool is_first_row) {
     const Rows *rows = &table->rows;
     Cell cell = rows->cells[column];
