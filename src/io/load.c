@@ -53,10 +53,11 @@ static bool read_any(Input *input, Load *load) {
     if (input->magic_length == 0) {
         return FAIL(ND_ERROR_FORMAT, "the file is empty");
     }
+    bool is_table = load->options.encoding != NULL || looks_like_text(input);
     return refuse_if_foreign(input) &&
-           (looks_like_text(input) ||
-            FAIL(ND_ERROR_FORMAT, "it is damaged, or none of .params, .npy, .npz, safetensors, "
-                                  "IDX, CSV and TSV")) &&
+           (is_table || FAIL(ND_ERROR_FORMAT,
+                             "it is damaged, or none of .params, .npy, .npz, safetensors, "
+                             "IDX, CSV and TSV; for a table that is not UTF-8, give .encoding")) &&
            table_read(input, load);
 }
 
@@ -74,6 +75,10 @@ static bool check_options(const NDLoadOptions *options) {
     }
     if (options->skip_lines < 0 || options->max_rows < 0) {
         return FAIL(ND_ERROR_ARGUMENT, "skip_lines and max_rows cannot be negative");
+    }
+    if (options->encoding != NULL && *options->encoding == '\0') {
+        /* iconv would take it for the locale's encoding. */
+        return FAIL(ND_ERROR_ARGUMENT, "the encoding is empty; leave .encoding out for UTF-8");
     }
     if (strchr(".,", options->decimal) == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "the decimal mark must be '.' or ','");

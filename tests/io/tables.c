@@ -61,17 +61,52 @@ static const char *encoded(const char *text, const char *encoding) {
     return file_with(bytes, sizeof bytes - room);
 }
 
-TEST(any_usual_encoding_gives_the_same_names, ON_HOST) {
-    const char *const encodings[] = {"UTF-8", "UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32", "CP1252"};
-    for (size_t item = 0; item < sizeof encodings / sizeof *encodings; item++) {
-        const char *path =
-            encoded("größe\tb\t€\r\n1,5\t-2\t1234,25\r\n4\t0,125\t6\r\n", encodings[item]);
-        check_clean_values(nd_load_array(path, .names = ND_NAMES("größe", "B", "€")),
-                           encodings[item]);
+TEST(a_table_is_decoded_from_the_encoding_that_is_named, ON_HOST) {
+    const char *const cases[][2] = {
+        {"UTF-8", "größe"},   {"UTF-16", "größe"},   {"UTF-16LE", "größe"},
+        {"UTF-16BE", "身長"}, {"UTF-32", "größe"},   {"CP1252", "€"},
+        {"CP1251", "рост"},   {"SHIFT_JIS", "表示"}, {"ISO-2022-JP", "身長"},
+    };
+    for (size_t item = 0; item < sizeof cases / sizeof *cases; item++) {
+        char text[128];
+        snprintf(text, sizeof text, "%s\tb\tc\r\n1,5\t-2\t1234,25\r\n4\t0,125\t6\r\n",
+                 cases[item][1]);
+        const char *path = encoded(text, cases[item][0]);
+        check_clean_values(nd_load_array(path, .names = ND_NAMES(cases[item][1], "B", "c"),
+                                         .encoding = cases[item][0]),
+                           cases[item][0]);
     }
-    CHECK_ERROR(nd_load(FILE_WITH("\xff\xfe"
-                                  "1\0,\0002")) == NULL,
-                ND_ERROR_FORMAT, "cut off");
+}
+
+TEST(a_byte_order_mark_is_no_part_of_the_first_name, ON_HOST) {
+    static const char text[] = "\357\273\277größe,b\n1,2\n";
+    ck_assert_str_eq(nd_dict_name(nd_load(text_file(text)), 0), "größe");
+    ck_assert_str_eq(nd_dict_name(nd_load(encoded(text, "UTF-16LE"), .encoding = "UTF-16LE"), 0),
+                     "größe");
+}
+
+/* This decoder holds each letter back until it has seen the next byte. */
+TEST(the_last_letter_of_a_file_is_decoded, ON_HOST) {
+    CHECK_VALUES(LOAD("1\ntrue", .encoding = "CP1258"), 1, 1);
+}
+
+TEST(text_that_is_not_valid_gets_its_line_and_the_keyword, ON_HOST) {
+    REFUSED("gr\366\337e,b\n1,2\n", "line 1 is not valid UTF-8; give .encoding");
+    REFUSED("a,b\r\n1,2\r3,4\n\377,5\n", "line 4 is not valid UTF-8; give .encoding");
+    REFUSED("a,b\n1,2\n\303", "line 3 is cut off, or not valid UTF-8");
+    REFUSED("a,b\n\201,2\n", "line 2 is not valid CP1252", .encoding = "CP1252");
+    CHECK_ERROR(nd_load(encoded("a,b\n1,2\n", "UTF-16")) == NULL, ND_ERROR_FORMAT,
+                "line 1 is not valid UTF-8; give .encoding");
+    CHECK_ERROR(nd_load(encoded("a,b\n1,2\n", "UTF-16LE")) == NULL, ND_ERROR_FORMAT,
+                "give .encoding");
+    CHECK_ERROR(nd_load(encoded("a,b\n1,2\n", "UTF-16LE"), .encoding = "CP1252") == NULL,
+                ND_ERROR_FORMAT, "line 1 has a null character");
+}
+
+TEST(an_encoding_that_does_not_exist_is_refused, ON_HOST) {
+    CHECK_ERROR(LOAD("1,2\n", .encoding = "UTF-9") == NULL, ND_ERROR_ARGUMENT,
+                "no encoding 'UTF-9'");
+    CHECK_ERROR(LOAD("1,2\n", .encoding = "") == NULL, ND_ERROR_ARGUMENT, "the encoding is empty");
 }
 
 /* `make test-locale` runs this where the environment's locale has a decimal comma. */

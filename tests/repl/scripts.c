@@ -139,3 +139,15 @@ TEST(files_of_every_format_are_saved_and_loaded, ON_HOST) {
              scratch_path("file.npz"));
     CHECK_OUTCOME(run_code(code), 1, "name it .safetensors, or leave out metadata=");
 }
+
+TEST(a_table_is_loaded_in_the_encoding_that_is_named, ON_HOST) {
+    const char *path = scratch_path("latin.csv");
+    FILE *file = fopen(path, "w");
+    fputs("gr\366\337e\n1\n", file);
+    fclose(file);
+    char code[1024];
+    snprintf(code, sizeof code,
+             "p = '%s'\nprint(list(nd.load(p, encoding='cp1252')))\nnd.load_array(p)", path);
+    CHECK_OUTCOME(run_code(code), 1, "['größe']\n");
+    CHECK_OUTCOME(run_code(code), 1, "line 1 is not valid UTF-8; give encoding=\"CP1252\"");
+}

@@ -33,7 +33,7 @@ static NDNames as_names(Value *value) {
 
 #define LOAD_SIGNATURE                                                                             \
     "fname, names=None, ctx=None, dtype=None, header=None, skip_lines=0, delimiter=None, "         \
-    "decimal=None, max_rows=0"
+    "decimal=None, max_rows=0, encoding=None"
 
 static NDLoadOptions load_options(Value **arguments) {
     NDLoadOptions options = {ND_DEFAULTS(NDLoadOptions)};
@@ -52,6 +52,7 @@ static NDLoadOptions load_options(Value **arguments) {
     options.delimiter = as_character(arguments[6], "delimiter");
     options.decimal = as_character(arguments[7], "decimal");
     options.max_rows = is_given(arguments[8]) ? as_integer(arguments[8], "max_rows") : 0;
+    options.encoding = is_given(arguments[9]) ? as_text(arguments[9], "encoding") : NULL;
     return options;
 }
 

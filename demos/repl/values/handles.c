@@ -38,6 +38,8 @@ static Value *in_python_terms(const char *message) {
         {".decimal = ", "decimal="},
         {".delimiter = ", "delimiter="},
         {".dtype", "dtype="},
+        {".encoding = ", "encoding="},
+        {".encoding", "encoding="},
         {".header", "header="},
         {".max_rows", "max_rows="},
         {".names", "names="},

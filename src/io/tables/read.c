@@ -127,7 +127,7 @@ static bool add_arrays(Load *load, const Table *table, Array *matrix) {
 }
 
 bool table_read(Input *input, Load *load) {
-    char *text = text_file_read(input);
+    char *text = text_file_read(input, load->options.encoding);
     Table table = {&load->options, &load->wanted, {{text, 1}}};
     OWNED Array *matrix = text != NULL ? read_matrix(&table) : NULL;
     bool is_read = matrix != NULL && add_arrays(load, &table, matrix);

@@ -1,48 +1,29 @@
-/* iconv does the decoding. A text that is not UTF-8 is taken for Windows' Western encoding, which
- * can change only the names in a table, since digits are the same in all such encodings. */
+/* iconv decodes the text, from the encoding that the caller names. Nothing guesses an encoding. */
 #include "io/tables/text_file.h"
 
+#include "base/call.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include <errno.h>
 #include <iconv.h>
 #include <string.h>
 
 enum {
     READ_AT_ONCE = 1 << 16,
-    MOST_GROWTH = 3, /* bytes of UTF-8 for a byte of another encoding */
+    MAX_GROWTH = 4, /* bytes of UTF-8 for each byte of another encoding */
     END_OF_DOS_FILE = 0x1A,
 };
 
-static bool is_plain_byte(uint8_t byte) {
-    return byte >= ' ' || (byte >= '\t' && byte <= '\r') || byte == END_OF_DOS_FILE;
-}
+#define ENCODING_ADVICE "give .encoding = \"CP1252\", \"UTF-16\" or whichever the file is in"
 
-static bool alternates_with_zeros(const Input *input, size_t first_zero) {
-    bool alternates = input->magic_length >= 4;
-    for (size_t item = 0; item < 4 && alternates; item++) {
-        uint8_t byte = input->magic[item];
-        alternates = item % 2 == first_zero ? byte == 0 : is_plain_byte(byte);
-    }
-    return alternates;
-}
-
-/* NULL for an encoding that extends ASCII. */
-static const char *wide_encoding_of(const Input *input) {
-    if (STARTS_WITH(input, "\xff\xfe\0\0") || STARTS_WITH(input, "\0\0\xfe\xff")) {
-        return "UTF-32";
-    }
-    if (STARTS_WITH(input, "\xff\xfe") || alternates_with_zeros(input, 1)) {
-        return "UTF-16LE";
-    }
-    return STARTS_WITH(input, "\xfe\xff") || alternates_with_zeros(input, 0) ? "UTF-16BE" : NULL;
-}
-
+/* A file with UTF-16's byte-order mark counts, so that it gets the message about encodings. */
 bool looks_like_text(const Input *input) {
-    bool is_plain = true;
-    for (size_t item = 0; item < input->magic_length; item++) {
-        is_plain = is_plain && is_plain_byte(input->magic[item]);
+    bool is_text = true;
+    for (size_t item = 0; item < input->magic_length && is_text; item++) {
+        uint8_t byte = input->magic[item];
+        is_text = byte >= ' ' || (byte >= '\t' && byte <= '\r') || byte == END_OF_DOS_FILE;
     }
-    return is_plain || wide_encoding_of(input) != NULL;
+    return is_text || STARTS_WITH(input, "\xff\xfe") || STARTS_WITH(input, "\xfe\xff");
 }
 
 static bool read_all(Input *input, Text *text) {
@@ -57,68 +38,67 @@ static bool read_all(Input *input, Text *text) {
     return true;
 }
 
-/* If the text is not in that encoding, it stays as it is, and `*is_valid` is false. */
-static bool convert(Text *text, const char *encoding, bool *is_valid) {
+static size_t last_line_of(const char *text) {
+    size_t line = 1;
+    for (; *text != '\0'; text++) {
+        line += *text == '\n' || (*text == '\r' && text[1] != '\n');
+    }
+    return line;
+}
+
+/* `text` has room for MAX_GROWTH times the bytes, and a null character. */
+static bool decode(iconv_t converter, const char *encoding, Text bytes, char *text) {
+    char *end = text;
+    size_t room = bytes.length * MAX_GROWTH;
+    /* The call without input flushes a letter that was held back in case an accent followed. */
+    bool is_valid = iconv(converter, &bytes.characters, &bytes.length, &end, &room) != (size_t)-1 &&
+                    iconv(converter, NULL, NULL, &end, &room) != (size_t)-1;
+    bool is_cut_off = !is_valid && errno == EINVAL;
+    *end = '\0';
+    if (text + strlen(text) != end) {
+        return FAIL(ND_ERROR_FORMAT,
+                    "line %zu has a null character; if it is text, " ENCODING_ADVICE,
+                    last_line_of(text));
+    }
+    return is_valid || FAIL(ND_ERROR_FORMAT, "line %zu is %snot valid %s; " ENCODING_ADVICE,
+                            last_line_of(text), is_cut_off ? "cut off, or " : "", encoding);
+}
+
+static void remove_marks(char *text) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t length = strlen(text);
+    if (length > 0 && text[length - 1] == END_OF_DOS_FILE) {
+        text[length - 1] = '\0';
+    }
+    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) {
+        memmove(text, text + strlen(byte_order_mark), length + 1 - strlen(byte_order_mark));
+    }
+}
+
+char *text_file_read(Input *input, const char *encoding) {
+    encoding = encoding != NULL ? encoding : "UTF-8";
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
-        return FAIL(ND_ERROR_FORMAT, "this system cannot decode %s; save it as UTF-8", encoding);
+        if (errno != EINVAL) {
+            fault_from_errno("decode it");
+            return NULL;
+        }
+        return REFUSE(ND_ERROR_ARGUMENT,
+                      "this system knows no encoding '%.64s'; `iconv --list` shows the names that "
+                      ".encoding takes",
+                      encoding);
     }
-    size_t room = text->length * MOST_GROWTH;
-    char *result = allocate(room + 1);
-    char *from = text->characters;
-    size_t left = text->length;
-    char *to = result;
-    *is_valid = result != NULL && iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    Text bytes = {0};
+    char *text = read_all(input, &bytes) ? allocate(bytes.length * MAX_GROWTH + 1) : NULL;
+    call_unlock();
+    bool is_decoded = text != NULL && decode(converter, encoding, bytes, text);
+    call_relock();
     iconv_close(converter);
-    if (!*is_valid) {
-        bool had_memory = result != NULL;
-        free(result);
-        return had_memory;
+    free(bytes.characters);
+    if (!is_decoded) {
+        free(text);
+        return NULL;
     }
-    *to = '\0';
-    free(text->characters);
-    *text = (Text){result, (size_t)(to - result)};
-    return true;
-}
-
-static bool is_ascii(const Text *text) {
-    uint8_t bits = 0;
-    for (size_t item = 0; item < text->length; item++) {
-        bits |= (uint8_t)text->characters[item];
-    }
-    return bits < 0x80;
-}
-
-static bool decode(Text *text, const char *wide_encoding) {
-    bool is_valid = false;
-    if (wide_encoding != NULL) {
-        return convert(text, wide_encoding, &is_valid) &&
-               (is_valid || FAIL(ND_ERROR_FORMAT, "its %s is cut off or damaged", wide_encoding));
-    }
-    return is_ascii(text) || (convert(text, "UTF-8", &is_valid) &&
-                              (is_valid || convert(text, "WINDOWS-1252", &is_valid)));
-}
-
-static bool tidy(Text *text) {
-    static const char mark[] = "\xef\xbb\xbf";
-    size_t length = strlen(text->characters);
-    if (length != text->length) {
-        return FAIL(ND_ERROR_FORMAT, "it starts as text, but has a zero at byte %zu", length);
-    }
-    if (length > 0 && text->characters[length - 1] == END_OF_DOS_FILE) {
-        text->characters[length - 1] = '\0';
-    }
-    if (strncmp(text->characters, mark, strlen(mark)) == 0) {
-        memmove(text->characters, text->characters + strlen(mark), length + 1 - strlen(mark));
-    }
-    return true;
-}
-
-char *text_file_read(Input *input) {
-    Text text = {0};
-    if (read_all(input, &text) && decode(&text, wide_encoding_of(input)) && tidy(&text)) {
-        return text.characters;
-    }
-    free(text.characters);
-    return NULL;
+    remove_marks(text);
+    return text;
 }

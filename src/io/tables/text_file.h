@@ -1,13 +1,14 @@
-/* A text file as UTF-8, whatever it was saved as. */
+/* Reads a text file as UTF-8. */
 #ifndef IO_TABLES_TEXT_FILE_H
 #define IO_TABLES_TEXT_FILE_H
 
 #include "io/streams/input.h"
 
-/* Judging by its first bytes. */
+/* Whether the first bytes are those of a text file, and not of a binary one. */
 bool looks_like_text(const Input *input);
 
-/* The rest of the input, with no byte-order mark and no zero but the last. The caller frees it. */
-char *text_file_read(Input *input);
+/* Decodes the rest of the input from an encoding that iconv knows, or from UTF-8 if that is NULL.
+ * The result has no byte-order mark, and no null character before its end. The caller frees it. */
+char *text_file_read(Input *input, const char *encoding);
 
 #endif
