@@ -30,7 +30,7 @@ NDList as_arrays(Value *value, const char *what) {
         return (NDList){0, NULL};
     }
     const Value *list = as_list_of_one_or_more(value);
-    NDArray **arrays = allocate(NULL, list->count, sizeof(NDArray *));
+    NDArray **arrays = allocate(list->count, sizeof(NDArray *));
     for (size_t item = 0; item < list->count; item++) {
         arrays[item] = list->items[item] == NONE ? ND_ABSENT : as_array(list->items[item], what);
     }

@@ -48,7 +48,7 @@ static void run_block(void *state) {
     run->flow = execute_block(run->block, run->frame);
 }
 
-/* What a failed block leaves in the pool may be large, so it goes at once. */
+/* A failed block may leave large arrays in the pool, so the pool is drained at once. */
 static BlockRun try_block(const Node *block, Frame *frame) {
     BlockRun run = {block, frame, FLOW_NEXT, NULL};
     size_t mark = pool_mark();

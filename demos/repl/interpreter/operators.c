@@ -63,7 +63,7 @@ static Value *with_shape_packed(const NDOperatorInfo *op, Value *positional) {
 
 static NDIntegers as_integers(Value *value, const char *what) {
     const Value *list = list_of(value);
-    int64_t *integers = allocate(NULL, list->count, sizeof *integers);
+    int64_t *integers = allocate(list->count, sizeof *integers);
     for (size_t item = 0; item < list->count; item++) {
         integers[item] = list->items[item] == NONE ? ND_NONE : as_integer(list->items[item], what);
     }
@@ -105,7 +105,7 @@ static NDKeyword keyword_of(const NDParameterInfo *info, Value *value, NDContext
 
 /* None leaves a keyword out, but axis=None asks for no axis even where the default is one. */
 static NDKeywords keywords_of(const NDOperatorInfo *op, Value **given, NDContext ctx) {
-    NDKeyword *keywords = allocate(NULL, MAX_PARAMETERS, sizeof *keywords);
+    NDKeyword *keywords = allocate(MAX_PARAMETERS, sizeof *keywords);
     size_t count = 0;
     const NDParameterInfo *info = NULL;
     for (int item = 0; (info = nd_operator_parameter(op, item)) != NULL; item++) {
@@ -117,7 +117,7 @@ static NDKeywords keywords_of(const NDOperatorInfo *op, Value **given, NDContext
     return (NDKeywords){count, keywords};
 }
 
-/* Where any number of arrays may come last, so may one list of them. */
+/* An operator that takes any number of arrays also takes one list of them. */
 static Value *inputs_of(const NDOperatorInfo *op, Value **bound) {
     Value *inputs = new_value(KIND_LIST);
     int named = input_count(op) - takes_any_number(op);
@@ -132,7 +132,7 @@ static Value *inputs_of(const NDOperatorInfo *op, Value **bound) {
 }
 
 static NDList handles_of(const NDOperatorInfo *op, const Value *inputs) {
-    NDArray **arrays = allocate(NULL, inputs->count, sizeof(NDArray *));
+    NDArray **arrays = allocate(inputs->count, sizeof(NDArray *));
     for (size_t item = 0; item < inputs->count; item++) {
         Value *input = inputs->items[item];
         arrays[item] = is_number(input) && inputs->count > 1
@@ -170,7 +170,7 @@ Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keyword
     return results->items[0];
 }
 
-/* In MXNet only the method gives a view. */
+/* In MXNet the method x.reshape gives a view, but the function nd.reshape gives a copy. */
 Value *call_operator_as_function(const NDOperatorInfo *op, Value *positional, Value *keywords) {
     Value *result = call_operator(op, positional, keywords);
     bool has_out = keywords != NULL && is_given(dict_get(keywords, new_text("out")));

@@ -2,7 +2,7 @@
 #include "interpreter/interpreter.h"
 
 static Signature *new_signature(const char *function) {
-    Signature *signature = allocate(NULL, 1, sizeof *signature);
+    Signature *signature = allocate(1, sizeof *signature);
     signature->function = function;
     return signature;
 }
@@ -130,7 +130,7 @@ static void bind_keyword(const Signature *signature, Value *name, Value *value, 
 }
 
 Value **bind_arguments(const Signature *signature, const Value *positional, Value *keywords) {
-    Value **bound = allocate(NULL, (size_t)signature->count, sizeof(Value *));
+    Value **bound = allocate((size_t)signature->count, sizeof(Value *));
     bind_positional(signature, positional, bound);
     for (size_t item = 0; keywords != NULL && item < keywords->count; item += 2) {
         if (keywords->items[item] != NULL) {

@@ -18,7 +18,8 @@ static Value *array_ndim(Value **arguments) {
     return new_int(nd_shape(arguments[0]->array).ndim);
 }
 
-/* MXNet's is NumPy's scalar type, and NumPy's own is a descriptor, which prints as its name. */
+/* An NDArray's dtype is NumPy's scalar type. A NumPy array's is a descriptor, which prints as its
+ * name. */
 static Value *array_dtype(Value **arguments) {
     Value *dtype = new_tagged(KIND_DTYPE, nd_dtype(arguments[0]->array));
     dtype->dtype = arguments[0]->kind == KIND_NUMPY ? (NDDType)dtype->integer : ND_DTYPE_DEFAULT;

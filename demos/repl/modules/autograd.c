@@ -1,7 +1,8 @@
 /* The module autograd. */
 #include "modules/modules.h"
 
-/* A mode's items are its two switches, or None for one that it leaves alone. */
+/* A mode's items are the recording flag, which is None to leave it unchanged, and the training
+ * flag. */
 static Value *new_mode(Value *recording, bool training) {
     return append(append(new_value(KIND_MODE), recording), new_bool(training));
 }
@@ -53,7 +54,7 @@ static Value *autograd_backward(Value **arguments) {
 
 static Value *autograd_grad(Value **arguments) {
     NDList variables = as_arrays(arguments[1], "a variable");
-    NDArray **grads = allocate(NULL, variables.count, sizeof(NDArray *));
+    NDArray **grads = allocate(variables.count, sizeof(NDArray *));
     nd_autograd_grad(as_arrays(arguments[0], "a head"), variables, grads,
                      .head_grads = as_arrays(arguments[2], "a head's gradient"),
                      .retain_graph = flag_or(arguments[3], false),

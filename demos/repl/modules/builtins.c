@@ -32,7 +32,7 @@ static Value *builtin_abs(Value **arguments) {
     return apply_unary(signbit(as_number(value, "abs's argument")) ? OP_NEGATE : OP_PLUS, value);
 }
 
-/* Through decimal text, which rounds the exact value as Python does. */
+/* Going through decimal text rounds the exact value, as Python does. */
 static Value *builtin_round(Value **arguments) {
     double number = as_number(arguments[0], "round's argument");
     int64_t digits = is_given(arguments[1]) ? as_integer(arguments[1], "ndigits") : 0;

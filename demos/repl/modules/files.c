@@ -23,7 +23,7 @@ static NDNames as_names(Value *value) {
     if (list->count == 0) {
         raise_error(ERROR_VALUE, "names is empty; leave it out to load everything");
     }
-    const char **names = allocate(NULL, list->count, sizeof(char *));
+    const char **names = allocate(list->count, sizeof(char *));
     for (size_t item = 0; item < list->count; item++) {
         Value *name = list->items[item];
         names[item] = as_text(is_integer(name) ? repr_of(name) : name, "a name");

@@ -7,7 +7,8 @@ enum {
 };
 
 static const char overview[] =
-    "ndrepl runs the part of Python that MXNet's tutorials use. These are already imported:\n"
+    "ndrepl runs a subset of Python, with MXNet's nd and autograd but no Gluon.\n"
+    "These names are already imported:\n"
     "  mx, nd, autograd, train, cpu, gpu, np, math, time\n"
     "\n"
     "  help(nd.concat)   an operator's keywords, an example, and the C call\n"

@@ -13,8 +13,8 @@ static Value *builtin_zip(Value **arguments) {
     return list_of(zip);
 }
 
-/* The numbers outlast the items, since a loader ends its epoch only when asked for one batch more.
- */
+/* There is one more number than there are items, since a loader ends its epoch only when it is
+ * asked for another batch. */
 static Value *builtin_enumerate(Value **arguments) {
     int64_t start = arguments[1] != NULL ? as_integer(arguments[1], "start") : 0;
     Value *items = is_lazy_iterable(arguments[0]) ? arguments[0] : list_of(arguments[0]);
@@ -66,7 +66,7 @@ static Value *builtin_sum(Value **arguments) {
 
 static Value *extreme(Value **arguments, Operation order) {
     Iterator iterator = iterate(arguments[0]->count == 1 ? arguments[0]->items[0] : arguments[0]);
-    Value *best = NULL; /* its key, and itself */
+    Value *best = NULL; /* a pair of the key and the item */
     size_t mark = pool_mark();
     for (Value *item = NULL; iterator_next(&iterator, &item);) {
         Value *key = is_given(arguments[1]) ? call_with(arguments[1], item) : item;

@@ -102,7 +102,8 @@ static void run_profiled(void *state) {
     start_work(new_pair(globals, profiled->result), 2);
 }
 
-/* A string, or a name for one, would do nothing as a statement, so it names a file. */
+/* A string, or a variable that holds one, would do nothing as a statement, so it is taken as the
+ * name of a file. */
 static const char *file_named_by(const Node *statement, Frame *frame) {
     bool is_alone = statement->kind == NODE_EXPRESSION && statement->next == NULL;
     if (!is_alone ||

@@ -54,7 +54,7 @@ static Value *all_of_kind(Value *given, Kind kind) {
 /* Each number is replaced by a private copy, which the library may write to. All are loaded as
  * floats, since a variable that starts as 0 may have been saved as 0.5. */
 static NDNumbers numbers_in(const Value *pairs, bool loads) {
-    NDNumber *numbers = allocate(NULL, pairs->count, sizeof *numbers);
+    NDNumber *numbers = allocate(pairs->count, sizeof *numbers);
     for (size_t item = 0; item < pairs->count; item++) {
         Value *pair = pairs->items[item];
         const char *name = as_text(pair->items[0], "a number's name");
@@ -67,12 +67,12 @@ static NDNumbers numbers_in(const Value *pairs, bool loads) {
     return (NDNumbers){pairs->count, numbers};
 }
 
-/* Gives the numbers as they are afterwards. */
+/* Saves or loads a checkpoint, and returns the (name, number) pairs as they are afterwards. */
 static Value *transfer_checkpoint(Value **arguments, bool loads) {
     const Value *optimizers = all_of_kind(arguments[2], KIND_OPTIMIZER);
     const Value *loaders = all_of_kind(arguments[3], KIND_LOADER);
-    NDOptimizer **optimizer_handles = allocate(NULL, optimizers->count, sizeof(NDOptimizer *));
-    NDLoader **loader_handles = allocate(NULL, loaders->count, sizeof(NDLoader *));
+    NDOptimizer **optimizer_handles = allocate(optimizers->count, sizeof(NDOptimizer *));
+    NDLoader **loader_handles = allocate(loaders->count, sizeof(NDLoader *));
     for (size_t item = 0; item < optimizers->count; item++) {
         optimizer_handles[item] = optimizers->items[item]->handle;
     }

@@ -106,7 +106,7 @@ static Value *random_fold_in(Value **arguments) {
 static Value *random_split(Value **arguments) {
     size_t count = (size_t)(arguments[1] != NULL ? as_integer(arguments[1], "num") : 2);
     check_item_count(count);
-    NDRandomKey *keys = allocate(NULL, count, sizeof *keys);
+    NDRandomKey *keys = allocate(count, sizeof *keys);
     nd_random_split(as_key(arguments[0]), (int)count, keys, HERE);
     check_library();
     Value *list = new_value(KIND_LIST);

@@ -98,7 +98,7 @@ static Value *numpy_argsort(Value **arguments) {
                                .dtype = ND_INT64, HERE));
 }
 
-/* Halves go to the even neighbour, which is twice the rounded half. */
+/* A tie goes to the even neighbour, which is 2 * round(x / 2). */
 static NDArray *round_to_even(NDArray *x) {
     NDArray *two = temporary(nd_scalar(2));
     NDArray *fraction = temporary(nd_subtract(x, temporary(nd_trunc(x, HERE)), HERE));
@@ -175,7 +175,7 @@ static Value *numpy_swapaxes(Value **arguments) {
     return as_numpy(nd_permute(arguments[0]->array, axes, HERE));
 }
 
-/* To MXNet, 0 and the numbers below -1 are codes. */
+/* MXNet's reshape would take 0, and numbers below -1, as its special codes. */
 static Value *numpy_reshape(Value **arguments) {
     const Value *list = spread_integers(arguments[1]);
     NDShape shape = {(int)list->count, {0}};

@@ -22,7 +22,7 @@ static int terminal_columns(void) {
     return is_known ? size.ws_col : 80;
 }
 
-/* Of the finite ones. */
+/* Returns the least and the greatest of the finite numbers. */
 static Interval finite_interval(const double *numbers, int64_t count) {
     Interval span = {INFINITY, -INFINITY};
     for (int64_t item = 0; item < count; item++) {
@@ -36,7 +36,7 @@ static Interval finite_interval(const double *numbers, int64_t count) {
     return span;
 }
 
-/* From 0 to 1. Halved first, so that the widest span does not overflow. */
+/* Maps the interval onto [0, 1]. Halving first keeps the widest interval from overflowing. */
 static double fraction_of(Interval span, double number) {
     double width = span.high / 2 - span.low / 2;
     return width > 0 ? fmin(fmax((number / 2 - span.low / 2) / width, 0), 1) : 0.5;
@@ -119,7 +119,7 @@ typedef struct Image {
     int64_t columns;
     int64_t channels;
     Interval span;
-    int64_t step; /* pixels to a side of what is drawn as one */
+    int64_t step; /* the side of the square of pixels that is drawn as one */
 } Image;
 
 static Image image_of(Value *value) {
@@ -159,7 +159,8 @@ static int level_at(const Image *image, int64_t row, int64_t column, int channel
     return count > 0 ? (int)lround(255 * total / (double)count) : 0;
 }
 
-/* A half block shows two pixels: the upper in its ink, and the lower behind it. */
+/* A half block shows two pixels: the upper in the foreground colour, and the lower in the
+ * background colour. */
 static void print_in_colour(const Image *image) {
     for (int64_t row = 0; row < image->rows; row += 2 * image->step) {
         for (int64_t column = 0; column < image->columns; column += image->step) {

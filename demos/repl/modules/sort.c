@@ -22,7 +22,7 @@ static void merge_sort(Value **pairs, Value **spare, size_t count, Operation ord
 
 void sort_list(Value *list, Value *key_function, bool reverse) {
     Value *items = list_of(list);
-    Value **pairs = allocate(NULL, 2 * items->count, sizeof(Value *));
+    Value **pairs = allocate(2 * items->count, sizeof(Value *));
     for (size_t item = 0; item < items->count; item++) {
         Value *value = items->items[item];
         pairs[item] =

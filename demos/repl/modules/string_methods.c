@@ -1,4 +1,4 @@
-/* The methods of strings. Case and white space are ASCII's. */
+/* The methods of strings. Only ASCII's white space counts as such. */
 #include "modules/modules.h"
 #include <locale.h>
 #include <wctype.h>

@@ -1,4 +1,4 @@
-/* What Tab offers. Only dotted names are looked up, so completing never runs the user's code. */
+/* Tab completion. Only dotted names are looked up, so completing never runs the user's code. */
 #include "syntax/lexer.h"
 #include "terminal/terminal.h"
 
@@ -22,7 +22,7 @@ static Value *value_before(const char *line, size_t end) {
     return value != NULL ? value : dict_get(builtins, name);
 }
 
-/* Those of the innermost call that is still open. */
+/* Adds the keywords of the innermost call whose bracket is still open. */
 static void add_call_keywords(Value *names, const char *line, size_t end) {
     for (int depth = 0; end > 0 && depth >= 0;) {
         end--;

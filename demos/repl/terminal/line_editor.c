@@ -1,4 +1,4 @@
-/* ReadStatus lines from a terminal. Input passes through a buffer of our own, so that what arrived
+/* Reads lines from a terminal. Input passes through a buffer of our own, so that what arrived
  * in one burst can be told from what was typed. */
 #include "syntax/utf8.h"
 #include "terminal/terminal.h"
@@ -46,7 +46,8 @@ static void read_burst(void) {
     } while (count > 0 && input.count > MAX_KEY_BYTES && can_read_within(PASTE_GAP_MS));
 }
 
-/* 1, or 0 at the end, or -1. It polls, since Ctrl-C may go to one of the library's threads. */
+/* Returns 1 if there is input, 0 at its end, and -1 after Ctrl-C. It polls, since Ctrl-C may go to
+ * one of the library's threads. */
 static int fill_input(void) {
     while (!was_interrupted && input.next == input.count) {
         if (can_read_within(INTERRUPT_POLL_MS)) {
@@ -190,7 +191,7 @@ void editor_close(void) {
     el_end(editor);
 }
 
-/* Saved at once, so that it outlasts a shell that is killed. */
+/* The history is saved at once, so that it survives if the shell is killed. */
 static void remember(const Value *line) {
     HistEvent event;
     if (line->bytes[strspn(line->bytes, " \t\n")] != '\0') {
@@ -205,7 +206,7 @@ ReadStatus editor_read(const char *prompt, Value **line) {
     current_prompt = prompt;
     fflush(stdout);
     el_resize(editor);
-    /* Before the prompt shows, so that what answers it is not echoed twice. */
+    /* The terminal is set up before the prompt shows, so that the reply is not echoed twice. */
     el_set(editor, EL_PREP_TERM, 1);
     int count = 0;
     const char *text = el_gets(editor, &count);

@@ -1,4 +1,4 @@
-/* ndrepl: a shell for the library, in the part of Python that MXNet's tutorials use. */
+/* ndrepl: a shell for trying the library, in a subset of Python with MXNet's nd and autograd. */
 #include "terminal/terminal.h"
 #include <errno.h>
 #include <getopt.h>
@@ -6,7 +6,7 @@
 
 static const char usage[] =
     "Usage: ndrepl [--ctx DEVICE] [-i] [FILE | -c CODE | -]\n"
-    "Runs the part of Python that MXNet's tutorials use: at a prompt, or from a script.\n"
+    "Runs a subset of Python with MXNet's nd and autograd, at a prompt or from a script.\n"
     "\n"
     "  FILE, -       run a script, or the standard input; the status is 1 after an error\n"
     "  -c CODE       run this code\n"

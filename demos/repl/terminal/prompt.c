@@ -64,8 +64,7 @@ static void read_and_run(void *state) {
     }
 }
 
-/* A block's opening needs a body, but an open bracket or string may well hold an empty line.
- */
+/* An empty line ends an unfinished block, but not an open bracket or string. */
 static bool wants_more(const Session *session, const Value *error) {
     return error_is(error, ERROR_UNCLOSED) ||
            (error_is(error, ERROR_UNFINISHED) && !session->is_closed);

@@ -96,7 +96,8 @@ static double float_result(Operation operation, double left, double right) {
     }
 }
 
-/* A number from an array follows NumPy 1: it never raises, and stays narrow only with its like. */
+/* A scalar from an array follows NumPy 1: it never raises an error, and the result is float32 only
+ * if both operands are. */
 static Value *apply_to_floats(Operation operation, Value *left, Value *right) {
     double first = as_number(left, "an operand");
     double second = as_number(right, "an operand");

@@ -54,7 +54,7 @@ static Kind widest_kind(const Value *leaves, bool is_for_integers) {
     return widest;
 }
 
-/* A cast would wrap such an integer around. */
+/* A cast would silently wrap an integer that does not fit. */
 static void check_integers_fit(const Value *leaves, NDDType dtype) {
     if (is_float_dtype(dtype) || dtype == ND_BOOL || dtype == ND_INT64) {
         return;
@@ -86,7 +86,7 @@ NDArray *host_array_for(Value *source, NDDType dtype) {
     union {
         int64_t integer;
         double number;
-    } *elements = allocate(NULL, leaves->count, sizeof *elements);
+    } *elements = allocate(leaves->count, sizeof *elements);
     for (size_t item = 0; item < leaves->count; item++) {
         Value *leaf = leaves->items[item];
         if (widest == KIND_FLOAT) {
@@ -107,12 +107,12 @@ Value *cast_to_dtype(Value *value, NDDType dtype) {
     return is_number(value) ? array_scalar(array) : array;
 }
 
-/* Widened on the host, since a device may lack float64. */
+/* The elements are widened on the host, since a device may lack float64. */
 static const void *elements_as(NDArray *array, NDDType dtype) {
     NDArray *on_host = temporary(nd_as_in_context(temporary(nd_detach(array)), nd_cpu(0), HERE));
     size_t count = (size_t)nd_size(array);
     check_item_count(count);
-    void *elements = allocate(NULL, count, nd_dtype_size(dtype));
+    void *elements = allocate(count, nd_dtype_size(dtype));
     nd_to_host(temporary(nd_cast(on_host, dtype)), elements, count * nd_dtype_size(dtype), HERE);
     check_library();
     return elements;

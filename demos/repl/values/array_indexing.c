@@ -44,7 +44,7 @@ NDIndices as_indices(Value *key, NDContext ctx) {
     if (items->count > ND_MAX_INDICES) {
         raise_error(ERROR_INDEX, "%zu indices are too many", items->count);
     }
-    NDIndex *indices = allocate(NULL, ND_MAX_INDICES, sizeof *indices);
+    NDIndex *indices = allocate(ND_MAX_INDICES, sizeof *indices);
     for (size_t item = 0; item < items->count; item++) {
         indices[item] = index_of(items->items[item], ctx);
     }

@@ -39,7 +39,7 @@ int64_t length_of(Value *value) {
 
 static Iterator iterate_zip(Value *zip) {
     check_stack();
-    Iterator *parts = allocate(NULL, zip->count, sizeof *parts);
+    Iterator *parts = allocate(zip->count, sizeof *parts);
     for (size_t item = 0; item < zip->count; item++) {
         parts[item] = iterate(zip->items[item]);
     }

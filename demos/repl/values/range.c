@@ -9,7 +9,7 @@ Value *new_range(int64_t start, int64_t stop, int64_t step) {
     return append(append(append(range, new_int(start)), new_int(stop)), new_int(step));
 }
 
-/* In unsigned numbers, where the distance between any two integers fits. */
+/* This works in unsigned numbers, which can hold the distance between any two integers. */
 int64_t range_length(const Value *range) {
     int64_t step = range->items[2]->integer;
     int64_t low = range->items[step > 0 ? 0 : 1]->integer;

@@ -18,7 +18,7 @@ static bool reads_back(const char *text, const Value *value) {
     return (value->dtype == ND_FLOAT32 ? (float)read : read) == value->number;
 }
 
-/* The fewest digits that give the same number back. */
+/* Writes the fewest digits that read back as the same number. */
 static Value *add_float(Value *text, const Value *value) {
     double number = value->number;
     if (!isfinite(number)) {

@@ -145,13 +145,11 @@ Value *new_pair(Value *first, Value *second) {
     return append(append(new_value(KIND_TUPLE), first), second);
 }
 
-void *allocate(Value *owner, size_t count, size_t size) {
+void *allocate(size_t count, size_t size) {
     Value *memory = new_value(KIND_MEMORY);
     memory->bytes = reallocate(NULL, count, size);
     memset(memory->bytes, 0, count * size);
-    if (owner != NULL) {
-        append(owner, memory);
-    }
+
     return memory->bytes;
 }
 

@@ -21,7 +21,7 @@ typedef enum Kind {
     KIND_RANGE,    /* items: start, stop, step */
     KIND_SLICE,    /* the same */
     KIND_FUNCTION, /* items: its source, its defaults, and the cells that it captured */
-    KIND_BUILTIN,  /* items: a method's own value */
+    KIND_BUILTIN,  /* items: for a method, the value that it is bound to */
     KIND_OPERATOR, /* the same */
     KIND_TYPE,
     KIND_ERROR_TYPE,
@@ -100,8 +100,8 @@ Value *new_int(int64_t integer);
 Value *new_float(double number);
 Value *new_pair(Value *first, Value *second);
 
-/* Zeroed memory that lasts as long as `owner`, or with no owner until the pool is drained. */
-void *allocate(Value *owner, size_t count, size_t size);
+/* Returns zeroed memory that lasts until the pool is drained. */
+void *allocate(size_t count, size_t size);
 void *reallocate(void *memory, size_t count, size_t size);
 
 Value *new_typed_float(double number,
