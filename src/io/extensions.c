@@ -1,17 +1,17 @@
-/* Names that a save refuses. MXNet's files have no ending of their own, so any other would get its
- * bytes, which neither the user nor another program expects there. */
+/* The extensions that nd_save refuses. MXNet's format has no extension of its own, so it is the
+ * default, and without this check it would be written under a name that promises another format. */
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/formats.h"
 #include <string.h>
 
 enum {
-    LONGEST_ENDING = 15,
-    LONG_ENDING = 8, /* one so long is still known after two slips */
+    LONGEST_EXTENSION = 15,
+    LONG_EXTENSION = 8, /* one so long is still known after two typing errors */
 };
 
-/* NULL if it is no other format's. */
-static const char *advice_for(const char *ending) {
+/* Returns NULL unless the extension belongs to a format that cannot be written. */
+static const char *advice_for(const char *extension) {
     static const char *const kinds[][2] = {
         {"pt pth ptl pte torchscript ts", "PyTorch reads .safetensors"},
         {"onnx ort gguf ggml pb pbtxt tflite keras mlmodel mlpackage caffemodel pdparams engine "
@@ -36,7 +36,7 @@ static const char *advice_for(const char *ending) {
         {"idx1-ubyte idx3-ubyte ubyte", "for IDX, end the name with .idx"},
     };
     for (size_t item = 0; item < COUNT_OF(kinds); item++) {
-        if (cell_is_one_of((Cell){ending, strlen(ending)}, kinds[item][0])) {
+        if (cell_is_one_of((Cell){extension, strlen(extension)}, kinds[item][0])) {
             return kinds[item][1];
         }
     }
@@ -48,40 +48,40 @@ static bool has_same_letters(const char *left, const char *right) {
            right[strspn(right, left)] == '\0';
 }
 
-/* The ending of ours that it is a slip for, or NULL. */
-static const char *meant_by(const char *ending) {
+/* Returns the supported extension that this one is a misspelling of, or NULL. */
+static const char *meant_by(const char *extension) {
     static const char *const ours[] = {"safetensors", "params", "npy", "npz", "csv", "tsv", "idx"};
     for (size_t item = 0; item < COUNT_OF(ours); item++) {
         size_t length = strlen(ours[item]);
-        if (edit_distance(ending, ours[item], length) <= (length >= LONG_ENDING ? 2U : 1U) ||
-            has_same_letters(ending, ours[item])) {
+        if (edit_distance(extension, ours[item], length) <= (length >= LONG_EXTENSION ? 2U : 1U) ||
+            has_same_letters(extension, ours[item])) {
             return ours[item];
         }
     }
     /* The name's .gz, mistyped or without its dot. */
-    size_t length = strlen(ending);
-    bool ends_as_gzip = length >= 2 && has_same_letters(ending + length - 2, "gz");
+    size_t length = strlen(extension);
+    bool ends_as_gzip = length >= 2 && has_same_letters(extension + length - 2, "gz");
     return ends_as_gzip ? "gz" : NULL;
 }
 
-bool check_unknown_ending(const char *path, size_t length) {
+bool check_unknown_extension(const char *path, size_t length) {
     while (length > 0 && strchr(". \t\r\n", path[length - 1]) != NULL) {
         length--;
     }
     const char *dot = memrchr(path, '.', length);
     size_t size = dot != NULL ? (size_t)(path + length - dot) - 1 : 0;
-    if (size == 0 || size > LONGEST_ENDING || memchr(dot, '/', size + 1) != NULL) {
+    if (size == 0 || size > LONGEST_EXTENSION || memchr(dot, '/', size + 1) != NULL) {
         return true;
     }
-    char ending[LONGEST_ENDING + 1] = "";
+    char extension[LONGEST_EXTENSION + 1] = "";
     for (size_t item = 0; item < size; item++) {
-        ending[item] = (char)in_lower_case(dot[item + 1]);
+        extension[item] = (char)in_lower_case(dot[item + 1]);
     }
-    const char *advice = advice_for(ending);
+    const char *advice = advice_for(extension);
     if (advice != NULL) {
-        return FAIL(ND_ERROR_FORMAT, "cannot write .%s files; %s", ending, advice);
+        return FAIL(ND_ERROR_FORMAT, "cannot write .%s files; %s", extension, advice);
     }
-    const char *meant = meant_by(ending);
+    const char *meant = meant_by(extension);
     return meant == NULL ||
            FAIL(ND_ERROR_FORMAT, "no format ends in '%s'; did you mean .%s?", dot, meant);
 }

@@ -69,7 +69,7 @@ bool csv_write(Output *output, const Save *save);
 bool tsv_write(Output *output, const Save *save);
 
 /* Fails if the name, without its .gz, ends as another format's does, or nearly as one of ours. */
-bool check_unknown_ending(const char *path, size_t length);
+bool check_unknown_extension(const char *path, size_t length);
 
 /* Both record what the file is instead, and how to convert it, and return false. */
 bool refuse_if_foreign(const Input *input); /* true if it is none that we know of */

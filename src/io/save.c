@@ -27,7 +27,7 @@ static const Format *find_format(const char *path, size_t length) {
             return &formats[item];
         }
     }
-    return check_unknown_ending(path, length) ? &formats[0] : NULL;
+    return check_unknown_extension(path, length) ? &formats[0] : NULL;
 }
 
 static bool check_metadata(const Metadata *metadata, const Format *format) {

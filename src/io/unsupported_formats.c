@@ -1,4 +1,4 @@
-/* Files that people try to load, and what to tell them. */
+/* Recognises the unsupported files that people try to load, and says how to convert each. */
 #include "base/memory.h"
 #include "io/formats.h"
 #include "io/tables/text_file.h"

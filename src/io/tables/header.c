@@ -192,7 +192,7 @@ void find_header(Top *top, Rows *rows) {
     }
 }
 
-void insist_on_header(Top *top, Rows *rows, Place start) {
+void insist_on_header(Top *top, Rows *rows, TextPosition start) {
     rows->next = start;
     bool has_row = rows_next(rows);
     while (has_row && (rows->filled == 0 || rows->is_comment)) {

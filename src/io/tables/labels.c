@@ -92,7 +92,7 @@ static Rest look_below(Rows *rows, const Sample *sample) {
     while (first_column < rows->filled && !is_numeral_with_digits(rows->cells[first_column])) {
         first_column++;
     }
-    Place start = rows->start;
+    TextPosition start = rows->start;
     Rest rest = {0};
     while (rest.size < COMPARED_ROWS && rows_next(rows)) {
         Traits traits = traits_of(rows, sample, first_column);

@@ -13,19 +13,20 @@ typedef struct Cell {
     size_t length;
 } Cell;
 
-typedef struct Place {
+typedef struct TextPosition {
     const char *cursor;
     int64_t line; /* from 1 */
-} Place;
+} TextPosition;
 
-/* Start with {place, delimiter}, and free `cells`. `next` and `delimiter` may change at any time.
+/* Start with {position, delimiter}, and free `cells`. `next` and `delimiter` may change at any
+ * time.
  */
 typedef struct Rows {
-    Place next;
+    TextPosition next;
     char delimiter; /* ' ' means any run of spaces and tabs */
 
     /* The current row. */
-    Place start;
+    TextPosition start;
     bool is_comment; /* it started with "# ", which is left out */
     Cell *cells;
     size_t count;

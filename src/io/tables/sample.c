@@ -50,7 +50,7 @@ static bool has_names_but_no_digits(const Rows *rows) {
     return has_name;
 }
 
-Sample table_sample(Rows *rows, Place top, char delimiter) {
+Sample table_sample(Rows *rows, TextPosition top, char delimiter) {
     Sample sample = {0};
     size_t counts[SAMPLED_ROWS];
     size_t filled[SAMPLED_ROWS];
@@ -77,7 +77,7 @@ Sample table_sample(Rows *rows, Place top, char delimiter) {
 }
 
 /* Of equals the first wins, since decimal commas split rows as well as the semicolons do. */
-char table_find_delimiter(Rows *rows, Place top, char decimal) {
+char table_find_delimiter(Rows *rows, TextPosition top, char decimal) {
     char best = '\t';
     int best_score = 1;
     for (const char *candidate = "\t;|, "; *candidate != '\0'; candidate++) {

@@ -6,7 +6,7 @@
 
 /* A cell that says something of the decimal mark. Its line is 0 while none has been seen. */
 typedef struct Clue {
-    Place place;
+    TextPosition position;
     size_t column;
     Cell cell;
     char mark;
@@ -62,7 +62,7 @@ static void note_mark(Survey *survey, const Rows *rows, size_t column) {
     clue = is_doubtful ? &survey->doubt : clue;
     /* Between semicolons, a point elsewhere is more likely in a date than in a number. */
     bool misleads = clue == &survey->from_others && suits_point && rows->delimiter == ';';
-    if ((is_doubtful || suits_point != suits_comma) && !misleads && clue->place.line == 0) {
+    if ((is_doubtful || suits_point != suits_comma) && !misleads && clue->position.line == 0) {
         *clue = (Clue){rows->start, column, cell, suits_point ? '.' : ','};
     }
 }
@@ -86,7 +86,7 @@ static bool check_length(const Table *table) {
 static bool walk(Table *table, Survey *survey) {
     Rows *rows = &table->rows;
     rows->next = table->data;
-    Place last = {NULL, 0};
+    TextPosition last = {NULL, 0};
     int64_t most = table->options->max_rows;
     for (; (most == 0 || table->row_count < most) && table_next_row(table); table->row_count++) {
         if (!check_length(table)) {
@@ -94,7 +94,7 @@ static bool walk(Table *table, Survey *survey) {
         }
         last = rows->start;
         note_use(survey, rows->cells, rows->filled);
-        for (size_t column = 0; column < rows->filled && survey->from_chosen.place.line == 0;
+        for (size_t column = 0; column < rows->filled && survey->from_chosen.position.line == 0;
              column++) {
             note_mark(survey, rows, column);
         }
@@ -104,15 +104,15 @@ static bool walk(Table *table, Survey *survey) {
 
 static bool choose_mark(Table *table, const Survey *survey) {
     const Clue *clue =
-        survey->from_chosen.place.line != 0 ? &survey->from_chosen : &survey->from_others;
+        survey->from_chosen.position.line != 0 ? &survey->from_chosen : &survey->from_others;
     table->decimal = table->options->decimal;
     if (table->decimal != 0) {
         return true;
     }
     table->decimal = clue->mark == ',' ? ',' : '.';
-    table->decimal_line = clue->place.line;
-    table->rows.start = survey->doubt.place;
-    return clue->place.line != 0 || survey->doubt.place.line == 0 ||
+    table->decimal_line = clue->position.line;
+    table->rows.start = survey->doubt.position;
+    return clue->position.line != 0 || survey->doubt.position.line == 0 ||
            rows_refuse(&table->rows, survey->doubt.column,
                        "the mark in '%.*s' may be decimal or may group thousands; give .decimal = "
                        "'.' or ','",

@@ -10,13 +10,13 @@ typedef struct Table {
     const Wanted *wanted;
     Rows rows;
 
-    /* table_top.c finds these. */
-    Place data;  /* where the rows of numbers start */
-    Cell *names; /* of each column; NULL without a header */
+    /* top.c finds these. */
+    TextPosition data; /* where the rows of numbers start */
+    Cell *names;       /* of each column; NULL without a header */
     size_t width;
     bool starts_with_text; /* its first column does, so a cell there may start with "# " */
 
-    /* table_survey.c finds these. */
+    /* survey.c finds these. */
     size_t *columns; /* those to read: all but empty margins, unless some are named */
     size_t column_count;
     int64_t row_count;
@@ -45,13 +45,13 @@ static inline bool is_numeric_column(const Sample *sample, size_t column) {
 }
 
 /* Both move `rows`. */
-Sample table_sample(Rows *rows, Place top, char delimiter);
-char table_find_delimiter(Rows *rows, Place top, char decimal);
+Sample table_sample(Rows *rows, TextPosition top, char delimiter);
+char table_find_delimiter(Rows *rows, TextPosition top, char decimal);
 
 /* From where `rows` stands: the delimiter, the titles and the header. */
 bool table_read_top(Table *table);
 
-/* table_labels.c. What a row with numbers in it is, judging by the rows below it. */
+/* labels.c. What a row with numbers in it is, judging by the rows below it. */
 typedef enum Labels {
     LABELS_NONE,    /* data, like the rest */
     LABELS_PERHAPS, /* such as "country,2023,2024" */
@@ -63,22 +63,22 @@ Labels table_judge_labels(Rows *rows, const Sample *sample, const Wanted *wanted
 bool table_holds_wanted_labels(Rows *rows, const Sample *sample, const Wanted *wanted,
                                bool follows_header);
 
-/* table_words.c. What a row of words below the header is. */
+/* units.c. What a row of words below the header is. */
 bool table_gives_units(const Rows *rows, const Sample *sample);
 bool table_has_only_placeholders(const Rows *rows, const Sample *sample);
 
-/* table_columns.c. Fills `columns` with the position of each wanted name. */
+/* columns.c. Fills `columns` with the position of each wanted name. */
 bool table_find_columns(Table *table);
 bool table_is_position(const char *name, size_t width);
 
-/* table_totals.c. Both fail if the last row may be a total, which would pass for data where its
+/* totals.c. Both fail if the last row may be a total, which would pass for data where its
  * label is not read. The first goes by the label, and the second by the sums of the rows above. */
 typedef struct ColumnSum {
     double value;
     int64_t terms; /* that are not 0 */
 } ColumnSum;
 
-bool table_check_last_label(Table *table, Place last);
+bool table_check_last_label(Table *table, TextPosition last);
 bool table_check_last_sums(const Table *table, const ColumnSum *sums);
 
 /* Checks the length of each row, and chooses the columns and the decimal mark. */

@@ -27,7 +27,7 @@ static bool may_split_numbers(const Top *top, const Rows *rows) {
 /* Rows such as 1,5 and 2,05: nobody writes a whole number with a zero in front. */
 static bool check_not_fractions(Table *table) {
     Rows *rows = &table->rows;
-    Place padded = {NULL, 0};
+    TextPosition padded = {NULL, 0};
     rows->next = table->data;
     while (table_next_row(table)) {
         Cell last = rows->cells[rows->count - 1];
@@ -59,7 +59,7 @@ static bool check_first_rows(Table *table, const Top *top, bool knows_delimiter)
                            "one column",
                            rows->delimiter, rows->delimiter);
     }
-    Place first = rows->start;
+    TextPosition first = rows->start;
     if (counts_up(rows, 0) && table_next_row(table) && has_only_fractions(rows)) {
         rows->start = first;
         return rows_refuse(rows, 0,
@@ -69,7 +69,7 @@ static bool check_first_rows(Table *table, const Top *top, bool knows_delimiter)
     return knows_delimiter || rows->delimiter != ',' || check_not_fractions(table);
 }
 
-static bool take_names(Table *table, Place header) {
+static bool take_names(Table *table, TextPosition header) {
     Rows *rows = &table->rows;
     rows->next = header;
     bool has_row = rows_next(rows);
@@ -105,7 +105,7 @@ bool table_read_top(Table *table) {
     Rows *rows = &table->rows;
     char delimiter = stated_delimiter(table);
     bool knows_delimiter = delimiter != 0;
-    Place start = rows->next;
+    TextPosition start = rows->next;
     if (!knows_delimiter) {
         delimiter = table_find_delimiter(rows, start, options->decimal);
     }

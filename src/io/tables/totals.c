@@ -21,7 +21,7 @@ static bool names_a_total(Cell label) {
 }
 
 /* A label that other rows have too is a category. */
-bool table_check_last_label(Table *table, Place last) {
+bool table_check_last_label(Table *table, TextPosition last) {
     Rows *rows = &table->rows;
     rows->next = last;
     if (!table_next_row(table)) {
