@@ -85,7 +85,7 @@ Value *element_at(Value *sequence, int64_t position) {
 
 bool iterator_next(Iterator *iterator, Value **item) {
     check_interrupt();
-    if (iterator->over->kind == KIND_ZIP) {
+    if (iterator->parts != NULL) {
         return next_row(iterator, item);
     }
     if (iterator->over->kind == KIND_LOADER) {
