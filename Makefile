@@ -24,16 +24,19 @@ COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 
 # The vector loops are built once for each width, and one set is chosen at run time.
-WIDTHS := 128 $(if $(filter x86_64,$(shell uname -m)),256 512)
+IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || echo $$(uname -m)-))
+WIDTHS ?= 128 $(if $(IS_X86_64),256 512)
+LIBRARY_FLAGS += $(if $(filter 512,$(WIDTHS)),-DHAS_WIDE_VECTORS)
 WIDTH_FLAGS_256 := -mavx2 -mfma
 WIDTH_FLAGS_512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
 IS_CLANG = $(findstring clang,$(shell $(CC) --version))
 # clang would warn of each loop that it cannot vectorise, such as integer division. Only gcc needs
-# telling to unroll, but it would then spill a product's sums.
-VECTOR_FLAGS = -O3 $(if $(IS_CLANG),-Wno-pass-failed,$(if $(findstring product,$<),,$(UNROLLING)))
+# telling to unroll, but it would then spill a product's sums. Tracking their variables for a
+# debugger would take a fifth of their time to compile, so they get only line numbers.
+VECTOR_FLAGS = -O3 $(if $(filter -g,$(CFLAGS)),-g1) $(if $(IS_CLANG),-Wno-pass-failed,$(if $(findstring product,$<),,$(UNROLLING)))
 UNROLLING := -funroll-loops --param max-unroll-times=4
 # gcc would clear each small struct with a string instruction, which is slow to start.
-CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(filter 256,$(WIDTHS)),-mstringop-strategy=libcall))
+CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(IS_X86_64),-mstringop-strategy=libcall))
 
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
 SOURCES := $(filter-out $(VECTOR_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
@@ -49,8 +52,8 @@ NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
 PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
-TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/programs/% tests/fuzz/%,$(TEST_SOURCES))) \
+TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c tests/*/*/*.c)
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/api/% tests/programs/% tests/fuzz/%,$(TEST_SOURCES))) \
                 $(BUILD)/public_functions.o
 
 # libndarray-mpi is built if pkg-config knows this package. `make MPI=` leaves it out.
@@ -81,8 +84,8 @@ deps-mpi: ## install Open MPI, for libndarray-mpi
 demo: $(BUILD)/demos/mlp ## train a network on Fashion-MNIST; ARGS='--ctx gpu:0' passes flags
 	$< $(ARGS)
 
-test: $(BUILD)/tests/run $(BUILD)/ndrepl ## run the test suite
-	$<
+test: $(BUILD)/tests/run $(BUILD)/ndrepl ## run the test suite; ARGS=tests/ops picks a folder or a file
+	$< $(ARGS)
 
 $(BUILD)/src/%.o: src/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -168,10 +171,10 @@ $(BUILD)/bench/%.o: bench/%.c | $(AFTER_DEPS)
 $(BUILD)/bench/suite/run: $(SUITE_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) $(SUITE_OBJECTS) -L$(BUILD) -lndarray -Wl,-rpath,'$$ORIGIN/../..' -o $@
 
-# Only the library's lines are counted.
+# Only the library's lines are counted, and only its speed matters.
 $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(filter-out --coverage,$(COMPILE)) $(LIBRARY_FLAGS) -Itests $$(pkg-config --cflags check)
+	$(filter-out --coverage,$(COMPILE)) $(LIBRARY_FLAGS) -Itests -O1 $$(pkg-config --cflags check)
 
 $(BUILD)/interface.txt: $(wildcard include/*.h include/*/*.h) scripts/interface.sh | $(AFTER_DEPS)
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
-/* Collects the tests into a suite for each folder and a case for each file, and runs them.
- * CK_RUN_SUITE=ndarray or CK_RUN_CASE=views picks some, and NDARRAY_TEST_JOBS says how many run at
- * once (by default, one for each core). */
+/* Runs the tests in two stages, first those of the CPU and then those that need an OpenCL driver,
+ * and prints the slowest. Arguments such as tests/ndarray or tests/ops/large.c pick some, as do
+ * Check's CK_RUN_SUITE=folder and CK_RUN_CASE=file. CONTRIBUTING.md lists the other variables. */
 #include "support.h"
 
 #include "base/memory.h"
@@ -14,40 +14,92 @@
 #include <uv.h>
 
 enum {
-    MOST_TESTS = 1024,
-    SECONDS_PER_TEST = 600
+    MOST_TESTS = 2048,
+    MOST_RUNS = 1 << 15,
+    SECONDS_PER_TEST = 600,
+    SLOWEST_SHOWN = 10
 };
 
-typedef struct Entry {
+typedef struct Test {
     const char *file;
     const TTest *test;
     Where where;
     int repeats;
-} Entry;
+    bool is_chosen;
+} Test;
 
-static Entry entries[MOST_TESTS];
-static int entry_count;
-static int opencl_devices;
-static int current_repeat;
+typedef enum Verdict {
+    UNFINISHED, /* its job died, which counts as a failure */
+    LEFT_OUT,
+    PASSED,
+    FAILED
+} Verdict;
+
+/* One repeat of a test, on one device and engine. */
+typedef struct Run {
+    const Test *test;
+    NDContext ctx;
+    bool is_synchronous;
+    int repeat;
+    Verdict verdict;
+    double seconds;
+    atomic_int programs;
+} Run;
+
+/* Shared between the jobs, each of which takes the next run whenever it is free. */
+typedef struct Plan {
+    int count;
+    atomic_int next;
+    Run runs[MOST_RUNS];
+} Plan;
+
+static Test tests[MOST_TESTS];
+static int test_count;
+static Run *current;
 
 void register_test(const char *file, const TTest *test, Where where, int repeats) {
-    if (entry_count == MOST_TESTS) {
+    if (test_count == MOST_TESTS) {
         abort();
     }
-    entries[entry_count++] = (Entry){file, test, where, repeats};
-}
-
-int opencl_device_total(void) {
-    return opencl_devices;
+    tests[test_count++] = (Test){file, test, where, repeats};
 }
 
 int test_repeat(void) {
-    return current_repeat;
+    return current->repeat;
 }
 
-static int settings_of(Where where) {
-    const int counts[] = {1, 1, opencl_devices > 0, 1 + opencl_devices, 2 * (1 + opencl_devices)};
-    return counts[where];
+NDContext test_context(void) {
+    return current->ctx;
+}
+
+void count_compiled_program(void) {
+    if (current != NULL) {
+        current->programs++;
+    }
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Drops every test whose path starts with none of the arguments. False if one matches no test. */
+static bool keep_chosen_tests(int count, char **paths) {
+    for (int item = 0; item < count; item++) {
+        bool is_matched = false;
+        for (Test *test = tests; test < tests + test_count; test++) {
+            bool matches = starts_with(test->file, paths[item]);
+            test->is_chosen |= matches;
+            is_matched |= matches;
+        }
+        if (!is_matched) {
+            fprintf(stderr, "There are no tests in %s.\n", paths[item]);
+            return false;
+        }
+    }
+    for (Test *test = tests; test < tests + test_count && count > 0; test++) {
+        test->repeats *= test->is_chosen;
+    }
+    return true;
 }
 
 static void check_nothing_is_left(NDContext ctx) {
@@ -57,20 +109,17 @@ static void check_nothing_is_left(NDContext ctx) {
     REQUIRE(bytes <= 0, "%lld bytes are still in use", (long long)bytes);
 }
 
-void run_test_body(TestBody body, Where where, int repeats, int iteration) {
-    current_repeat = iteration % repeats;
-    if (where == BARE) {
-        support_begin();
+void run_test_body(TestBody body) {
+    Where where = current->test->where;
+    if (current->is_synchronous) {
+        setenv("NDARRAY_ENGINE", "sync", 1);
+    }
+    support_begin();
+    if ((where & WITHOUT_SCOPE) != 0) {
         body();
         return;
     }
-    int setting = iteration / repeats;
-    int device = where == ON_OPENCL ? 1 : setting % (1 + opencl_devices);
-    if (setting > opencl_devices) {
-        setenv("NDARRAY_ENGINE", "sync", 1);
-    }
-    NDContext ctx = device == 0 ? nd_cpu(0) : nd_gpu(device - 1);
-    support_begin();
+    NDContext ctx = (where & WITH_CPU_AS_DEFAULT) != 0 ? nd_cpu(0) : current->ctx;
     {
         ND_SCOPE;
         ND_CONTEXT(ctx);
@@ -81,99 +130,190 @@ void run_test_body(TestBody body, Where where, int repeats, int iteration) {
     check_nothing_is_left(ctx);
 }
 
+static void print_name(const Run *run) {
+    printf("%s: %s, on %s(%d)%s", run->test->file, run->test->test->name,
+           run->ctx.type == ND_DEVICE_CPU ? "cpu" : "gpu", run->ctx.id,
+           run->is_synchronous ? ", synchronous" : "");
+    printf(run->test->repeats > 1 ? ", repeat %d\n" : "\n", run->repeat);
+}
+
+/* "tests/ndarray/views.c" gives the suite "ndarray" and the case "views". */
+static void execute(Run *run) {
+    char folder[32];
+    char file[32];
+    sscanf(run->test->file, "tests/%31[^/]", folder);
+    sscanf(strrchr(run->test->file, '/'), "/%31[^.]", file);
+    TCase *group = tcase_create(file);
+    tcase_set_timeout(group, is_thorough() ? 6 * SECONDS_PER_TEST : SECONDS_PER_TEST);
+    tcase_add_loop_test(group, run->test->test, run->repeat, run->repeat + 1);
+    Suite *suite = suite_create(folder);
+    suite_add_tcase(suite, group);
+    SRunner *runner = srunner_create(suite);
+    current = run;
+    uint64_t start = uv_hrtime();
+    srunner_run_all(runner, CK_SILENT);
+    run->seconds = (double)(uv_hrtime() - start) / 1e9;
+    run->verdict = srunner_ntests_run(runner) > 0 ? PASSED : LEFT_OUT;
+    if (srunner_ntests_failed(runner) > 0) {
+        TestResult **failures = srunner_failures(runner);
+        run->verdict = FAILED;
+        printf("FAILED: ");
+        print_name(run);
+        printf("    %s:%d: %s\n", tr_lfile(*failures), tr_lno(*failures), tr_msg(*failures));
+        fflush(stdout);
+        free(failures);
+    }
+    srunner_free(runner);
+}
+
+/* These layers never ask which back end they are on, and each new expression in their tests would
+ * cost OpenCL a compile. */
+static bool waits_for_full_run(const Test *test) {
+    const char *const folders[] = {"tests/autograd/", "tests/ops/", "tests/repl/", "tests/train/"};
+    bool is_above_back_ends = false;
+    for (size_t item = 0; item < COUNT_OF(folders); item++) {
+        is_above_back_ends |= starts_with(test->file, folders[item]);
+    }
+    return is_above_back_ends && (test->where & (ON_HOST | IN_OPENCL_SAMPLE)) == ON_HOST;
+}
+
+static bool is_planned(const Test *test, NDContext ctx, bool is_synchronous) {
+    Where where = test->where;
+    if (ctx.type == ND_DEVICE_GPU && !is_full() && waits_for_full_run(test)) {
+        return false;
+    }
+    /* A test that opens its device itself knows only of the first. */
+    bool opens_device = (where & (WITHOUT_SCOPE | WITH_CPU_AS_DEFAULT)) != 0;
+    return (where & (ctx.type == ND_DEVICE_CPU ? ON_HOST : ON_OPENCL)) != 0 &&
+           (!is_synchronous || (where & UNDER_EACH_ENGINE) != 0) && (ctx.id == 0 || !opens_device);
+}
+
+/* A test's engines are far apart, or two jobs would compile the same kernels at the same time. */
+static void plan_device(Plan *plan, NDContext ctx) {
+    for (int is_synchronous = 0; is_synchronous < 2; is_synchronous++) {
+        for (const Test *test = tests; test < tests + test_count; test++) {
+            int repeats = is_planned(test, ctx, is_synchronous) ? test->repeats : 0;
+            for (int repeat = 0; repeat < repeats; repeat++) {
+                if (plan->count == MOST_RUNS) {
+                    abort();
+                }
+                plan->runs[plan->count++] = (Run){test, ctx, is_synchronous, repeat};
+            }
+        }
+    }
+}
+
+static void run_jobs(Plan *plan) {
+    const char *wanted = getenv("NDARRAY_TEST_JOBS");
+    int jobs = wanted != NULL ? (int)strtol(wanted, NULL, 10) : usable_cores();
+    fflush(stdout);
+    for (int job = 0; job < max_int64(jobs, 1); job++) {
+        if (fork() == 0) {
+            for (int turn = plan->next++; turn < plan->count; turn = plan->next++) {
+                execute(&plan->runs[turn]);
+            }
+            exit(0);
+        }
+    }
+    while (wait(NULL) > 0) {
+    }
+}
+
+static int count_verdicts(const Plan *plan, int first, Verdict verdict) {
+    int count = 0;
+    for (int turn = first; turn < plan->count; turn++) {
+        count += plan->runs[turn].verdict == verdict;
+    }
+    return count;
+}
+
+/* Of the runs from `first` on. Returns whether any passed, and none failed. */
+static bool print_tally(const Plan *plan, int first) {
+    int passed = count_verdicts(plan, first, PASSED);
+    int failed = count_verdicts(plan, first, FAILED) + count_verdicts(plan, first, UNFINISHED);
+    printf("%d passed, %d failed\n", passed, failed);
+    return passed > 0 && failed == 0;
+}
+
+/* Runs whatever the plan has gained since it had `first` runs. */
+static void run_stage(Plan *plan, int first, const char *title) {
+    uint64_t start = uv_hrtime();
+    plan->next = first;
+    run_jobs(plan);
+    int programs = 0;
+    for (int turn = first; turn < plan->count; turn++) {
+        programs += plan->runs[turn].programs;
+    }
+    printf("%s took %.0f s and compiled %d OpenCL programs: ", title,
+           (double)(uv_hrtime() - start) / 1e9, programs);
+    print_tally(plan, first);
+}
+
 /* In a child, since a driver that was opened here would not survive the fork of each test. */
 static void exit_with_device_count(void *unused) {
     (void)unused;
     _exit(nd_num_gpus());
 }
 
-typedef struct Tally {
-    int run;
-    int failed;
-} Tally;
-
-/* "tests/ndarray/views.c" gives the suite "ndarray" and the case "views". */
-static void run_one(const Entry *entry, int iteration, Tally *tally) {
-    char folder[32];
-    char file[32];
-    sscanf(entry->file, "tests/%31[^/]/%31[^.]", folder, file);
-    TCase *group = tcase_create(file);
-    tcase_set_timeout(group, is_thorough() ? 6 * SECONDS_PER_TEST : SECONDS_PER_TEST);
-    tcase_add_loop_test(group, entry->test, iteration, iteration + 1);
-    Suite *suite = suite_create(folder);
-    suite_add_tcase(suite, group);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_SILENT);
-    tally->run += srunner_ntests_run(runner);
-    tally->failed += srunner_ntests_failed(runner);
-    if (srunner_ntests_failed(runner) > 0) {
-        srunner_print(runner, CK_NORMAL);
-        fflush(stdout);
+/* False if the driver crashes. */
+static bool run_opencl_stage(Plan *plan) {
+    int devices = run_in_child(exit_with_device_count, NULL);
+    if (devices == 0 || devices >= 128) {
+        puts(devices == 0 ? "SKIPPED: the OpenCL tests, since no driver was found."
+                          : "FAILED: the OpenCL driver crashed while its devices were counted.");
+        return devices == 0;
     }
-    srunner_free(runner);
+    int first = plan->count;
+    for (int device = 0; device < devices; device++) {
+        plan_device(plan, nd_gpu(device));
+    }
+    run_stage(plan, first, is_full() ? "The OpenCL tests" : "A sample of the OpenCL tests");
+    return true;
 }
 
-/* Tests differ a thousandfold in length, so each job takes the next one whenever it is free. A
- * test's settings are far apart, or two jobs would compile the same kernels at the same time. */
-static Tally run_share(atomic_int *next_turn) {
-    Tally tally = {0};
-    int turn = 0;
-    int own_turn = atomic_fetch_add(next_turn, 1);
-    for (int setting = 0; setting < settings_of(EVERYWHERE); setting++) {
-        for (const Entry *entry = entries; entry < entries + entry_count; entry++) {
-            int repeats = setting < settings_of(entry->where) ? entry->repeats : 0;
-            for (int repeat = 0; repeat < repeats; repeat++) {
-                if (turn++ == own_turn) {
-                    run_one(entry, setting * repeats + repeat, &tally);
-                    own_turn = atomic_fetch_add(next_turn, 1);
-                }
-            }
+static int slower_first(const void *left, const void *right) {
+    double gap = ((const Run *)right)->seconds - ((const Run *)left)->seconds;
+    return (gap > 0) - (gap < 0);
+}
+
+static void print_slowest(Plan *plan) {
+    qsort(plan->runs, (size_t)plan->count, sizeof(Run), slower_first);
+    const char *wanted = getenv("NDARRAY_TEST_SLOWEST");
+    int64_t shown = wanted != NULL ? strtol(wanted, NULL, 10) : SLOWEST_SHOWN;
+    printf("Seconds  Programs  The slowest tests\n");
+    for (const Run *run = plan->runs; run < plan->runs + min_int64(shown, plan->count); run++) {
+        if (run->verdict != LEFT_OUT) {
+            printf("%7.1f  %8d  ", run->seconds, run->programs);
+            print_name(run);
         }
     }
-    return tally;
 }
 
-/* A job that dies without a word counts as one failed test. */
-static Tally run_jobs(int jobs) {
-    int channel[2];
-    atomic_int *next_turn =
-        mmap(NULL, sizeof *next_turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (next_turn == MAP_FAILED || pipe(channel) != 0) {
-        return (Tally){1, 1};
-    }
-    for (int job = 0; job < jobs; job++) {
-        if (fork() == 0) {
-            Tally share = run_share(next_turn);
-            exit(write(channel[1], &share, sizeof share) != sizeof share);
-        }
-    }
-    close(channel[1]);
-    Tally total = {0};
-    for (int job = 0; job < jobs; job++) {
-        Tally share = {0};
-        share = read(channel[0], &share, sizeof share) == sizeof share ? share : (Tally){1, 1};
-        total.run += share.run;
-        total.failed += share.failed;
-        wait(NULL);
-    }
-    return total;
+static bool wants_stage(const char *stage) {
+    const char *wanted = getenv("NDARRAY_TEST_STAGE");
+    return wanted == NULL || strcmp(wanted, stage) == 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (!keep_chosen_tests(argc - 1, argv + 1)) {
+        return 2;
+    }
     setenv("NDARRAY_QUIET", "1", 1);
     /* Otherwise PoCL compiles each kernel again for each size of work-group. */
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
-    opencl_devices = run_in_child(exit_with_device_count, NULL);
-    if (opencl_devices >= 128) {
-        fprintf(stderr, "The OpenCL driver crashed while its devices were counted.\n");
+    Plan *plan =
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (plan == MAP_FAILED) {
+        perror("The tests cannot share memory");
         return 1;
     }
-    const char *wanted = getenv("NDARRAY_TEST_JOBS");
-    int jobs = wanted != NULL ? (int)strtol(wanted, NULL, 10) : usable_cores();
-    Tally total = run_jobs(jobs > 0 ? jobs : 1);
-    if (opencl_devices == 0) {
-        printf("No OpenCL driver was found, so nothing was tested on gpu(0).\n");
+    if (wants_stage("cpu")) {
+        plan_device(plan, nd_cpu(0));
+        run_stage(plan, 0, "The CPU's tests");
     }
-    printf("%d passed, %d failed\n", total.run - total.failed, total.failed);
-    return total.failed == 0 && total.run > 0 ? 0 : 1;
+    if (wants_stage("opencl") && !run_opencl_stage(plan)) {
+        return 1;
+    }
+    print_slowest(plan);
+    return print_tally(plan, 0) ? 0 : 1;
 }

@@ -132,6 +132,11 @@ bool device_has(NDDType dtype) {
     return dtype != ND_FLOAT64 || default_device()->has_float64;
 }
 
+bool is_full(void) {
+    const char *value = getenv("NDARRAY_TEST_FULL");
+    return value != NULL && *value != '\0';
+}
+
 bool is_thorough(void) {
     return getenv("NDARRAY_TEST_THOROUGH") != NULL;
 }

@@ -10,25 +10,41 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Where a test runs. One that needs OpenCL is skipped where there is no driver. */
 typedef enum Where {
-    BARE, /* once, with no scope, context or checks, for tests whose children use the library */
-    ON_HOST,
-    ON_OPENCL,   /* with gpu(0) as the default context; skipped where there is no driver */
-    EACH_DEVICE, /* with each as the default context */
-    EVERYWHERE,  /* on each device, under each engine */
+    ON_HOST = 1 << 0,
+    ON_OPENCL = 1 << 1, /* with each OpenCL device in turn as the default context */
+    UNDER_EACH_ENGINE = 1 << 2,
+    WITH_CPU_AS_DEFAULT = 1 << 3,
+    WITHOUT_SCOPE = 1 << 4,
+    /* In tests/autograd, ops, repl and train, a test for both kinds of device runs on OpenCL only
+     * if the run is full, or if it has this flag. */
+    IN_OPENCL_SAMPLE = 1 << 5,
+
+    EACH_DEVICE = ON_HOST | ON_OPENCL,
+    EVERYWHERE = EACH_DEVICE | UNDER_EACH_ENGINE,
+    /* The driver is not open yet, so that the body can set it up before it turns to gpu(0). */
+    BEFORE_OPENCL = ON_OPENCL | WITH_CPU_AS_DEFAULT,
+    /* These have no scope, context or checks, for tests whose children use the library. */
+    BARE = ON_HOST | WITHOUT_SCOPE,
+    BARE_OPENCL = ON_OPENCL | WITHOUT_SCOPE,
+    BARE_EACH_DEVICE = EACH_DEVICE | WITHOUT_SCOPE,
 } Where;
 
 typedef void (*TestBody)(void);
 
 void register_test(const char *file, const TTest *test, Where where, int repeats);
-void run_test_body(TestBody body, Where where, int repeats, int iteration);
+void run_test_body(TestBody body);
 
 /* Around each body: errors are counted, and none may be left. */
 void support_begin(void);
 void support_end(void);
 
-/* For a test that must not use the library itself. */
-int opencl_device_total(void);
+/* The device that a test is for. Unlike nd_default_context, this does not start the library. */
+NDContext test_context(void);
+
+/* For the list of the slowest tests. */
+void count_compiled_program(void);
 
 /* Which of its repeats a test is in. */
 int test_repeat(void);
@@ -38,7 +54,7 @@ int test_repeat(void);
 #define REPEATED_TEST(name, where, repeats)                                                        \
     static void name##_body(void);                                                                 \
     START_TEST(name) {                                                                             \
-        run_test_body(name##_body, where, repeats, _i);                                            \
+        run_test_body(name##_body);                                                                \
     }                                                                                              \
     END_TEST                                                                                       \
     __attribute__((constructor)) static void name##_register(void) {                               \
@@ -86,6 +102,9 @@ NDArray *poisoned_array(void);
 int64_t counter(NDCounter which);
 Device *default_device(void);
 bool device_has(NDDType dtype);
+
+/* Whether NDARRAY_TEST_FULL is set: OpenCL then gets every test, operator and dtype. */
+bool is_full(void);
 
 /* Whether NDARRAY_TEST_THOROUGH is set: sweeps then skip nothing, and long runs are long. */
 bool is_thorough(void);

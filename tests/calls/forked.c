@@ -53,8 +53,8 @@ static long call_in_a_child(const PublicFunction *function, uint64_t seed) {
     return WEXITSTATUS(status);
 }
 
-REPEATED_TEST(every_function_returns_in_a_forked_child, BARE, SWEEP_PARTS) {
+REPEATED_TEST(every_function_returns_in_a_forked_child, BARE_EACH_DEVICE, SWEEP_PARTS) {
     long refusals = sweep_functions(call_in_a_child);
-    ck_assert(refusals > public_function_count / SWEEP_PARTS / 2 ||
-              getenv("NDARRAY_TEST_FUNCTION") != NULL);
+    int fewest = test_context().type == ND_DEVICE_CPU ? public_function_count / SWEEP_PARTS / 2 : 0;
+    ck_assert(refusals > fewest || getenv("NDARRAY_TEST_FUNCTION") != NULL);
 }

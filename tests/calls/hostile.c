@@ -35,6 +35,6 @@ static long spoil_each_argument(const PublicFunction *function, uint64_t seed) {
     return calls;
 }
 
-REPEATED_TEST(every_function_survives_hostile_arguments, BARE, SWEEP_PARTS) {
+REPEATED_TEST(every_function_survives_hostile_arguments, BARE_EACH_DEVICE, SWEEP_PARTS) {
     report_count("hostile arguments", sweep_functions(spoil_each_argument));
 }

@@ -14,7 +14,7 @@ long sweep_functions(long (*visit)(const PublicFunction *function, uint64_t seed
     for (int number = test_repeat(); number < public_function_count; number += SWEEP_PARTS) {
         const PublicFunction *function = &public_functions[number];
         if ((wanted != NULL && strcmp(wanted, function->name) != 0) ||
-            (needs_opencl(function) && opencl_device_total() == 0)) {
+            needs_opencl(function) != (test_context().type == ND_DEVICE_GPU)) {
             continue;
         }
         _mark_point(function->name, 0); /* so that Check names it after a crash */

@@ -9,7 +9,8 @@ enum {
     SWEEP_PARTS = 4
 };
 
-/* Visits this repeat's functions, each with seeds that give good calls, and sums the results. */
+/* Visits this repeat's functions, each with seeds that give good calls, and sums the results. On
+ * gpu(0) those are the functions that need OpenCL, and on cpu(0) all the others. */
 long sweep_functions(long (*visit)(const PublicFunction *function, uint64_t seed));
 
 #endif

@@ -123,7 +123,11 @@ void compare(const Problem *problem, const char *what, NDArray *actual, const Te
 double inverse_erf(double x); /* by bisection */
 double tolerance_of(NDDType dtype);
 
-/* First and second order in float32, and if asked in float64 too. */
-void check_gradients(const Case *source, bool in_float64);
+typedef enum GradientChecks {
+    FIRST_ORDER,
+    BOTH_ORDERS,
+    BOTH_ORDERS_AND_WIDTHS /* in float64 as well as in float32 */
+} GradientChecks;
+void check_gradients(const Case *source, GradientChecks checks);
 
 #endif

@@ -165,7 +165,7 @@ static void fill_with_quarters(Tensor *tensor, Random *random) {
 }
 
 /* Returns whether there is any gradient to check. */
-static bool find_expected_gradients(Problem *problem) {
+static bool find_expected_gradients(Problem *problem, GradientChecks checks) {
     Random random = {7};
     problem_solve(problem, &head);
     fill_with_quarters(&head, &random);
@@ -177,7 +177,9 @@ static bool find_expected_gradients(Problem *problem) {
     for (int item = 0; item < problem->input_count && dtype_is_float(head.dtype); item++) {
         if (!problem->inputs[item].is_index && !ignores_values(problem)) {
             differentiate(problem, item, weighted_result, 1e-6, &expected[item]);
-            differentiate(problem, item, directional_slope, 1e-4, &expected_second[item]);
+            if (checks != FIRST_ORDER) {
+                differentiate(problem, item, directional_slope, 1e-4, &expected_second[item]);
+            }
             has_gradient = true;
         }
     }
@@ -185,16 +187,18 @@ static bool find_expected_gradients(Problem *problem) {
     return has_gradient;
 }
 
-void check_gradients(const Case *source, bool in_float64) {
+void check_gradients(const Case *source, GradientChecks checks) {
     Problem *problem = problem_create(source, ND_FLOAT64);
-    bool has_gradient = find_expected_gradients(problem);
+    bool has_gradient = find_expected_gradients(problem, checks);
     free(problem);
-    if (has_gradient && in_float64 && device_has(ND_FLOAT64)) {
+    if (has_gradient && checks == BOTH_ORDERS_AND_WIDTHS && device_has(ND_FLOAT64)) {
         check_backward(source, ND_FLOAT64, ND_GRAD_WRITE);
         check_second_order(source, ND_FLOAT64);
     }
     if (has_gradient && (strstr(source->keywords, "float64") == NULL || device_has(ND_FLOAT64))) {
         check_backward(source, ND_FLOAT32, ND_GRAD_ADD);
-        check_second_order(source, ND_FLOAT32);
+        if (checks != FIRST_ORDER) {
+            check_second_order(source, ND_FLOAT32);
+        }
     }
 }

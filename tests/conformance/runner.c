@@ -1,13 +1,15 @@
 /* Checks each operator of the registry on each device. An operator without a case fails.
  *
- * An operator's first case runs in every dtype. Each OpenCL kernel takes a while to build, so there
- * it runs in float32 and two others, unless NDARRAY_TEST_ALL_DTYPES is set; with
- * NDARRAY_TEST_FEW_DTYPES, in one other. */
+ * An operator's first case runs in every dtype, and each case has its gradients of both orders
+ * checked. On OpenCL that takes thousands of programs, so there it is left to a full run. Other
+ * runs take a sample that reaches each kind of kernel, and tests/opencl/instructions.c checks what
+ * the element-wise kernels are made of. */
 #include "conformance/conformance.h"
 
 enum {
     /* A process pays to start the compiler, and neighbouring operators share most kernels. */
-    OPERATORS_PER_TEST = 8
+    OPERATORS_PER_TEST = 16,
+    SAMPLE_PARTS = 2
 };
 
 static Tensor expected;
@@ -94,11 +96,51 @@ static void check_refusal(const Problem *problem, NDStatus status, const char *w
     CHECK_ERROR(problem_invoke(problem, inputs, ND_ABSENT) == NULL, status, words);
 }
 
+/* An operator that the sample checks in float32, and perhaps in one more dtype. */
+typedef struct Sample {
+    const char *op;
+    NDDType other_dtype;
+    bool with_gradients; /* for kernels that only a gradient launches */
+} Sample;
+
+static const Sample samples[] = {
+    {"sum", ND_INT8},
+    {"max", ND_INT64},
+    {"argmin"},
+    {"norm", ND_FLOAT64},
+    {"cumsum", ND_BFLOAT16},
+    {"softmax", ND_FLOAT16},
+    {"cross_entropy"},
+    {"layer_norm", ND_FLOAT64},
+    {"take", ND_BOOL, true},
+    {"index_update", ND_INT32},
+    {"topk", ND_UINT8},
+    {"matmul"},
+    {"convolution", .with_gradients = true},
+    {"max_pool", .with_gradients = true},
+    {"avg_pool", .with_gradients = true},
+    {"im2col", .with_gradients = true},
+    {"arange"},
+    {"random.normal"},
+    {"random.randint"},
+    {"random.gamma"},
+    {"random.poisson"},
+};
+
+static const Sample *sample; /* NULL if the operator gets every check */
+
 static bool is_sampled(NDDType dtype) {
-    bool is_quick = nd_default_context().type == ND_DEVICE_CPU;
-    int period = getenv("NDARRAY_TEST_FEW_DTYPES") != NULL ? 8 : 4;
-    return is_quick || getenv("NDARRAY_TEST_ALL_DTYPES") != NULL || dtype == ND_FLOAT32 ||
-           (int)dtype % period == position % period;
+    return sample == NULL || dtype == ND_FLOAT32 || dtype == sample->other_dtype;
+}
+
+/* A gradient in float64 is the same composition as in float32, so on OpenCL even a full run checks
+ * it for only every fourth operator. */
+static GradientChecks gradient_checks(void) {
+    if (sample != NULL) {
+        return FIRST_ORDER;
+    }
+    return test_context().type == ND_DEVICE_CPU || position % 4 == 2 ? BOTH_ORDERS_AND_WIDTHS
+                                                                     : BOTH_ORDERS;
 }
 
 static void check_dtype(const Case *source, NDDType dtype) {
@@ -148,8 +190,8 @@ static void check_cases_of(const char *op, const Case *cases, Coverage *coverage
         for (NDDType dtype = ND_FLOAT32; dtype <= last; dtype++) {
             check_dtype(source, dtype);
         }
-        if (source->reference != refused) {
-            check_gradients(source, is_sampled(ND_FLOAT64));
+        if (source->reference != refused && (sample == NULL || sample->with_gradients)) {
+            check_gradients(source, gradient_checks());
         }
         note_coverage(source, coverage);
     }
@@ -174,12 +216,26 @@ static void check_operator(const NDOperatorInfo *info) {
     REQUIRE(*info->help != '\0', "%s has no help", info->name);
 }
 
-REPEATED_TEST(operators_agree_with_their_references, EACH_DEVICE,
+static bool takes_a_sample(void) {
+    return !is_full() && getenv("NDARRAY_TEST_OPERATOR") == NULL;
+}
+
+REPEATED_TEST(operators_agree_with_their_references, takes_a_sample() ? ON_HOST : EACH_DEVICE,
               (int)divide_up(operator_count(), OPERATORS_PER_TEST)) {
     for (int item = 0; item < OPERATORS_PER_TEST; item++) {
         position = test_repeat() * OPERATORS_PER_TEST + item;
         if (nd_operator_at(position) != NULL) {
             check_operator(nd_operator_at(position));
         }
+    }
+}
+
+REPEATED_TEST(a_sample_of_the_operators_agrees_with_their_references, ON_OPENCL,
+              takes_a_sample() ? SAMPLE_PARTS : 0) {
+    for (size_t item = (size_t)test_repeat(); item < COUNT_OF(samples); item += SAMPLE_PARTS) {
+        sample = &samples[item];
+        const NDOperatorInfo *info = nd_operator_find(sample->op);
+        REQUIRE(info != NULL, "the sample names no operator: %s", sample->op);
+        check_operator(info);
     }
 }

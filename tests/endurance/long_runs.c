@@ -90,7 +90,6 @@ TEST(a_loop_that_never_waits_needs_no_more_memory_for_running_longer, EACH_DEVIC
 }
 
 typedef struct Run {
-    NDContext ctx;
     uint64_t seed;
     uint64_t digest;
 } Run;
@@ -99,7 +98,7 @@ static void train_from_seed(void *argument) {
     Run *run = argument;
     nd_set_error_handler(nd_exit_on_error, NULL);
     ND_SCOPE;
-    ND_CONTEXT(run->ctx);
+    ND_CONTEXT(test_context());
     nd_random_seed(run->seed);
     Trainee trainee = create_trainee(400); /* wide enough for threads to share its kernels */
     train(trainee, 12);
@@ -107,9 +106,8 @@ static void train_from_seed(void *argument) {
         add_to_digest(add_to_digest(0, trainee.total), nd_dict_get(trainee.model, "table"));
 }
 
-REPEATED_TEST(a_seed_gives_the_same_bits_in_every_process, BARE, 2) {
+TEST(a_seed_gives_the_same_bits_in_every_process, BARE_EACH_DEVICE) {
     Run *run = shared_with_children(sizeof *run);
-    run->ctx = test_repeat() == 1 && opencl_device_total() > 0 ? nd_gpu(0) : nd_cpu(0);
     setenv("NDARRAY_NUM_THREADS", "3", 1);
     uint64_t first = 0;
     int rounds = is_thorough() ? 30 : 3;

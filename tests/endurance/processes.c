@@ -53,23 +53,25 @@ static void queue_work_and_exit(void *argument) {
     exit(OWN_STATUS);
 }
 
-REPEATED_TEST(an_exit_with_work_queued_gives_the_programs_own_status, BARE, 5) {
-    const Ending endings[] = {{false, false, false, 5},
-                              {false, false, true, 5},
-                              {true, false, false, 3},
-                              {true, true, false, 2},
-                              {true, true, true, 2}};
-    Ending ending = endings[test_repeat()];
-    int rounds = is_thorough() ? THOROUGH_EXITS : ending.quick_rounds;
-    for (; ending.round < rounds && (!ending.on_opencl || opencl_device_total() > 0);
-         ending.round++) {
+static void check_exits(Ending ending) {
+    for (; ending.round < (is_thorough() ? THOROUGH_EXITS : ending.quick_rounds); ending.round++) {
         ck_assert_int_eq(run_in_child(queue_work_and_exit, &ending), OWN_STATUS);
     }
 }
 
-BARE_TEST(the_shell_ends_cleanly_with_work_queued) {
+REPEATED_TEST(an_exit_with_work_queued_gives_the_programs_own_status, BARE, 2) {
+    check_exits((Ending){.from_a_stranger = test_repeat(), .quick_rounds = 5});
+}
+
+REPEATED_TEST(an_exit_while_a_driver_works_or_compiles_gives_that_status_too, BARE_OPENCL, 3) {
+    const Ending endings[] = {
+        {true, false, false, 3}, {true, true, false, 2}, {true, true, true, 2}};
+    check_exits(endings[test_repeat()]);
+}
+
+TEST(the_shell_ends_cleanly_with_work_queued, BARE_EACH_DEVICE) {
     const char script[] = "x = nd.ones((128, 128))\nfor _ in range(50): x = nd.dot(x, x) / 128\n";
-    const char *ctx = opencl_device_total() > 0 ? "gpu:0" : "cpu:0";
+    const char *ctx = test_context().type == ND_DEVICE_GPU ? "gpu:0" : "cpu:0";
     for (int round = 0; round < (is_thorough() ? THOROUGH_EXITS / 2 : 1); round++) {
         CHECK_OUTCOME(run_shell(ARGUMENTS("--ctx", ctx, "-i", "-c", ""), script, strlen(script)), 0,
                       "");

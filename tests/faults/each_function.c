@@ -106,7 +106,7 @@ static long fail_each_allocation(const PublicFunction *function, uint64_t seed) 
     return faults;
 }
 
-REPEATED_TEST(each_allocation_of_every_function_fails_in_turn, BARE, SWEEP_PARTS) {
+REPEATED_TEST(each_allocation_of_every_function_fails_in_turn, BARE_EACH_DEVICE, SWEEP_PARTS) {
     long faults = sweep_functions(fail_each_allocation);
     REQUIRE(faults > 0 || getenv("NDARRAY_TEST_FUNCTION") != NULL, "no fault was injected");
     report_count("allocations", faults);

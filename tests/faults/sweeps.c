@@ -122,7 +122,6 @@ REPEATED_TEST(each_file_operation_fails_in_turn, ON_HOST, 2) {
 /* What happens only once in a process needs a new process for each fault. */
 typedef struct ColdRun {
     Injection injection;
-    NDContext ctx;
     bool has_empty_cache;
     bool was_reached;
     uint64_t right_digest;
@@ -134,7 +133,7 @@ static void run_cold(void *argument) {
         setenv("NDARRAY_CACHE_DIR", scratch_path(ND_NAME("cache%ld", (long)getpid())), 1);
     }
     nd_set_error_handler(note_error, NULL);
-    ND_CONTEXT(run->ctx);
+    ND_CONTEXT(test_context());
     if (run->injection.ordinal == 0) {
         run->right_digest = run_cleanly(start_up);
     } else {
@@ -143,20 +142,12 @@ static void run_cold(void *argument) {
     release_and_count();
 }
 
-REPEATED_TEST(each_call_of_a_new_process_fails_in_turn, BARE, 5) {
-    const ColdRun plans[] = {{{FAULT_ALLOCATION}, nd_cpu(0)},
-                             {{FAULT_ALLOCATION}, nd_gpu(0)},
-                             {{FAULT_OPENCL}, nd_gpu(0)},
-                             {{FAULT_FILE}, nd_gpu(0)},
-                             {{FAULT_FILE}, nd_gpu(0), true}};
-    if (test_repeat() > 0 && opencl_device_total() == 0) {
-        return;
-    }
+static void sweep_new_processes(ColdRun plan, int quick_stride) {
     ColdRun *run = shared_with_children(sizeof *run);
-    *run = plans[test_repeat()];
+    *run = plan;
     scratch_path("");
     ck_assert_int_eq(run_in_child(run_cold, run), 0);
-    int stride = is_thorough() || test_repeat() == 0 ? 1 : 19;
+    int stride = is_thorough() ? 1 : quick_stride;
     long faults = 0;
     for (run->injection.ordinal = 1; faults == 0 || run->was_reached;
          run->injection.ordinal += stride) {
@@ -166,4 +157,14 @@ REPEATED_TEST(each_call_of_a_new_process_fails_in_turn, BARE, 5) {
     }
     report_count(kind_names[run->injection.kind], faults);
     support_end();
+}
+
+TEST(each_allocation_of_a_new_process_fails_in_turn, BARE) {
+    sweep_new_processes((ColdRun){{FAULT_ALLOCATION}}, 1);
+}
+
+REPEATED_TEST(each_call_that_opens_a_driver_fails_in_turn, BARE_OPENCL, 4) {
+    const ColdRun plans[] = {
+        {{FAULT_ALLOCATION}}, {{FAULT_OPENCL}}, {{FAULT_FILE}}, {{FAULT_FILE}, true}};
+    sweep_new_processes(plans[test_repeat()], 19);
 }

@@ -264,7 +264,7 @@ static void run_program(void *argument) {
     setenv("NDARRAY_ENGINE", run->setting % 2 == 0 ? "async" : "sync", 1);
     setenv("NDARRAY_FUSION", run->setting / 2 == 0 ? "1" : "0", 1);
     ND_SCOPE;
-    ND_CONTEXT(run->on_opencl && nd_num_gpus() > 0 ? nd_gpu(0) : nd_cpu(0));
+    ND_CONTEXT(run->on_opencl ? nd_gpu(0) : nd_cpu(0));
     static Machine machine;
     machine = (Machine){run, {run->seed}, run->seed % 3 == 0 ? 2 : DEPTH};
     fill_stores(&machine);
@@ -301,6 +301,8 @@ BARE_TEST(random_programs_give_the_same_bits_in_every_setting_on_the_cpu) {
     }
 }
 
-BARE_TEST(random_programs_give_the_same_bits_in_every_setting_on_opencl) {
+/* No other test shares these programs, so only a full run compiles them. */
+REPEATED_TEST(random_programs_give_the_same_bits_in_every_setting_on_opencl, BARE_OPENCL,
+              is_full()) {
     check_seed(100, true);
 }

@@ -116,14 +116,11 @@ SHAPES_TEST(long_sums_in_a_convolution_do_not_drift) {
     CHECK_ALL(nd_grad(weight), tenth * (double)length, 5e-6);
 }
 
-/* The repeats are the two shapes of kernel. */
-REPEATED_TEST(exact_quotients_are_exact_where_division_is_not, ON_HOST, 2) {
+/* The first repeat has a GPU's shape of kernel, and the second, in a full run, the device's own. */
+REPEATED_TEST(exact_quotients_are_exact_where_division_is_not, BEFORE_OPENCL, 1 + is_full()) {
     setenv("NDARRAY_KERNEL_CACHE", "0", 1);
-    if (nd_num_gpus() == 0) {
-        return;
-    }
     ND_CONTEXT(nd_gpu(0));
-    default_driver()->is_serial &= test_repeat() == 0;
+    default_driver()->is_serial &= test_repeat() == 1;
     default_driver()->limits.rounds_division = false;
     mock.skews_division = true;
     NDArray *x = VECTOR(3, 49, 0x7p-120, 0x5p120, -41);

@@ -60,7 +60,7 @@ TEST(assignment_moves_converts_and_broadcasts_in_both_directions, ON_OPENCL) {
 }
 
 /* PoCL lists two devices when asked to; with another driver, gpu(0) may be the only one. */
-TEST(two_opencl_devices_exchange_data_but_do_not_mix, ON_HOST) {
+TEST(two_opencl_devices_exchange_data_but_do_not_mix, BEFORE_OPENCL) {
     setenv("POCL_DEVICES", "pthread pthread", 1);
     if (nd_num_gpus() < 2) {
         return;
@@ -112,11 +112,8 @@ TEST(platforms_that_give_no_device_are_named_with_the_reasons, ON_HOST) {
 }
 
 /* Some compilers print their count of errors themselves. */
-TEST(a_failed_build_gives_the_compilers_log_and_can_be_tried_again, ON_HOST) {
+TEST(a_failed_build_gives_the_compilers_log_and_can_be_tried_again, BEFORE_OPENCL) {
     setenv("NDARRAY_KERNEL_CACHE", "0", 1);
-    if (nd_num_gpus() == 0) {
-        return;
-    }
     ND_CONTEXT(nd_gpu(0));
     capture_standard_error();
     mock.source_prefix = "no_such_type value;\n";

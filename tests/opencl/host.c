@@ -11,16 +11,14 @@ static void ignore(int signal) {
     (void)signal;
 }
 
-static void work_on_each_device(void) {
-    for (int device = 0; device <= nd_num_gpus(); device++) {
-        ND_CONTEXT(device == 0 ? nd_cpu(0) : nd_gpu(device - 1));
-        NDArray *ones = nd_ones(ND_SHAPE(20, 20));
-        nd_save_array(scratch_path("table.csv"), nd_log(nd_dot(ones, ones)));
-        ck_assert_int_eq(nd_size(nd_load_array(scratch_path("table.csv"))), 400);
-    }
+static void work_on_the_device(void) {
+    ND_CONTEXT(test_context());
+    NDArray *ones = nd_ones(ND_SHAPE(20, 20));
+    nd_save_array(scratch_path("table.csv"), nd_log(nd_dot(ones, ones)));
+    ck_assert_int_eq(nd_size(nd_load_array(scratch_path("table.csv"))), 400);
 }
 
-TEST(signal_handlers_stay_the_programs_own, ON_HOST) {
+TEST(signal_handlers_stay_the_programs_own, EACH_DEVICE | WITH_CPU_AS_DEFAULT) {
     const int handled[] = {SIGINT, SIGTERM, SIGUSR1, SIGFPE, SIGPIPE};
     for (size_t item = 0; item < sizeof handled / sizeof *handled; item++) {
         sigaction(handled[item], &(struct sigaction){.sa_handler = ignore}, NULL);
@@ -35,7 +33,7 @@ TEST(signal_handlers_stay_the_programs_own, ON_HOST) {
         }
         sigaltstack(NULL, &stacks[pass]);
         pthread_sigmask(SIG_BLOCK, NULL, &masks[pass]);
-        work_on_each_device();
+        work_on_the_device();
     }
     for (int signal = 1; signal < SIGRTMIN - 2; signal++) {
         REQUIRE(after[signal].sa_handler == before[signal].sa_handler, "signal %d was taken",
@@ -46,8 +44,8 @@ TEST(signal_handlers_stay_the_programs_own, ON_HOST) {
 }
 
 /* If any other thread let it in, this signal would end the process. */
-TEST(no_thread_of_the_library_or_a_driver_takes_a_signal, ON_HOST) {
-    work_on_each_device();
+TEST(no_thread_of_the_library_or_a_driver_takes_a_signal, EACH_DEVICE | WITH_CPU_AS_DEFAULT) {
+    work_on_the_device();
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGUSR2);
@@ -57,14 +55,15 @@ TEST(no_thread_of_the_library_or_a_driver_takes_a_signal, ON_HOST) {
     ck_assert(sigwait(&wanted, &signal) == 0 && signal == SIGUSR2);
 }
 
-TEST(the_locale_the_rounding_and_standard_output_are_left_alone, ON_HOST) {
+TEST(the_locale_the_rounding_and_standard_output_are_left_alone,
+     EACH_DEVICE | WITH_CPU_AS_DEFAULT) {
     ck_assert(freopen(scratch_path("output"), "w", stdout) != NULL);
     setlocale(LC_CTYPE, "C.UTF-8");
     char locale[512];
     snprintf(locale, sizeof locale, "%s", setlocale(LC_ALL, NULL));
     fesetround(FE_UPWARD);
     uint64_t mode = thread_float_mode();
-    work_on_each_device();
+    work_on_the_device();
     ck_assert(fegetround() == FE_UPWARD && thread_float_mode() == mode);
     ck_assert_str_eq(setlocale(LC_ALL, NULL), locale);
     ck_assert(uselocale(NULL) == LC_GLOBAL_LOCALE);

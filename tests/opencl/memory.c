@@ -61,19 +61,17 @@ TEST(emptying_the_cache_frees_working_memory_too, ON_OPENCL) {
     ck_assert_uint_eq(mock.bytes, before);
 }
 
-TEST(a_setting_fills_new_and_recycled_buffers_with_nan, ON_HOST) {
+TEST(a_setting_fills_new_and_recycled_buffers_with_nan, EACH_DEVICE | WITH_CPU_AS_DEFAULT) {
     setenv("NDARRAY_FILL_NAN", "1", 1);
     const NDDType dtypes[] = {ND_FLOAT32, ND_FLOAT16, ND_BFLOAT16};
-    for (int device = -1; device < nd_num_gpus(); device++) {
-        ND_CONTEXT(device < 0 ? nd_cpu(0) : nd_gpu(device));
-        for (int item = 0; item < 3; item++) {
-            ND_SCOPE;
-            Array *unwritten = array_create(&ND_SHAPE(3), dtypes[item], default_device());
-            NDArray *array = array_into_handle(unwritten);
-            CHECK_VALUES(array, NAN, NAN, NAN);
-            nd_assign(array, nd_array(ND_VALUES(1, 2, 3), ND_SHAPE(3), .dtype = dtypes[item]));
-            CHECK_VALUES(array, 1, 2, 3);
-        }
+    ND_CONTEXT(test_context());
+    for (int item = 0; item < 3; item++) {
+        ND_SCOPE;
+        Array *unwritten = array_create(&ND_SHAPE(3), dtypes[item], default_device());
+        NDArray *array = array_into_handle(unwritten);
+        CHECK_VALUES(array, NAN, NAN, NAN);
+        nd_assign(array, nd_array(ND_VALUES(1, 2, 3), ND_SHAPE(3), .dtype = dtypes[item]));
+        CHECK_VALUES(array, 1, 2, 3);
     }
 }
 

@@ -163,6 +163,7 @@ static char *with_skewed_division(const char *source) {
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
                                      const size_t *lengths, cl_int *status) {
+    count_compiled_program();
     if (mock.skews_division) {
         const char *skewed = with_skewed_division(sources[0]);
         cl_program program = REAL(clCreateProgramWithSource)(context, 1, &skewed, NULL, status);

@@ -112,11 +112,8 @@ TEST(threads_may_race_to_the_first_product, ON_OPENCL) {
 
 /* The file is written by hand, since every later release must read what this one stored. Its set
  * sends every size to the kernel that needs no working memory, or to the one that does. */
-REPEATED_TEST(a_stored_tuning_is_used, ON_HOST, 2) {
+REPEATED_TEST(a_stored_tuning_is_used, BEFORE_OPENCL, 2) {
     setenv("NDARRAY_CACHE_DIR", scratch_path(""), 1);
-    if (nd_num_gpus() == 0) {
-        return;
-    }
     ND_CONTEXT(nd_gpu(0));
     const Driver *driver = default_driver();
     const char *set = test_repeat() == 0 ? "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=999\n"

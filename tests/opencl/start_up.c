@@ -11,15 +11,11 @@
 #include <unistd.h>
 
 enum {
-    KERNELS = 2,
-    NO_DRIVER = 100
+    KERNELS = 2
 };
 
 static void exit_with_source_builds(void *unused) {
     (void)unused;
-    if (nd_num_gpus() == 0) {
-        exit(NO_DRIVER);
-    }
     int builds = 0;
     {
         ND_SCOPE;
@@ -34,8 +30,7 @@ static void exit_with_source_builds(void *unused) {
 }
 
 static void check_next_process_builds(int expected) {
-    int builds = run_in_child(exit_with_source_builds, NULL);
-    ck_assert_msg(builds == expected || builds == NO_DRIVER, "%d builds, not %d", builds, expected);
+    ck_assert_int_eq(run_in_child(exit_with_source_builds, NULL), expected);
 }
 
 static void use_cache(const char *name) {
@@ -75,7 +70,7 @@ static size_t change_files(const char *pattern, void (*change)(const char *path,
     return count;
 }
 
-BARE_TEST(a_second_process_compiles_nothing_unless_the_files_are_damaged) {
+TEST(a_second_process_compiles_nothing_unless_the_files_are_damaged, BARE_OPENCL) {
     use_cache("new/folder");
     check_next_process_builds(KERNELS);
     check_next_process_builds(0);
@@ -93,14 +88,14 @@ BARE_TEST(a_second_process_compiles_nothing_unless_the_files_are_damaged) {
 }
 
 /* Permissions would not stop root. */
-BARE_TEST(a_cache_that_cannot_be_written_is_harmless) {
+TEST(a_cache_that_cannot_be_written_is_harmless, BARE_OPENCL) {
     fclose(fopen(scratch_path("file"), "w"));
     use_cache("file/folder");
     check_next_process_builds(KERNELS);
     check_next_process_builds(KERNELS);
 }
 
-BARE_TEST(processes_may_fill_the_cache_at_once) {
+TEST(processes_may_fill_the_cache_at_once, BARE_OPENCL) {
     use_cache("");
     pid_t other = fork();
     int builds = run_in_child(exit_with_source_builds, NULL);
@@ -110,12 +105,10 @@ BARE_TEST(processes_may_fill_the_cache_at_once) {
     int status = 0;
     waitpid(other, &status, 0);
     ck_assert(WIFEXITED(status));
-    if (builds != NO_DRIVER) {
-        ck_assert_int_le(builds, KERNELS);
-        ck_assert_int_le(WEXITSTATUS(status), KERNELS);
-        ck_assert_uint_eq(change_files("kernels/*", NULL), KERNELS);
-        check_next_process_builds(0);
-    }
+    ck_assert_int_le(builds, KERNELS);
+    ck_assert_int_le(WEXITSTATUS(status), KERNELS);
+    ck_assert_uint_eq(change_files("kernels/*", NULL), KERNELS);
+    check_next_process_builds(0);
 }
 
 static void rewrite_often(void *letter) {

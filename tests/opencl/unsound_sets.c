@@ -73,12 +73,11 @@ TEST(unsound_sets_and_thresholds_are_found_without_a_launch, ON_OPENCL) {
     }
 }
 
-/* An override stands for CLBlast's table too, whose entry it takes the place of. */
-REPEATED_TEST(products_are_exact_under_an_unsound_override, ON_HOST, 2 * UNSOUND_SETS) {
+/* An override stands for CLBlast's table too, whose entry it takes the place of. Each set and
+ * dtype makes CLBlast compile again, so only a full run tries them. */
+REPEATED_TEST(products_are_exact_under_an_unsound_override, BEFORE_OPENCL,
+              is_full() ? 2 * UNSOUND_SETS : 0) {
     setenv("NDARRAY_GEMM_TUNING", "0", 1);
-    if (nd_num_gpus() == 0) {
-        return;
-    }
     ND_CONTEXT(nd_gpu(0));
     NDDType dtype = test_repeat() % 2 == 1 ? ND_FLOAT64 : ND_FLOAT32;
     if (device_has(dtype)) {
@@ -87,15 +86,19 @@ REPEATED_TEST(products_are_exact_under_an_unsound_override, ON_HOST, 2 * UNSOUND
     }
 }
 
-TEST(products_are_exact_under_an_unsound_tuning, ON_HOST) {
+TEST(an_unsound_tuning_is_replaced, BEFORE_OPENCL) {
     setenv("NDARRAY_CACHE_DIR", scratch_path(""), 1);
-    if (nd_num_gpus() == 0) {
-        return;
-    }
     ND_CONTEXT(nd_gpu(0));
     ck_assert(gemm_store_tuning(default_driver(),
                                 "Xgemm GEMMK=1 KREG=4 KWG=1 KWI=1 MDIMA=4 MDIMC=4 MWG=64 NDIMB=8 "
                                 "NDIMC=8 NWG=32 SA=0 SB=0 STRM=0 STRN=0 VWM=4 VWN=4\n"
                                 "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=24\n"));
-    check_products(ND_FLOAT32);
+    bool is_sound = false;
+    nd_wait(VECTOR(1)); /* opens the queue */
+    nd_wait_all();
+    ck_assert(gemm_configure(default_driver(), false));
+    ck_assert(clblast_judge_parameters(default_driver(), false, &is_sound) && is_sound);
+    if (is_full()) {
+        check_products(ND_FLOAT32);
+    }
 }

@@ -8,7 +8,7 @@ static void check_fails_when_read(NDArray *array, const char *words) {
     CHECK_ERROR(nd_wait(array) != ND_OK, ND_ERROR_INDEX, words);
 }
 
-TEST(index_arrays_are_checked_on_every_device, EVERYWHERE) {
+TEST(index_arrays_are_checked_on_every_device, EVERYWHERE | IN_OPENCL_SAMPLE) {
     NDArray *x = VECTOR(10, 20, 30);
     CHECK_VALUES(nd_index(x, ND_TAKE(INDICES(-1, 0))), 30, 10);
     check_fails_when_read(nd_index(x, ND_TAKE(INDICES(3))),

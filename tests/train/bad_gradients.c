@@ -45,7 +45,8 @@ static void check_skipped(NDOptimizer *optimizer, NDDict *model, const char *wor
     }
 }
 
-REPEATED_TEST(a_gradient_that_is_not_finite_or_would_overflow_changes_nothing, EVERYWHERE, 3) {
+REPEATED_TEST(a_gradient_that_is_not_finite_or_would_overflow_changes_nothing,
+              EVERYWHERE | IN_OPENCL_SAMPLE, 3) {
     NDDict *model = model_on_two_devices();
     NDDict *spared = model_on_two_devices();
     NDOptimizer *optimizer = optimizer_numbered(test_repeat(), model);

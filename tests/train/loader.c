@@ -1,7 +1,7 @@
 /* Batches, epochs and shuffling. */
 #include "support.h"
 
-TEST(batches_come_in_order_with_a_short_last_one_and_then_again, EVERYWHERE) {
+TEST(batches_come_in_order_with_a_short_last_one_and_then_again, EVERYWHERE | IN_OPENCL_SAMPLE) {
     NDArray *rows = nd_reshape(nd_arange(0, 6), ND_SHAPE(3, 2));
     NDLoader *loader = nd_loader(ND_LIST(rows, nd_arange(0, 3, .dtype = ND_UINT8)), 2);
     nd_assign(rows, nd_scalar(-1));

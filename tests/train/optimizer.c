@@ -161,7 +161,7 @@ static int64_t system_allocations(void) {
            nd_counter(nd_cpu(0), ND_COUNTER_SYSTEM_ALLOCATIONS);
 }
 
-TEST(a_network_learns_and_once_warm_takes_no_new_memory, EVERYWHERE) {
+TEST(a_network_learns_and_once_warm_takes_no_new_memory, EVERYWHERE | IN_OPENCL_SAMPLE) {
     NDArray *points = nd_random_uniform(-1, 1, ND_SHAPE(1000, 4));
     NDLoader *loader =
         nd_loader(ND_LIST(points, nd_argmax(nd_abs(points), .axis = 1)), 128, .shuffle = true);

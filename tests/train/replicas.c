@@ -18,7 +18,7 @@ TEST(a_batch_is_split_as_evenly_as_it_can_be, EACH_DEVICE) {
     ck_assert(parts[0] == NULL && parts[1] == NULL);
 }
 
-TEST(replicas_train_as_one_device_does_and_stay_equal, EVERYWHERE) {
+TEST(replicas_train_as_one_device_does_and_stay_equal, EVERYWHERE | IN_OPENCL_SAMPLE) {
     NDDict *expected = train_small_alone();
     NDDict *model = small_model(1);
     NDContexts contexts = ND_CONTEXTS(nd_cpu(0), nd_default_context(), nd_cpu(0));

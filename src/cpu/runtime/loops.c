@@ -14,7 +14,7 @@ Loops loops;
 
 void loops_choose(void) {
     USE_LOOP_SETS(128);
-#ifdef __x86_64__
+#ifdef HAS_WIDE_VECTORS
     __builtin_cpu_init();
     bool has_256 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool has_512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
