@@ -1,7 +1,10 @@
-# Checks beyond `make test`. CI runs `make check`, and `make check-full` adds the slowest.
+# Checks beyond `make test`. `make check` runs each kind once, in a cheap form, and CI runs that.
+# FULL=1 gives a check its exhaustive form, and `make check-full` runs those forms.
 
-# The acceptance programs (api/) and the files that MXNet wrote (params/) are kept outside.
-REFERENCE ?= ../shared
+FULL ?=
+export NDARRAY_TEST_FULL = $(FULL)
+# A folder with files that MXNet itself wrote, which are not ours to distribute: see tests/scripts/api.sh.
+MXNET_FILES ?=
 DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 MODELS ?= $(BUILD)/models
@@ -11,37 +14,46 @@ RESNET ?= $(MODELS)/resnet18
 TORCH_PYTHON ?= /usr/bin/python3
 
 C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES))))
+TIDIED := $(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES)))
 STAGE := $(abspath $(BUILD))/stage
-# The longest come first, so that under -j the linter's many short jobs fill the end.
-DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-CHECKS := test-thread test-demo coverage test-oclgrind test-rusticl test-pocl test-fuzz oracle test-pretrained test-parallel \
-          test-api test-printing test-ndinfo test-install test-locale test-docs test-tarball test-clone lint
+CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
-.PHONY: test-address test-drivers test-faults test-long check check-full check-deps drivers fetch format interface reference bench models stage warnings $(CHECKS) $(DRIVER_CHECKS)
+# The longest come first, so that under -j the linter's many short jobs fill the end.
+CHECKS := coverage test-thread test-oclgrind test-fuzz test-demo oracle test-pretrained test-parallel test-api test-ndinfo \
+          test-install test-package test-printing test-locale test-docs lint
+FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 oracle test-demo test-rusticl \
+               test-pocl-64 test-pretrained test-parallel test-api test-ndinfo test-tarball test-clone lint
+DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
+EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
+
+.PHONY: test-drivers check check-full check-deps check-full-deps drivers fetch format interface reference bench models stage \
+        warnings $(EVERY_CHECK)
 
 # Tests keep their kernels out of the user's cache, and never see the user's tunings. PoCL would
-# compile each kernel again for each size of work-group; the demos still let it, as users' runs do.
-test test-address test-faults test-long $(CHECKS) $(DRIVER_CHECKS): export NDARRAY_CACHE_DIR ?= $(abspath $(BUILD))/cache
-$(CHECKS) $(DRIVER_CHECKS): export NDARRAY_QUIET = 1
-$(filter-out test-demo,$(CHECKS)) $(DRIVER_CHECKS): export POCL_WORK_GROUP_SPECIALIZATION = 0
+# compile each kernel again for each size of work-group; the demos' full form lets it, as users' runs do.
+test $(EVERY_CHECK): export NDARRAY_CACHE_DIR ?= $(abspath $(BUILD))/cache
+$(EVERY_CHECK): export NDARRAY_QUIET = 1
+$(filter-out $(if $(FULL),test-demo),$(EVERY_CHECK)): export POCL_WORK_GROUP_SPECIALIZATION = 0
 
 # The checks share the cores, so each runs one test at a time, and the peers' idle threads must not spin. What they
 # need is made first, since make would put a check that has to wait for it at the back of the queue.
-check: export OMP_WAIT_POLICY = passive
-check: export OPENBLAS_NUM_THREADS = 1
-check: export NDARRAY_TEST_JOBS = 1
-check: all fetch ## run the checks that CI adds to `make test`
-	$(MAKE) $(CHECKS)
+SHARING_CORES := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 NDARRAY_TEST_JOBS=1
 
-check-full: check ## those, and then the slow drivers, the exhaustive sweeps and the long runs
-	$(MAKE) test-intel test-pocl-64
-	$(MAKE) -j1 test-faults test-long
+check: all fetch $(BUILD)/tests/run ## run the checks that CI adds to `make test`
+	$(SHARING_CORES) $(MAKE) $(CHECKS)
 
-fetch: drivers models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download all that those checks use
+# PoCL goes first, on every core, since later checks find their kernels in the cache that it fills.
+check-full: all fetch drivers ## run the exhaustive forms, which CI leaves out
+	$(MAKE) FULL=1 test-pocl
+	$(SHARING_CORES) $(MAKE) FULL=1 $(FULL_CHECKS)
 
-check-deps: ## install the packages that those checks need
+fetch: models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
+
+check-deps: ## install the packages that `make check` needs
 	@scripts/deps.sh build test demo mpi check python
+
+check-full-deps: ## install those, and the ones that `make check-full` needs
+	@scripts/deps.sh build test demo mpi check python full
 
 $(VENV)/bin/pip:
 	python3 -m venv $(VENV)
@@ -67,7 +79,7 @@ models: ## download distilgpt2 and ResNet-18 from Hugging Face, into MODELS
 	scripts/fetch_model.sh timm/resnet18.a1_in1k $(RESNET)
 
 # These are unpacked, not installed, so that no other program sees them.
-drivers: $(BUILD)/drivers/rusticl/ok $(if $(filter 256,$(WIDTHS)),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
+drivers: $(BUILD)/drivers/rusticl/ok $(if $(IS_X86_64),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
 
 $(BUILD)/drivers/rusticl/ok:
 	mkdir -p $(@D)
@@ -82,18 +94,24 @@ format: $(VENV)/linters.ok ## format all C, OpenCL and Python
 	clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format --quiet
 
-lint: $(TIDY_STAMPS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy and the layer rule
+lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy and the layer rule
 	clang-format --dry-run -Werror $(C_FILES)
 	scripts/check_layers.sh
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
 
-$(BUILD)/tidy/%.ok: export GLIBC_TUNABLES = glibc.malloc.hugetlb=1
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
-	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(LIBRARY_FLAGS) $(MPI_FLAGS) -Itests 2> $@.log || { cat $@.log; exit 1; }
-	@touch $@
+# clang-tidy also reports clang's own warnings, as errors. Most of its time goes to the static analyser, whose
+# shallow mode follows fewer paths and enters only the smallest functions.
+define tidy_rule
+$(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $$(@D)
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests \
+	    -Xclang -analyzer-config -Xclang mode=$(2) 2> $$@.log || { cat $$@.log; exit 1; }
+	@touch $$@
+endef
+$(eval $(call tidy_rule,tidy,deep))
+$(eval $(call tidy_rule,tidy-shallow,shallow))
 
 STRICT := CFLAGS=-O2 UNROLLING= EXTRA_FLAGS=-Werror all benchmarks
 
@@ -101,12 +119,16 @@ warnings: ## build the source with gcc and with clang, under -Werror
 	$(MAKE) CC=gcc BUILD=$(BUILD)/gcc $(STRICT)
 	$(MAKE) CC=clang BUILD=$(BUILD)/clang $(STRICT)
 
-# Between them these two do all that `warnings` does, so `check` need not build twice more.
+# Between them these two do all that `warnings` does, so `check-full` need not build twice more.
 test-tarball: dist ## build the tarball with gcc and -Werror, install it, and train against that
 	+tests/scripts/outside.sh $(BUILD)/$(DIST).tar.gz $(DATA) CC=gcc $(STRICT)
 
 test-clone: ## the same for a clone of the last commit, with clang
 	+tests/scripts/outside.sh clone $(DATA) CC=clang $(STRICT)
+
+test-package: dist $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS) ## the same with no new build, and check the tarball's list of files
+	tests/scripts/tarball.sh $(BUILD)/$(DIST).tar.gz
+	+tests/scripts/outside.sh here $(DATA) BUILD=$(BUILD)
 
 stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS)
 	rm -rf $(STAGE)
@@ -119,8 +141,8 @@ interface: $(BUILD)/interface.txt ## add new declarations to the list of release
 	@! grep -vxFf $< tests/released/interface.txt || { echo 'These were released, and must stay.'; exit 1; }
 	cp $< tests/released/interface.txt
 
-test-api: stage ## run the acceptance programs, and load MXNet's own files, from REFERENCE
-	tests/scripts/api.sh $(STAGE) $(REFERENCE) $(DATA)
+test-api: stage ## run the programs of tests/api, and load MXNet's own files from MXNET_FILES
+	tests/scripts/api.sh $(STAGE) $(DATA) $(MXNET_FILES)
 
 reference: $(BUILD)/scripts/reference ## generate docs/operators.md from the registry
 	$< > docs/operators.md
@@ -134,10 +156,10 @@ test-demo: $(DEMOS) ## train the demos, and check their results, flags and check
 	tests/scripts/networks.sh $(BUILD)/demos $(DATA)
 
 test-pretrained: $(DEMOS) models $(VENV)-models/ok ## compare the gpt2 and classify demos with transformers and timm
-	$(VENV)-models/bin/python tests/python/pretrained.py $(BUILD)/demos $(GPT2) $(RESNET)
+	$(VENV)-models/bin/python tests/python/pretrained.py $(BUILD)/demos $(GPT2) $(RESNET) --ctx $(CONTEXTS)
 	tests/scripts/pretrained.sh $(BUILD)/demos $(GPT2) $(RESNET)
 
-test-parallel: stage $(BUILD)/demos/data_parallel drivers ## train on two devices and on several ranks, and kill one
+test-parallel: stage $(BUILD)/demos/data_parallel $(if $(FULL),drivers) ## train on two devices and on several ranks, and kill one
 	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
 
 test-locale: $(BUILD)/tests/run ## read and write tables in a locale with a decimal comma
@@ -146,15 +168,13 @@ test-locale: $(BUILD)/tests/run ## read and write tables in a locale with a deci
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts \
-           oracle-files
+ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts oracle-files
 .PHONY: $(ORACLES)
 
-oracle: $(ORACLES) ## compare operators, files, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
+oracle: $(if $(FULL),$(ORACLES),$(filter-out %-gpu,$(ORACLES))) ## compare operators, files, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
 
 oracle-mxnet-cpu oracle-mxnet-gpu: oracle-mxnet-%: $(BUILD)/libndarray.so $(VENV)-mxnet/ok
-	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 \
-	    --names $(REFERENCE)/operators.txt $(ARGS)
+	$(VENV)-mxnet/bin/python tests/python/against_mxnet.py $< --ctx $*:0 $(ARGS)
 
 oracle-jax-cpu oracle-jax-gpu: oracle-jax-%: $(BUILD)/libndarray.so $(VENV)/peers.ok
 	$(VENV)/bin/python tests/python/against_jax.py $< --ctx $*:0 $(ARGS)
@@ -163,48 +183,73 @@ oracle-torch-cpu oracle-torch-gpu: oracle-torch-%: $(BUILD)/libndarray.so
 	$(TORCH_PYTHON) tests/python/against_torch.py $< --ctx $*:0 $(ARGS)
 
 oracle-models: $(BUILD)/libndarray.so $(BUILD)/ndrepl
-	$(TORCH_PYTHON) tests/python/models.py $^ --data $(DATA)
+	$(TORCH_PYTHON) tests/python/models.py $^ --data $(DATA) --ctx $(CONTEXTS)
 
 oracle-files: $(BUILD)/libndarray.so $(VENV)/peers.ok $(VENV)-mxnet/ok
 	$(VENV)/bin/python tests/python/files_in_numpy.py $<
 	$(VENV)-mxnet/bin/python tests/python/files_in_mxnet.py $<
 
 oracle-scripts: $(BUILD)/ndrepl $(VENV)-mxnet/ok
-	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py $(REFERENCE)/repl/*.py
+	$(VENV)-mxnet/bin/python tests/python/tutorials.py $< tests/repl/tutorials/*.py tests/repl/acceptance/*.py --ctx $(CONTEXTS)
 
 # Instrumented, the vector loops would take minutes to compile with their usual inlining and flags.
-SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' \
-            VECTOR_FLAGS=-DSPECIALISED=static test
+SANITIZED = BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g1 -fno-omit-frame-pointer' EXTRA_FLAGS='$(2)' VECTOR_FLAGS=-DSPECIALISED=static \
+            $(BUILD)/$(1)/tests/run $(BUILD)/$(1)/ndrepl
+.PHONY: address-build thread-build
+
+address-build:
+	$(MAKE) $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all --coverage)
+
+# A race does not depend on the width of a vector.
+thread-build:
+	$(MAKE) WIDTHS=128 $(call SANITIZED,thread,-fsanitize=thread)
 
 # gcc 12's leak checker misreads glibc's records of dynamic TLS, and crashes, unless it ignores them.
 # LLVM replaces a thread's signal stack, which ASan would then take for its own.
-ADDRESS_SETTINGS := ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
-                    LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
-UNDER_ADDRESS = $(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all --coverage)
-FORGET_COVERAGE = test ! -d $(BUILD)/address || find $(BUILD)/address -name '*.gcda' -delete
+UNDER_ADDRESS := ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:use_sigaltstack=0 \
+                 LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+UNDER_THREAD := TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1'
 
-test-address: ## run the suite under ASan and UBSan, with NaN in every new buffer
-	$(FORGET_COVERAGE)
-	NDARRAY_FILL_NAN=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS)
+# What the cheap forms take: for ASan, the tests that reach the OpenCL back end's own code, beside all of the CPU's;
+# for TSan, the tests in which threads meet.
+OPENCL_SAMPLE := tests/conformance tests/faults/sweeps.c tests/train/bad_gradients.c \
+                 $(addprefix tests/opencl/,counters devices kernels memory products sharing transfers user_kernels)
+THREAD_SAMPLE := tests/engine tests/cpu/team.c tests/endurance/threads.c tests/opencl/transfers.c tests/train/replicas.c \
+                 tests/train/loader.c tests/io/profiler.c tests/world
 
-coverage: test-address ## the share of the library's lines that the suite ran there; less than 90% fails
+test-address: address-build ## run the tests under ASan and UBSan, with NaN in every new buffer
+	find $(BUILD)/address -name '*.gcda' -delete
+	NDARRAY_TEST_STAGE=cpu NDARRAY_FILL_NAN=1 $(UNDER_ADDRESS) $(BUILD)/address/tests/run
+	NDARRAY_TEST_STAGE=opencl NDARRAY_FILL_NAN=1 $(UNDER_ADDRESS) $(BUILD)/address/tests/run $(if $(FULL),,$(OPENCL_SAMPLE))
+
+coverage: test-address ## the share of the library's lines that those tests ran; less than 90% fails
 	scripts/coverage.sh $(BUILD)/address 90
 
+test-thread: thread-build ## run the tests of threads under ThreadSanitizer
+	$(UNDER_THREAD) $(BUILD)/thread/tests/run $(if $(FULL),,$(THREAD_SAMPLE))
+
+# Its counts of lines go elsewhere, since `make coverage` may be running beside it.
 test-faults: export NDARRAY_TEST_COUNTS = $(abspath $(BUILD))/faults.txt
-test-faults: ## inject every fault and hostile argument under ASan, where `make test` takes a sample
+test-faults: address-build ## inject every fault and hostile argument under ASan, where `make test` takes a sample
 	rm -f $$NDARRAY_TEST_COUNTS
-	$(FORGET_COVERAGE)
-	for suite in calls faults; do \
-	    CK_RUN_SUITE=$$suite NDARRAY_TEST_THOROUGH=1 $(ADDRESS_SETTINGS) $(MAKE) $(UNDER_ADDRESS) || exit 1; \
-	done
+	GCOV_PREFIX=$(abspath $(BUILD))/faults-coverage NDARRAY_TEST_THOROUGH=1 $(UNDER_ADDRESS) \
+	    $(BUILD)/address/tests/run tests/calls tests/faults
 	awk -F '\t' '{ sums[$$1] += $$2 } END { for (what in sums) print sums[what], what }' $$NDARRAY_TEST_COUNTS
 
-test-long: $(BUILD)/tests/run ## a million steps, 200 exits of each kind, and arrays past 2^31 elements
-	CK_RUN_SUITE=endurance NDARRAY_TEST_THOROUGH=1 NDARRAY_TEST_HUGE=1 $<
+test-long: $(BUILD)/tests/run $(BUILD)/ndrepl ## a million steps, 200 exits of each kind, and arrays past 2^31 elements
+	NDARRAY_TEST_THOROUGH=1 NDARRAY_TEST_HUGE=1 $< tests/endurance
 
-test-thread: ## run the suite under ThreadSanitizer
-	TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_error=1 atexit_sleep_ms=0 allocator_may_return_null=1' \
-	$(MAKE) $(call SANITIZED,thread,-fsanitize=thread)
+ARM_ROOT := $(abspath $(BUILD))/aarch64-root
+
+$(ARM_ROOT)/ok:
+	scripts/fetch_aarch64.sh $(@D)
+	touch $@
+
+test-aarch64: $(ARM_ROOT)/ok ## build for 64-bit Arm with -Werror, and run the CPU's tests under qemu-user
+	PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
+	$(MAKE) BUILD=$(BUILD)/aarch64 CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' CFLAGS=-O2 EXTRA_FLAGS=-Werror MPI= \
+	    LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy $(BUILD)/aarch64/tests/run $(BUILD)/aarch64/ndrepl
+	tests/scripts/aarch64.sh $(BUILD)/aarch64 $(ARM_ROOT) $(ARGS)
 
 FUZZ_TARGETS := calls shell params idx npy npz safetensors csv checkpoint cache
 FUZZ_SECONDS ?= 600
@@ -220,9 +265,10 @@ $(BUILD)/tests/fuzz/shell: $(call FUZZ_OBJECTS,shell) $(filter-out %/main.o,$(RE
 	    -Wl,-rpath,'$$ORIGIN/../..' -o $@
 
 # The vector loops would take minutes to compile with the fuzzer's counters, and teach it nothing.
+# This is also CI's build with clang, hence -Werror.
 fuzzers:
 	$(MAKE) CC=clang BUILD=$(BUILD)/fuzz CFLAGS='-O1 -gline-tables-only -fno-omit-frame-pointer' \
-	    EXTRA_FLAGS='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
+	    EXTRA_FLAGS='-Werror -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
 	    VECTOR_FLAGS='-DSPECIALISED=static -Wno-pass-failed -fno-sanitize=undefined,fuzzer-no-link' \
 	    $(BUILD)/fuzz/tests/fuzz/library $(BUILD)/fuzz/tests/fuzz/shell
 
@@ -237,9 +283,9 @@ test-fuzz: fuzzers ## a short, seeded run of each
 	    CORPUS=corpus tests/scripts/fuzz.sh $(BUILD)/fuzz $$target -seed=1 -runs=5000 -detect_leaks=0 || exit 1; \
 	done
 
-test-drivers: $(DRIVER_CHECKS) ## run the conformance suite on five OpenCL drivers; test-intel and the like run one
+test-drivers: $(DRIVER_CHECKS) ## test the OpenCL back end on five drivers; test-intel and the like run one
 
-$(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo
+$(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo $(BUILD)/ndrepl
 	tests/scripts/drivers.sh $(BUILD) $*
 
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [mpi] [check] [python]
+# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [mpi] [check] [python] [full]
 # On Debian and Ubuntu it installs what is missing. Elsewhere it lists that, and fails.
 set -eu
 
@@ -42,11 +42,13 @@ check|curl|curl, to fetch the pretrained models|program curl
 check|ca-certificates|the certificates for that|true
 check|locales|the sources of locales, to test in one with a decimal comma|program localedef
 check|?oclgrind|Oclgrind|program oclgrind
-check|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 python|python3-venv|Python 3 with venv|program python3
 python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
 python|libopenblas0-pthread|a fast BLAS for it|true
 python|?python3-torchvision|torchvision, for the same|true
+full|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
+full|?gcc-aarch64-linux-gnu|a cross compiler for 64-bit Arm|program aarch64-linux-gnu-gcc
+full|qemu-user|qemu's emulator of Arm programs|program qemu-aarch64
 TABLE
 }
 

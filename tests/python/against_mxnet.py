@@ -3,6 +3,7 @@
 import operator
 import os
 import sys
+from pathlib import Path
 
 # Its own kernels, which define its semantics: oneDNN's lose NaNs.
 os.environ["MXNET_MKLDNN_ENABLED"] = "0"
@@ -80,19 +81,17 @@ def check_samplers(library):
             yield f"{name}: {found}"
 
 
-def wanted_names(path):
-    with open(path) as file:
-        text = file.read()
-    parts = (text.split(title)[1].split("\n", 1)[1] for title in ("[core]", "[layers]"))
-    return [name for part in parts for name in part.split("[")[0].split()]
+def wanted_names():
+    lines = Path(__file__).with_name("mxnet_operators.txt").read_text().splitlines()
+    return [name for line in lines if not line.startswith("#") for name in line.split()]
 
 
 def main():
     arguments = harness.parse_arguments(__doc__, cpu_trials=60)
 
     def check_names(_):
-        wanted = wanted_names(arguments.names) if arguments.names else []
-        return [f"{name} is not compared" for name in wanted if name not in CASES | SAMPLERS]
+        compared = CASES | SAMPLERS
+        return [f"{name} is not compared" for name in wanted_names() if name not in compared]
 
     return harness.run(arguments, MXNet(), CASES, [check_samplers, check_names])
 

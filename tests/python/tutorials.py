@@ -56,12 +56,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ndrepl", type=os.path.abspath)
     parser.add_argument("scripts", nargs="+", type=lambda path: Path(path).resolve())
+    parser.add_argument("--ctx", nargs="+", default=["cpu:0", "gpu:0"])
     arguments = parser.parse_args()
     verdicts = []
     for script in arguments.scripts:
         theirs = output_of([sys.executable, script])
-        for device in ("cpu", "gpu"):
-            ours = output_of([arguments.ndrepl, "--ctx", f"{device}:0", script])
+        for device in arguments.ctx:
+            ours = output_of([arguments.ndrepl, "--ctx", device, script])
             ours = ours.replace("@gpu(0)>", "@cpu(0)>")
             ours = re.sub(r"^gpu\(0\) ", "cpu(0) ", ours, flags=re.MULTILINE)
             verdicts.append(verdict(script, ours, theirs))

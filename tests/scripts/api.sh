@@ -1,25 +1,36 @@
 #!/bin/sh
-# api.sh PREFIX REFERENCE DATA: builds the acceptance programs against the installed library, and
-# runs each in every setting. Then loads the files that MXNet itself wrote.
+# api.sh PREFIX DATA [MXNET_FILES]: builds the programs of tests/api against the installed library, and
+# runs each on both contexts. The full form does so with both compilers and under both engines. Then
+# it loads four files that MXNet itself wrote, if their folder is given.
 . tests/scripts/common.sh
 use_installation "$1"
 
-for compiler in gcc clang; do
-    for name in arrays gradients errors state train layers; do
-        build $compiler "$2/api/$name.c"
+compilers=gcc
+engines=async
+if is_full; then
+    compilers='gcc clang'
+    engines='async sync'
+fi
+for compiler in $compilers; do
+    for source in tests/api/*.c; do
+        build $compiler "$source"
         for context in cpu:0 gpu:0; do
-            for engine in async sync; do
+            for engine in $engines; do
                 expect env NDARRAY_CONTEXT=$context NDARRAY_ENGINE=$engine "$work/program" \
-                    "$3/t10k-images-idx3-ubyte.gz" "$3/t10k-labels-idx1-ubyte.gz" "$work/saved.params"
+                    "$2/t10k-images-idx3-ubyte.gz" "$2/t10k-labels-idx1-ubyte.gz" "$work/saved.params"
             done
         done
-        echo "$name.c passes with $compiler, on both contexts, under both engines"
     done
+    echo "The programs of tests/api pass with $compiler, on both contexts."
 done
 
+if [ -z "${3:-}" ]; then
+    echo "SKIPPED: loading MXNet's own files, since MXNET_FILES names no folder."
+    exit 0
+fi
 build cc tests/programs/file_sum.c
 while read -r file expected; do
-    expect "$work/program" "$2/params/$file"
+    expect "$work/program" "$3/$file"
     expect_output "^$expected\$"
 done <<'TABLE'
 legacy_ndarray.v0 6 arrays, sum 48768

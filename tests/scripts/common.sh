@@ -5,6 +5,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 strict='-std=c11 -Wall -Wextra -Wpedantic -Werror'
 
+# Whether the check takes its exhaustive form, as under `make check-full`.
+is_full() {
+    [ -n "${NDARRAY_TEST_FULL:-}" ]
+}
+
 # Runs a command quietly. If it fails, shows its output and stops.
 expect() {
     if ! "$@" >"$work/output" 2>&1; then

@@ -1,16 +1,24 @@
 #!/bin/sh
-# demo.sh DEMOS DATA: trains the demo on both contexts, and tries its flags.
+# demo.sh DEMOS DATA: trains the demo on both contexts, and tries its flags. On OpenCL, only the full
+# form trains for more than one epoch.
 . tests/scripts/common.sh
 mlp=$1/mlp
+data=$2
 
-for context in cpu:0 gpu:0; do
-    expect "$mlp" --ctx $context --data "$2"
-    expect_output "^training on ${context%:0}\\(0\\): "
-    expect_output '^epoch 10/10 +loss [0-9.]+ +[0-9]+ images/s'
-    result=$(tail -n 1 "$work/output")
-    echo "$context: $result"
-    expect_output '^test accuracy 0\.(8[7-9]|9[0-9])[0-9]{2}$'
-done
+# trains CONTEXT EPOCHS ACCURACY_PATTERN
+trains() {
+    expect "$mlp" --ctx "$1" --epochs "$2" --data "$data"
+    expect_output "^training on ${1%:0}\\(0\\): "
+    expect_output "^epoch $2/$2 +loss [0-9.]+ +[0-9]+ images/s"
+    echo "$1: $(tail -n 1 "$work/output")"
+    expect_output "^test accuracy 0\\.$3[0-9]{2}\$"
+}
+trains cpu:0 10 '(8[7-9]|9[0-9])'
+if is_full; then
+    trains gpu:0 10 '(8[7-9]|9[0-9])'
+else
+    trains gpu:0 1 '8[0-9]'
+fi
 
 # Plain files give what gzipped ones do, and the seed decides the result.
 result_of() {

@@ -1,11 +1,12 @@
 #!/bin/sh
 # drivers.sh BUILD DRIVER: runs the conformance suite, and the tests of the back end, on one OpenCL
-# driver alone. Its last line says "passed" or "SKIPPED".
+# driver alone; PoCL gets all the OpenCL tests. Its last line says "passed" or "SKIPPED".
 . tests/scripts/common.sh
 build=$1
 driver=$2
 fetched=$(realpath -m "$build/drivers")
 unset OCL_ICD_FILENAMES
+export NDARRAY_TEST_STAGE=opencl
 
 # use WHAT_NDINFO_SAYS LIBRARY...: takes the first that exists. If it then gives no device, or another
 # driver's, that is a failure.
@@ -20,31 +21,14 @@ use() {
             return
         fi
     done
-    echo "$driver: SKIPPED, since it is not installed (make check-deps drivers)"
+    echo "$driver: SKIPPED, since it is not installed (make check-full-deps drivers)"
     exit 0
 }
 
-passed=0
-# run_tests VARIABLE=VALUE...
+# run_tests [FOLDER_OR_FILE...]
 run_tests() {
-    expect env "$@" "$build/tests/run"
-    passed=$((passed + $(sed -n 's/ passed, 0 failed//p' "$work/output")))
-}
-
-run_suites() {
-    run_tests CK_RUN_SUITE=conformance
-    run_tests CK_RUN_SUITE=opencl
-}
-
-# Oclgrind reports on standard error and leaves the status alone, so any output but the runner's last
-# line is a failure.
-run_without_reports() {
-    run_tests "$@"
-    if [ "$(wc -l <"$work/output")" -ne 1 ]; then
-        cat "$work/output"
-        echo "FAILED: Oclgrind reported the above"
-        exit 1
-    fi
+    expect "$build/tests/run" "$@"
+    tally=$(tail -n 1 "$work/output")
 }
 
 run_oclgrind() {
@@ -58,20 +42,27 @@ run_oclgrind() {
     expect_output 'data race'
     expect_output 'Invalid write'
 
-    run_without_reports CK_RUN_SUITE=conformance NDARRAY_TEST_FEW_DTYPES=1
-    run_without_reports CK_RUN_SUITE=opencl CK_RUN_CASE=kernels
+    # Oclgrind reports on standard error, and leaves the status alone.
+    expect sh -c '"$@" 2>"$0"' "$work/reports" "$build/tests/run" tests/conformance \
+        tests/opencl/instructions.c tests/opencl/kernels.c
+    tally=$(tail -n 1 "$work/output")
+    if [ -s "$work/reports" ]; then
+        cat "$work/reports"
+        echo "FAILED: Oclgrind reported the above"
+        exit 1
+    fi
 }
 
 case $driver in
 pocl)
     use 'Portable Computing Language' /usr/lib/*/libpocl.so.2
-    run_suites
+    run_tests
     expect "$build/ndinfo" --check
     ;;
 pocl-64)
     export POCL_MAX_WORK_GROUP_SIZE=64
     use 'at most 64 work-items' /usr/lib/*/libpocl.so.2
-    run_suites
+    run_tests tests/conformance tests/opencl
     ;;
 oclgrind)
     use Oclgrind "${OCLGRIND_ICD:-/usr/lib/oclgrind/liboclgrind-rt-icd.so}"
@@ -80,17 +71,14 @@ oclgrind)
 rusticl)
     export RUSTICL_ENABLE=llvmpipe
     use 'llvmpipe.*rusticl' "$fetched"/rusticl/usr/lib/*/libRusticlOpenCL.so.1 /usr/lib/*/libRusticlOpenCL.so.1
-    export NDARRAY_TEST_ALL_DTYPES=1 # it compiles quickly
-    run_suites
+    run_tests tests/conformance tests/opencl
     expect "$build/ndinfo" --check --quick
     ;;
 intel)
     use 'Intel.R. OpenCL' "$fetched/intel/lib/libintelocl.so" /opt/intel/oneapi/compiler/latest/lib/libintelocl.so
     # It compiles CLBlast anew in each process, so the tests of products' parameters are left to the others.
-    run_tests CK_RUN_SUITE=conformance NDARRAY_TEST_FEW_DTYPES=1
-    for case in counters kernels memory sharing transfers user_kernels; do
-        run_tests CK_RUN_SUITE=opencl CK_RUN_CASE=$case
-    done
+    run_tests tests/conformance $(printf 'tests/opencl/%s.c ' counters instructions kernels memory sharing \
+        transfers user_kernels)
     expect "$build/ndinfo" --check --quick
     ;;
 *)
@@ -98,4 +86,4 @@ intel)
     exit 2
     ;;
 esac
-echo "$driver: passed $passed tests"
+echo "$driver: $tally"

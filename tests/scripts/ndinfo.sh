@@ -29,6 +29,10 @@ faulty="env LD_PRELOAD=$work/faulty.so"
 expect_failure $faulty ALWAYS_WRONG=1 "$ndinfo" --check --quick
 expect_output '33x47x29 +FAILED: [0-9]+ elements are wrong'
 expect_output 'sort +ok'
+echo "ndinfo lists devices, and notices wrong products."
+
+# What follows makes CLBlast compile again for each path, dtype and set of parameters.
+is_full || exit 0
 expect_failure $faulty THRESHOLD=100 "$ndinfo" --check --quick
 for dtype in float32 float64; do
     for path in 'single direct' 'single indirect' 'batched direct' 'batched indirect'; do
@@ -48,3 +52,4 @@ expect_output "CLBlast's own"
 expect "$ndinfo" --forget
 expect "$ndinfo"
 expect_output 'parameters for PoCL'
+echo "ndinfo --check reaches every path of CLBlast, and --tune stores only sound sets."

@@ -13,8 +13,14 @@ expect_less() {
     awk "BEGIN { exit !($2 < $3) }"
 }
 
-expect "$demos/lenet" --ctx cpu:0 --data "$2" --plots "$work"
-expect_less "LeNet's accuracy" 0.88 "$(last_number 'test accuracy')"
+epochs=1
+accuracy=0.75
+if is_full; then
+    epochs=10
+    accuracy=0.88
+fi
+expect "$demos/lenet" --ctx cpu:0 --epochs $epochs --data "$2" --plots "$work"
+expect_less "LeNet's accuracy" $accuracy "$(last_number 'test accuracy')"
 for picture in loss predictions; do
     expect python3 -c "import xml.dom.minidom as xml; xml.parse('$work/lenet_$picture.svg')"
 done
@@ -61,7 +67,9 @@ head -c 8000 $text >"$work/text"
 
 check_resumes "$demos/mlp" --ctx cpu:0 --epochs 100 --data "$work"
 check_resumes "$demos/lenet" --ctx cpu:0 --epochs 20 --data "$work" --plots "$work"
-check_resumes "$demos/lenet" --ctx gpu:0 --epochs 3 --data "$work" --plots "$work"
+if is_full; then
+    check_resumes "$demos/lenet" --ctx gpu:0 --epochs 3 --data "$work" --plots "$work"
+fi
 check_resumes "$demos/char_lstm" --ctx cpu:0 --epochs 4 --text "$work/text"
 check_resumes "$demos/transformer" --ctx cpu:0 --epochs 4 --text "$work/text"
 check_resumes "$demos/pinn" --ctx cpu:0 --epochs 3

@@ -1,23 +1,32 @@
 #!/bin/sh
-# outside.sh clone|TARBALL DATA MAKE_ARGUMENT...: builds and installs a copy of the source outside the
-# checkout, removes the copy, and then builds the MLP demo against the installation in every way.
+# outside.sh here|clone|TARBALL DATA MAKE_ARGUMENT...: installs the library outside the checkout, and then
+# builds the MLP demo against the installation in every way. A clone or a tarball is built first, and
+# is removed before the installation is used.
 . tests/scripts/common.sh
 from=$1
 data=$2
 shift 2
 
-if [ "$from" != clone ]; then
-    mkdir "$work/source"
-    expect tar --extract --file "$from" --directory "$work/source" --strip-components=1
-elif [ -e .git ]; then
-    expect git -c safe.directory='*' clone --quiet . "$work/source"
-else
-    echo "There is no repository here, so a copy of the files stands in for a clone."
-    mkdir "$work/source"
-    tar --create --exclude=./build . | tar --extract --directory "$work/source"
+copy_source() {
+    if [ "$from" != clone ]; then
+        mkdir "$work/source"
+        expect tar --extract --file "$from" --directory "$work/source" --strip-components=1
+    elif [ -e .git ]; then
+        expect git -c safe.directory='*' clone --quiet . "$work/source"
+    else
+        echo "There is no repository here, so a copy of the files stands in for a clone."
+        mkdir "$work/source"
+        tar --create --exclude=./build . | tar --extract --directory "$work/source"
+    fi
+}
+
+source=.
+if [ "$from" != here ]; then
+    copy_source
+    source=$work/source
 fi
-expect make -C "$work/source" BUILD=build PREFIX="$work/prefix" LDCONFIG=true "$@" install
-cp -r "$work/source/demos" "$work/source/tests/programs" "$work"
+expect make -C "$source" BUILD=build PREFIX="$work/prefix" LDCONFIG=true "$@" install
+cp -r "$source/demos" "$source/tests/programs" "$work"
 rm -rf "$work/source"
 cd "$work"
 

@@ -2,7 +2,7 @@
 # parallel.sh PREFIX BUILD DATA: several devices, and several ranks under Open MPI.
 . tests/scripts/common.sh
 demo=$2/demos/data_parallel
-rusticl=$(realpath "$2"/drivers/rusticl/usr/lib/*/libRusticlOpenCL.so.1)
+build=$2
 data=$3
 use_installation "$1"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -37,9 +37,15 @@ expect cc $strict tests/programs/mpi_ranks.c $(pkg-config --cflags --libs ndarra
 expect test "$(ldd "$1/lib/libndarray.so" | grep -c mpi)" = 0
 expect ranks 3 "$work/ranks" threaded
 expect ranks 2 "$work/ranks" single-threaded
+# Ranks on unlike devices must keep the same bits. The full form gives the third another driver.
+third='env NDARRAY_CONTEXT=cpu:0 NDARRAY_VECTOR_BITS=128'
+if is_full; then
+    rusticl=$(realpath "$build"/drivers/rusticl/usr/lib/*/libRusticlOpenCL.so.1)
+    third="env NDARRAY_CONTEXT=gpu:0 RUSTICL_ENABLE=llvmpipe OCL_ICD_VENDORS=$rusticl"
+fi
 expect ranks 1 "$work/ranks" drift : -np 1 env NDARRAY_CONTEXT=gpu:0 "$work/ranks" drift : \
-    -np 1 env NDARRAY_CONTEXT=gpu:0 RUSTICL_ENABLE=llvmpipe OCL_ICD_VENDORS="$rusticl" "$work/ranks" drift
-echo "Ranks on cpu(0), PoCL and rusticl keep the same bits."
+    -np 1 $third "$work/ranks" drift
+echo "Ranks on three unlike devices keep the same bits."
 expect_failure ranks 2 "$work/ranks" shapes
 expect_output 'rank 0 sums float32 \(2,\), but rank 1 sums float32 \(3,\)'
 expect_failure ranks 2 "$work/ranks" leaves

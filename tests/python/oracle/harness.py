@@ -139,7 +139,6 @@ def parse_arguments(description, cpu_trials):
     parser.add_argument("--ctx", default="cpu:0")
     parser.add_argument("--only", help="one operator")
     parser.add_argument("--trials", type=int, help="for each operator")
-    parser.add_argument("--names", help="a file with MXNet's names, which must all be compared")
     arguments = parser.parse_args()
     if arguments.trials is None:
         arguments.trials = cpu_trials if arguments.ctx.startswith("cpu") else OPENCL_TRIALS
