@@ -3,7 +3,7 @@
 
 #include "base/settings.h"
 #include "base/text.h"
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include <inttypes.h>
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "autograd/tape.h"
 #include "base/call.h"
 #include "base/memory.h"
-#include "dispatch/results.h"
+#include "dispatch/array_list.h"
 #include "ndarray/array_handle.h"
 #include <ndarray.h>
 

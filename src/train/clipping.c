@@ -1,5 +1,5 @@
 /* Clipping gradients by their joint norm. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "train/parameters.h"
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Gradients of C functions: nd_value_and_grad, and the gradient checker that is built on it. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "transforms/callback.h"
 #include <inttypes.h>
 #include <math.h>

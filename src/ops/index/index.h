@@ -3,7 +3,7 @@
 #ifndef OPS_INDEX_INDEX_H
 #define OPS_INDEX_INDEX_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 int key_length(const NDIndex *key);
 int key_count_kind(const NDIndex *key, NDIndexKind kind);

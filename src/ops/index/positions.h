@@ -4,7 +4,7 @@
 #ifndef OPS_INDEX_POSITIONS_H
 #define OPS_INDEX_POSITIONS_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 /* Positions from indices of any dtype and shape. */
 NDArray *resolve_indices(NDArray *indices, int64_t extent, IndexMode mode);

@@ -1,5 +1,5 @@
 /* Products of many matrices at once. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "ndarray/fusion/recipe.h"
 #include "ops/linalg/dot.h"
 #include "ops/linalg/matmul_stacking.h"

@@ -2,7 +2,7 @@
  * gradient is computed for each repetition. */
 #include "ops/linalg/matmul_stacking.h"
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 /* With leading axes of extent 1 up to `ndim`, and with the axis that is summed over last. */
 static NDArray *as_rows(NDArray *operand, int ndim, bool is_transposed) {

@@ -2,7 +2,7 @@
 #ifndef OPS_MATH_ELEMENTWISE_H
 #define OPS_MATH_ELEMENTWISE_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "dispatch/masks.h"
 #include "ops/math/chain.h"
 

@@ -1,7 +1,7 @@
 /* Reductions that are one kernel each. */
 #include "ops/math/reduce.h"
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "dispatch/masks.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/fusion/fusion.h"

@@ -1,5 +1,5 @@
 /* Reductions that are formulas of other reductions, and running sums. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "ndarray/fusion/launch.h"
 #include "ops/math/chain.h"
 #include "ops/math/reduce.h"

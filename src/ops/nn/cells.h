@@ -2,7 +2,7 @@
 #ifndef OPS_NN_CELLS_H
 #define OPS_NN_CELLS_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 /* The order of a direction's arrays. */
 enum {

@@ -3,7 +3,7 @@
 #ifndef OPS_NN_LAYER_H
 #define OPS_NN_LAYER_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 #define SIZE_KEYWORD(name, Struct, member)                                                         \
     KEYWORD(name, INT64, Struct, member, "None", "If given, it must agree with the arrays.")

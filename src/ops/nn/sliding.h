@@ -3,7 +3,7 @@
 #ifndef OPS_NN_SLIDING_H
 #define OPS_NN_SLIDING_H
 
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 /* A window as the user gave it. Lists may be empty, but for the kernel. */
 typedef struct WindowOptions {

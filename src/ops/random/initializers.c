@@ -1,5 +1,5 @@
 /* Random weights whose variance suits their shape. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include <math.h>
 
 typedef enum Scheme {

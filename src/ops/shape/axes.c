@@ -1,5 +1,5 @@
 /* Operators that add, remove and reorder axes. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include <inttypes.h>
 
 static NDArray *flatten_compose(const Composition *self) {

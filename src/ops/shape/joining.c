@@ -1,5 +1,5 @@
 /* Joining arrays, and cutting them into parts. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "dispatch/masks.h"
 #include "ndarray/fusion/write.h"
 #include "ndarray/interop/transfer.h"

@@ -1,5 +1,5 @@
 /* Operators whose elements are a function of their position. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "ndarray/fusion/fusion.h"
 #include "transforms/recompute.h"
 #include <float.h>

@@ -1,5 +1,5 @@
 /* Operators that repeat elements: broadcasts, tiles and padding. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include <inttypes.h>
 
 typedef struct BroadcastAxis {

@@ -1,6 +1,6 @@
 /* A growing list of arrays, for calls with several results. These need the library lock. */
-#ifndef DISPATCH_RESULTS_H
-#define DISPATCH_RESULTS_H
+#ifndef DISPATCH_ARRAY_LIST_H
+#define DISPATCH_ARRAY_LIST_H
 
 #include "ndarray/array.h"
 

@@ -1,7 +1,7 @@
 /* Running a user's own OpenCL kernel on arrays. */
 #include "autograd/tape.h"
 #include "base/call.h"
-#include "dispatch/results.h"
+#include "dispatch/array_list.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"

@@ -1,5 +1,5 @@
 /* Operators that copy a regular part of an array: slices, reversals, diagonals and triangles. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 typedef struct Slice {
     NDSliceOptions options;

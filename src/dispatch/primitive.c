@@ -1,5 +1,5 @@
 /* Checking, recording and running one call. Every check comes before anything changes. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "dispatch/masks.h"
 #include "ndarray/devices.h"
 #include "ndarray/interop/transfer.h"

@@ -1,6 +1,6 @@
 /* Activation functions that are formulas of other operators. Those with a gradient of their own
  * make one entry on the tape, and save only their input. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 #include "ops/math/chain.h"
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Running a composed operator, and the helpers that such operators share. */
-#include "dispatch/compose.h"
+#include "dispatch/composite.h"
 
 #include <inttypes.h>
 

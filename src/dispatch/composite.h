@@ -1,7 +1,7 @@
 /* For operators that are written with other operators, and for gradients. Everything here works on
  * handles inside a public call and a scope, and passes a NULL on without a word. */
-#ifndef DISPATCH_COMPOSE_H
-#define DISPATCH_COMPOSE_H
+#ifndef DISPATCH_COMPOSITE_H
+#define DISPATCH_COMPOSITE_H
 
 #include "ops/families.h"
 

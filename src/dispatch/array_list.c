@@ -1,5 +1,5 @@
 /* A call's results become handles all together, or not at all. */
-#include "dispatch/results.h"
+#include "dispatch/array_list.h"
 
 #include "base/call.h"
 #include "base/memory.h"
