@@ -60,6 +60,16 @@ ND_API NDDict *nd_invoke_all(const char *name, NDList inputs, NDKeywords keyword
                              const NDOutsOptions *options);
 #define nd_invoke_all(...) ND_DETAIL_CALL(3, nd_invoke_all, NDOutsOptions, __VA_ARGS__)
 
+/* What an operator does with one of its arrays. Only a value gets a gradient, and only values must
+ * share a dtype. */
+typedef enum NDInputRole {
+    ND_ROLE_VALUE = 0,
+    ND_ROLE_INDEX = 1,     /* it holds positions, labels or lengths */
+    ND_ROLE_CONDITION = 2, /* it only matters which of its elements are 0 */
+    ND_ROLE_SHAPE = 3,     /* its elements are not read */
+    ND_ROLE_STATE = 4,     /* the operator may change it in place */
+} NDInputRole;
+
 /* The two structs below belong to the library and last as long as the process. They may grow, so
  * use them only through the pointers that these functions give. */
 typedef struct NDOperatorInfo {
@@ -68,6 +78,7 @@ typedef struct NDOperatorInfo {
     const char *aliases;  /* other names, separated by spaces; "" if there are none */
     const char *inputs;   /* names of the arrays, separated by spaces; "arrays..." is any number */
     const char *help;
+    NDInputRole roles[8]; /* of the first arrays; any further one is a value */
 } NDOperatorInfo;
 
 typedef struct NDParameterInfo {
@@ -76,9 +87,10 @@ typedef struct NDParameterInfo {
     const char *default_text; /* as Python would write it; NULL if the keyword is required */
     const char *help;
     const char *choices; /* the strings that it accepts, separated by spaces; or NULL */
+    NDInputRole role;    /* if it is an array */
 } NDParameterInfo;
 
-/* The operator at a position, or NULL past the last. */
+/* The operator at a position in the order of their names, or NULL past the last. */
 ND_API const NDOperatorInfo *nd_operator_at(int position);
 
 /* The operator with this name or alias, or NULL if there is none. That is not an error. */

@@ -10,12 +10,16 @@
 
 #include "autograd/tape.h"
 
-/* The operators that the tape borrows. Each returns a new reference, to `out` if there is one. */
+struct Flow;
+
+/* What the tape borrows from the operators. An array is returned as a new reference, to `out` if
+ * there is one. */
 typedef struct Arithmetic {
     Array *(*add)(Array *left, Array *right, Array *out);
     Array *(*copy)(Array *value, Array *out);
     Array *(*reshape)(Array *value, const NDShape *shape);
     Array *(*cast)(Array *value, NDDType dtype);
+    bool (*differentiate)(const struct Flow *flow); /* applies the rule of an operation */
 } Arithmetic;
 
 /* Starts zeroed but for the first two fields. */

@@ -14,7 +14,7 @@ bool tape_attach(Array *array, NDGradReq request) {
     if ((unsigned)request > ND_GRAD_NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "%d is not a grad_req", (int)request);
     }
-    TapeNode *leaf = node_create(NODE_LEAF, 0, 0);
+    TapeNode *leaf = node_create(NODE_LEAF, 0);
     if (leaf == NULL) {
         return false;
     }

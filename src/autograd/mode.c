@@ -1,32 +1,27 @@
 /* Each thread's switches: recording, training, and the search for anomalies. */
-#include "base/settings.h"
+#include "base/call.h"
 #include <ndarray/autograd.h>
 
-static _Thread_local NDMode mode;
-
 bool nd_is_recording(void) {
-    return mode.recording;
+    return this_caller.mode.recording;
 }
 
 bool nd_is_training(void) {
-    return mode.training;
+    return this_caller.mode.training;
 }
 
 NDMode nd_mode_begin(bool recording, bool training) {
-    NDMode previous = mode;
-    mode = (NDMode){recording, training};
+    NDMode previous = this_caller.mode;
+    this_caller.mode = (NDMode){recording, training};
     return previous;
 }
 
 void nd_mode_end(NDMode previous) {
-    mode = previous;
+    this_caller.mode = previous;
 }
 
-/* Kept as a difference, so that a new thread starts from the setting. */
-static _Thread_local bool anomalies_differ_from_setting;
-
 bool nd_is_detecting_anomalies(void) {
-    return settings()->anomalies != anomalies_differ_from_setting;
+    return settings()->anomalies != this_caller.anomalies_differ_from_setting;
 }
 
 bool nd_anomalies_begin(bool detect) {
@@ -36,5 +31,5 @@ bool nd_anomalies_begin(bool detect) {
 }
 
 void nd_anomalies_end(bool previous) {
-    anomalies_differ_from_setting = previous != settings()->anomalies;
+    this_caller.anomalies_differ_from_setting = previous != settings()->anomalies;
 }

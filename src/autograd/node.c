@@ -25,14 +25,14 @@ static void unlist_leaf(const TapeNode *leaf) {
     }
 }
 
-TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size) {
+TapeNode *node_create(NodeKind kind, size_t spare_bytes) {
     static uint64_t next_sequence;
-    size_t bytes = sizeof(TapeNode) + (size_t)edge_count * sizeof(Edge) + parameters_size;
+    size_t bytes = sizeof(TapeNode) + spare_bytes;
     TapeNode *node = allocate_recycled(bytes);
     if (node != NULL) {
         *node = (TapeNode){.references = 1, .sequence = ++next_sequence, .kind = kind};
         node->bytes = bytes;
-        node->site = call_site();
+        node->site = caller->site;
     }
     if (node != NULL && kind == NODE_LEAF) {
         list_leaf(node);
@@ -67,20 +67,26 @@ static void drop_reference(TapeNode *node, TapeNode **dead) {
 }
 
 /* Saved values and gradients have no history, so releasing them reaches no other node. */
+void node_drop_saved(TapeNode *node) {
+    for (int slot = 0; slot < node->saved_count; slot++) {
+        array_release(node->saved[slot]);
+        node->saved[slot] = NULL;
+    }
+}
+
 static void drop_contents(TapeNode *node, TapeNode **dead) {
     for (int item = 0; item < node->edge_count; item++) {
         drop_reference(node->edges[item].node, dead);
-        array_release(node->edges[item].saved);
     }
     drop_reference(node->previous, dead);
-    array_release(node->saved_output);
-    if (node->keeper != NULL && --node->keeper->references == 0) {
-        node->keeper->destroy(node->keeper);
+    node_drop_saved(node);
+    if (node->recomputer != NULL && --node->recomputer->references == 0) {
+        node->recomputer->destroy(node->recomputer);
     }
-    node->keeper = NULL;
+    node->recomputer = NULL;
     node->edge_count = 0;
+    node->saved_count = 0;
     node->previous = NULL;
-    node->saved_output = NULL;
 }
 
 static void free_dead(TapeNode *dead) {
@@ -100,6 +106,16 @@ void node_release(TapeNode *node) {
     TapeNode *dead = NULL;
     drop_reference(node, &dead);
     free_dead(dead);
+}
+
+bool node_check_not_released(const TapeNode *node) {
+    const char *where = node->site.where;
+    return !node->released ||
+           FAIL(ND_ERROR_AUTOGRAD,
+                "this depends on the result of %s%s%s, whose tape an earlier backward released. "
+                "Carry values from step to step with nd_detach, or keep the tape with "
+                ".retain_graph = true",
+                node->site.function, where != NULL ? " at " : "", where != NULL ? where : "");
 }
 
 void node_empty(TapeNode *node) {

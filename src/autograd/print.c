@@ -63,7 +63,7 @@ static const char *name_of(const TapeNode *node) {
 
 /* An operation with several results keeps them as further edges, which are not its inputs. */
 static int input_count_of(const TapeNode *node) {
-    return node->released ? 0 : node->edge_count - node->result_count;
+    return node->released ? 0 : node->edge_count;
 }
 
 static void describe_value(Text *text, const TapeNode *node) {
@@ -71,8 +71,7 @@ static void describe_value(Text *text, const TapeNode *node) {
         text_append(text, "%s %s @%s", nd_dtype_name(node->dtype), SHAPE_TEXT(&node->region.shape),
                     node->device->name);
     } else {
-        text_append(text, "%d %s", node->result_count,
-                    node->result_count == 1 ? "result" : "results");
+        text_append(text, "%d results", node->result_count);
     }
     text_append(text, "%s", node->released ? ", released" : "");
 }

@@ -1,6 +1,7 @@
 /* Adding operations and writes to the tape. */
-#include "autograd/replay.h"
+#include "autograd/tape.h"
 
+#include "base/call.h"
 #include "ndarray/fusion/write.h"
 #include <string.h>
 
@@ -34,48 +35,65 @@ bool tape_check_write(const Array *target) {
     if (!array_check_writable(target)) {
         return false;
     }
-    return !nd_is_recording() || !is_leaf(current_node(target)) ||
+    return !caller->mode.recording || !is_leaf(current_node(target)) ||
            FAIL(ND_ERROR_AUTOGRAD, "cannot write to an array with an attached gradient while "
                                    "recording; do it under ND_PAUSE");
 }
 
-/* No gradient flows through an operation that has no gradient function, so there a released input
+/* No gradient flows through an operation that has no rule, so there a released input
  * is as good as a constant. */
 static TapeNode *edge_target(const TapeEntry *entry, int input) {
     if (input_set_has(entry->constant_inputs, input)) {
         return NULL;
     }
     TapeNode *node = tape_node_of(entry->inputs[input]);
-    return node != NULL && node->released && entry->differentiate == NULL ? NULL : node;
+    return node != NULL && node->released && entry->rule == NULL ? NULL : node;
+}
+
+static bool save(TapeNode *node, int slot, const Array *value) {
+    node->saved[slot] = array_hold(value, HELD_BY_TAPE);
+    return node->saved[slot] != NULL;
 }
 
 static bool add_edges(TapeNode *node, const TapeEntry *entry, unsigned saves) {
     for (int item = 0; item < entry->input_count; item++) {
         Array *input = entry->inputs[item];
         Edge *edge = &node->edges[node->edge_count++];
-        *edge = (Edge){node_retain(edge_target(entry, item)), input->layout, array_dtype(input),
-                       array_device(input), NULL};
-        if (input_set_has(saves, item)) {
-            edge->saved = array_hold(input, HELD_BY_TAPE);
-            if (edge->saved == NULL) {
-                return false;
-            }
+        edge->node = node_retain(edge_target(entry, item));
+        edge->layout = input->layout;
+        edge->dtype = array_dtype(input);
+        edge->device = array_device(input);
+        bool is_needed = (saves & SAVES_EVERY_INPUT) != 0 || input_set_has(saves, item);
+        if (is_needed && !save(node, item, input)) {
+            return false;
         }
     }
     return true;
 }
 
+/* After the edges come the saved values, and then the parameters at the strictest alignment. */
 static TapeNode *create_operation(const TapeEntry *entry, unsigned saves) {
-    TapeNode *node = node_create(NODE_OPERATION, entry->input_count, entry->parameters_size);
+    int saved_count = entry->input_count + entry->result_count + entry->extra_count;
+    size_t bytes =
+        (size_t)entry->input_count * sizeof(Edge) + (size_t)saved_count * sizeof(Array *);
+    size_t padding = -(offsetof(TapeNode, edges) + bytes) % _Alignof(max_align_t);
+    TapeNode *node =
+        node_create(NODE_OPERATION, bytes + padding + entry->parameters_size + entry->state_size);
     if (node == NULL) {
         return NULL;
     }
     node->name = entry->name;
-    node->differentiate = entry->differentiate;
     node->rule = entry->rule;
-    node->parameters =
-        memcpy(node->edges + entry->input_count, entry->parameters, entry->parameters_size);
-    node->saves_output = (saves & SAVES_OUTPUT) != 0;
+    node->result_count = entry->result_count;
+    node->saves_results = (saves & SAVES_OUTPUT) != 0;
+    node->saved = (Array **)(node->edges + entry->input_count);
+    for (; node->saved_count < saved_count; node->saved_count++) {
+        node->saved[node->saved_count] = NULL;
+    }
+    node->parameters = (char *)node->edges + bytes + padding;
+    if (entry->parameters_size > 0) {
+        memcpy(node->parameters, entry->parameters, entry->parameters_size);
+    }
     if (!add_edges(node, entry, saves)) {
         node_release(node);
         return NULL;
@@ -86,7 +104,7 @@ static TapeNode *create_operation(const TapeEntry *entry, unsigned saves) {
 bool tape_begin(const TapeEntry *entry, TapeNode **node) {
     *node = NULL;
     bool is_tracked = false;
-    unsigned saves = 0;
+    unsigned saves = entry->always_saves;
     for (int item = 0; item < entry->input_count; item++) {
         TapeNode *source = edge_target(entry, item);
         if (source != NULL && source->released) {
@@ -126,7 +144,7 @@ static bool make_region_constant(History *history, const Array *target) {
         (old->kind == NODE_CONSTANT && layout_equal(&old->region, &target->layout))) {
         return true;
     }
-    TapeNode *node = node_create(NODE_CONSTANT, 0, 0);
+    TapeNode *node = node_create(NODE_CONSTANT, 0);
     if (node == NULL) {
         return lose_history(history);
     }
@@ -146,8 +164,7 @@ static bool attach_operation(Array *target, TapeNode *node) {
     if (!node->released) {
         node_set_region(node, target);
         node->previous = node_retain(rest);
-        node->saved_output = node->saves_output ? array_hold(target, HELD_BY_TAPE) : NULL;
-        if (node->saves_output && node->saved_output == NULL) {
+        if (node->saves_results && !save(node, node->edge_count, target)) {
             return lose_history(history);
         }
     }
@@ -168,49 +185,57 @@ bool tape_note_write(Array *target, TapeNode *node) {
            noted;
 }
 
-Edge tape_edge_to(const Array *array) {
-    return (Edge){node_retain(tape_node_of(array)), array->layout, array_dtype(array),
-                  array_device(array), NULL};
-}
-
-/* A node with one edge, as the whole history of an array that had none. */
-static TapeNode *start_history(Array *array, NodeKind kind, const Edge *edge) {
+/* Gives an array that has no history a node with one edge. */
+static bool start_history(Array *array, NodeKind kind, const Edge *edge, int slot) {
     History *history = array_history(array);
-    TapeNode *node = history != NULL ? node_create(kind, 1, 0) : NULL;
+    TapeNode *node = history != NULL ? node_create(kind, sizeof(Edge)) : NULL;
     if (node != NULL) {
         node_set_region(node, array);
-        node->edges[node->edge_count++] =
-            (Edge){node_retain(edge->node), edge->layout, edge->dtype, edge->device, NULL};
+        node->name = kind == NODE_RESULT ? "result" : "saved";
+        node->slot = (size_t)slot;
+        node->edges[node->edge_count++] = *edge;
+        node_retain(edge->node);
         history_set_node(history, node);
         node_release(node);
-    }
-    return node;
-}
-
-bool tape_add_result(TapeNode *operation, size_t slot, Array *result) {
-    TapeNode *node = start_history(result, NODE_RESULT, &(Edge){.node = operation});
-    if (node != NULL) {
-        node->name = "result";
-        node->slot = slot;
     }
     return node != NULL;
 }
 
-static bool pass_gradient_on(TapeNode *node, const Flow *flow) {
-    (void)node;
-    return !flow_wants(flow, 0) || flow_give(flow, 0, flow->gradients[0]);
+static bool add_result(TapeNode *operation, int slot, Array *result) {
+    return !dtype_is_float(array_dtype(result)) ||
+           start_history(result, NODE_RESULT, &(Edge){.node = operation}, slot);
 }
 
-Array *tape_revive(const Array *saved, const Edge *edge) {
+bool tape_note_result(TapeNode *operation, int slot, Array *result) {
+    if (operation->released) {
+        return !dtype_is_float(array_dtype(result)) || tape_note_write(result, operation);
+    }
+    return (!operation->saves_results || save(operation, operation->edge_count + slot, result)) &&
+           add_result(operation, slot, result);
+}
+
+bool tape_save_extra(TapeNode *operation, int extra_count, int extra, const Array *value) {
+    return save(operation, operation->saved_count - extra_count + extra, value);
+}
+
+static bool link_to_original(TapeNode *operation, int slot, Array *view) {
+    int result = slot - operation->edge_count;
+    if (result < 0) {
+        const Edge *edge = &operation->edges[slot];
+        return edge->node == NULL || start_history(view, NODE_SAVED, edge, 0);
+    }
+    if (operation->result_count > 1) {
+        return add_result(operation, result, view);
+    }
+    Edge edge = {operation, operation->region, operation->dtype, operation->device};
+    return start_history(view, NODE_SAVED, &edge, 0);
+}
+
+Array *tape_revive(TapeNode *operation, int slot) {
+    Array *saved = operation->saved[slot];
+    if (!caller->mode.recording || slot >= operation->edge_count + operation->result_count) {
+        return array_retain(saved);
+    }
     OWNED Array *view = array_view(saved, &saved->layout);
-    if (view == NULL || !nd_is_recording() || edge->node == NULL) {
-        return array_retain(view);
-    }
-    TapeNode *node = start_history(view, NODE_OPERATION, edge);
-    if (node == NULL) {
-        return NULL;
-    }
-    node->name = "saved";
-    node->differentiate = pass_gradient_on;
-    return array_retain(view);
+    return view != NULL && link_to_original(operation, slot, view) ? array_retain(view) : NULL;
 }

@@ -4,16 +4,6 @@
 #include "autograd/failure.h"
 #include "base/memory.h"
 
-static bool check_not_released(const TapeNode *node) {
-    const char *where = node->site.where;
-    return !node->released ||
-           FAIL(ND_ERROR_AUTOGRAD,
-                "this depends on the result of %s%s%s, whose tape an earlier backward released. "
-                "Carry values from step to step with nd_detach, or keep the tape with "
-                ".retain_graph = true",
-                node->site.function, where != NULL ? " at " : "", where != NULL ? where : "");
-}
-
 /* `oldest` is the sequence below which no node can lead to a wish. */
 typedef struct Search {
     Replay *replay;
@@ -27,7 +17,7 @@ static bool visit(const Search *search, TapeNode *node) {
         return true;
     }
     /* Even an old node is checked, since it also stands for newer results computed from it. */
-    if (!check_not_released(node) ||
+    if (!node_check_not_released(node) ||
         !reserve_items(&replay->sums, &replay->capacity, replay->count + 1, sizeof(Accumulator))) {
         return false;
     }
@@ -180,7 +170,7 @@ bool flow_wants(const Flow *flow, int input) {
 
 bool flow_give(const Flow *flow, int input, Array *share) {
     const Edge *edge = &flow->node->edges[input];
-    return check_not_released(flow->node) &&
+    return node_check_not_released(flow->node) &&
            accumulator_add(sum_of(flow->replay, edge->node), &edge->layout, share);
 }
 
@@ -202,12 +192,12 @@ static bool grant_wishes(Accumulator *sum) {
 static bool propagate_node(const Replay *replay, Accumulator *sum) {
     TapeNode *node = sum->node;
     /* Another thread may have run backward over this node while we waited for something. */
-    if (!check_not_released(node)) {
+    if (!node_check_not_released(node)) {
         return false;
     }
-    if (node->result_count > 0) {
-        bool propagated =
-            sum->results == NULL || node->differentiate(node, &(Flow){replay, node, sum->results});
+    if (node->result_count > 1) {
+        bool propagated = sum->results == NULL ||
+                          replay->arithmetic->differentiate(&(Flow){replay, node, sum->results});
         accumulator_clear(sum);
         return propagated;
     }
@@ -219,8 +209,11 @@ static bool propagate_node(const Replay *replay, Accumulator *sum) {
         Accumulator *operation = wanted_sum_of(replay, node->edges[0].node);
         return operation == NULL || accumulator_add_result(operation, node->slot, gradient);
     }
-    return gradient == NULL || node->differentiate == NULL ||
-           node->differentiate(node, &(Flow){replay, node, &gradient});
+    Flow flow = {replay, node, &gradient};
+    if (gradient != NULL && node->kind == NODE_SAVED) {
+        return !flow_wants(&flow, 0) || flow_give(&flow, 0, gradient);
+    }
+    return gradient == NULL || node->rule == NULL || replay->arithmetic->differentiate(&flow);
 }
 
 static bool propagate_profiled(const Replay *replay, Accumulator *sum) {

@@ -18,6 +18,13 @@ typedef struct Listener {
     void *owner;
 } Listener;
 
+/* One node's turn in backward. */
+typedef struct Flow {
+    const struct Replay *replay;
+    TapeNode *node;
+    Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
+} Flow;
+
 /* Set the first four fields, and finish with replay_end whatever happens. With no wishes,
  * gradients go to every leaf; otherwise only the nodes between the heads and the wishes are
  * replayed. */
@@ -32,14 +39,8 @@ typedef struct Replay {
     uint64_t number; /* tells it from every other replay */
 } Replay;
 
-struct Flow {
-    const Replay *replay;
-    const TapeNode *node;
-    Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
-};
-
-/* A gradient function gives each input that is wanted its share, in that input's shape, dtype and
- * context, or nothing for zero. */
+/* Arithmetic's `differentiate` gives each input that is wanted its share, in that input's shape,
+ * dtype and context, or nothing for zero. */
 bool flow_wants(const Flow *flow, int input);
 bool flow_give(const Flow *flow, int input, Array *share);
 

@@ -14,24 +14,20 @@ typedef struct Edge {
     Layout layout;
     NDDType dtype;
     Device *device;
-    Array *saved; /* the input's value, if some gradient needs it */
 } Edge;
 
-/* One node's turn in backward: see replay.h. */
-typedef struct Flow Flow;
-typedef bool (*GradientFunction)(TapeNode *node, const Flow *flow);
-
-/* Something that can bring back the saved values of the nodes that refer to it. */
-typedef struct Keeper {
+/* Something that can compute again the values that its nodes have dropped. */
+typedef struct Recomputer {
     size_t references;
-    void (*destroy)(struct Keeper *keeper);
-} Keeper;
+    void (*destroy)(struct Recomputer *self);
+} Recomputer;
 
 typedef enum NodeKind {
     NODE_LEAF,
-    NODE_OPERATION, /* with no gradient function, its inputs' gradients are zero */
+    NODE_OPERATION, /* with no rule, its inputs' gradients are zero */
     NODE_CONSTANT,  /* an unrecorded write to a part of the storage */
     NODE_RESULT,    /* one of several results; its one edge leads to their operation */
+    NODE_SAVED,     /* a saved value, in a recorded backward; its edge leads to the original */
 } NodeKind;
 
 /* How a parameter came by its value, from which ranks can tell that theirs are still equal. */
@@ -72,21 +68,21 @@ struct TapeNode {
 
     /* An operation. */
     const char *name;
-    GradientFunction differentiate;
-    const void *rule;
-    const void *parameters;
-    int result_count; /* if not 0, the node has no region, and its results have nodes of their own
-                       */
-    size_t slot;      /* a result's number, or the node's number in its keeper */
-    Keeper *keeper;
-    bool saves_output;
-    Array *saved_output;
+    const void *rule; /* the operator, which the tape hands back but never looks at */
+    void *parameters;
+    int result_count; /* if more than 1, the node has no region, and each result has a node */
+    size_t slot;      /* a result's number, or where the node's values start in its recomputer */
+    Recomputer *recomputer;
+    bool saves_results;
+    int saved_count;
+    Array **saved; /* held values, or NULL: for each input, then each result, then each extra */
     int edge_count;
     Edge edges[];
 };
 
-/* What a gradient needs: bit i for input i, and this bit for the output. */
+/* What a gradient needs: bit i for input i, and these. */
 enum {
+    SAVES_EVERY_INPUT = 1 << 6,
     SAVES_OUTPUT = 1 << 7,
     MOST_SAVED_INPUTS = 5
 };
@@ -99,14 +95,17 @@ static inline bool input_set_has(unsigned set, int input) {
 /* An operation, as the operator layer describes it. */
 typedef struct TapeEntry {
     const char *name;
-    GradientFunction differentiate;
     const void *rule;
     const void *parameters; /* copied */
     size_t parameters_size;
+    size_t state_size; /* bytes to set aside after those */
     Array *const *inputs;
     int input_count;
     unsigned constant_inputs; /* these get no gradient */
     const uint8_t *saves;     /* for each of the first MOST_SAVED_INPUTS inputs' gradients */
+    unsigned always_saves;
+    int result_count;
+    int extra_count;
 } TapeEntry;
 
 /* Borrowed: the node that a gradient of this array would flow to, or NULL. */
@@ -128,15 +127,15 @@ bool tape_begin(const TapeEntry *entry, TapeNode **node);
 /* Call after any write to `target`, with tape_begin's node or NULL. */
 bool tape_note_write(Array *target, TapeNode *node);
 
-/* An edge that reads the array as it is now. It saves nothing yet. */
-Edge tape_edge_to(const Array *array);
+/* In place of that, for each of several results. They are new arrays. */
+bool tape_note_result(TapeNode *operation, int slot, Array *result);
 
-/* Gives an array that has no history the node of one of an operation's several results. */
-bool tape_add_result(TapeNode *operation, size_t slot, Array *result);
+/* Holds one of the operation's `extra_count` by-products. */
+bool tape_save_extra(TapeNode *operation, int extra_count, int extra, const Array *value);
 
-/* A view of a saved value. While recording, its history leads back along the edge, whose own
- * `saved` is ignored, so that a gradient which uses the value can be differentiated in turn. */
-Array *tape_revive(const Array *saved, const Edge *edge);
+/* One of the values in `saved`. While recording, its history leads back to the original, so that a
+ * gradient which uses the value can be differentiated in turn. */
+Array *tape_revive(TapeNode *operation, int slot);
 
 /* Writes or adds a gradient of the leaf's shape, as it asked. It may take the value's buffer. */
 bool leaf_receive_gradient(const TapeNode *leaf, Array *value);
@@ -149,7 +148,8 @@ static inline bool leaf_awaits_step(const TapeNode *leaf) {
 /* Makes the array a new leaf. */
 bool tape_attach(Array *array, NDGradReq request);
 
-TapeNode *node_create(NodeKind kind, int edge_count, size_t parameters_size);
+/* The node ends with so many bytes to spare. */
+TapeNode *node_create(NodeKind kind, size_t spare_bytes);
 
 /* The start of the list of all leaves. */
 TapeNode *newest_leaf(void);
@@ -165,8 +165,15 @@ void node_release(TapeNode *node);
 
 /* Whether no gradient flows through the node. */
 static inline bool node_is_flat(const TapeNode *node) {
-    return node->kind == NODE_OPERATION && node->differentiate == NULL;
+    return node->kind == NODE_OPERATION && node->rule == NULL;
 }
+
+/* Fails if a backward has emptied it. Another thread's may, whenever this one lets go of the lock.
+ */
+bool node_check_not_released(const TapeNode *node);
+
+/* Releases its saved values. */
+void node_drop_saved(TapeNode *node);
 
 /* Frees what an operation holds, and marks it as released. */
 void node_empty(TapeNode *node);

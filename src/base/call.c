@@ -12,10 +12,8 @@ static uv_mutex_t library_lock;
 static bool forked;
 void (*call_explain_memory_faults)(void);
 
-static _Thread_local int depth;
-static _Thread_local Site outermost;
-static _Thread_local Period period;
-static _Thread_local Errand *errands;
+_Thread_local Caller this_caller;
+Caller *caller;
 
 static void note_fork(void) {
     forked = true;
@@ -36,38 +34,48 @@ void call_unlock(void) {
     }
 }
 
-void call_relock(void) {
+static void lock_for(Caller *self) {
     if (!forked) {
         uv_mutex_lock(&library_lock);
     }
+    caller = self;
 }
 
-int call_enter(const char *function, const void *options) {
-    if (depth == 0) {
-        NDCallOptions common = {0};
-        if (options != NULL) {
-            memcpy(&common, options, sizeof common);
-        }
-        outermost = (Site){function, common.where};
-        uv_once(&once, initialise);
-        period.start = 0;
-        if (profile_is_on() && function != NULL) {
-            period_begin(&period, (Origin){outermost});
-        }
-        call_relock();
+void call_relock(void) {
+    lock_for(&this_caller);
+}
+
+Caller *call_enter(const char *function, const void *options) {
+    Caller *self = &this_caller;
+    if (self->depth++ > 0) {
+        return self;
     }
-    return depth++;
+    NDCallOptions common = {0};
+    if (options != NULL) {
+        memcpy(&common, options, sizeof common);
+    }
+    self->site = (Site){function, common.where};
+    if (self->fault == NULL) {
+        uv_once(&once, initialise);
+        self->fault = fault_current();
+    }
+    self->period.start = 0;
+    if (profile_is_on() && function != NULL) {
+        period_begin(&self->period, (Origin){self->site});
+    }
+    lock_for(self);
+    return self;
 }
 
 void call_afterwards(Errand *errand) {
-    errand->next = errands;
-    errands = errand;
+    errand->next = caller->errands;
+    caller->errands = errand;
 }
 
 /* The list is taken first, so that an errand's own calls do not nest all the others inside them. */
-static void run_errands(void) {
-    Errand *errand = errands;
-    errands = NULL;
+static void run_errands(Caller *self) {
+    Errand *errand = self->errands;
+    self->errands = NULL;
     while (errand != NULL) {
         Errand *next = errand->next;
         errand->function(errand->argument);
@@ -76,43 +84,42 @@ static void run_errands(void) {
     }
 }
 
-void call_leave(const int *frame) {
-    depth = *frame;
-    if (depth > 0) {
+void call_leave(Caller *const *frame) {
+    Caller *self = *frame;
+    if (--self->depth > 0) {
         return;
     }
-    const Fault *fault = fault_current();
-    if (fault->status == ND_ERROR_MEMORY && !forked && call_explain_memory_faults != NULL) {
+    if (self->fault->status == ND_ERROR_MEMORY && !forked && call_explain_memory_faults != NULL) {
         call_explain_memory_faults();
     }
     call_unlock();
-    if (period.start != 0) {
-        period_end_call(&period);
+    if (self->period.start != 0) {
+        period_end_call(&self->period);
     }
-    if (fault->status != ND_OK) {
-        error_publish(outermost);
+    if (self->fault->status != ND_OK) {
+        error_publish(self->site);
     }
-    if (errands != NULL) {
-        run_errands();
+    if (self->errands != NULL) {
+        run_errands(self);
     }
 }
 
 bool call_is_outermost(void) {
-    return depth == 1;
+    return caller->depth == 1;
 }
 
 Suspension call_suspend(void) {
-    Suspension suspension = {depth, outermost, period};
-    depth = 0;
+    Suspension suspension = {caller->depth, caller->site, caller->period};
+    caller->depth = 0;
     call_unlock();
     return suspension;
 }
 
 void call_resume(Suspension suspension) {
     call_relock();
-    depth = suspension.depth;
-    outermost = suspension.site;
-    period = suspension.period;
+    caller->depth = suspension.depth;
+    caller->site = suspension.site;
+    caller->period = suspension.period;
 }
 
 NDStatus call_status(void) {
@@ -120,7 +127,7 @@ NDStatus call_status(void) {
 }
 
 Site call_site(void) {
-    return outermost;
+    return this_caller.site;
 }
 
 bool call_in_forked_child(void) {

@@ -1,17 +1,52 @@
 /* The frame of a public call. The outermost frame on a thread holds the library lock, which guards
  * handles, arrays, the tape and the pools, and publishes the call's fault when it ends. Workers
- * never take this lock. Calls nest, since gradients are written with public operators. */
+ * never take this lock. A few public functions call others, so calls nest. */
 #ifndef BASE_CALL_H
 #define BASE_CALL_H
 
 #include "base/profile.h"
+#include "base/settings.h"
+#include <ndarray/autograd.h>
+
+/* A user's function that must not run under the library lock, since it may take locks of its own,
+ * such as Python's, or call the library. It comes from `allocate`. */
+typedef struct Errand {
+    void (*function)(void *argument);
+    void *argument;
+    struct Errand *next;
+} Errand;
+
+/* All that is particular to a thread which calls the library. */
+typedef struct Caller {
+    int depth; /* of nested calls */
+    Site site; /* of the outermost call */
+    Period period;
+    Errand *errands;
+    Fault *fault;
+    NDMode mode;
+    bool anomalies_differ_from_setting; /* so that a new thread starts from the setting */
+    int scope_depth;                    /* these two belong to handle.c */
+    uint32_t ring_head;
+    struct Temporaries *temporaries;
+    struct Trace *trace;
+} Caller;
+
+extern _Thread_local Caller this_caller;
+
+/* The state of the thread that holds the library lock. In a shared library, finding a thread's own
+ * variable takes a function call, so a public call does that only once. */
+extern Caller *caller;
+
+static inline bool caller_detects_anomalies(void) {
+    return settings()->anomalies != caller->anomalies_differ_from_setting;
+}
 
 /* `options` is any public options struct, or NULL. */
-int call_enter(const char *function, const void *options);
-void call_leave(const int *frame);
+Caller *call_enter(const char *function, const void *options);
+void call_leave(Caller *const *frame);
 
 #define PUBLIC_CALL_AS(function, options)                                                          \
-    const int frame __attribute__((cleanup(call_leave), unused)) = call_enter(function, options)
+    Caller *const frame __attribute__((cleanup(call_leave), unused)) = call_enter(function, options)
 #define PUBLIC_CALL(options) PUBLIC_CALL_AS(__func__, options)
 
 /* For housekeeping that no line of the user's asked for. It cannot fail, and is not profiled. */
@@ -50,15 +85,7 @@ typedef struct Suspension {
 Suspension call_suspend(void);
 void call_resume(Suspension suspension);
 
-/* A user's function that must not run under the library lock, since it may take locks of its own,
- * such as Python's, or call the library. It comes from `allocate`. */
-typedef struct Errand {
-    void (*function)(void *argument);
-    void *argument;
-    struct Errand *next;
-} Errand;
-
-/* Runs it, and frees it, as this thread's outermost call ends. */
+/* Runs the callback, and frees it, as this thread's outermost call ends. */
 void call_afterwards(Errand *errand);
 
 /* Fails on a list of the user's that no memory could hold, or that has a count but no items. */

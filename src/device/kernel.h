@@ -91,10 +91,22 @@ typedef struct SoftmaxKernel {
 } SoftmaxKernel;
 
 /* (x - mean) / sqrt(variance + epsilon) * scale + shift. Those are the three inputs, which have the
- * output's shape, in float32 or float64. */
+ * output's shape, in float32 or float64. An optional second output is a whole dense (outer,
+ * ROW_STATISTICS, inner). */
 typedef struct NormaliseKernel {
     double epsilon;
 } NormaliseKernel;
+
+/* A row is standardised as ((x * unit - mean) - mean_error) * scale. The unit is a power of two
+ * that keeps each step in range. */
+typedef enum RowStatistic {
+    ROW_UNIT,
+    ROW_MEAN,
+    ROW_MEAN_ERROR,
+    ROW_SCALE,
+    ROW_INVERSE_SPREAD, /* 1 / sqrt(variance + epsilon) */
+    ROW_STATISTICS
+} RowStatistic;
 
 typedef enum IndexMode {
     INDEX_CLIP,

@@ -2,17 +2,30 @@
  */
 #include "dispatch/anomaly.h"
 
-#include "transforms/recompute.h"
+#include "base/call.h"
+#include "ndarray/fusion/fusion.h"
+#include "ndarray/interop/transfer.h"
 #include <math.h>
+
+/* These kernels are no operators, so no tape or trace sees them. NaN stands for a failure too. */
+static double greatest_magnitude(Array *array) {
+    NDDType dtype = array_dtype(array);
+    const NDShape *shape = array_shape(array);
+    OWNED Array *magnitudes = array_defer(&(Formula){OP_ABS, dtype, {array}}, shape, dtype);
+    OWNED Array *greatest = array_create(&ND_SHAPE(1), dtype, array_device(array));
+    Scalar stored = {0};
+    bool is_read =
+        magnitudes != NULL && greatest != NULL &&
+        fusion_reduce(&(ReduceKernel){FOLD_MAX, REDUCE_VALUE, ~0U}, magnitudes, greatest) &&
+        array_read(greatest, &stored);
+    return is_read ? scalar_to_double(dtype, element_read(dtype, &stored, 0)) : NAN;
+}
 
 static Health health_of(Array *array) {
     if (array == NULL || !dtype_is_float(array_dtype(array)) || array_size(array) == 0) {
         return HEALTH_FINITE;
     }
-    ND_SCOPE;
-    ND_PAUSE;
-    OUTSIDE_CHECKPOINT;
-    double greatest = nd_asscalar(nd_max(nd_abs(array_into_handle(array_retain(array)))));
+    double greatest = greatest_magnitude(array);
     if (isnan(greatest)) {
         return HEALTH_NAN;
     }

@@ -1,46 +1,62 @@
-/* A call's results become handles all together, or not at all. */
+/* Lists of arrays, to and from lists of handles. */
 #include "dispatch/array_list.h"
 
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/array_handle.h"
 #include <ndarray/scope.h>
+#include <string.h>
 
-bool results_add(Results *results, Array *array) {
-    if (array == NULL ||
-        !reserve_items(&results->items, &results->capacity, results->count + 1, sizeof(Array *))) {
-        array_release(array);
+static void free_items(const ArrayList *list) {
+    if (list->capacity > USUAL_ARRAYS) {
+        free(list->items);
+    }
+}
+
+bool array_list_grow(ArrayList *list, size_t capacity) {
+    capacity = capacity > 2 * list->capacity ? capacity : 2 * list->capacity;
+    Array **items = allocate_zeroed(capacity, sizeof(Array *));
+    if (items == NULL) {
         return false;
     }
-    results->items[results->count++] = array;
+    memcpy(items, list->items, list->count * sizeof(Array *));
+    free_items(list);
+    list->items = items;
+    list->capacity = capacity;
     return true;
 }
 
-void results_clear(Results *results) {
-    for (size_t item = 0; item < results->count; item++) {
-        array_release(results->items[item]);
+void array_list_end(const ArrayList *list) {
+    for (size_t item = list->count; item-- > 0;) {
+        array_release(list->items[item]);
     }
-    free(results->items);
-    *results = (Results){0};
+    free_items(list);
 }
 
-bool results_check_room(NDArray *const *handles) {
+bool check_room_for_handles(NDArray *const *handles) {
     return handles != NULL || FAIL(ND_ERROR_ARGUMENT, "the place for the results is NULL");
 }
 
-NDStatus results_hand_over(Results *results, NDArray **handles, size_t count) {
+NDStatus array_list_hand_over(const ArrayList *list, NDArray **handles, size_t count) {
     for (size_t item = 0; item < count && handles != NULL; item++) {
-        bool exists = call_status() == ND_OK && item < results->count;
-        handles[item] = exists ? array_into_handle(array_retain(results->items[item])) : NULL;
+        bool exists = call_status() == ND_OK && item < list->count;
+        handles[item] = exists ? array_into_handle(array_retain(list->items[item])) : NULL;
     }
     for (size_t item = 0; item < count && handles != NULL && call_status() != ND_OK; item++) {
         nd_free(handles[item]);
         handles[item] = NULL;
     }
-    results_clear(results);
     return call_status();
 }
 
 bool list_check(NDList list) {
     return call_check_list("arrays", list.arrays, list.count);
+}
+
+bool array_list_from_handles(ArrayList *list, NDList handles) {
+    bool added = list_check(handles);
+    for (size_t item = 0; item < handles.count && added; item++) {
+        added = array_list_add(list, array_from_handle(handles.arrays[item]));
+    }
+    return added;
 }

@@ -1,147 +1,121 @@
-/* Running a composed operator, and the helpers that such operators share. */
+/* Applying a composite. The operators in its formula check and record themselves. */
 #include "dispatch/composite.h"
 
-#include <inttypes.h>
+#include "dispatch/trace.h"
 
-static int model_input(const Call *call) {
-    for (int item = 0; item < call->input_count; item++) {
-        if (!input_set_has(call->op->index_inputs, item)) {
-            return item;
-        }
-    }
-    return 0;
-}
-
-/* The dtype that the results must return to, if the inputs were widened. */
+/* The dtype that the results must return to, if the inputs are widened. */
 static NDDType narrow_dtype(const Call *call) {
-    NDDType dtype = array_dtype(call->inputs[model_input(call)]);
-    return (call->op->traits & WIDENS) != 0 && dtype_is_narrow_float(dtype) ? dtype
-                                                                            : ND_DTYPE_DEFAULT;
+    if ((call->op->traits & WIDENS) == 0) {
+        return ND_DTYPE_DEFAULT;
+    }
+    NDDType dtype = array_dtype(call->inputs[call_leading_input(call)]);
+    return dtype_is_narrow_float(dtype) ? dtype : ND_DTYPE_DEFAULT;
 }
 
-static bool shares_memory_with_an_input(const Call *call, const Array *value) {
+static bool has_memory_of_its_own(const Call *call, const Array *result) {
     for (int item = 0; item < call->input_count; item++) {
-        if (call->inputs[item]->storage == value->storage) {
-            return true;
+        if (call->inputs[item]->storage == result->storage) {
+            return false;
         }
     }
-    return false;
+    return layout_is_dense(&result->layout) && array_size(result) == result->storage->count;
 }
 
 /* A float result stays on the tape even where it is flat, so that its gradient is 0, not an error.
- */
-static bool lacks_history(const Call *call, const Array *value) {
-    return nd_is_recording() && dtype_is_float(array_dtype(value)) && tape_node_of(value) == NULL &&
-           (call->op->traits & IGNORES_VALUES) == 0 &&
-           !input_set_has(call->op->index_inputs, model_input(call));
+ * Returns the input to tie it to, or NULL. */
+static Array *missing_history(const Call *call, const Array *result) {
+    if (!caller->mode.recording || tape_node_of(result) != NULL || call->input_count == 0 ||
+        !dtype_is_float(array_dtype(result)) || (call->op->traits & NO_HISTORY) != 0) {
+        return NULL;
+    }
+    Array *leading = call->inputs[call_leading_input(call)];
+    return tape_node_of(leading) != NULL ? leading : NULL;
 }
 
 /* Users get a dense array of their own, whatever views it was made from. */
-static Array *finish_result(const Call *call, NDArray *result) {
+static Array *finish_result(const Call *call, Array *result) {
     NDDType narrow = narrow_dtype(call);
-    bool narrows = narrow != ND_DTYPE_DEFAULT && nd_dtype(result) == ND_FLOAT32;
-    OWNED Array *value = array_from_handle(narrows ? nd_cast(result, narrow) : result);
-    if (value == NULL || value == call->out) {
-        return array_retain(value);
+    if (narrow != ND_DTYPE_DEFAULT && dtype_of(result) == ND_FLOAT32) {
+        result = op_cast(result, narrow);
     }
-    if (lacks_history(call, value)) {
-        return tie_to_tape(value, call->inputs[model_input(call)]);
+    if (result == NULL || result == call->out || (call->op->traits & GIVES_VIEW) != 0) {
+        return array_retain(result);
     }
-    bool is_own = layout_is_dense(&value->layout) && array_size(value) == value->storage->count &&
-                  !shares_memory_with_an_input(call, value);
-    return is_own ? array_retain(value) : operator_apply_to(&identity_operator, value, NULL, NULL);
+    Array *anchor = missing_history(call, result);
+    if (anchor != NULL) {
+        return tie_to_tape(result, anchor);
+    }
+    return has_memory_of_its_own(call, result) ? array_retain(result) : recorded_copy(result, NULL);
 }
 
-bool compose_yield(const Composition *self, NDArray *result) {
+bool add_result(const Composition *self, Array *result) {
     const Call *call = self->call;
-    if (call->results == NULL) {
+    if (call->more_results == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "there are several results; call it with nd_invoke_all");
     }
     if (call->out != NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "there are several results, so give outs, not out");
     }
-    return results_add(call->results, finish_result(call, result));
+    return array_list_add(call->more_results, finish_result(call, result));
 }
 
-static NDArray *compose_with(const Call *call, NDArray **inputs) {
-    bool widens = narrow_dtype(call) != ND_DTYPE_DEFAULT;
+Composition composition_of(const Call *call) {
+    Composition self = {call, call->parameters, call->inputs, call->input_count, call->out};
+    if (call->input_count > 0) {
+        self.data = call->inputs[call_leading_input(call)];
+        self.shape = *array_shape(self.data);
+        self.dtype = array_dtype(self.data);
+        self.ctx = array_device(self.data)->context;
+    }
+    return self;
+}
+
+static bool widen_inputs(Composition *self, ArrayList *wide) {
+    const Call *call = self->call;
     for (int item = 0; item < call->input_count; item++) {
-        inputs[item] = array_into_handle(array_retain(call->inputs[item]));
-        if (widens && !input_set_has(call->op->index_inputs, item)) {
-            inputs[item] = nd_cast(inputs[item], ND_FLOAT32);
+        Array *input = call->inputs[item];
+        if (!array_list_add(wide, input_is_value(call, item) ? recorded_cast(input, ND_FLOAT32)
+                                                             : array_retain(input))) {
+            return false;
         }
     }
-    bool lends_out = call->out != NULL && !widens && operator_is_composite(call->op);
-    NDArray *out = lends_out ? array_into_handle(array_retain(call->out)) : ND_ABSENT;
-    NDArray *data = inputs[model_input(call)];
-    Composition self = {call, call->parameters, inputs,         call->input_count, out,
-                        data, nd_shape(data),   nd_dtype(data), nd_context(data)};
-    return call_status() == ND_OK ? call->op->compose(&self) : NULL;
+    self->inputs = wide->items;
+    self->out = NULL;
+    self->data = wide->items[call_leading_input(call)];
+    self->dtype = ND_FLOAT32;
+    return true;
 }
 
-Array *compose_run(const Call *call) {
-    if (call->input_count < 1) {
-        return REFUSE(ND_ERROR_ARGUMENT, "needs at least one array");
+static Array *compose(const Call *call) {
+    TEMPORARIES;
+    OWNED_LIST ArrayList wide = {0};
+    Composition self = composition_of(call);
+    if (narrow_dtype(call) != ND_DTYPE_DEFAULT && !widen_inputs(&self, &wide)) {
+        return NULL;
     }
-    ND_SCOPE;
-    NDArray *usual[USUAL_INPUTS] = {NULL};
-    NDArray **inputs = call->input_count > USUAL_INPUTS
-                           ? allocate_zeroed((size_t)call->input_count, sizeof(NDArray *))
-                           : usual;
-    NDArray *result = inputs != NULL ? compose_with(call, inputs) : NULL;
-    if (inputs != usual) {
-        free(inputs);
-    }
+    Array *result = call->op->compose(&self);
     return call_status() == ND_OK ? finish_result(call, result) : NULL;
 }
 
-Layout layout_of(NDArray *array) {
-    OWNED Array *self = array_from_handle(array);
-    return self != NULL ? self->layout : (Layout){.offset = 0};
+Array *composite_apply(Call *call) {
+    profile_note_work();
+    if (call->input_count == 0 && call->op->info.inputs[0] != '\0') {
+        return REFUSE(ND_ERROR_ARGUMENT, "needs at least one array");
+    }
+    OWNED_LIST ArrayList bound = {0};
+    Signature unused;
+    if (!call_check_inputs(call, &bound, &unused)) {
+        return NULL;
+    }
+    trace_note_call(call);
+    OWNED Array *result = compose(call);
+    bool is_in_place = result == NULL || call->out == NULL || result == call->out;
+    return is_in_place ? array_retain(result) : recorded_copy(result, call->out);
 }
 
-NDArray *view_through(NDArray *array, const Layout *layout) {
-    OWNED Array *self = array_from_handle(array);
-    return self != NULL ? array_into_handle(array_view_with_history(self, layout)) : NULL;
-}
-
-NDArray *view_slice(NDArray *array, int axis, int64_t start, int64_t count) {
-    Layout layout = layout_of(array);
-    layout = layout_slice(&layout, axis, start, count);
-    return view_through(array, &layout);
-}
-
-NDArray *view_reversed(NDArray *array, int axis) {
-    Layout layout = layout_of(array);
-    layout.offset += max_int64(layout.shape.dims[axis] - 1, 0) * layout.strides[axis];
-    layout.strides[axis] = -layout.strides[axis];
-    return view_through(array, &layout);
-}
-
-NDArray *view_permuted(NDArray *array, const int *order) {
-    Layout layout = layout_of(array);
-    layout = layout_permute(&layout, order);
-    return view_through(array, &layout);
-}
-
-NDArray *reshape_around(NDArray *array, int axis) {
-    NDShape shape = layout_of(array).shape;
-    shape = shape_around(&shape, axis);
-    return reshape_exactly(array, &shape);
-}
-
-NDArray *as_dtype(NDArray *array, NDDType dtype) {
-    return nd_dtype(array) == dtype ? array : nd_cast(array, dtype);
-}
-
-NDShape line_along(const NDShape *shape, int axis) {
-    return (NDShape){shape->ndim - axis, {shape->dims[axis], 1, 1, 1, 1, 1, 1, 1}};
-}
-
-NDArray *counting_along(const NDShape *shape, int axis, NDContext ctx) {
-    NDShape line = line_along(shape, axis);
-    return reshape_exactly(nd_arange(0, (double)shape->dims[axis], .dtype = ND_INT64, .ctx = ctx),
-                           &line);
+Array *op_apply_into(Array *out, const Operator *op, Inputs inputs, const void *parameters) {
+    parameters = parameters != NULL ? parameters : operator_schema(op)->defaults;
+    return temporary(operator_apply(&(Call){op, parameters, inputs.arrays, inputs.count, out}));
 }
 
 NDDType chosen_dtype(const Composition *self, NDDType option, NDDType fallback) {
@@ -149,14 +123,6 @@ NDDType chosen_dtype(const Composition *self, NDDType option, NDDType fallback) 
         return option;
     }
     return self->call->out != NULL ? array_dtype(self->call->out) : fallback;
-}
-
-bool check_positions_fit(NDDType dtype, int64_t extent) {
-    return dtype_check(dtype) &&
-           (extent - 1 <= dtype_exact_limit(dtype) ||
-            FAIL(ND_ERROR_DTYPE,
-                 "%s cannot hold positions up to %" PRId64 "; choose the dtype int64",
-                 nd_dtype_name(dtype), extent - 1));
 }
 
 bool along_axis(const Composition *self, int axis, Along *along) {

@@ -1,91 +1,80 @@
-/* For operators that are written with other operators, and for gradients. Everything here works on
- * handles inside a public call and a scope, and passes a NULL on without a word. */
+/* Writing formulas over operators: composites, and the backward rules of primitives.
+ *
+ * A formula works on arrays, with op_ functions that return temporaries (see temporaries.h). A
+ * failure gives NULL, which every function here passes on, so a formula need not check each step.
+ */
 #ifndef DISPATCH_COMPOSITE_H
 #define DISPATCH_COMPOSITE_H
 
-#include "ops/families.h"
+#include "dispatch/copy.h"
+#include "dispatch/views.h"
 
 struct Composition {
     const Call *call;
     const void *parameters;
-    NDArray *const *inputs;
+    Array *const *inputs;
     int input_count;
-    NDArray *out; /* ND_ABSENT, or a target that the last operator may be given */
+    Array *out; /* NULL, or a target that the last operator may be given */
 
-    /* Of the first input that is not an index, or failing that of the first. */
-    NDArray *data;
+    /* Of the first input that is a value, or failing that of the first. */
+    Array *data;
     NDShape shape;
     NDDType dtype;
     NDContext ctx;
 };
 
-/* Runs the operator's `compose`. The result shares no memory with an input, and may be `out`. */
-Array *compose_run(const Call *call);
+/* Defines name_operator, whose formula is name_compose. */
+#define COMPOSITE(name, ...) OPERATOR(name, __VA_ARGS__, .compose = name##_compose)
 
-/* Hands over one of several results. The last is returned instead. */
-bool compose_yield(const Composition *self, NDArray *result);
+/* A view of the call's arrays, for a formula. */
+Composition composition_of(const Call *call);
 
-#define COMPOSED_OPERATOR(name, aliases, inputs, help, ...)                                        \
-    static const Operator name##_operator = {                                                      \
-        {#name, "nd_" #name, aliases, inputs, help}, .compose = name##_compose, __VA_ARGS__}
+/* A formula returns its first result, and hands over any others with this, in order. */
+bool add_result(const Composition *self, Array *result);
 
-/* A schema for a struct that starts with `options`, and whose other members default to 0. */
-#define PARAMETERS_SCHEMA(name, Options, Struct, ...)                                              \
-    SCHEMA(name, Options, Struct, (.options = {ND_DEFAULTS(Options)}), __VA_ARGS__)
+static inline Array *operator_apply(Call *call) {
+    return call->op->primitive != NULL ? primitive_apply(call) : composite_apply(call);
+}
 
-/* Views that share their source's history. Axes are not negative, and bounds are in range. */
-NDArray *view_through(NDArray *array, const Layout *layout);
-NDArray *view_slice(NDArray *array, int axis, int64_t start, int64_t count);
-NDArray *view_reversed(NDArray *array, int axis);
-NDArray *view_permuted(NDArray *array, const int *order);
+typedef struct Inputs {
+    Array *const *arrays;
+    int count;
+} Inputs;
 
-/* These two take what a user might: Python's bounds, and an axis that is negative or out of range.
- */
-NDArray *view_range(NDArray *array, int axis, int64_t begin, int64_t end);
-NDArray *view_with_new_axis(NDArray *array, int axis);
+#define INPUTS(...) ((Inputs){(Array *[]){__VA_ARGS__}, COUNT_OF(((Array *[]){__VA_ARGS__}))})
 
-/* (all axes before this one, this one, all after): a view if the strides allow one. */
-NDArray *reshape_around(NDArray *array, int axis);
+/* NULL parameters are the defaults. Their `out` is ignored, and `out` here may be NULL. */
+Array *op_apply_into(Array *out, const Operator *op, Inputs inputs, const void *parameters);
 
-/* Where the array's elements lie; 0-d for NULL. */
-Layout layout_of(NDArray *array);
+static inline Array *op_apply(const Operator *op, Inputs inputs, const void *parameters) {
+    return op_apply_into(NULL, op, inputs, parameters);
+}
+
+/* An operand that takes its dtype and device from the others, as nd_scalar's does. Only an operator
+ * may be given one. */
+static inline Array *op_scalar(Number number) {
+    return temporary(array_unbound(number));
+}
+
+static inline Array *op_identity(Array *array) {
+    return temporary(recorded_copy(array, NULL));
+}
+
+static inline Array *op_cast(Array *array, NDDType dtype) {
+    return temporary(recorded_cast(array, dtype));
+}
 
 /* The array itself if it has that dtype already. */
-NDArray *as_dtype(NDArray *array, NDDType dtype);
-
-/* nd_where with plain broadcasting. */
-NDArray *choose(NDArray *condition, NDArray *x, NDArray *y);
-
-static inline NDArray *times(NDArray *x, double number) {
-    return nd_multiply(x, nd_scalar(number));
+static inline Array *as_dtype(Array *array, NDDType dtype) {
+    return dtype_of(array) == dtype ? array : op_cast(array, dtype);
 }
-
-static inline NDArray *plus(NDArray *x, double number) {
-    return nd_add(x, nd_scalar(number));
-}
-
-static inline NDArray *one_minus(NDArray *x) {
-    return nd_subtract(nd_scalar(1), x);
-}
-
-/* The shape of a vector that lies along one axis, and broadcasts against the given shape. */
-NDShape line_along(const NDShape *shape, int axis);
-
-/* 0, 1, 2... as int64 along one axis, in a shape that broadcasts against the given one. */
-NDArray *counting_along(const NDShape *shape, int axis, NDContext ctx);
 
 /* The dtype option if it was given, else that of `out`, else the fallback. */
 NDDType chosen_dtype(const Composition *self, NDDType option, NDDType fallback);
 
-/* Fails unless the dtype holds every position below `extent` exactly. */
-bool check_positions_fit(NDDType dtype, int64_t extent);
-
-/* Fails on a list that is too long, or that cannot be walked. */
-bool integers_check(const char *name, NDIntegers list, size_t most);
-
 /* An axis option, where ND_NO_AXIS flattens the array first. */
 typedef struct Along {
-    NDArray *data;
+    Array *data;
     NDShape shape;
     int axis;
 } Along;

@@ -1,7 +1,7 @@
 /* Parameters are hashed keyword by keyword, since their structs have padding and pointers. */
 #include "dispatch/fingerprint.h"
 
-#include "ops/index/index.h"
+#include "base/indexing.h"
 #include <string.h>
 #include <zlib.h>
 
@@ -82,8 +82,7 @@ static uint64_t of_input(const Array *input) {
 
 uint64_t fingerprint_of_call(const Call *call) {
     uint64_t fingerprint = (uintptr_t)call->op;
-    for (const Parameter *keyword = operator_schema(call->op)->keywords; keyword->info.name != NULL;
-         keyword++) {
+    EACH_KEYWORD (keyword, operator_schema(call->op)) {
         const char *field = (const char *)call->parameters + keyword->offset;
         fingerprint = fingerprint_add(fingerprint, of_field(keyword->field, field));
     }

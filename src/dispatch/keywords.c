@@ -1,13 +1,13 @@
 /* Converts tagged values to the C types of parameters. */
-#include "dispatch/keywords.h"
+#include "dispatch/schema.h"
 
+#include "base/fault.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "dispatch/composite.h"
 #include <inttypes.h>
 #include <string.h>
 
-static bool fail_type(const Parameter *parameter) {
+static bool fail_type(const Keyword *parameter) {
     static const char *const expected[] = {
         [ND_VALUE_BOOL] = "true or false",
         [ND_VALUE_INTEGER] = "an integer",
@@ -33,7 +33,7 @@ static bool check_exact(const NDKeyword *given) {
 }
 
 /* Makes the looser spellings into the parameter's own type. */
-static bool coerce(const Parameter *parameter, const NDKeyword *given, NDKeyword *result) {
+static bool coerce(const Keyword *parameter, const NDKeyword *given, NDKeyword *result) {
     *result = *given;
     result->type = parameter->info.type;
     bool is_integer = given->type == ND_VALUE_INTEGER;
@@ -72,7 +72,7 @@ bool integers_check(const char *name, NDIntegers list, size_t most) {
     return check_list(name, list.values, list.count, most);
 }
 
-static bool store_integers(const Parameter *parameter, NDIntegers list, void *field) {
+static bool store_integers(const Keyword *parameter, NDIntegers list, void *field) {
     if (!check_list(parameter->info.name, list.values, list.count, ND_MAX_AXES)) {
         return false;
     }
@@ -99,7 +99,7 @@ static bool store_indices(const char *name, NDIndices list, NDIndex *field) {
     return true;
 }
 
-int word_position(const char *words, const char *word) {
+static int word_position(const char *words, const char *word) {
     size_t length = strlen(word);
     for (int position = 0; *words != '\0'; position++) {
         size_t span = strcspn(words, " ");
@@ -111,19 +111,19 @@ int word_position(const char *words, const char *word) {
     return -1;
 }
 
-bool keyword_check_choice(const Parameter *parameter, const void *parameters) {
+bool keyword_check_choice(const Keyword *keyword, const void *parameters) {
     int choice = 0;
-    memcpy(&choice, (const char *)parameters + parameter->offset, sizeof choice);
+    memcpy(&choice, (const char *)parameters + keyword->offset, sizeof choice);
     int last = 0;
-    for (const char *cursor = parameter->info.choices; *cursor != '\0'; cursor++) {
+    for (const char *cursor = keyword->info.choices; *cursor != '\0'; cursor++) {
         last += *cursor == ' ';
     }
     return (choice >= 0 && choice <= last) || FAIL(ND_ERROR_ARGUMENT, "'%s' must be one of: %s",
-                                                   parameter->info.name, parameter->info.choices);
+                                                   keyword->info.name, keyword->info.choices);
 }
 
 /* `keyword` has the parameter's own type, and `given` is as the caller spelled it. */
-static bool store(const Parameter *parameter, const NDKeyword *keyword, const NDKeyword *given,
+static bool store(const Keyword *parameter, const NDKeyword *keyword, const NDKeyword *given,
                   void *field) {
     static const size_t sizes[] = {
         [FIELD_BOOL] = sizeof(bool),       [FIELD_INT64] = sizeof(int64_t),
@@ -160,26 +160,27 @@ static bool store(const Parameter *parameter, const NDKeyword *keyword, const ND
     }
 }
 
-/* The parameter's position in the schema, or -1. */
-static int find_parameter(const Schema *schema, const char *name) {
-    Suggestion suggestion = {.wanted = name != NULL ? name : "NULL"};
-    for (int position = 0; schema->keywords[position].info.name != NULL; position++) {
-        if (strcmp(schema->keywords[position].info.name, suggestion.wanted) == 0) {
-            return position;
+static const Keyword *find_keyword(const Schema *schema, const char *name) {
+    EACH_KEYWORD (keyword, schema) {
+        if (keyword->info.name[0] == name[0] && strcmp(keyword->info.name, name) == 0) {
+            return keyword;
         }
     }
-    for (const Parameter *keyword = schema->keywords; keyword->info.name != NULL; keyword++) {
+    Suggestion suggestion = {.wanted = name};
+    EACH_KEYWORD (keyword, schema) {
         suggestion_consider(&suggestion, keyword->info.name);
     }
-    fault_record(ND_ERROR_KEY, "there is no keyword '%s'%s", suggestion.wanted, suggestion.hint);
-    return -1;
+    return REFUSE(ND_ERROR_KEY, "there is no keyword '%s'%s", name, suggestion.hint);
+}
+
+static uint64_t bit_of(const Schema *schema, const Keyword *keyword) {
+    return (uint64_t)1 << (keyword - schema->keywords);
 }
 
 static bool check_required(const Schema *schema, uint64_t given) {
-    for (int position = 0; schema->keywords[position].info.name != NULL; position++) {
-        const NDParameterInfo *info = &schema->keywords[position].info;
-        if (info->default_text == REQUIRED && (given >> position & 1U) == 0) {
-            return FAIL(ND_ERROR_ARGUMENT, "the keyword '%s' is required", info->name);
+    EACH_KEYWORD (keyword, schema) {
+        if (keyword->is_required && (given & bit_of(schema, keyword)) == 0) {
+            return FAIL(ND_ERROR_ARGUMENT, "the keyword '%s' is required", keyword->info.name);
         }
     }
     return true;
@@ -191,19 +192,19 @@ bool keywords_apply(const Schema *schema, NDKeywords keywords, void *parameters)
     }
     uint64_t given = 0;
     for (size_t item = 0; item < keywords.count; item++) {
-        int position = find_parameter(schema, keywords.items[item].name);
-        if (position < 0) {
+        const NDKeyword *spelled = &keywords.items[item];
+        const Keyword *keyword =
+            find_keyword(schema, spelled->name != NULL ? spelled->name : "NULL");
+        if (keyword == NULL) {
             return false;
         }
-        const Parameter *parameter = &schema->keywords[position];
-        if ((given >> position & 1U) != 0) {
-            return FAIL(ND_ERROR_ARGUMENT, "the keyword '%s' is given twice", parameter->info.name);
+        if ((given & bit_of(schema, keyword)) != 0) {
+            return FAIL(ND_ERROR_ARGUMENT, "the keyword '%s' is given twice", keyword->info.name);
         }
-        given |= (uint64_t)1 << position;
+        given |= bit_of(schema, keyword);
         NDKeyword value;
-        if (!coerce(parameter, &keywords.items[item], &value) ||
-            !store(parameter, &value, &keywords.items[item],
-                   (char *)parameters + parameter->offset)) {
+        if (!coerce(keyword, spelled, &value) ||
+            !store(keyword, &value, spelled, (char *)parameters + keyword->offset)) {
             return false;
         }
     }

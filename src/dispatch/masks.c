@@ -35,7 +35,7 @@ bool moves_masks(const Call *call) {
     bool has_mask = false;
     for (int item = 0; item < call->input_count; item++) {
         const Array *input = call->inputs[item];
-        if (input_set_has(call->op->index_inputs, item)) {
+        if (!input_is_value(call, item)) {
             continue;
         }
         if (!array_is_mask(input) && !is_constant_truth(input)) {
@@ -65,7 +65,8 @@ void inherit_mask(Array *target, const Array *value) {
 
 bool call_leaves_mask(const Call *call) {
     const Array *out = call->out;
-    bool gives = call->op->gives_mask != NULL && call->op->gives_mask(call);
+    const Primitive *primitive = call->op->primitive;
+    bool gives = primitive->gives_mask != NULL && primitive->gives_mask(call);
     if (out == NULL || array_size(out) == out->storage->count) {
         return gives;
     }
@@ -73,10 +74,9 @@ bool call_leaves_mask(const Call *call) {
                                 : gives && (array_is_mask(out) || is_constant_truth(out));
 }
 
-NDArray *as_mask(NDArray *array) {
-    OWNED Array *self = array_from_handle(array);
-    if (self != NULL) {
-        self->storage->truths = TRUTHS_MASK;
+Array *as_mask(Array *array) {
+    if (array != NULL) {
+        array->storage->truths = TRUTHS_MASK;
     }
     return array;
 }

@@ -1,6 +1,6 @@
 /* A comparison gives 0s and 1s in its operands' dtype, which as an index would be the positions 0
  * and 1. So its storage is marked as a mask, and the mark follows the values through operators that
- * keep their meaning. Any other write removes it. These are the rules for Operator.gives_mask. */
+ * keep their meaning. Any other write removes it. These are the rules for Primitive.gives_mask. */
 #ifndef DISPATCH_MASKS_H
 #define DISPATCH_MASKS_H
 
@@ -31,6 +31,6 @@ Truths truths_of_constant(const Array *array);
 bool call_leaves_mask(const Call *call);
 
 /* Marks a new array of 0s and 1s, and returns it. */
-NDArray *as_mask(NDArray *array);
+Array *as_mask(Array *array);
 
 #endif

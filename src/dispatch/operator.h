@@ -1,119 +1,98 @@
-/* What an operator is, and the one path by which each is invoked: check, record, queue. */
+/* What an operator is. There are two kinds:
+ *
+ * - A *primitive* has a shape rule, a kernel and a backward rule. The tape records primitives.
+ * - A *composite* is a function over other operators, and has nothing else (see composite.h).
+ *
+ * Everything here needs the library lock. */
 #ifndef DISPATCH_OPERATOR_H
 #define DISPATCH_OPERATOR_H
 
-#include "autograd/tape.h"
+#include "autograd/replay.h"
 #include "base/call.h"
 #include "base/memory.h"
-#include "dispatch/array_list.h"
+#include "dispatch/schema.h"
+#include "dispatch/temporaries.h"
 #include "ndarray/array_handle.h"
 #include <ndarray.h>
 
 typedef struct Operator Operator;
 typedef struct Composition Composition;
 
+enum {
+    MOST_ARRAY_KEYWORDS = 4
+};
+
 typedef struct Call {
     const Operator *op;
-    const void *parameters; /* the public options struct, then any positional parameters */
-    Array *const *inputs;   /* array keywords that were given come last */
+    const void *parameters; /* as the operator's schema describes them */
+    Array *const *inputs;
     int input_count;
-    Array *out;       /* NULL if there is none */
-    Results *results; /* takes all results but the last; NULL where only one is expected */
+    Array *out;              /* NULL if there is none */
+    ArrayList *more_results; /* takes the results after the first; NULL if only one is expected */
+    TapeNode *node;          /* while a primitive's kernel is queued: its node, if it is recorded */
+    int keyword_count;       /* of the last inputs, which were given by keyword */
+    uint8_t keyword_roles[MOST_ARRAY_KEYWORDS];
 } Call;
 
-/* A result's description. Before `infer`, it is that of the first input that is not an index. */
+/* What a call will give. Before the shape rule, it describes the first input that is a value. */
 typedef struct Signature {
-    NDShape shape;
+    NDShape shape; /* these three are of the first result */
     NDDType dtype;
     Device *device;
+    int result_count;
+    size_t state_size; /* bytes that the node should set aside, after its copy of the parameters */
 } Signature;
 
-/* One input's turn in backward. Gradients are written with public operators, inside a scope. */
+/* A node's turn in backward. A rule is a formula of temporaries, so it can be recorded in turn. */
 typedef struct Backward {
     const Operator *op;
     const void *parameters;
-    int input;
-    const Edge *edges; /* every input's shape, dtype and device */
+    const Edge *edges; /* each input's shape, dtype and device */
     int input_count;
-    NDArray *gradient;
-    NDArray *output; /* these are NULL unless `saves` asks for them */
-    NDArray *inputs[MOST_SAVED_INPUTS];
-    const Flow *flow;        /* NULL where each share must stay apart: see flow_take_total */
-    int64_t elements_before; /* in all the inputs before this one */
+    Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
+    Array *const *inputs;    /* these three hold NULL where nothing was saved */
+    Array *const *results;
+    Array *const *extras;
+
+    /* The rule sets one for each input that is wanted, or leaves NULL for zero. A share is then
+     * summed to its input's shape, and converted to its dtype and device. */
+    Array **shares;
+    const Flow *flow;
+    bool lends_totals; /* see backward_take_total */
 } Backward;
 
-/* The C type behind a keyword. */
-typedef enum Field {
-    FIELD_BOOL,
-    FIELD_INT,
-    FIELD_INT64,
-    FIELD_DOUBLE,
-    FIELD_NUMBER, /* a Number, for a value that may become an int64 element */
-    FIELD_SHAPE,
-    FIELD_AXES,
-    FIELD_VALUES,
-    FIELD_DTYPE,
-    FIELD_CONTEXT,
-    FIELD_ARRAY,
-    FIELD_INDICES,
-    FIELD_INTEGERS,
-    FIELD_SECTIONS,
-    FIELD_KEY,
-    FIELD_CHOICE, /* an enumeration that counts from 0 */
-} Field;
+enum {
+    SAVES_FIRST = 1 << 0,
+    SAVES_SECOND = 1 << 1,
+    SAVES_BOTH = SAVES_FIRST | SAVES_SECOND,
+};
 
-/* Either a number of equal parts, or the indices to cut at. */
-typedef struct Sections {
-    bool is_count;
-    int64_t count;
-    NDIntegers indices;
-} Sections;
+typedef struct Primitive {
+    /* The shape rule, which makes every check. NULL leaves the signature as it is. */
+    bool (*infer)(const Call *call, Signature *result);
 
-typedef struct Parameter {
-    NDParameterInfo info;
-    Field field;
-    size_t offset;
-} Parameter;
+    /* The kernel has either form, or both. `write` sets every element of a target, which is dense
+     * and apart from the inputs unless `writes_anywhere`. `produce` returns a new reference to a
+     * result that it may defer, and adds any others to the call's `more_results`. */
+    bool (*write)(const Call *call, Array *target);
+    Array *(*produce)(const Call *call, const Signature *result);
+    bool writes_anywhere;
 
-#define VALUE_OF_BOOL ND_VALUE_BOOL
-#define VALUE_OF_INT ND_VALUE_INTEGER
-#define VALUE_OF_INT64 ND_VALUE_INTEGER
-#define VALUE_OF_DOUBLE ND_VALUE_NUMBER
-#define VALUE_OF_NUMBER ND_VALUE_NUMBER
-#define VALUE_OF_SHAPE ND_VALUE_INTEGERS
-#define VALUE_OF_AXES ND_VALUE_INTEGERS
-#define VALUE_OF_VALUES ND_VALUE_NUMBERS
-#define VALUE_OF_DTYPE ND_VALUE_DTYPE
-#define VALUE_OF_CONTEXT ND_VALUE_CONTEXT
-#define VALUE_OF_ARRAY ND_VALUE_ARRAY
-#define VALUE_OF_INDICES ND_VALUE_INDICES
-#define VALUE_OF_INTEGERS ND_VALUE_INTEGERS
-#define VALUE_OF_SECTIONS ND_VALUE_INTEGERS
-#define VALUE_OF_KEY ND_VALUE_KEY
-#define REQUIRED NULL
-#define NO_KEYWORDS                                                                                \
-    { {0}, 0, 0 }
-#define KEYWORD(name, field, Struct, member, default_text, help)                                   \
-    { {name, VALUE_OF_##field, default_text, help}, FIELD_##field, offsetof(Struct, member) }
-#define CHOICE_KEYWORD(name, choices, Struct, member, default_text, help)                          \
-    { {name, ND_VALUE_STRING, default_text, help, choices}, FIELD_CHOICE, offsetof(Struct, member) }
+    /* Called once for all the inputs. NULL means that every gradient is zero. */
+    void (*backward)(const Backward *step);
+    uint8_t saves[MOST_SAVED_INPUTS]; /* what each input's gradient needs */
+    uint8_t always_saves;
+    int extra_count; /* of values that the kernel saves with call_save_extra */
 
-/* An operator's parameters: their struct, its defaults, and the keywords that set it by name. */
-typedef struct Schema {
-    size_t options_size;
-    size_t size;
-    const void *defaults;
-    const Parameter *keywords; /* ends with a zeroed one */
-} Schema;
+    /* A *fused* primitive equals this formula, which a recorded backward differentiates in place of
+     * the rule, since extras have no history. */
+    Array *(*unfused)(const Composition *self);
 
-/* `Struct` is `Options`, or starts with one. `defaults` is a Struct's initialisers in parentheses.
- */
-#define UNPACK(...) __VA_ARGS__
-#define SCHEMA(name, Options, Struct, defaults, ...)                                               \
-    static const Schema name = {sizeof(Options), sizeof(Struct), &(const Struct){UNPACK defaults}, \
-                                (const Parameter[]){__VA_ARGS__, {{0}, 0, 0}}}
-#define OPTIONS_SCHEMA(name, Options, ...)                                                         \
-    SCHEMA(name, Options, Options, (ND_DEFAULTS(Options)), __VA_ARGS__)
+    /* Whether the result is a mask (see masks.h). NULL means never. */
+    bool (*gives_mask)(const Call *call);
+} Primitive;
+
+#define PRIMITIVE(...) .primitive = (&(const Primitive){__VA_ARGS__})
 
 typedef enum Accepts {
     ACCEPTS_ANY,
@@ -122,109 +101,122 @@ typedef enum Accepts {
 } Accepts;
 
 typedef enum Trait {
-    /* `write` takes any target, even a strided one that overlaps an input. */
-    WRITES_ANYWHERE = 1 << 0,
-    /* `produce` gives a view, or calls operators that record themselves, and may hand `out` to the
-     * last of them. There is no `write`. */
-    COMPOSITE = 1 << 1,
-    /* The inputs lend only their shapes and types, so the result has no history. */
-    IGNORES_VALUES = 1 << 2,
-    /* `compose` gets 16-bit floats as float32, so that its result is rounded only once. */
-    WIDENS = 1 << 3,
+    /* The values need not share a dtype or a context. */
+    MIXES_INPUTS = 1 << 0,
+    /* It computes in at least float32, so a scalar operand is not rounded to 16 bits first. A
+     * composite gets its 16-bit values as float32, and its result is rounded only once. */
+    WIDENS = 1 << 1,
+    /* The result is not recorded, whatever the inputs are. */
+    NO_HISTORY = 1 << 2,
+    /* A composite's result may share memory with its input. */
+    GIVES_VIEW = 1 << 3,
     /* The options start with NDOutsOptions. */
     SEVERAL_RESULTS = 1 << 4,
-    /* The inputs need not share a dtype or a context. */
-    MIXES_INPUTS = 1 << 5,
-    /* A number among the inputs is not rounded to the arrays' dtype first. WIDENS implies this. */
-    ARITHMETIC = 1 << 6,
 } Trait;
-
-enum {
-    FIRST_INPUT = 1 << 0,
-    SECOND_INPUT = 1 << 1,
-    SAVES_FIRST = FIRST_INPUT,
-    SAVES_SECOND = SECOND_INPUT,
-    SAVES_BOTH = SAVES_FIRST | SAVES_SECOND,
-};
 
 struct Operator {
     NDOperatorInfo info;  /* first, so that each can be found from the other */
     const Schema *schema; /* NULL: only NDOptions */
     Accepts accepts;
     unsigned traits;
-    unsigned index_inputs; /* a bit for each input that may have any dtype, and gets no gradient */
-    int variant;           /* tells apart the operators that share functions */
+    int variant;            /* tells apart the operators that share functions */
+    const char *example[2]; /* the arguments, in each NDLanguage; NULL: just the arrays */
 
-    /* Makes every check. NULL leaves the signature as it is. */
-    bool (*infer)(const Call *call, Signature *result);
-
-    /* At least one of these. `produce` may defer. `write` sets every element of a target, which is
-     * dense and apart from the inputs unless the operator WRITES_ANYWHERE. */
-    Array *(*produce)(const Call *call, const Signature *result);
-    bool (*write)(const Call *call, Array *target);
-
-    /* In their place: the operator written with others (see compose.h). Without a `gradient` those
-     * record themselves, and it makes its own checks. With one, they run unrecorded. */
-    NDArray *(*compose)(const Composition *self);
-
-    /* Whether the result is a mask (see masks.h). NULL means never. A composite needs none. */
-    bool (*gives_mask)(const Call *call);
-
-    /* NULL, like a share that is ND_ABSENT, means zero. A broadcast input's share is summed to its
-     * shape afterwards. */
-    NDArray *(*gradient)(const Backward *step);
-    uint8_t saves[MOST_SAVED_INPUTS]; /* what each input's gradient needs */
+    /* Exactly one of these. */
+    const Primitive *primitive;
+    Array *(*compose)(const Composition *self);
 };
 
-const Schema *operator_schema(const Operator *op);
+#define ROLES(...) .info.roles = {__VA_ARGS__}
+#define EXAMPLE(python, c) .example = {python, c}
 
-static inline bool operator_is_composite(const Operator *op) {
-    return (op->traits & COMPOSITE) != 0 || (op->compose != NULL && op->gradient == NULL);
+/* The linker gathers these entries into the registry's table, so no list names the operators. */
+#define REGISTER(op)                                                                               \
+    static const Operator *const op##_entry __attribute__((used, section("ndarray_operators"))) =  \
+        &(op)
+
+/* Defines function_operator, which users call as nd_function, or by its name or an alias. */
+#define NAMED_OPERATOR(function, name, aliases, inputs, help, ...)                                 \
+    static const Operator function##_operator = {{name, "nd_" #function, aliases, inputs, help},   \
+                                                 __VA_ARGS__};                                     \
+    REGISTER(function##_operator)
+#define OPERATOR(name, ...) NAMED_OPERATOR(name, #name, __VA_ARGS__)
+
+/* Another name for nd_function, whose schema overrides some defaults, as MXNet's has others. */
+#define ALIAS_OF(function, name, inputs, help, ...)                                                \
+    static const Operator name##_operator = {{#name, "nd_" #function, "", inputs, help},           \
+                                             __VA_ARGS__};                                         \
+    REGISTER(name##_operator)
+
+/* Defines name_operator, a primitive that users reach only through other operators. The tape and
+ * the profiler show it by its label. */
+#define PRIVATE_OPERATOR(name, label, inputs, ...)                                                 \
+    static const Operator name##_operator = {{label, NULL, "", inputs, ""}, __VA_ARGS__};          \
+    REGISTER(name##_operator)
+
+/* Every operator, private ones too, in no order. NULL past the last. */
+const Operator *registry_entry(size_t position);
+
+extern const Schema plain_schema;
+
+static inline const Schema *operator_schema(const Operator *op) {
+    return op->schema != NULL ? op->schema : &plain_schema;
 }
 
-/* The body of a public operator. `parameters` holds the positional parameters, and gets the
- * options; it may be NULL when there are none but the options. */
-NDArray *operator_call(const Operator *op, NDList inputs, const void *options, void *parameters);
+static inline NDInputRole input_role(const Call *call, int input) {
+    int keyword = input - (call->input_count - call->keyword_count);
+    if (keyword >= 0) {
+        return (NDInputRole)call->keyword_roles[keyword];
+    }
+    return input < (int)COUNT_OF(call->op->info.roles) ? call->op->info.roles[input]
+                                                       : ND_ROLE_VALUE;
+}
 
-/* The same once the parameters are complete, inside a public call. */
-NDArray *operator_invoke(const Operator *op, NDList inputs, const void *parameters);
+/* Only a value must match the other values' dtype, and only a value gets a gradient. */
+static inline bool input_is_value(const Call *call, int input) {
+    return input_role(call, input) == ND_ROLE_VALUE;
+}
 
-/* Those two for any number of results. The first fills `count` places, with NULL where it must. */
-NDStatus operator_call_several(const Operator *op, NDList inputs, const void *options,
-                               void *parameters, NDArray **results, size_t count);
-bool operator_invoke_several(const Operator *op, NDList inputs, const void *parameters,
-                             Results *results);
+/* The first input that is a value, or failing that the first. */
+int call_leading_input(const Call *call);
 
-/* Checks every target, then writes each result to its own, which takes its place. */
-bool results_write_to(Results *results, NDList outs);
+/* Gives each scalar operand a dtype and a device. The call's inputs may then be in `bound`. */
+bool call_bind_scalars(Call *call, ArrayList *bound);
+
+/* Does that, and checks that the inputs exist, agree, and suit the operator. */
+bool call_check_inputs(Call *call, ArrayList *bound, Signature *result);
 
 /* Fails unless the result can be written to `out`. */
 bool operator_check_out(const Array *out, const Signature *result);
 
-/* The same as operator_invoke, for arrays. The result is a new reference, to `out` if there is one.
- */
-Array *operator_apply(const Call *call);
-
-/* For an operator that has no parameters. */
-Array *operator_apply_to(const Operator *op, Array *first, Array *second, Array *out);
-
 /* Lays a creating operator's dtype and ctx options over the signature. */
 bool signature_place(const Call *call, NDDType dtype, NDContext ctx, Signature *result);
 
-/* The tape's gradient function for every operator. */
-bool operator_differentiate(TapeNode *node, const Flow *flow);
+/* These check a call, record it and queue it. They return a new reference to the first result,
+ * which is `out` if there is one. A NULL input, from an earlier failure, gives NULL. */
+Array *primitive_apply(Call *call);
+Array *composite_apply(Call *call);
+
+/* For a kernel: keeps a by-product for the backward rule. The call must have a node. */
+bool call_save_extra(const Call *call, int extra, const Array *value);
 
 static inline const NDShape *input_shape(const Backward *step, int input) {
     return &step->edges[input].layout.shape;
 }
 
-enum {
-    USUAL_INPUTS = 8, /* more than this many need the heap */
-    MOST_PARAMETER_BYTES = 1024
-};
+/* A rule with only one input that can have a gradient need not ask. */
+static inline bool backward_wants(const Backward *step, int input) {
+    return flow_wants(step->flow, input);
+}
 
-typedef struct ParameterSpace {
-    _Alignas(max_align_t) char bytes[MOST_PARAMETER_BYTES];
-} ParameterSpace;
+/* Sets an input's share, and computes it only if it is wanted. */
+#define SHARE(step, input, formula)                                                                \
+    ((step)->shares[input] = backward_wants(step, input) ? (formula) : NULL)
+
+/* For a kernel that can add as it computes: takes the input's earlier shares, if there are any, in
+ * some shape of its size. The share that the rule then sets must include them. */
+static inline Array *backward_take_total(const Backward *step, int input) {
+    return step->lends_totals ? temporary(flow_take_total(step->flow, input)) : NULL;
+}
 
 #endif

@@ -1,20 +1,19 @@
 /* Running a user's own OpenCL kernel on arrays. */
 #include "autograd/tape.h"
 #include "base/call.h"
-#include "dispatch/array_list.h"
+#include "dispatch/trace.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 #include "opencl/user/function.h"
-#include "transforms/recompute.h"
 #include <ndarray/autograd.h>
 #include <ndarray/opencl.h>
 
 /* The inputs, and then the outputs. */
 typedef struct Arguments {
-    Results given;
-    Results plain; /* each the same array, or a copy that a bare pointer can stand for */
+    ArrayList given;
+    ArrayList plain; /* each the same array, or a copy that a bare pointer can stand for */
     int input_count;
 } Arguments;
 
@@ -26,9 +25,9 @@ static bool check_lists(NDList inputs, NDList outputs) {
 }
 
 static bool take_argument(Arguments *arguments, NDArray *handle, bool is_output) {
-    Results *given = &arguments->given;
-    if (!results_add(given,
-                     is_output ? array_from_target_handle(handle) : array_from_handle(handle))) {
+    ArrayList *given = &arguments->given;
+    if (!array_list_add(given,
+                        is_output ? array_from_target_handle(handle) : array_from_handle(handle))) {
         return false;
     }
     const Array *array = given->items[given->count - 1];
@@ -107,7 +106,8 @@ static bool launch(Kernel *kernel, Arguments *arguments) {
     int count = (int)arguments->given.count;
     Write writes[MOST_USER_ARRAYS];
     for (int item = 0; item < count; item++) {
-        if (!results_add(&arguments->plain, plain_form(given[item], item >= kernel->input_count))) {
+        if (!array_list_add(&arguments->plain,
+                            plain_form(given[item], item >= kernel->input_count))) {
             return false;
         }
         writes[item] = write_to(arguments->plain.items[item], WRITE_MAYBE);
@@ -138,7 +138,7 @@ static bool run(const char *source, const char *name, Arguments *arguments,
     if (shape_size(&global) > 0 && array_size(first_output) == 0) {
         return FAIL(ND_ERROR_SHAPE, "the first output is empty, but the global size is not");
     }
-    checkpoint_note_bytes(options->scalars.values, options->scalars.count * sizeof(double));
+    trace_note_bytes(options->scalars.values, options->scalars.count * sizeof(double));
     return shape_size(&global) == 0 || launch(&kernel, arguments);
 }
 
@@ -153,7 +153,7 @@ NDStatus(nd_opencl_run)(const char *source, const char *name, NDList inputs, NDL
                take_arguments(&arguments, inputs, outputs)) {
         run(source, name, &arguments, &chosen);
     }
-    results_clear(&arguments.given);
-    results_clear(&arguments.plain);
+    array_list_end(&arguments.given);
+    array_list_end(&arguments.plain);
     return call_status();
 }

@@ -167,6 +167,9 @@ Array *array_view(const Array *array, const Layout *layout) {
 }
 
 Array *array_view_with_history(Array *array, const Layout *layout) {
+    if (array->holder != HELD_BY_NOBODY) {
+        return array_view(array, layout); /* a hold has none, and may move to another storage */
+    }
     History *history = array_history(array);
     Array *view = history != NULL ? array_view(array, layout) : NULL;
     if (view != NULL) {
@@ -207,6 +210,17 @@ Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Numbe
         Recipe *recipe = storage_begin_recipe(array->storage, RECIPE_CONSTANT, shape);
         recipe->ingredients[0] = (Ingredient){NULL, dtype, scalar_from_number(dtype, value)};
     }
+    return array;
+}
+
+Array *array_unbound(Number number) {
+    Storage *storage = storage_create(1, ND_DTYPE_DEFAULT, NULL);
+    Array *array = storage != NULL ? view_of_storage(storage) : NULL;
+    if (array != NULL) {
+        storage->number = number;
+        layout_make_dense(&array->layout, &ND_SHAPE_0D);
+    }
+    storage_release(storage);
     return array;
 }
 

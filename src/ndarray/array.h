@@ -165,6 +165,13 @@ Array *array_create(const NDShape *shape, NDDType dtype, Device *device);
 /* The number must suit the dtype. It takes no memory until a kernel needs it spelled out. */
 Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Number value);
 
+/* A scalar operand, with no dtype and no device until an operator gives it those of the others. */
+Array *array_unbound(Number number);
+
+static inline bool array_is_unbound(const Array *array) {
+    return array->storage->device == NULL;
+}
+
 /* The same storage through another layout, with no history. */
 Array *array_view(const Array *array, const Layout *layout);
 

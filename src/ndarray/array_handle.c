@@ -12,7 +12,7 @@ static void release_array(void *array) {
 }
 
 static const HandleType array_type = {"an array", release_array};
-static const HandleType number_type = {"a number from nd_scalar", free};
+static const HandleType number_type = {"a number from nd_scalar", release_array};
 
 /* The usual cause is a loop with no scope. */
 static void name_live_arrays(void) {
@@ -36,19 +36,21 @@ NDArray *(nd_scalar)(double value, const NDCallOptions *options) {
 
 NDArray *nd_scalar_exact(long double value, const NDCallOptions *options) {
     PUBLIC_CALL_AS("nd_scalar", options);
-    Number *number = allocate(sizeof *number);
-    if (number != NULL) {
-        *number = value;
-    }
-    return handle_create(&number_type, number);
+    return handle_create(&number_type, array_unbound(value));
 }
 
 bool handle_is_number(NDArray *handle, Number *number) {
-    const Number *found = handle_object_if(handle, &number_type);
+    const Array *found = handle_object_if(handle, &number_type);
     if (found != NULL) {
-        *number = *found;
+        *number = found->storage->number;
     }
     return found != NULL;
+}
+
+Array *operand_from_handle(NDArray *handle) {
+    Array *array = handle_object_if(handle, &array_type);
+    array = array != NULL ? array : handle_object_if(handle, &number_type);
+    return array != NULL ? array_retain(array) : array_from_target_handle(handle);
 }
 
 Array *array_from_number(Number number, NDDType dtype, Device *device) {

@@ -10,6 +10,9 @@ NDArray *array_into_handle(Array *array);
 /* A number from nd_scalar becomes a 0-d float32 array on the default context. */
 Array *array_from_handle(NDArray *handle);
 
+/* For an operator, which binds a number itself: see array_unbound. */
+Array *operand_from_handle(NDArray *handle);
+
 /* NULL, with no fault, for a number or a bad handle. */
 Array *array_if_handle_is_one(NDArray *handle);
 

@@ -35,9 +35,6 @@ static struct {
     uint32_t first_free;
 } table;
 
-static _Thread_local int scope_depth;
-static _Thread_local uint32_t ring_head;
-
 static uint32_t take_slot(void) {
     uint32_t number = table.first_free;
     if (number != NO_SLOT) {
@@ -80,26 +77,26 @@ static bool end_scopes_with_thread(void) {
 }
 
 static bool open_ring(void) {
-    if (ring_head == NO_SLOT) {
-        ring_head = end_scopes_with_thread() ? take_slot() : NO_SLOT;
-        if (ring_head == NO_SLOT) {
+    if (caller->ring_head == NO_SLOT) {
+        caller->ring_head = end_scopes_with_thread() ? take_slot() : NO_SLOT;
+        if (caller->ring_head == NO_SLOT) {
             return false;
         }
-        table.slots[ring_head].previous = ring_head;
-        table.slots[ring_head].next = ring_head;
+        table.slots[caller->ring_head].previous = caller->ring_head;
+        table.slots[caller->ring_head].next = caller->ring_head;
     }
     return true;
 }
 
 static void join_ring(uint32_t number) {
     Slot *slot = &table.slots[number];
-    slot->ring = ring_head;
-    slot->owner_depth = scope_depth;
-    slot->ring_depth = scope_depth;
-    slot->next = ring_head;
-    slot->previous = table.slots[ring_head].previous;
+    slot->ring = caller->ring_head;
+    slot->owner_depth = caller->scope_depth;
+    slot->ring_depth = caller->scope_depth;
+    slot->next = caller->ring_head;
+    slot->previous = table.slots[caller->ring_head].previous;
     table.slots[slot->previous].next = number;
-    table.slots[ring_head].previous = number;
+    table.slots[caller->ring_head].previous = number;
 }
 
 static void leave_ring(Slot *slot) {
@@ -114,7 +111,7 @@ void *handle_create(const HandleType *type, void *object) {
     if (object == NULL) {
         return NULL;
     }
-    bool usable = call_check_process() && (scope_depth == 0 || open_ring());
+    bool usable = call_check_process() && (caller->scope_depth == 0 || open_ring());
     uint32_t number = usable ? take_slot() : NO_SLOT;
     if (number == NO_SLOT) {
         type->release(object);
@@ -122,9 +119,9 @@ void *handle_create(const HandleType *type, void *object) {
     }
     table.slots[number].type = type;
     table.slots[number].object = object;
-    table.slots[number].where = call_site().where;
+    table.slots[number].where = caller->site.where;
     table.live++;
-    if (scope_depth > 0) {
+    if (caller->scope_depth > 0) {
         join_ring(number);
     }
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is never dereferenced */
@@ -238,12 +235,12 @@ static void free_handle(uint32_t number) {
 }
 
 int nd_scope_begin(void) {
-    return scope_depth++;
+    return this_caller.scope_depth++;
 }
 
 static void free_deeper_than(int depth) {
-    uint32_t number = table.slots[ring_head].previous;
-    while (number != ring_head && table.slots[number].ring_depth > depth) {
+    uint32_t number = table.slots[caller->ring_head].previous;
+    while (number != caller->ring_head && table.slots[number].ring_depth > depth) {
         uint32_t previous = table.slots[number].previous;
         if (table.slots[number].owner_depth > depth) {
             free_handle(number);
@@ -253,17 +250,17 @@ static void free_deeper_than(int depth) {
         number = previous;
     }
     if (depth == 0) {
-        return_slot(ring_head);
-        ring_head = NO_SLOT;
+        return_slot(caller->ring_head);
+        caller->ring_head = NO_SLOT;
     }
 }
 
 void nd_scope_end(int scope) {
-    if (scope < 0 || scope >= scope_depth) {
+    if (scope < 0 || scope >= this_caller.scope_depth) {
         return;
     }
-    scope_depth = scope;
-    if (ring_head != NO_SLOT && !call_in_forked_child()) {
+    this_caller.scope_depth = scope;
+    if (this_caller.ring_head != NO_SLOT && !call_in_forked_child()) {
         UNNAMED_CALL;
         free_deeper_than(scope);
     }
@@ -275,8 +272,8 @@ void *(nd_escape)(void *handle, const NDCallOptions *options) {
     if (slot == NULL) {
         return NULL;
     }
-    bool is_ours = slot->ring != NO_SLOT && slot->ring == ring_head;
-    if (is_ours && slot->owner_depth == scope_depth && --slot->owner_depth == 0) {
+    bool is_ours = slot->ring != NO_SLOT && slot->ring == caller->ring_head;
+    if (is_ours && slot->owner_depth == caller->scope_depth && --slot->owner_depth == 0) {
         leave_ring(slot);
     }
     return handle;

@@ -1,7 +1,7 @@
 /* A checkpoint is an ordinary file of arrays. docs/files.md lists its entries. */
 #include "dispatch/fingerprint.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/families.h"
+#include "ops/random/random.h"
 #include "train/checksum.h"
 #include "train/loader.h"
 #include "train/optimizer.h"

@@ -5,7 +5,7 @@
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
-#include "ops/families.h"
+#include "ops/random/random.h"
 #include "train/batches.h"
 #include "world/world.h"
 #include <inttypes.h>

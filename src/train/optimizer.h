@@ -2,38 +2,14 @@
 #ifndef TRAIN_OPTIMIZER_H
 #define TRAIN_OPTIMIZER_H
 
-#include "ndarray/fusion/master.h"
+#include "ops/nn/update_rules.h"
 #include "train/archive.h"
 #include <ndarray/optimizer.h>
-
-enum {
-    MOST_STATES = 3
-};
-
-typedef struct Hyperparameters {
-    double learning_rate;
-    double weight_decay;
-    double beta1; /* or the momentum */
-    double beta2; /* or RMSProp's alpha */
-    double epsilon;
-    bool is_variant; /* Nesterov's SGD, AdamW, or centred RMSProp */
-} Hyperparameters;
-
-/* One parameter's update, as registers of one program. A rule replaces the weight and the states.
- */
-typedef struct Update {
-    Program *program;
-    NDDType dtype; /* at least float32, whatever the parameter's */
-    Register weight;
-    Register gradient;
-    Register states[MOST_STATES];
-    Schedule schedule; /* a rule that depends on the step's number sets `apply` and `settings` */
-} Update;
 
 /* Checkpoints hold the names, so those never change. */
 typedef struct Rule {
     const char *name;
-    void (*build)(const Hyperparameters *values, Update *update);
+    UpdateMethod method;
     int state_count; /* arrays like the parameter, zero at first */
     const char *state_names[MOST_STATES];
 } Rule;

@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "dispatch/fingerprint.h"
 #include "dispatch/masks.h"
+#include "dispatch/trace.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/fusion/write.h"
 #include "ndarray/interop/transfer.h"
-#include "transforms/recompute.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -114,7 +114,7 @@ static Array *copy_entry(Array *array, Device *device) {
     OWNED Array *copy = array_create(array_shape(array), array_dtype(array),
                                      device != NULL ? device : array_device(array));
     const TapeNode *leaf = tape_leaf_of(array);
-    checkpoint_note_read(array);
+    trace_note_read(array);
     bool is_copied = copy != NULL && assign_with_mask(copy, array) &&
                      (leaf == NULL || tape_attach(copy, leaf->request));
     return is_copied ? array_retain(copy) : NULL;
@@ -198,7 +198,7 @@ bool dict_check_assignment(const Dict *target, const Dict *source,
 
 /* The value as it is now, in a form from which one kernel can write the target. */
 static Array *stage_value(const Array *target, Array *value) {
-    checkpoint_note_read(value);
+    trace_note_read(value);
     OWNED Array *snapshot = array_snapshot(value);
     Device *device = array_device(target);
     if (snapshot == NULL || array_device(value) == device) {

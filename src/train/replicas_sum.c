@@ -5,10 +5,11 @@
 #include "autograd/failure.h"
 #include "autograd/replay.h"
 #include "base/call.h"
+#include "dispatch/invoke.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/families.h"
+#include "transforms/backward.h"
 
 /* The members from `first` up to `end`. Only the parameters among them have elements in it. */
 typedef struct Bucket {

@@ -5,7 +5,6 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "dispatch/fingerprint.h"
-#include "ndarray/fusion/fusion.h"
 #include "ndarray/fusion/screen.h"
 #include "ndarray/interop/transfer.h"
 #include "train/optimizer.h"
@@ -140,27 +139,19 @@ static bool queue_check_of_states(const Optimizer *optimizer, int due) {
 
 static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gradient,
                          bool is_exempt) {
-    Fusion fusion;
-    fusion_begin(&fusion, array_shape(slot->parameter));
-    Update update = {.program = fusion_program(&fusion),
-                     .dtype = dtype_widened(array_dtype(gradient))};
-    Register former = master_load(&fusion, slot->parameter, slot->master);
-    update.weight = former;
-    update.gradient = program_convert(update.program, fusion_load(&fusion, gradient), update.dtype);
-    for (int item = 0; item < optimizer->rule.state_count; item++) {
-        update.states[item] = fusion_load(&fusion, slot->states[item]);
+    Update update = {optimizer->rule.method,
+                     optimizer->values,
+                     NULL,
+                     gradient,
+                     {slot->parameter, slot->master},
+                     .state_count = optimizer->rule.state_count,
+                     .step_counter = slot->steps->storage->buffer,
+                     .verdict = variable_of(optimizer->verdict)};
+    update.values.weight_decay = is_exempt ? 0 : update.values.weight_decay;
+    for (int item = 0; item < update.state_count; item++) {
+        update.states[item].array = slot->states[item];
     }
-    Hyperparameters values = optimizer->values;
-    values.weight_decay = is_exempt ? 0 : values.weight_decay;
-    optimizer->rule.build(&values, &update);
-    master_store(&fusion, slot->parameter, slot->master, former, update.weight);
-    for (int item = 0; item < optimizer->rule.state_count; item++) {
-        fusion_store(&fusion, write_to(slot->states[item], WRITE_MAYBE), update.states[item]);
-    }
-    update.schedule.counter = slot->steps->storage->buffer;
-    return fusion_run(&fusion, variable_of(optimizer->verdict),
-                      update.schedule.apply != NULL ? &update.schedule : NULL) &&
-           tape_note_write(slot->parameter, NULL);
+    return update_launch(&update) && tape_note_write(slot->parameter, NULL);
 }
 
 /* A tied weight is exempt if any of its names is. Returns the mark that such leaves bear. */

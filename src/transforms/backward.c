@@ -1,35 +1,9 @@
 /* The public ways to run the tape backward. */
+#include "transforms/backward.h"
+
 #include "autograd/failure.h"
-#include "ops/families.h"
-
-static Array *add_arrays(Array *left, Array *right, Array *out) {
-    return operator_apply_to(&add_operator, left, right, out);
-}
-
-static Array *copy_array(Array *value, Array *out) {
-    return operator_apply_to(&identity_operator, value, NULL, out);
-}
-
-static Array *cast_array(Array *value, NDDType dtype) {
-    ND_SCOPE;
-    return array_from_handle(nd_cast(array_into_handle(array_retain(value)), dtype));
-}
-
-static const Arithmetic arithmetic = {add_arrays, copy_array, reshape_array, cast_array};
-
-bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what) {
-    if (!shape_equal(&of->layout.shape, array_shape(gradient))) {
-        return FAIL(ND_ERROR_SHAPE, "%s has shape %s, but its gradient has %s", what,
-                    SHAPE_TEXT(&of->layout.shape), SHAPE_TEXT(array_shape(gradient)));
-    }
-    if (of->dtype != array_dtype(gradient)) {
-        return FAIL(ND_ERROR_DTYPE, "%s is %s, but its gradient is %s", what,
-                    nd_dtype_name(of->dtype), nd_dtype_name(array_dtype(gradient)));
-    }
-    return of->device == array_device(gradient) ||
-           FAIL(ND_ERROR_CONTEXT, "%s is on %s, but its gradient is on %s", what, of->device->name,
-                array_device(gradient)->name);
-}
+#include "dispatch/copy.h"
+#include "transforms/differentiate.h"
 
 static Array *seed_for(const Array *head, NDArray *given) {
     Number number = 1;
@@ -40,22 +14,22 @@ static Array *seed_for(const Array *head, NDArray *given) {
     OWNED Array *seed = array_from_handle(given);
     Edge form = {NULL, head->layout, array_dtype(head), array_device(head)};
     return seed != NULL && gradient_check_signature(seed, &form, "the head")
-               ? copy_array(seed, NULL)
+               ? recorded_copy(seed, NULL)
                : NULL;
 }
 
-static bool resolve_tracked(NDList list, const char *what, Results *arrays) {
+static bool resolve_tracked(NDList list, const char *what, ArrayList *arrays) {
     bool resolved =
         list_check(list) &&
         (list.count > 0 || FAIL(ND_ERROR_ARGUMENT, "the list is empty, where %s is needed", what));
     for (size_t item = 0; item < list.count && resolved; item++) {
-        resolved = results_add(arrays, array_from_handle(list.arrays[item])) &&
+        resolved = array_list_add(arrays, array_from_handle(list.arrays[item])) &&
                    tape_check_history(arrays->items[item], what);
     }
     return resolved;
 }
 
-static bool seed_heads(Replay *replay, const Results *heads, NDList seeds) {
+static bool seed_heads(Replay *replay, const ArrayList *heads, NDList seeds) {
     bool seeded =
         list_check(seeds) && (seeds.count == 0 || seeds.count == heads->count ||
                               FAIL(ND_ERROR_ARGUMENT, "there are %zu heads but %zu head gradients",
@@ -81,7 +55,7 @@ static bool check_wishes(const Replay *replay, bool allows_unused) {
 
 static bool run_replay(Replay *replay, NDList head_list, const NDGradOptions *options) {
     ND_DETAIL_MODE(options->create_graph, options->train_mode);
-    Results heads = {0};
+    OWNED_LIST ArrayList heads = {0};
     bool replayed = resolve_tracked(head_list, "a head", &heads) &&
                     replay_collect(replay, heads.items, heads.count) &&
                     check_wishes(replay, options->allow_unused) &&
@@ -92,18 +66,17 @@ static bool run_replay(Replay *replay, NDList head_list, const NDGradOptions *op
         replay_mark_missed_leaves(replay, head_list);
     }
     replay_end(replay);
-    results_clear(&heads);
     return replayed;
 }
 
 static void backward_to_leaves(NDList heads, NDList seeds, bool retain_graph, bool train_mode) {
     NDGradOptions options = {
         .head_grads = seeds, .retain_graph = retain_graph, .train_mode = train_mode};
-    run_replay(&(Replay){.arithmetic = &arithmetic}, heads, &options);
+    run_replay(&(Replay){.arithmetic = &tape_arithmetic}, heads, &options);
 }
 
 bool backward_with_listener(NDList heads, const Listener *listener) {
-    return run_replay(&(Replay){.arithmetic = &arithmetic, .listener = listener}, heads,
+    return run_replay(&(Replay){.arithmetic = &tape_arithmetic, .listener = listener}, heads,
                       &(NDGradOptions){.train_mode = true});
 }
 
@@ -137,8 +110,8 @@ static Array *answer_for(const Wish *wish, Array *variable, bool creates_graph) 
                                              : array_retain(gradient);
 }
 
-static bool find_gradients(NDList heads, const Results *variables, const NDGradOptions *options,
-                           Results *gradients) {
+static bool find_gradients(NDList heads, const ArrayList *variables, const NDGradOptions *options,
+                           ArrayList *gradients) {
     Wish *wishes = allocate_zeroed(variables->count, sizeof *wishes);
     if (wishes == NULL) {
         return false;
@@ -147,10 +120,10 @@ static bool find_gradients(NDList heads, const Results *variables, const NDGradO
         wishes[item] = (Wish){node_retain(tape_node_of(variables->items[item])),
                               variables->items[item]->layout};
     }
-    bool found = run_replay(&(Replay){&arithmetic, wishes, variables->count}, heads, options);
+    bool found = run_replay(&(Replay){&tape_arithmetic, wishes, variables->count}, heads, options);
     for (size_t item = 0; item < variables->count; item++) {
-        found = found && results_add(gradients, answer_for(&wishes[item], variables->items[item],
-                                                           options->create_graph));
+        found = found && array_list_add(gradients, answer_for(&wishes[item], variables->items[item],
+                                                              options->create_graph));
         array_release(wishes[item].gradient);
         node_release(wishes[item].node);
     }
@@ -162,14 +135,13 @@ NDStatus(nd_autograd_grad)(NDList heads, NDList variables, NDArray **grads,
                            const NDGradOptions *options) {
     PUBLIC_CALL(options);
     NDGradOptions chosen = {ND_DEFAULTS(NDGradOptions)};
-    Results resolved = {0};
-    Results gradients = {0};
-    if (call_read_options(&chosen, sizeof chosen, options) && results_check_room(grads) &&
+    OWNED_LIST ArrayList resolved = {0};
+    OWNED_LIST ArrayList gradients = {0};
+    if (call_read_options(&chosen, sizeof chosen, options) && check_room_for_handles(grads) &&
         resolve_tracked(variables, "a variable", &resolved)) {
         find_gradients(heads, &resolved, &chosen, &gradients);
     }
-    results_clear(&resolved);
-    return results_hand_over(&gradients, grads, list_check(variables) ? variables.count : 0);
+    return array_list_hand_over(&gradients, grads, list_check(variables) ? variables.count : 0);
 }
 
 NDArray *(nd_gradient)(NDArray *head, NDArray *variable, const NDGradOptions *options) {

@@ -1,21 +1,22 @@
-/* Operators of the user's own. One node stands for the call, and each result has a node that leads
- * to it. Its edges are the inputs and then the results, all saved, since backward may use any. */
-#include "autograd/replay.h"
-#include "dispatch/anomaly.h"
+/* Operators of the user's own: a primitive whose kernel and backward rule are callbacks. It saves
+ * every input and result, since backward may use any. */
 #include "ndarray/fusion/recipe.h"
-#include "ndarray/fusion/write.h"
-#include "ops/families.h"
+#include "ops/shape/shape.h"
 #include "transforms/callback.h"
+#include "transforms/differentiate.h"
 #include <string.h>
 
 enum {
     LONGEST_NAME = 64
 };
 
-/* The node's parameters. */
+/* The node's copy is followed by its copy of the user's data. */
 typedef struct Custom {
+    _Alignas(max_align_t) NDCustomCallback forward;
     NDCustomCallback backward;
     void *user_data;
+    size_t user_data_size;
+    int output_count;
     char name[LONGEST_NAME];
 } Custom;
 
@@ -27,7 +28,8 @@ typedef struct Frame {
     bool *needs_grad;
 } Frame;
 
-static bool frame_create(Frame *frame, void *user_data, int input_count, int output_count) {
+static bool frame_create(Frame *frame, const Custom *custom, int input_count) {
+    int output_count = custom->output_count;
     NDArray **block =
         allocate_zeroed(3 * (size_t)input_count + 2 * (size_t)output_count, sizeof(NDArray *));
     if (block == NULL) {
@@ -37,7 +39,7 @@ static bool frame_create(Frame *frame, void *user_data, int input_count, int out
     NDArray **output_grads = outputs + output_count;
     NDArray **input_grads = output_grads + output_count;
     bool *needs_grad = (bool *)(input_grads + input_count);
-    *frame = (Frame){{user_data, input_count, output_count, block, outputs, output_grads,
+    *frame = (Frame){{custom->user_data, input_count, output_count, block, outputs, output_grads,
                       needs_grad, input_grads},
                      block,
                      output_grads,
@@ -57,136 +59,115 @@ static bool run_callback(NDCustomCallback callback, const Frame *frame) {
     return true;
 }
 
-static NDArray *revived_result(TapeNode *node, int slot) {
-    const Array *saved = node->edges[node->edge_count - node->result_count + slot].saved;
-    OWNED Array *view = array_view(saved, &saved->layout);
-    bool is_tracked = view != NULL && nd_is_recording() && dtype_is_float(array_dtype(view));
-    return !is_tracked || tape_add_result(node, (size_t)slot, view)
-               ? array_into_handle(array_retain(view))
-               : NULL;
+/* Copies pass both ways, so that a callback which works in place harms nothing. */
+static NDArray *lend(Array *array) {
+    return array_into_handle(recorded_copy(array, NULL));
 }
 
-/* Copies throughout, so that a backward which works in place harms nothing. */
-static void fill_backward_frame(const Frame *frame, TapeNode *node, const Flow *flow) {
-    for (int item = 0; item < frame->call.input_count; item++) {
-        const Edge *edge = &node->edges[item];
-        frame->inputs[item] = nd_identity(array_into_handle(tape_revive(edge->saved, edge)));
-        frame->needs_grad[item] = flow_wants(flow, item);
+static Array *take_back(NDArray *handle) {
+    OWNED Array *array = array_from_handle(handle);
+    return recorded_copy(array, NULL);
+}
+
+static Array *zeros_like(const Array *result) {
+    return op_zeros(*array_shape(result), array_dtype(result), context_of(result));
+}
+
+static void fill_backward_frame(const Frame *frame, const Backward *step) {
+    for (int item = 0; item < step->input_count; item++) {
+        frame->inputs[item] = lend(step->inputs[item]);
+        frame->needs_grad[item] = backward_wants(step, item);
         frame->call.input_grads[item] = ND_ABSENT;
     }
-    for (int slot = 0; slot < node->result_count; slot++) {
-        NDArray *result = revived_result(node, slot);
-        Array *gradient = flow->gradients[slot];
-        frame->call.outputs[slot] = nd_identity(result);
-        frame->output_grads[slot] = gradient != NULL
-                                        ? nd_identity(array_into_handle(array_retain(gradient)))
-                                        : nd_zeros_like(result);
+    for (int slot = 0; slot < frame->call.output_count; slot++) {
+        Array *gradient = step->gradients[slot];
+        frame->call.outputs[slot] = lend(step->results[slot]);
+        frame->output_grads[slot] =
+            lend(gradient != NULL ? gradient : zeros_like(step->results[slot]));
     }
 }
 
-static bool give_gradient(const TapeNode *node, const Flow *flow, int input, NDArray *given,
-                          Health incoming) {
-    if (given == ND_ABSENT || !flow_wants(flow, input)) {
-        return true;
-    }
-    char what[LONGEST_NAME + 32];
-    snprintf(what, sizeof what, "input %d of %s", input, node->name);
-    OWNED Array *share = array_from_handle(given != NULL ? nd_identity(given) : NULL);
-    return share != NULL && gradient_check_signature(share, &node->edges[input], what) &&
-           (incoming == HEALTH_NAN || anomaly_check_gradient(node, input, share, incoming)) &&
-           flow_give(flow, input, share);
-}
-
-static bool differentiate(TapeNode *node, const Flow *flow) {
-    const Custom *custom = node->parameters;
-    Frame frame;
-    if (!frame_create(&frame, custom->user_data, node->edge_count - node->result_count,
-                      node->result_count)) {
-        return false;
-    }
-    ND_SCOPE;
-    Health incoming = nd_is_detecting_anomalies()
-                          ? anomaly_measure(flow->gradients, node->result_count)
-                          : HEALTH_NAN;
-    fill_backward_frame(&frame, node, flow);
-    bool flows = run_callback(custom->backward, &frame);
-    for (int item = 0; item < frame.call.input_count && flows; item++) {
-        flows = give_gradient(node, flow, item, frame.call.input_grads[item], incoming);
-    }
-    free(frame.inputs);
-    return flows;
-}
-
-static bool add_edge(TapeNode *node, const Array *array) {
-    Edge *edge = &node->edges[node->edge_count++];
-    *edge = tape_edge_to(array);
-    edge->saved = array_hold(array, HELD_BY_TAPE);
-    return edge->saved != NULL;
-}
-
-/* The user's bytes, if they are to be copied, follow the parameters at the strictest alignment. */
-static TapeNode *create_node(NDCustomCallback backward, int input_count,
-                             const NDCustomOptions *options) {
-    size_t size = sizeof(Custom) + _Alignof(max_align_t) + options->user_data_size;
-    TapeNode *node = node_create(NODE_OPERATION, input_count + options->output_count, size);
-    if (node == NULL) {
+static Array *checked_share(const Backward *step, int input, NDArray *given) {
+    if (given == ND_ABSENT) {
         return NULL;
     }
-    Custom *custom = (Custom *)(node->edges + input_count + options->output_count);
-    *custom = (Custom){backward, options->user_data};
-    snprintf(custom->name, sizeof custom->name, "%s",
-             options->name != NULL ? options->name : "function");
-    node->parameters = custom;
-    node->name = custom->name;
-    node->differentiate = differentiate;
-    node->result_count = options->output_count;
-    return node;
+    char what[LONGEST_NAME + 32];
+    snprintf(what, sizeof what, "input %d of %s", input, ((const Custom *)step->parameters)->name);
+    Array *share = temporary(take_back(given));
+    return share != NULL && gradient_check_signature(share, &step->edges[input], what) ? share
+                                                                                       : NULL;
 }
 
-/* After forward, so that backward sees whatever forward noted there. */
-static void copy_user_data(const TapeNode *node, const NDCustomOptions *options) {
-    Custom *custom = (Custom *)node->parameters;
-    if (options->user_data_size > 0) {
-        char *bytes = (char *)(custom + 1);
-        bytes += -(uintptr_t)bytes % _Alignof(max_align_t);
-        custom->user_data = memcpy(bytes, options->user_data, options->user_data_size);
+static void custom_backward(const Backward *step) {
+    const Custom *custom = step->parameters;
+    Frame frame;
+    if (!frame_create(&frame, custom, step->input_count)) {
+        return;
+    }
+    ND_SCOPE;
+    fill_backward_frame(&frame, step);
+    bool ran = run_callback(custom->backward, &frame) && node_check_not_released(step->flow->node);
+    for (int item = 0; item < step->input_count && ran; item++) {
+        SHARE(step, item, checked_share(step, item, frame.call.input_grads[item]));
+    }
+    free(frame.inputs);
+}
+
+/* Only forward can tell the results' shapes and dtypes. */
+static bool custom_infer(const Call *call, Signature *result) {
+    const Custom *custom = call->parameters;
+    *result = (Signature){.dtype = ND_FLOAT32,
+                          .result_count = custom->output_count,
+                          .state_size = custom->user_data_size};
+    return true;
+}
+
+/* After forward, so that backward sees whatever forward noted in the user's data. */
+static void complete_node(TapeNode *node) {
+    Custom *custom = node->parameters;
+    node->name = custom->name;
+    if (custom->user_data_size > 0) {
+        custom->user_data = memcpy(custom + 1, custom->user_data, custom->user_data_size);
     }
 }
 
-static bool run_forward(NDCustomCallback forward, const Results *inputs,
-                        const NDCustomOptions *options, Results *results) {
+static Array *take_output(const Frame *frame, int slot) {
+    NDArray *output = frame->call.outputs[slot];
+    if (output == NULL) {
+        fault_from_failed_call(ND_ERROR_ARGUMENT, "forward left an output unset");
+        return NULL;
+    }
+    return take_back(output);
+}
+
+static Array *custom_produce(const Call *call, const Signature *result) {
+    const Custom *custom = call->parameters;
     Frame frame;
-    if (!frame_create(&frame, options->user_data, (int)inputs->count, options->output_count)) {
-        return false;
+    if (!frame_create(&frame, custom, call->input_count)) {
+        return NULL;
     }
     ND_SCOPE;
     ND_DETAIL_MODE(false, nd_is_training());
-    for (size_t item = 0; item < inputs->count; item++) {
-        frame.inputs[item] = array_into_handle(array_snapshot(inputs->items[item]));
+    for (int item = 0; item < call->input_count; item++) {
+        frame.inputs[item] = array_into_handle(array_snapshot(call->inputs[item]));
     }
-    bool ran = run_callback(forward, &frame);
-    for (int slot = 0; slot < options->output_count && ran; slot++) {
-        NDArray *output = frame.call.outputs[slot];
-        ran = (output != NULL ||
-               fault_from_failed_call(ND_ERROR_ARGUMENT, "forward left an output unset")) &&
-              results_add(results, array_from_handle(nd_identity(output)));
+    OWNED Array *first = run_callback(custom->forward, &frame) ? take_output(&frame, 0) : NULL;
+    bool ran = first != NULL;
+    for (int slot = 1; slot < result->result_count && ran; slot++) {
+        ran = array_list_add(call->more_results, take_output(&frame, slot));
     }
     free(frame.inputs);
-    return ran;
+    if (call->node != NULL) {
+        complete_node(call->node);
+    }
+    return ran ? array_retain(first) : NULL;
 }
 
-static bool record(TapeNode *node, const Results *inputs, const Results *results) {
-    bool recorded = true;
-    for (size_t item = 0; item < inputs->count && recorded; item++) {
-        recorded = add_edge(node, inputs->items[item]);
-    }
-    for (size_t slot = 0; slot < results->count && recorded; slot++) {
-        Array *result = results->items[slot];
-        recorded = add_edge(node, result) &&
-                   (!dtype_is_float(array_dtype(result)) || tape_add_result(node, slot, result));
-    }
-    return recorded;
-}
+PRIVATE_OPERATOR(custom, "function", "arrays...", .schema = PRIVATE_SCHEMA(Custom),
+                 .traits = MIXES_INPUTS,
+                 PRIMITIVE(.infer = custom_infer, .produce = custom_produce,
+                           .backward = custom_backward,
+                           .always_saves = SAVES_EVERY_INPUT | SAVES_OUTPUT));
 
 static bool check_arguments(NDCustomCallback forward, NDCustomCallback backward,
                             const NDCustomOptions *options) {
@@ -205,26 +186,6 @@ static bool check_arguments(NDCustomCallback forward, NDCustomCallback backward,
                 options->output_count);
 }
 
-static void apply_custom(NDCustomCallback forward, NDCustomCallback backward, NDList list,
-                         const NDCustomOptions *options, Results *results) {
-    Results inputs = {0};
-    bool is_tracked = false;
-    bool ran = list_check(list);
-    for (size_t item = 0; item < list.count && ran; item++) {
-        ran = results_add(&inputs, array_from_handle(list.arrays[item]));
-        is_tracked =
-            is_tracked || (ran && nd_is_recording() && tape_node_of(inputs.items[item]) != NULL);
-    }
-    ran = ran && run_forward(forward, &inputs, options, results);
-    TapeNode *node = ran && is_tracked ? create_node(backward, (int)inputs.count, options) : NULL;
-    if (node != NULL) {
-        copy_user_data(node, options);
-        record(node, &inputs, results);
-        node_release(node);
-    }
-    results_clear(&inputs);
-}
-
 NDArray *(nd_autograd_function)(NDCustomCallback forward, NDCustomCallback backward, NDList inputs,
                                 const NDCustomOptions *options) {
     PUBLIC_CALL(options);
@@ -233,10 +194,18 @@ NDArray *(nd_autograd_function)(NDCustomCallback forward, NDCustomCallback backw
         !check_arguments(forward, backward, &chosen)) {
         return NULL;
     }
-    Results results = {0};
-    apply_custom(forward, backward, inputs, &chosen, &results);
+    Custom custom = {forward, backward, chosen.user_data, chosen.user_data_size,
+                     chosen.output_count};
+    snprintf(custom.name, sizeof custom.name, "%s", chosen.name != NULL ? chosen.name : "function");
+    OWNED_LIST ArrayList arrays = {0};
+    OWNED_LIST ArrayList results = {0};
+    if (array_list_from_handles(&arrays, inputs) && array_list_resize(&results, 1)) {
+        Array *first = primitive_apply(
+            &(Call){&custom_operator, &custom, arrays.items, (int)arrays.count, NULL, &results});
+        results.items[0] = first;
+    }
     NDArray *only = NULL;
     NDArray **outputs = chosen.outputs != NULL ? chosen.outputs : &only;
-    results_hand_over(&results, outputs, (size_t)chosen.output_count);
+    array_list_hand_over(&results, outputs, (size_t)chosen.output_count);
     return outputs[0];
 }

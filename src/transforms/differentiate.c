@@ -1,59 +1,133 @@
-/* The tape's gradient function for every registered operator. */
-#include "autograd/replay.h"
+/* One node's turn in backward: apply its primitive's rule, and hand each input its share. */
+#include "transforms/differentiate.h"
+
 #include "dispatch/anomaly.h"
-#include "ops/families.h"
+#include "ops/math/math.h"
 #include "transforms/recompute.h"
 
-static NDArray *revived(const Array *saved, const Edge *edge) {
-    return saved != NULL ? array_into_handle(tape_revive(saved, edge)) : NULL;
+bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what) {
+    if (!shape_equal(&of->layout.shape, array_shape(gradient))) {
+        return FAIL(ND_ERROR_SHAPE, "%s has shape %s, but its gradient has %s", what,
+                    SHAPE_TEXT(&of->layout.shape), SHAPE_TEXT(array_shape(gradient)));
+    }
+    if (of->dtype != array_dtype(gradient)) {
+        return FAIL(ND_ERROR_DTYPE, "%s is %s, but its gradient is %s", what,
+                    nd_dtype_name(of->dtype), nd_dtype_name(array_dtype(gradient)));
+    }
+    return of->device == array_device(gradient) ||
+           FAIL(ND_ERROR_CONTEXT, "%s is on %s, but its gradient is on %s", what, of->device->name,
+                array_device(gradient)->name);
 }
 
-static bool begin_step(Backward *step, TapeNode *node, Array *gradient) {
-    const Operator *op = node->rule;
-    *step = (Backward){op, node->parameters, 0, node->edges, node->edge_count};
-    SavedValues saved;
-    if (saved_values_of(node, &saved)) {
-        step->gradient = array_into_handle(array_retain(gradient));
-        if (saved.output != NULL) {
-            step->output =
-                revived(saved.output, &(Edge){node, node->region, node->dtype, node->device});
-        }
-        for (int item = 0; item < node->edge_count && item < MOST_SAVED_INPUTS; item++) {
-            step->inputs[item] = revived(saved.inputs[item], &node->edges[item]);
+static bool revive_saved(TapeNode *node, ArrayList *values) {
+    bool is_dropped = node->recomputer != NULL;
+    bool revived = (!is_dropped || recompute_saved(node)) &&
+                   array_list_resize(values, (size_t)node->saved_count);
+    for (int slot = 0; slot < node->saved_count && revived; slot++) {
+        if (node->saved[slot] != NULL) {
+            values->items[slot] = tape_revive(node, slot);
+            revived = values->items[slot] != NULL;
         }
     }
-    saved_values_release(&saved);
-    return call_status() == ND_OK;
-}
-
-/* In a scope of its own, so that one share's temporaries are gone before the next is made. */
-static bool find_share(const Backward *step, Array **share) {
-    ND_SCOPE;
-    NDArray *gradient = step->op->gradient(step);
-    const NDShape *shape = input_shape(step, step->input);
-    *share = gradient != ND_ABSENT ? array_from_handle(gradient) : NULL;
-    if (*share != NULL && !shape_equal(array_shape(*share), shape)) {
-        array_release(*share);
-        *share = array_from_handle(sum_to_shape(gradient, shape));
+    if (is_dropped) {
+        node_drop_saved(node);
     }
-    return call_status() == ND_OK;
+    return revived;
 }
 
-bool operator_differentiate(TapeNode *node, const Flow *flow) {
-    ND_SCOPE;
-    bool detects = nd_is_detecting_anomalies();
-    Health incoming = detects ? anomaly_measure(flow->gradients, 1) : HEALTH_NAN;
-    Backward step;
-    bool flows = begin_step(&step, node, flow->gradients[0]);
-    step.flow = detects || nd_is_recording() ? NULL : flow;
-    for (; flows && step.input < step.input_count; step.input++) {
-        OWNED Array *share = NULL;
-        if (flow_wants(flow, step.input)) {
-            flows = find_share(&step, &share) &&
-                    (!detects || anomaly_check_gradient(node, step.input, share, incoming)) &&
-                    (share == NULL || flow_give(flow, step.input, share));
+/* Records the formula that a fused primitive equals, and runs backward over just that. */
+static void differentiate_unfused(const Backward *step) {
+    Call call = {step->op, step->parameters, step->inputs, step->input_count};
+    Composition self = composition_of(&call);
+    Array *result = step->op->primitive->unfused(&self);
+    Wish wishes[MOST_SAVED_INPUTS];
+    Replay replay = {&tape_arithmetic, wishes};
+    for (int input = 0; input < step->input_count; input++) {
+        if (backward_wants(step, input)) {
+            wishes[replay.wish_count++] =
+                (Wish){tape_node_of(step->inputs[input]), step->inputs[input]->layout};
         }
-        step.elements_before += shape_size(input_shape(&step, step.input));
+    }
+    if (result != NULL && replay_collect(&replay, &result, 1) &&
+        replay_seed(&replay, result, step->gradients[0])) {
+        replay_propagate(&replay, true);
+    }
+    replay_end(&replay);
+    for (int input = 0, wish = 0; input < step->input_count; input++) {
+        SHARE(step, input, temporary(wishes[wish++].gradient));
+    }
+}
+
+/* Undoes a broadcast, a cast and a move between devices. */
+static Array *suit_input(Array *share, const Edge *input) {
+    if (!shape_equal(array_shape(share), &input->layout.shape)) {
+        share = sum_to_shape(share, &input->layout.shape);
+    }
+    if (share == NULL || array_device(share) == input->device) {
+        return as_dtype(share, input->dtype);
+    }
+    Array *moved = op_zeros(input->layout.shape, input->dtype, input->device->context);
+    return op_assign(moved, share) ? moved : NULL;
+}
+
+/* The rule's other temporaries are gone before any share is added up. */
+static bool find_shares(const Backward *step) {
+    TEMPORARIES;
+    const Primitive *primitive = step->op->primitive;
+    bool is_unfused = primitive->unfused != NULL && caller->mode.recording;
+    (is_unfused ? differentiate_unfused : primitive->backward)(step);
+    for (int input = 0; input < step->input_count; input++) {
+        Array *share = step->shares[input];
+        step->shares[input] =
+            share != NULL ? array_retain(suit_input(share, &step->edges[input])) : NULL;
+    }
+    return caller->fault->status == ND_OK;
+}
+
+static bool is_any_input_wanted(const Flow *flow) {
+    for (int input = 0; input < flow->node->edge_count; input++) {
+        if (flow_wants(flow, input)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool differentiate(const Flow *flow) {
+    TapeNode *node = flow->node;
+    if (!is_any_input_wanted(flow)) {
+        return true;
+    }
+    bool detects = caller_detects_anomalies();
+    Health incoming = detects ? anomaly_measure(flow->gradients, node->result_count) : HEALTH_NAN;
+    OWNED_LIST ArrayList values = {0};
+    OWNED_LIST ArrayList shares = {0};
+    if (!revive_saved(node, &values) || !node_check_not_released(node) ||
+        !array_list_resize(&shares, (size_t)node->edge_count)) {
+        return false;
+    }
+    Backward step = {
+        .op = node->rule,
+        .parameters = node->parameters,
+        .edges = node->edges,
+        .input_count = node->edge_count,
+        .gradients = flow->gradients,
+        .inputs = values.items,
+        .results = values.items + node->edge_count,
+        .extras = values.items + node->edge_count + node->result_count,
+        .shares = shares.items,
+        .flow = flow,
+        .lends_totals = !detects && !caller->mode.recording,
+    };
+    bool flows = find_shares(&step);
+    for (int input = 0; input < step.input_count && flows; input++) {
+        Array *share = shares.items[input];
+        flows =
+            share == NULL || ((!detects || anomaly_check_gradient(node, input, share, incoming)) &&
+                              flow_give(flow, input, share));
     }
     return flows;
 }
+
+const Arithmetic tape_arithmetic = {recorded_add, recorded_copy, reshape_array, recorded_cast,
+                                    differentiate};

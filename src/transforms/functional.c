@@ -1,5 +1,5 @@
 /* Gradients of C functions: nd_value_and_grad, and the gradient checker that is built on it. */
-#include "dispatch/composite.h"
+#include "ops/random/random.h"
 #include "transforms/callback.h"
 #include <inttypes.h>
 #include <math.h>
@@ -73,7 +73,7 @@ NDArray *(nd_value_and_grad)(NDFunction function, NDList inputs, NDArray **grads
                              const NDValueAndGradOptions *options) {
     PUBLIC_CALL(options);
     NDValueAndGradOptions chosen = {ND_DEFAULTS(NDValueAndGradOptions)};
-    NDArray **variables = results_check_room(grads) ? list_copy(inputs) : NULL;
+    NDArray **variables = check_room_for_handles(grads) ? list_copy(inputs) : NULL;
     if (variables == NULL) {
         return NULL;
     }
@@ -112,7 +112,7 @@ static NDArray *exactly_on_host(NDArray *array) {
 }
 
 static NDArray *element_of(NDArray *dense, int64_t element) {
-    return view_slice(reshape_exactly(dense, &ND_SHAPE(nd_size(dense))), 0, element, 1);
+    return nd_index(nd_reshape(dense, ND_SHAPE(-1)), ND_AT(element));
 }
 
 /* Also gives the element's new value, which rounding may have moved by more or less than asked. */

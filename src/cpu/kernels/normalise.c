@@ -3,6 +3,7 @@
 #include "cpu/runtime/kernels.h"
 
 #include "cpu/kernels/rows.h"
+#include "device/pool.h"
 #include <float.h>
 #include <math.h>
 
@@ -53,7 +54,7 @@ static bool refine_means(const RowBlock *block, const Affine *units, const Scala
     return has_errors;
 }
 
-static void measure(const RowBlock *block, const Affine *units, Affine *maps) {
+static void measure(const RowBlock *block, const Affine *units, Affine *maps, double *inverses) {
     Scalar totals[MOST_ROWS];
     fold_data(block, units, NULL, FOLD_SUM, totals);
     for (int64_t row = 0; row < block->rows; row++) {
@@ -69,6 +70,7 @@ static void measure(const RowBlock *block, const Affine *units, Affine *maps) {
         /* Epsilon keeps a constant row from becoming NaN, so it must not vanish in a large unit. */
         double factor = units != NULL && variance > 0 ? units[row].scale : 1;
         maps[row].scale = 1 / sqrt(variance + epsilon * factor * factor);
+        inverses[row] = maps[row].scale * factor;
     }
 }
 
@@ -101,13 +103,35 @@ static bool find_units(const RowBlock *block, const Affine *maps, Affine *units)
     return true;
 }
 
+static void store_statistics(const RowBlock *block, const Affine *units, const Affine *maps,
+                             const double *inverses) {
+    const Operand *target = kernel_output(block->kernel) + 1;
+    int64_t inner = target->layout.shape.dims[2];
+    for (int64_t row = 0; row < block->rows; row++) {
+        double mean = maps[row].shift;
+        double rounded = block->compute == COMPUTE_FLOAT ? (float)mean : mean;
+        const double values[ROW_STATISTICS] = {units != NULL ? units[row].scale : 1, rounded,
+                                               mean - rounded, maps[row].scale, inverses[row]};
+        int64_t number = block->first_row + row;
+        int64_t first = number / inner * ROW_STATISTICS * inner + number % inner;
+        for (int item = 0; item < ROW_STATISTICS; item++) {
+            element_write(target->dtype, target->buffer->memory, first + item * inner,
+                          scalar_from_double(target->dtype, values[item]));
+        }
+    }
+}
+
 static void run_block(const RowBlock *block) {
     Affine maps[MOST_ROWS];
     Affine own_units[MOST_ROWS];
-    measure(block, NULL, maps);
+    double inverses[MOST_ROWS];
+    measure(block, NULL, maps, inverses);
     const Affine *units = find_units(block, maps, own_units) ? own_units : NULL;
     if (units != NULL) {
-        measure(block, units, maps);
+        measure(block, units, maps, inverses);
+    }
+    if (block->kernel->output_count > 1) {
+        store_statistics(block, units, maps, inverses);
     }
     Span spares[3];
     for (int64_t first = 0; first < block->length; first += SPAN) {

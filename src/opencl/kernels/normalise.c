@@ -13,7 +13,12 @@ static void write_source(Text *source, const void *key) {
 static void pass_arguments(Invocation *invocation, const Kernel *kernel) {
     NDDType dtype = kernel->operands[0].dtype;
     Scalar epsilon = scalar_from_double(dtype, kernel->normalise.epsilon);
-    pass_all_operands(invocation, kernel);
+    const Operand *statistics = &kernel->operands[kernel->input_count + kernel->output_count - 1];
+    Kernel without_statistics = *kernel;
+    without_statistics.output_count = 1;
+    pass_all_operands(invocation, &without_statistics);
+    pass_memory(invocation, statistics->buffer->memory);
+    pass_long(invocation, kernel->output_count > 1);
     pass_bytes(invocation, &epsilon, nd_dtype_size(dtype));
 }
 

@@ -1,7 +1,7 @@
 /* Layer normalisation, over rows.cl. The variance takes a second pass, since the mean of squares
  * less the squared mean cancels. A part's measures are its mean, its largest magnitude, and its
  * sum of squared deviations. Those are in a unit near that magnitude, so that they stay in range.
- */
+ * The statistics that it may keep are the five of RowStatistic, in device/kernel.h. */
 
 #define PART_LENGTH(part) min(part_length, from.dims[1] - (part)*part_length)
 
@@ -17,7 +17,8 @@ static inline Real inverse_unit(Real magnitude) {
 __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const INPUT(stored) * scales, Layout scale_layout,
                   __global const INPUT(stored) * shifts, Layout shift_layout,
-                  __global INPUT(stored) * output, Layout to, Real epsilon, ROW_PARAMETERS) {
+                  __global INPUT(stored) * output, Layout to, __global Real *statistics,
+                  long keeps_statistics, Real epsilon, ROW_PARAMETERS) {
     __local Sum totals[LARGEST_GROUP];
     __local Real magnitudes[LARGEST_GROUP];
     __local Real spreads[LARGEST_GROUP];
@@ -79,6 +80,16 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
     Real slack = epsilon * factor * factor;
     slack = epsilon > 0 ? fmax(slack, SMALLEST_NORMAL) : slack;
     Real inverse = QUOTIENT(1, ROOT(QUOTIENT(spread, length) + slack));
+    if (keeps_statistics && share.leads && share.part == 0 && phase != MEASURE) {
+        long inner = from.dims[2];
+        long row_number = share.place.output;
+        __global Real *kept = statistics + row_number / inner * 5 * inner + row_number % inner;
+        kept[0] = factor;
+        kept[inner] = mean * factor;
+        kept[2 * inner] = 0;
+        kept[3 * inner] = inverse;
+        kept[4 * inner] = spread == 0 ? QUOTIENT(1, ROOT(epsilon)) : inverse * factor;
+    }
     Row scale_row = find_row(&scale_layout, share);
     Row shift_row = find_row(&shift_layout, share);
     Row target = find_row(&to, share);

@@ -1,10 +1,11 @@
 /* Operators that take indices. */
-#include "ops/index/positions.h"
+#include "ops/index/index.h"
 
 #define MODE_KEYWORD(Options)                                                                      \
-    CHOICE_KEYWORD(                                                                                \
-        "mode", "clip wrap raise check", Options, mode, "'check'",                                 \
-        "What an index out of range does. 'check' fails, but counts a negative one from the end.")
+    KEYWORD(                                                                                       \
+        Options, mode,                                                                             \
+        "What an index out of range does. 'check' fails, but counts a negative one from the end.", \
+        CHOICES("clip wrap raise check"))
 
 static IndexMode kernel_mode(NDIndexMode mode) {
     static const IndexMode modes[] = {INDEX_CLIP, INDEX_WRAP, INDEX_RAISE, INDEX_PYTHON};
@@ -12,54 +13,59 @@ static IndexMode kernel_mode(NDIndexMode mode) {
 }
 
 /* As MXNet does, a single element gets shape (1,). */
-static NDArray *reshape_result(NDArray *array, const NDShape *shape) {
+static Array *reshape_result(Array *array, const NDShape *shape) {
     return reshape_exactly(array, shape->ndim > 0 ? shape : &ND_SHAPE(1));
 }
 
-static NDArray *as_one_row(NDArray *array) {
-    return reshape_exactly(array, &ND_SHAPE(1, nd_size(array), 1));
+static Array *as_one_row(Array *array) {
+    return reshape_exactly(array, &ND_SHAPE(1, size_of(array), 1));
 }
 
-static NDArray *take_compose(const Composition *self) {
+static Array *take_compose(const Composition *self) {
     const NDTakeOptions *options = self->parameters;
-    NDShape indices = nd_shape(self->inputs[1]);
+    NDShape indices = shape_of(self->inputs[1]);
     NDShape result;
     int axis = 0;
     if (!axis_resolve(options->axis, self->shape.ndim, &axis) ||
         !shape_splice(&self->shape, axis, axis + 1, &indices, &result)) {
         return NULL;
     }
-    NDArray *positions =
+    Array *positions =
         resolve_indices(self->inputs[1], self->shape.dims[axis], kernel_mode(options->mode));
     return reshape_result(gather(reshape_around(self->data, axis), as_one_row(positions)), &result);
 }
 
-OPTIONS_SCHEMA(take_schema, NDTakeOptions,
-               KEYWORD("axis", INT, NDTakeOptions, axis, "0", "The axis to take from."),
+OPTIONS_SCHEMA(take_schema, NDTakeOptions, KEYWORD(NDTakeOptions, axis, "The axis to take from."),
                MODE_KEYWORD(NDTakeOptions));
-COMPOSED_OPERATOR(take, "", "a indices",
-                  "The slices at these indices, whose shape takes the place of the axis.",
-                  .schema = &take_schema, .index_inputs = SECOND_INPUT);
+COMPOSITE(take, "", "a indices",
+          "The slices at these indices, whose shape takes the place of the axis.",
+          .schema = &take_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+          EXAMPLE("x, i, axis=1", "x, i, .axis = 1"));
+
+Array *op_take(Array *data, Array *indices, int axis, NDIndexMode mode) {
+    return op_apply(&take_operator, INPUTS(data, indices),
+                    &(NDTakeOptions){.axis = axis, .mode = mode});
+}
 
 NDArray *(nd_take)(NDArray *data, NDArray *indices, const NDTakeOptions *options) {
     return operator_call(&take_operator, ND_LIST(data, indices), options, NULL);
 }
 
 /* `shape` is that of the data, but for the axis. */
-static NDArray *gather_along(const Composition *self, const NDShape *shape, int axis,
-                             IndexMode mode) {
-    NDArray *positions = resolve_indices(self->inputs[1], self->shape.dims[axis], mode);
+static Array *gather_along(const Composition *self, const NDShape *shape, int axis,
+                           IndexMode mode) {
+    Array *positions = resolve_indices(self->inputs[1], self->shape.dims[axis], mode);
     NDShape around = shape_around(shape, axis);
     return gather(reshape_around(self->data, axis), reshape_exactly(positions, &around));
 }
 
-static NDArray *pick_compose(const Composition *self) {
+static Array *pick_compose(const Composition *self) {
     const NDPickOptions *options = self->parameters;
     int axis = 0;
     if (!axis_resolve(options->axis, self->shape.ndim, &axis)) {
         return NULL;
     }
-    NDShape given = nd_shape(self->inputs[1]);
+    NDShape given = shape_of(self->inputs[1]);
     NDShape without = shape_without_axis(&self->shape, axis);
     NDShape kept = self->shape;
     kept.dims[axis] = 1;
@@ -71,26 +77,24 @@ static NDArray *pick_compose(const Composition *self) {
                           options->keepdims ? &kept : &without);
 }
 
-OPTIONS_SCHEMA(pick_schema, NDPickOptions,
-               KEYWORD("axis", INT, NDPickOptions, axis, "-1", "The axis to pick along."),
-               KEYWORD("keepdims", BOOL, NDPickOptions, keepdims, "False",
-                       "Keep that axis, with extent 1."),
+OPTIONS_SCHEMA(pick_schema, NDPickOptions, KEYWORD(NDPickOptions, axis, "The axis to pick along."),
+               KEYWORD(NDPickOptions, keepdims, "Keep that axis, with extent 1."),
                MODE_KEYWORD(NDPickOptions));
-COMPOSED_OPERATOR(
+COMPOSITE(
     pick, "", "data index",
     "One element along the axis for each index, which has the data's shape without that axis.",
-    .schema = &pick_schema, .index_inputs = SECOND_INPUT);
+    .schema = &pick_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX), EXAMPLE("x, i", "x, i"));
 
 NDArray *(nd_pick)(NDArray *data, NDArray *index, const NDPickOptions *options) {
     return operator_call(&pick_operator, ND_LIST(data, index), options, NULL);
 }
 
-static NDArray *take_along_axis_compose(const Composition *self) {
+static Array *take_along_axis_compose(const Composition *self) {
     int axis = 0;
     if (!axis_resolve(((const AxisParameters *)self->parameters)->axis, self->shape.ndim, &axis)) {
         return NULL;
     }
-    NDShape given = nd_shape(self->inputs[1]);
+    NDShape given = shape_of(self->inputs[1]);
     NDShape expected = self->shape;
     expected.dims[axis] = given.dims[axis];
     if (!shape_equal(&given, &expected)) {
@@ -102,11 +106,12 @@ static NDArray *take_along_axis_compose(const Composition *self) {
 }
 
 PARAMETERS_SCHEMA(along_schema, NDOptions, AxisParameters,
-                  KEYWORD("axis", INT, AxisParameters, axis, REQUIRED, "The axis to take along."));
-COMPOSED_OPERATOR(take_along_axis, "", "data indices",
-                  "The elements at these indices along an axis. The indices have the data's shape "
-                  "but for that axis.",
-                  .schema = &along_schema, .index_inputs = SECOND_INPUT);
+                  KEYWORD(AxisParameters, axis, "The axis to take along.", REQUIRED));
+COMPOSITE(take_along_axis, "", "data indices",
+          "The elements at these indices along an axis. The indices have the data's shape "
+          "but for that axis.",
+          .schema = &along_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+          EXAMPLE("x, x.argsort(), axis=1", "x, nd_argsort(x), 1"));
 
 NDArray *(nd_take_along_axis)(NDArray *data, NDArray *indices, int axis, const NDOptions *options) {
     return operator_call(&take_along_axis_operator, ND_LIST(data, indices), options,
@@ -118,29 +123,29 @@ typedef struct OneHot {
     int64_t depth;
 } OneHot;
 
-static NDArray *one_hot_compose(const Composition *self) {
+static Array *one_hot_compose(const Composition *self) {
     const OneHot *hot = self->parameters;
     NDShape result = self->shape;
     NDShape column = self->shape;
     if (!shape_append(&result, hot->depth) || !shape_check(&result) || !shape_append(&column, 1)) {
         return NULL;
     }
-    NDArray *indices = reshape_exactly(whole_numbers(self->data), &column);
-    NDArray *is_on = nd_equal(indices, counting_along(&result, result.ndim - 1, self->ctx));
+    Array *indices = reshape_exactly(whole_numbers(self->data), &column);
+    Array *is_on = op_equal(indices, counting_along(&result, result.ndim - 1, self->ctx));
     NDDType dtype = chosen_dtype(self, hot->options.dtype, ND_FLOAT32);
-    NDArray *on = nd_full(ND_SHAPE_0D, hot->options.on_value, .dtype = dtype, .ctx = self->ctx);
-    return choose(is_on, on, nd_scalar(hot->options.off_value));
+    Array *on = op_full(ND_SHAPE_0D, hot->options.on_value, dtype, self->ctx);
+    return choose(is_on, on, op_scalar(hot->options.off_value));
 }
 
-PARAMETERS_SCHEMA(
-    one_hot_schema, NDOneHotOptions, OneHot,
-    KEYWORD("depth", INT64, OneHot, depth, REQUIRED, "The extent of the new axis."),
-    KEYWORD("on_value", DOUBLE, OneHot, options.on_value, "1", "The value at each index."),
-    KEYWORD("off_value", DOUBLE, OneHot, options.off_value, "0", "The value elsewhere."),
-    KEYWORD("dtype", DTYPE, OneHot, options.dtype, "'float32'", "The result's dtype."));
-COMPOSED_OPERATOR(one_hot, "", "indices",
-                  "Appends an axis that is on at each index. An index out of range is on nowhere.",
-                  .schema = &one_hot_schema);
+PARAMETERS_SCHEMA(one_hot_schema, NDOneHotOptions, OneHot,
+                  KEYWORD(OneHot, depth, "The extent of the new axis.", REQUIRED),
+                  KEYWORD(NDOneHotOptions, on_value, "The value at each index."),
+                  KEYWORD(NDOneHotOptions, off_value, "The value elsewhere."),
+                  KEYWORD(NDOneHotOptions, dtype, "The result's dtype.", DTYPE,
+                          IMPLIES("'float32'")));
+COMPOSITE(one_hot, "", "indices",
+          "Appends an axis that is on at each index. An index out of range is on nowhere.",
+          .schema = &one_hot_schema, ROLES(ND_ROLE_INDEX), EXAMPLE("i, depth=3", "i, 3"));
 
 NDArray *(nd_one_hot)(NDArray *indices, int64_t depth, const NDOneHotOptions *options) {
     return operator_call(&one_hot_operator, ND_LIST(indices), options, &(OneHot){.depth = depth});
@@ -155,21 +160,20 @@ static bool check_coordinates(const NDShape *coordinates, const NDShape *shape, 
 }
 
 /* Row-major numbers within the leading axes of the shape, as one row. */
-static NDArray *ravel(NDArray *coordinates, const NDShape *shape, IndexMode mode) {
-    NDArray *numbers = nd_scalar(0);
-    for (int axis = 0; axis < nd_shape(coordinates).dims[0]; axis++) {
-        NDArray *positions =
+static Array *ravel(Array *coordinates, const NDShape *shape, IndexMode mode) {
+    Array *numbers = op_scalar(0);
+    for (int axis = 0; axis < shape_of(coordinates).dims[0]; axis++) {
+        Array *positions =
             resolve_indices(view_slice(coordinates, 0, axis, 1), shape->dims[axis], mode);
         numbers =
-            axis == 0 ? positions : nd_add(times(numbers, (double)shape->dims[axis]), positions);
+            axis == 0 ? positions : op_add(times(numbers, (double)shape->dims[axis]), positions);
     }
     return as_one_row(numbers);
 }
 
 /* The shape as (1, the axes that coordinates choose in, the rest), and that of what they choose. */
-static bool plan_coordinates(NDArray *indices, const NDShape *shape, NDShape *rows,
-                             NDShape *chosen) {
-    NDShape coordinates = nd_shape(indices);
+static bool plan_coordinates(Array *indices, const NDShape *shape, NDShape *rows, NDShape *chosen) {
+    NDShape coordinates = shape_of(indices);
     if (!shape_check(shape) || !check_coordinates(&coordinates, shape, 1)) {
         return false;
     }
@@ -179,20 +183,20 @@ static bool plan_coordinates(NDArray *indices, const NDShape *shape, NDShape *ro
     return shape_splice(shape, 0, used, &points, chosen);
 }
 
-static NDArray *gather_nd_compose(const Composition *self) {
+static Array *gather_nd_compose(const Composition *self) {
     NDShape rows;
     NDShape chosen;
     if (!plan_coordinates(self->inputs[1], &self->shape, &rows, &chosen)) {
         return NULL;
     }
-    NDArray *positions = ravel(self->inputs[1], &self->shape, INDEX_PYTHON);
+    Array *positions = ravel(self->inputs[1], &self->shape, INDEX_PYTHON);
     return reshape_result(gather(reshape_exactly(self->data, &rows), positions), &chosen);
 }
 
-COMPOSED_OPERATOR(
-    gather_nd, "", "data indices",
-    "data[indices[0], indices[1], ...]: the first axis of the indices runs over coordinates.",
-    .index_inputs = SECOND_INPUT);
+COMPOSITE(gather_nd, "", "data indices",
+          "data[indices[0], indices[1], ...]: the first axis of the indices runs over coordinates.",
+          ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+          EXAMPLE("x, nd.stack(i, i)", "x, nd_stack(ND_LIST(i, i), 0)"));
 
 NDArray *(nd_gather_nd)(NDArray *data, NDArray *indices, const NDOptions *options) {
     return operator_call(&gather_nd_operator, ND_LIST(data, indices), options, NULL);
@@ -204,10 +208,9 @@ typedef struct Shaped {
 } Shaped;
 
 PARAMETERS_SCHEMA(shaped_schema, NDOptions, Shaped,
-                  KEYWORD("shape", SHAPE, Shaped, shape, REQUIRED,
-                          "The shape that the coordinates lie in."));
+                  KEYWORD(Shaped, shape, "The shape that the coordinates lie in.", REQUIRED));
 
-static NDArray *scatter_nd_compose(const Composition *self) {
+static Array *scatter_nd_compose(const Composition *self) {
     const NDShape *shape = &((const Shaped *)self->parameters)->shape;
     NDShape rows;
     NDShape chosen;
@@ -218,16 +221,17 @@ static NDArray *scatter_nd_compose(const Composition *self) {
         return REFUSE(ND_ERROR_SHAPE, "the indices choose shape %s, but the data has %s",
                       SHAPE_TEXT(&chosen), SHAPE_TEXT(&self->shape));
     }
-    NDArray *positions = ravel(self->inputs[1], shape, INDEX_PYTHON);
-    NDArray *values = reshape_exactly(self->data, &ND_SHAPE(1, nd_size(positions), rows.dims[2]));
-    NDArray *zeros = nd_zeros(rows, .dtype = self->dtype, .ctx = self->ctx);
-    return reshape_exactly(scatter(zeros, positions, values, false, ND_ABSENT), shape);
+    Array *positions = ravel(self->inputs[1], shape, INDEX_PYTHON);
+    Array *values = reshape_exactly(self->data, &ND_SHAPE(1, size_of(positions), rows.dims[2]));
+    Array *zeros = op_zeros(rows, self->dtype, self->ctx);
+    return reshape_exactly(scatter(zeros, positions, values, false, NULL), shape);
 }
 
-COMPOSED_OPERATOR(
-    scatter_nd, "", "data indices",
-    "Zeros of the shape, with the data at these coordinates. The last of duplicates wins.",
-    .schema = &shaped_schema, .index_inputs = SECOND_INPUT);
+COMPOSITE(scatter_nd, "", "data indices",
+          "Zeros of the shape, with the data at these coordinates. The last of duplicates wins.",
+          .schema = &shaped_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+          EXAMPLE("i + 5, nd.stack(i, i), shape=(2, 2)",
+                  "nd_add(i, nd_scalar(5)), nd_stack(ND_LIST(i, i), 0), ND_SHAPE(2, 2)"));
 
 NDArray *(nd_scatter_nd)(NDArray *data, NDArray *indices, NDShape shape, const NDOptions *options) {
     return operator_call(&scatter_nd_operator, ND_LIST(data, indices), options,
@@ -249,57 +253,46 @@ static bool close_shape(const Composition *self, NDShape *shape) {
     return shape->ndim > 0 || FAIL(ND_ERROR_SHAPE, "the shape has no axes");
 }
 
-static NDArray *ravel_multi_index_compose(const Composition *self) {
+static Array *ravel_multi_index_compose(const Composition *self) {
     NDShape shape;
     if (!close_shape(self, &shape) || !check_coordinates(&self->shape, &shape, shape.ndim) ||
         !check_positions_fit(self->dtype, shape_size(&shape))) {
         return NULL;
     }
     NDShape points = shape_without_axis(&self->shape, 0);
-    return reshape_result(nd_cast(ravel(self->data, &shape, INDEX_RAISE), self->dtype), &points);
+    return reshape_result(op_cast(ravel(self->data, &shape, INDEX_RAISE), self->dtype), &points);
 }
 
-COMPOSED_OPERATOR(ravel_multi_index, "", "data",
-                  "Row-major numbers from coordinates, which run along the first axis.",
-                  .schema = &shaped_schema, .accepts = ACCEPTS_NUMBERS);
+COMPOSITE(ravel_multi_index, "", "data",
+          "Row-major numbers from coordinates, which run along the first axis.",
+          .schema = &shaped_schema, .accepts = ACCEPTS_NUMBERS,
+          EXAMPLE("nd.stack(i, i), shape=(2, 3)", "nd_stack(ND_LIST(i, i), 0), ND_SHAPE(2, 3)"));
 
 NDArray *(nd_ravel_multi_index)(NDArray *data, NDShape shape, const NDOptions *options) {
     return operator_call(&ravel_multi_index_operator, ND_LIST(data), options,
                          &(Shaped){.shape = shape});
 }
 
-static NDArray *unravel_index_compose(const Composition *self) {
+static Array *unravel_index_compose(const Composition *self) {
     NDShape shape;
     if (!close_shape(self, &shape)) {
         return NULL;
     }
-    NDArray *coordinates[ND_MAX_AXES];
-    NDArray *rest = resolve_indices(self->data, shape_size(&shape), INDEX_RAISE);
+    Array *coordinates[ND_MAX_AXES];
+    Array *rest = resolve_indices(self->data, shape_size(&shape), INDEX_RAISE);
     for (int axis = shape.ndim - 1; axis >= 0; axis--) {
-        NDArray *extent = nd_scalar((double)shape.dims[axis]);
-        coordinates[axis] = nd_modulo(rest, extent);
-        rest = nd_divide(rest, extent);
+        Array *extent = op_scalar((double)shape.dims[axis]);
+        coordinates[axis] = op_modulo(rest, extent);
+        rest = op_divide(rest, extent);
     }
-    return nd_cast(nd_stack(((NDList){(size_t)shape.ndim, coordinates}), 0), self->dtype);
+    return op_cast(op_stack((Inputs){coordinates, shape.ndim}, 0), self->dtype);
 }
 
-COMPOSED_OPERATOR(unravel_index, "", "data",
-                  "Coordinates, along a new first axis, from row-major numbers.",
-                  .schema = &shaped_schema, .accepts = ACCEPTS_NUMBERS);
+COMPOSITE(unravel_index, "", "data", "Coordinates, along a new first axis, from row-major numbers.",
+          .schema = &shaped_schema, .accepts = ACCEPTS_NUMBERS,
+          EXAMPLE("x[0], shape=(2, 2)", "nd_index(x, ND_AT(0)), ND_SHAPE(2, 2)"));
 
 NDArray *(nd_unravel_index)(NDArray *data, NDShape shape, const NDOptions *options) {
     return operator_call(&unravel_index_operator, ND_LIST(data), options,
                          &(Shaped){.shape = shape});
 }
-
-const Operator *const gathering_operators[] = {
-    &take_operator,
-    &pick_operator,
-    &take_along_axis_operator,
-    &one_hot_operator,
-    &gather_nd_operator,
-    &scatter_nd_operator,
-    &ravel_multi_index_operator,
-    &unravel_index_operator,
-    NULL,
-};

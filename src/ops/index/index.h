@@ -1,22 +1,39 @@
-/* What basic indexing lends to indexing with arrays. A key ends at ND_INDEX_END or ND_MAX_INDICES.
+/* Moving elements by position, for formulas (see dispatch/composite.h). Arrays are (outer, length,
+ * inner). Positions are int64 and in range, and may have extent 1 along the outer and inner axes.
  */
 #ifndef OPS_INDEX_INDEX_H
 #define OPS_INDEX_INDEX_H
 
-#include "dispatch/composite.h"
+#include "ops/math/math.h"
 
-int key_length(const NDIndex *key);
-int key_count_kind(const NDIndex *key, NDIndexKind kind);
+/* Positions from indices of any dtype and shape. */
+Array *resolve_indices(Array *indices, int64_t extent, IndexMode mode);
 
-static inline bool key_has_arrays(const NDIndex *key) {
-    return key_count_kind(key, ND_INDEX_ARRAY) + key_count_kind(key, ND_INDEX_MASK) > 0;
-}
+/* As int64. The result fails if one has a fraction, as an index does. */
+Array *whole_numbers(Array *numbers);
 
-/* The view that a key without arrays makes. */
-bool index_layout(const Layout *source, const NDIndex *key, Layout *result);
+/* resolve_indices under INDEX_RAISE, with a lasting message for the failure. */
+Array *resolve_or_complain(Array *indices, int64_t extent, const char *complaint);
 
-/* For a key with arrays. */
-NDArray *gather_by_key(NDArray *data, const NDIndex *key);
-bool scatter_by_key(NDArray *target, const NDIndex *key, NDArray *value, bool adds);
+Array *gather(Array *data, Array *positions);
+
+/* `base` with the values, which broadcast, put or added at the positions. `out` may be `base`. */
+Array *scatter(Array *base, Array *positions, Array *values, bool adds, Array *out);
+
+/* The positions of a stable sort. */
+Array *sorting_order(Array *keys, bool descends);
+
+/* The first `count` of those, which may cost far less. */
+Array *leading_order(Array *keys, bool descends, int64_t count);
+
+/* For each value, how many elements of its ascending row are not greater than it. */
+Array *count_at_most(Array *ascending, Array *values);
+
+/* These take arrays of any shape. */
+Array *op_take(Array *data, Array *indices, int axis, NDIndexMode mode);
+
+/* data[key] and target[key] = value, for a key with arrays. */
+Array *gather_by_key(Array *data, const NDIndex *key);
+bool scatter_by_key(Array *target, const NDIndex *key, Array *value, bool adds);
 
 #endif

@@ -1,13 +1,13 @@
 /* Indexing with arrays of positions and with masks, by NumPy's rules. The other items of the key
  * make a view. The axes that the arrays choose in are brought together, and become the middle axis
  * of one gather or scatter. */
+#include "base/indexing.h"
+#include "ndarray/interop/transfer.h"
 #include "ops/index/index.h"
-#include "ops/index/positions.h"
-#include <math.h>
 
 /* An array of the key, and the axes of the view that it chooses in. */
 typedef struct Selector {
-    NDArray *array;
+    Array *array;
     bool is_mask;
     int first_axis;
     int axis_count;
@@ -18,15 +18,19 @@ typedef struct Selection {
     int basic_count;
     Selector selectors[ND_MAX_INDICES];
     int selector_count;
-    int place;          /* of the chosen axes, in the result */
-    NDArray *view;      /* with the chosen axes together at `place` */
-    NDShape rows;       /* the view's shape as (outer, chosen, inner) */
-    NDArray *positions; /* (1, count, 1) */
+    int place;        /* of the chosen axes, in the result */
+    Array *view;      /* with the chosen axes together at `place` */
+    NDShape rows;     /* the view's shape as (outer, chosen, inner) */
+    Array *positions; /* (1, count, 1) */
     NDShape result;
 } Selection;
 
 static bool is_array(const NDIndex *index) {
     return index->kind == ND_INDEX_ARRAY || index->kind == ND_INDEX_MASK;
+}
+
+static Array *array_of(const NDIndex *index) {
+    return temporary(array_from_handle(index->array));
 }
 
 static bool is_mask(const NDIndex *index) {
@@ -39,7 +43,7 @@ static bool is_mask(const NDIndex *index) {
 
 static int axes_used_by(const NDIndex *index) {
     if (is_mask(index)) {
-        return layout_of(index->array).shape.ndim;
+        return layout_of(array_of(index)).shape.ndim;
     }
     return index->kind != ND_INDEX_NEW_AXIS && index->kind != ND_INDEX_ELLIPSIS;
 }
@@ -57,7 +61,7 @@ static bool add_basic(Selection *selection, NDIndex index, int copies) {
 /* A 0-d mask chooses in a new axis of extent 1. */
 static bool add_selector(Selection *selection, const NDIndex *index, int *view_axis) {
     int used = axes_used_by(index);
-    Selector selector = {index->array, is_mask(index), *view_axis, used > 0 ? used : 1};
+    Selector selector = {array_of(index), is_mask(index), *view_axis, used > 0 ? used : 1};
     selection->selectors[selection->selector_count++] = selector;
     *view_axis += selector.axis_count;
     return add_basic(selection, used > 0 ? ND_ALL : ND_NEW_AXIS, selector.axis_count);
@@ -88,33 +92,34 @@ static bool read_key(Selection *selection, const NDIndex *key, int ndim) {
 }
 
 /* The positions of the elements that are not 0: in a stable descending sort, they come first. */
-static NDArray *mask_positions(NDArray *mask, const NDShape *covered) {
-    NDShape shape = nd_shape(mask);
+static Array *mask_positions(Array *mask, const NDShape *covered) {
+    NDShape shape = shape_of(mask);
     if (shape.ndim > 0 && !shape_equal(&shape, covered)) {
         return REFUSE(ND_ERROR_INDEX, "a mask of shape %s does not fit axes of shape %s",
                       SHAPE_TEXT(&shape), SHAPE_TEXT(covered));
     }
-    NDArray *flags = reshape_exactly(nd_cast(mask, ND_BOOL), &ND_SHAPE(1, shape_size(covered), 1));
-    double count = nd_asscalar(nd_sum(flags));
-    return isnan(count)
-               ? NULL
-               : reshape_exactly(view_slice(sorting_order(flags, true), 1, 0, (int64_t)count),
-                                 &ND_SHAPE((int64_t)count));
+    Array *flags = reshape_exactly(op_cast(mask, ND_BOOL), &ND_SHAPE(1, shape_size(covered), 1));
+    Array *total = op_sum(flags);
+    int64_t count = 0;
+    if (total == NULL || !array_read(total, &count)) {
+        return NULL;
+    }
+    return reshape_exactly(view_slice(sorting_order(flags, true), 1, 0, count), &ND_SHAPE(count));
 }
 
 /* Row-major numbers within all of the chosen axes, in the shape that the arrays broadcast to. */
-static NDArray *combine_selectors(const Selection *selection, const NDShape *view) {
-    NDArray *numbers = NULL;
+static Array *combine_selectors(const Selection *selection, const NDShape *view) {
+    Array *numbers = NULL;
     for (int item = 0; item < selection->selector_count; item++) {
         const Selector *selector = &selection->selectors[item];
         NDShape covered = {0};
         shape_extend(&covered, view, selector->first_axis,
                      selector->first_axis + selector->axis_count);
         int64_t extent = shape_size(&covered);
-        NDArray *positions = selector->is_mask
-                                 ? mask_positions(selector->array, &covered)
-                                 : resolve_indices(selector->array, extent, INDEX_PYTHON);
-        numbers = item == 0 ? positions : nd_add(times(numbers, (double)extent), positions);
+        Array *positions = selector->is_mask
+                               ? mask_positions(selector->array, &covered)
+                               : resolve_indices(selector->array, extent, INDEX_PYTHON);
+        numbers = item == 0 ? positions : op_add(times(numbers, (double)extent), positions);
     }
     return numbers;
 }
@@ -140,7 +145,7 @@ static int order_axes(const Selection *selection, int ndim, int *order) {
     return count;
 }
 
-static bool select_in(Selection *selection, NDArray *data, const NDIndex *key) {
+static bool select_in(Selection *selection, Array *data, const NDIndex *key) {
     *selection = (Selection){0};
     Layout source = layout_of(data);
     Layout layout;
@@ -148,8 +153,8 @@ static bool select_in(Selection *selection, NDArray *data, const NDIndex *key) {
         !index_layout(&source, selection->basic, &layout)) {
         return false;
     }
-    NDArray *numbers = combine_selectors(selection, &layout.shape);
-    NDShape points = nd_shape(numbers);
+    Array *numbers = combine_selectors(selection, &layout.shape);
+    NDShape points = shape_of(numbers);
     int order[ND_MAX_AXES];
     int first = selection->place;
     int end = first + order_axes(selection, layout.shape.ndim, order);
@@ -166,7 +171,7 @@ static bool select_in(Selection *selection, NDArray *data, const NDIndex *key) {
     return call_status() == ND_OK;
 }
 
-NDArray *gather_by_key(NDArray *data, const NDIndex *key) {
+Array *gather_by_key(Array *data, const NDIndex *key) {
     Selection selection;
     if (!select_in(&selection, data, key)) {
         return NULL;
@@ -177,12 +182,12 @@ NDArray *gather_by_key(NDArray *data, const NDIndex *key) {
 }
 
 /* One value under a mask of every axis needs no positions, and so no wait. */
-static bool is_masked_fill(NDArray *target, const NDIndex *key, NDArray *value) {
-    return key_length(key) == 1 && is_mask(key) && nd_size(value) == 1 &&
-           nd_shape_equal(nd_shape(key->array), nd_shape(target));
+static bool is_masked_fill(Array *target, const NDIndex *key, Array *value) {
+    return key_length(key) == 1 && is_mask(key) && size_of(value) == 1 &&
+           nd_shape_equal(shape_of(array_of(key)), shape_of(target));
 }
 
-static NDArray *values_for(const Selection *selection, NDArray *value) {
+static Array *values_for(const Selection *selection, Array *value) {
     NDShape shape = layout_of(value).shape;
     NDShape trimmed = shape_without_surplus_axes(&shape, selection->result.ndim);
     if (!shape_broadcasts_to(&trimmed, &selection->result)) {
@@ -194,7 +199,7 @@ static NDArray *values_for(const Selection *selection, NDArray *value) {
         return reshape_exactly(value, &ND_SHAPE_0D);
     }
     NDShape rows =
-        ND_SHAPE(selection->rows.dims[0], nd_size(selection->positions), selection->rows.dims[2]);
+        ND_SHAPE(selection->rows.dims[0], size_of(selection->positions), selection->rows.dims[2]);
     value = reshape_exactly(value, &trimmed);
     return reshape_exactly(shape_equal(&trimmed, &selection->result)
                                ? value
@@ -202,22 +207,22 @@ static NDArray *values_for(const Selection *selection, NDArray *value) {
                            &rows);
 }
 
-bool scatter_by_key(NDArray *target, const NDIndex *key, NDArray *value, bool adds) {
+bool scatter_by_key(Array *target, const NDIndex *key, Array *value, bool adds) {
     if (is_masked_fill(target, key, value)) {
         value = reshape_exactly(value, &ND_SHAPE_0D);
-        return nd_assign(target,
-                         choose(key->array, adds ? nd_add(target, value) : value, target)) == ND_OK;
+        return op_assign(target,
+                         choose(array_of(key), adds ? op_add(target, value) : value, target));
     }
     Selection selection;
     if (!select_in(&selection, target, key)) {
         return false;
     }
-    NDArray *values = values_for(&selection, value);
+    Array *values = values_for(&selection, value);
     Layout layout = layout_of(selection.view);
     Layout as_rows;
     bool is_view = layout_reshape(&layout, &selection.rows, &as_rows);
-    NDArray *rows = reshape_exactly(selection.view, &selection.rows);
+    Array *rows = reshape_exactly(selection.view, &selection.rows);
     rows = scatter(rows, selection.positions, values, adds, rows);
     return rows != NULL &&
-           (is_view || nd_assign(selection.view, reshape_exactly(rows, &layout.shape)) == ND_OK);
+           (is_view || op_assign(selection.view, reshape_exactly(rows, &layout.shape)));
 }

@@ -1,20 +1,10 @@
-/* Single matrix products: dot, and the dense layer. */
-#include "ops/linalg/dot.h"
-
-#include "autograd/replay.h"
+/* Single matrix products, and the GEMM kernel behind every product. */
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/nn/layer.h"
+#include "ops/linalg/linalg.h"
 
-/* How one side of a product is read as a matrix. */
-typedef struct Factor {
-    NDShape stored; /* two axes, in the array's own order */
-    bool transposed;
-} Factor;
-
-/* The axes before `split` become the rows, and the rest the columns. */
-static Factor factor_of(const NDShape *shape, int split, bool transposed) {
+Factor factor_of(const NDShape *shape, int split, bool transposed) {
     return (Factor){
         ND_SHAPE(shape_product(shape, 0, split), shape_product(shape, split, shape->ndim)),
         transposed};
@@ -77,51 +67,54 @@ static Array *read_factor(Array *array, const Factor *factor) {
     return product_read_factor(array, &ND_SHAPE(1, dims[0], dims[1]), factor->transposed);
 }
 
-static bool write_product(Array *target, Array *const *inputs, const Factor *factors,
-                          Array *addend) {
+bool factors_write(Array *target, Array *const *inputs, const Factor *factors, Array *addend) {
     OWNED Array *a = read_factor(inputs[0], &factors[0]);
     OWNED Array *b = a != NULL ? read_factor(inputs[1], &factors[1]) : NULL;
     return b != NULL && product_write(target, a, b, addend);
 }
 
 /* A weight that is used again and again gets each share added by the product that computes it. */
-static NDArray *add_to_total(Array *total, NDArray *left, NDArray *right, const bool *transposes) {
-    OWNED Array *a = array_from_handle(left);
-    OWNED Array *b = a != NULL ? array_from_handle(right) : NULL;
-    if (b == NULL) {
+static Array *add_to_total(Array *total, Array *a, Array *b, const NDDotOptions *options) {
+    if (a == NULL || b == NULL) {
         return NULL;
     }
-    Factor factors[] = {{*array_shape(a), transposes[0]}, {*array_shape(b), transposes[1]}};
+    Factor factors[] = {{*array_shape(a), options->transpose_a},
+                        {*array_shape(b), options->transpose_b}};
     NDShape shape = ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1]));
     bool is_in_place = array_is_spare(total);
-    OWNED Array *addend = array_read_as(total, &shape);
-    OWNED Array *sum =
-        is_in_place ? array_retain(addend) : array_create(&shape, array_dtype(a), array_device(a));
+    Array *addend = temporary(array_read_as(total, &shape));
+    Array *sum =
+        is_in_place ? addend : temporary(array_create(&shape, array_dtype(a), array_device(a)));
     bool added =
-        addend != NULL && sum != NULL && write_product(sum, (Array *[]){a, b}, factors, addend);
-    return added ? array_into_handle(array_retain(sum)) : NULL;
+        addend != NULL && sum != NULL && factors_write(sum, (Array *[]){a, b}, factors, addend);
+    return added ? sum : NULL;
 }
 
-static NDArray *product_gradient(const Backward *step, const Factor *factors) {
-    NDShape result = ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1]));
-    NDArray *g = reshape_exactly(step->gradient, &result);
-    if (step->input == 2) {
-        return nd_sum(g, .axis = 0);
-    }
-    const Factor *other_factor = &factors[1 - step->input];
-    NDArray *other = reshape_exactly(step->inputs[1 - step->input], &other_factor->stored);
-    /* Each case is arranged to come out in the input's own order, with no transposed copy. */
-    bool own = factors[step->input].transposed;
+/* Each case is arranged to come out in the input's own order, with no transposed copy. */
+static Array *share_of_factor(const Backward *step, const Factor *factors, int input, Array *g) {
+    const Factor *other_factor = &factors[1 - input];
+    Array *other = reshape_exactly(step->inputs[1 - input], &other_factor->stored);
+    bool own = factors[input].transposed;
     bool flip = own == other_factor->transposed;
-    bool g_goes_first = own == (step->input == 1);
-    NDArray *left = g_goes_first ? g : other;
-    NDArray *right = g_goes_first ? other : g;
-    const bool transposes[] = {g_goes_first ? own : flip, g_goes_first ? flip : own};
-    OWNED Array *total = step->flow != NULL ? flow_take_total(step->flow, step->input) : NULL;
-    NDArray *gradient = total != NULL ? add_to_total(total, left, right, transposes)
-                                      : nd_dot(left, right, .transpose_a = transposes[0],
-                                               .transpose_b = transposes[1]);
-    return reshape_exactly(gradient, input_shape(step, step->input));
+    bool g_goes_first = own == (input == 1);
+    Array *left = g_goes_first ? g : other;
+    Array *right = g_goes_first ? other : g;
+    NDDotOptions options = {.transpose_a = g_goes_first ? own : flip,
+                            .transpose_b = g_goes_first ? flip : own};
+    Array *total = backward_take_total(step, input);
+    Array *share = total != NULL ? add_to_total(total, left, right, &options)
+                                 : op_dot(NULL, left, right, &options);
+    return reshape_exactly(share, input_shape(step, input));
+}
+
+void factors_backward(const Backward *step, const Factor *factors) {
+    Array *g = reshape_exactly(step->gradients[0],
+                               &ND_SHAPE(rows_of(&factors[0]), columns_of(&factors[1])));
+    SHARE(step, 0, share_of_factor(step, factors, 0, g));
+    SHARE(step, 1, share_of_factor(step, factors, 1, g));
+    if (step->input_count > 2) {
+        SHARE(step, 2, op_sum(g, .axis = 0));
+    }
 }
 
 static void dot_factors(const NDDotOptions *options, const NDShape *a, const NDShape *b,
@@ -154,110 +147,29 @@ static bool dot_write(const Call *call, Array *target) {
     Factor factors[2];
     dot_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
                 factors);
-    return write_product(target, call->inputs, factors, NULL);
+    return factors_write(target, call->inputs, factors, NULL);
 }
 
-static NDArray *dot_gradient(const Backward *step) {
+static void dot_backward(const Backward *step) {
     Factor factors[2];
     dot_factors(step->parameters, input_shape(step, 0), input_shape(step, 1), factors);
-    return product_gradient(step, factors);
+    factors_backward(step, factors);
 }
 
 OPTIONS_SCHEMA(dot_schema, NDDotOptions,
-               KEYWORD("transpose_a", BOOL, NDDotOptions, transpose_a, "False",
-                       "Contract the first axis of lhs instead."),
-               KEYWORD("transpose_b", BOOL, NDDotOptions, transpose_b, "False",
-                       "Contract the last axis of rhs instead."));
+               KEYWORD(NDDotOptions, transpose_a, "Contract the first axis of lhs instead."),
+               KEYWORD(NDDotOptions, transpose_b, "Contract the last axis of rhs instead."));
 
-static const Operator dot_operator = {
-    {"dot", "nd_dot", "", "lhs rhs", "Contracts the last axis of lhs with the first axis of rhs."},
-    &dot_schema,
-    .accepts = ACCEPTS_FLOATS,
-    .infer = dot_infer,
-    .write = dot_write,
-    .gradient = dot_gradient,
-    .saves = {SAVES_SECOND, SAVES_FIRST},
-};
+OPERATOR(dot, "", "lhs rhs", "Contracts the last axis of lhs with the first axis of rhs.",
+         .schema = &dot_schema, .accepts = ACCEPTS_FLOATS,
+         EXAMPLE("x, x, transpose_b=True", "x, x, .transpose_b = true"),
+         PRIMITIVE(.infer = dot_infer, .write = dot_write, .backward = dot_backward,
+                   .saves = {SAVES_SECOND, SAVES_FIRST}));
+
+Array *op_dot(Array *out, Array *a, Array *b, const NDDotOptions *options) {
+    return op_apply_into(out, &dot_operator, INPUTS(a, b), options);
+}
 
 NDArray *(nd_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
     return operator_call(&dot_operator, ND_LIST(a, b), options, NULL);
 }
-
-typedef struct Dense {
-    NDFullyConnectedOptions options;
-    int64_t num_hidden;
-    bool no_bias;
-} Dense;
-
-static int batch_axes(const NDFullyConnectedOptions *options, const NDShape *data) {
-    return options->flatten ? 1 : data->ndim - 1;
-}
-
-static void dense_factors(const void *options, const NDShape *data, const NDShape *weight,
-                          Factor *factors) {
-    factors[0] = factor_of(data, batch_axes(options, data), false);
-    factors[1] = factor_of(weight, 1, true);
-}
-
-static bool dense_infer(const Call *call, Signature *result) {
-    const NDShape *data = array_shape(call->inputs[0]);
-    const NDShape *weight = array_shape(call->inputs[1]);
-    int batch = batch_axes(call->parameters, data);
-    if (data->ndim == 0 || weight->ndim != 2 ||
-        shape_product(data, batch, data->ndim) != weight->dims[1]) {
-        return FAIL(ND_ERROR_SHAPE,
-                    "data of shape %s does not fit a weight of shape %s: they must be "
-                    "(batch, inputs) and (outputs, inputs)%s",
-                    SHAPE_TEXT(data), SHAPE_TEXT(weight),
-                    batch < data->ndim - 1 ? "; the data is flattened unless flatten is false"
-                                           : "");
-    }
-    if (call->input_count > 2 &&
-        !shape_equal(array_shape(call->inputs[2]), &ND_SHAPE(weight->dims[0]))) {
-        return FAIL(ND_ERROR_SHAPE, "a bias of shape %s does not fit a weight of shape %s",
-                    SHAPE_TEXT(array_shape(call->inputs[2])), SHAPE_TEXT(weight));
-    }
-    const Dense *stated = call->parameters;
-    result->shape.ndim = batch;
-    return check_no_bias(stated->no_bias, call->input_count > 2) &&
-           check_stated_size("num_hidden", stated->num_hidden, weight->dims[0]) &&
-           shape_append(&result->shape, weight->dims[0]);
-}
-
-static bool dense_write(const Call *call, Array *target) {
-    Factor factors[2];
-    dense_factors(call->parameters, array_shape(call->inputs[0]), array_shape(call->inputs[1]),
-                  factors);
-    return write_product(target, call->inputs, factors,
-                         call->input_count > 2 ? call->inputs[2] : NULL);
-}
-
-static NDArray *dense_gradient(const Backward *step) {
-    Factor factors[2];
-    dense_factors(step->parameters, input_shape(step, 0), input_shape(step, 1), factors);
-    return product_gradient(step, factors);
-}
-
-PARAMETERS_SCHEMA(dense_schema, NDFullyConnectedOptions, Dense,
-                  KEYWORD("bias", ARRAY, Dense, options.bias, "None", "Shape (outputs,)."),
-                  SIZE_KEYWORD("num_hidden", Dense, num_hidden), NO_BIAS_KEYWORD(Dense),
-                  KEYWORD("flatten", BOOL, Dense, options.flatten, "True",
-                          "Take every axis but the first as input, not only the last."));
-
-static const Operator dense_operator = {
-    {"fully_connected", "nd_fully_connected", "FullyConnected", "data weight",
-     "A dense layer: data times the transpose of weight, plus the bias."},
-    &dense_schema,
-    .accepts = ACCEPTS_FLOATS,
-    .infer = dense_infer,
-    .write = dense_write,
-    .gradient = dense_gradient,
-    .saves = {SAVES_SECOND, SAVES_FIRST},
-};
-
-NDArray *(nd_fully_connected)(NDArray *data, NDArray *weight,
-                              const NDFullyConnectedOptions *options) {
-    return operator_call(&dense_operator, ND_LIST(data, weight), options, NULL);
-}
-
-const Operator *const product_operators[] = {&dot_operator, &dense_operator, NULL};

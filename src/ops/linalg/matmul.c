@@ -1,7 +1,5 @@
 /* Products of many matrices at once. */
-#include "dispatch/composite.h"
 #include "ndarray/fusion/recipe.h"
-#include "ops/linalg/dot.h"
 #include "ops/linalg/matmul_stacking.h"
 
 static NDShape batch_of(const NDShape *shape) {
@@ -54,32 +52,29 @@ static bool batched_write(const Call *call, Array *target) {
     return b != NULL && product_write(target, a, b, NULL);
 }
 
-/* Each case is arranged to come out in the input's own order, as in product.c. */
-static NDArray *batched_gradient(const Backward *step) {
+/* Each case is arranged to come out in the input's own order, as in dot.c. */
+static Array *batched_share(const Backward *step, int input) {
     const NDDotOptions *options = step->parameters;
-    NDArray *g = step->gradient;
-    NDArray *other = step->inputs[1 - step->input];
-    bool own = step->input == 0 ? options->transpose_a : options->transpose_b;
+    Array *g = step->gradients[0];
+    Array *other = step->inputs[1 - input];
+    bool own = input == 0 ? options->transpose_a : options->transpose_b;
     bool flip = options->transpose_a == options->transpose_b;
-    return own == (step->input == 1) ? nd_matmul(g, other, .transpose_a = own, .transpose_b = flip)
-                                     : nd_matmul(other, g, .transpose_a = flip, .transpose_b = own);
+    return own == (input == 1) ? op_matmul(g, other, own, flip) : op_matmul(other, g, flip, own);
+}
+
+static void batched_backward(const Backward *step) {
+    SHARE(step, 0, batched_share(step, 0));
+    SHARE(step, 1, batched_share(step, 1));
 }
 
 OPTIONS_SCHEMA(matmul_schema, NDDotOptions,
-               KEYWORD("transpose_a", BOOL, NDDotOptions, transpose_a, "False",
-                       "Swap the last two axes of lhs."),
-               KEYWORD("transpose_b", BOOL, NDDotOptions, transpose_b, "False",
-                       "Swap the last two axes of rhs."));
+               KEYWORD(NDDotOptions, transpose_a, "Swap the last two axes of lhs."),
+               KEYWORD(NDDotOptions, transpose_b, "Swap the last two axes of rhs."));
 
 /* Both operands have at least two axes. */
-static const Operator batched_operator = {
-    {"matmul", "", "", "lhs rhs", ""},
-    &matmul_schema,
-    .infer = batched_infer,
-    .write = batched_write,
-    .gradient = batched_gradient,
-    .saves = {SAVES_SECOND, SAVES_FIRST},
-};
+PRIVATE_OPERATOR(batched, "matmul", "lhs rhs", .schema = &matmul_schema,
+                 PRIMITIVE(.infer = batched_infer, .write = batched_write,
+                           .backward = batched_backward, .saves = {SAVES_SECOND, SAVES_FIRST}));
 
 /* Whether an operand, or its gradient, would outgrow the whole problem once it is broadcast. */
 static bool repeats_too_much(const NDShape *a, const NDShape *b, const NDShape *result) {
@@ -89,55 +84,59 @@ static bool repeats_too_much(const NDShape *a, const NDShape *b, const NDShape *
     return repeated > (double)shape_size(a) + (double)shape_size(b) + (double)shape_size(result);
 }
 
-static NDArray *multiply_broadcast(NDArray *a, NDArray *b, const NDDotOptions *options) {
-    NDShape a_shape = nd_shape(a);
-    NDShape b_shape = nd_shape(b);
+static Array *multiply_broadcast(Array *out, Array *a, Array *b, const NDDotOptions *options) {
+    NDShape a_shape = shape_of(a);
+    NDShape b_shape = shape_of(b);
     NDShape result;
     if (call_status() != ND_OK || !product_shape(&a_shape, &b_shape, options, &result) ||
         !shape_check(&result)) {
         return NULL;
     }
-    return repeats_too_much(&a_shape, &b_shape, &result)
-               ? multiply_stacked(a, b, options, &result)
-               : operator_call(&batched_operator, ND_LIST(a, b), options, NULL);
+    if (!repeats_too_much(&a_shape, &b_shape, &result)) {
+        return op_apply_into(out, &batched_operator, INPUTS(a, b), options);
+    }
+    Stacking stacking = stack_operands(a, b, options, result.ndim);
+    Array *product = op_apply(&batched_operator, INPUTS(stacking.left, stacking.right),
+                              &(NDDotOptions){.transpose_b = true});
+    return unstack_product(&stacking, product, &result);
 }
 
-static NDArray *multiply_batches(const Composition *self, NDArray *a, NDArray *b,
-                                 const NDDotOptions *options) {
-    NDShape a_shape = nd_shape(self->inputs[0]);
-    NDShape b_shape = nd_shape(self->inputs[1]);
+static Array *multiply_batches(const Composition *self, Array *a, Array *b,
+                               const NDDotOptions *options) {
+    NDShape a_shape = shape_of(self->inputs[0]);
+    NDShape b_shape = shape_of(self->inputs[1]);
     /* One large product beats many small ones, and spares the gradient a sum over the batch. */
     bool is_one_product = b_shape.ndim <= 2 && !options->transpose_a;
-    NDArray *product = is_one_product ? (nd_dot)(a, b, options) : multiply_broadcast(a, b, options);
+    Array *out = a_shape.ndim > 1 && b_shape.ndim > 1 ? self->out : NULL;
+    Array *product = (is_one_product ? op_dot : multiply_broadcast)(out, a, b, options);
     if (call_status() == ND_ERROR_SHAPE) {
         fault_prefix("shapes %s and %s: ", SHAPE_TEXT(&a_shape), SHAPE_TEXT(&b_shape));
     }
     return product;
 }
 
-static NDArray *matmul_compose(const Composition *self) {
+static Array *matmul_compose(const Composition *self) {
     NDDotOptions options = *(const NDDotOptions *)self->parameters;
-    NDArray *a = self->inputs[0];
-    NDArray *b = self->inputs[1];
-    bool a_is_vector = nd_shape(a).ndim == 1;
-    bool b_is_vector = nd_shape(b).ndim == 1;
-    if (nd_shape(a).ndim == 0 || nd_shape(b).ndim == 0) {
+    Array *a = self->inputs[0];
+    Array *b = self->inputs[1];
+    bool a_is_vector = shape_of(a).ndim == 1;
+    bool b_is_vector = shape_of(b).ndim == 1;
+    if (shape_of(a).ndim == 0 || shape_of(b).ndim == 0) {
         return REFUSE(ND_ERROR_SHAPE, "an operand has no axes; use nd_multiply");
     }
     options.transpose_a = options.transpose_a && !a_is_vector;
     options.transpose_b = options.transpose_b && !b_is_vector;
-    options.out = a_is_vector || b_is_vector ? ND_ABSENT : self->out;
-    NDArray *product = multiply_batches(self, a_is_vector ? view_with_new_axis(a, 0) : a,
-                                        b_is_vector ? view_with_new_axis(b, 1) : b, &options);
+    Array *product = multiply_batches(self, a_is_vector ? view_with_new_axis(a, 0) : a,
+                                      b_is_vector ? view_with_new_axis(b, 1) : b, &options);
     if (a_is_vector) {
-        product = nd_squeeze(product, .axis = -2);
+        product = op_squeeze(product, -2);
     }
-    return b_is_vector ? nd_squeeze(product, .axis = -1) : product;
+    return b_is_vector ? op_squeeze(product, -1) : product;
 }
 
-static NDArray *batch_dot_compose(const Composition *self) {
-    NDShape a = nd_shape(self->inputs[0]);
-    NDShape b = nd_shape(self->inputs[1]);
+static Array *batch_dot_compose(const Composition *self) {
+    NDShape a = shape_of(self->inputs[0]);
+    NDShape b = shape_of(self->inputs[1]);
     NDShape a_batch = batch_of(&a);
     NDShape b_batch = batch_of(&b);
     if (a.ndim < 3 || !shape_equal(&a_batch, &b_batch)) {
@@ -148,12 +147,19 @@ static NDArray *batch_dot_compose(const Composition *self) {
     return matmul_compose(self);
 }
 
-COMPOSED_OPERATOR(matmul, "", "lhs rhs",
-                  "NumPy's lhs @ rhs: products over the last two axes, with the others broadcast.",
-                  .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS);
-COMPOSED_OPERATOR(batch_dot, "", "lhs rhs",
-                  "Products over the last two axes, for equal batches of matrices.",
-                  .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS);
+COMPOSITE(matmul, "", "lhs rhs",
+          "NumPy's lhs @ rhs: products over the last two axes, with the others broadcast.",
+          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS, EXAMPLE("i, x", "i, x"));
+COMPOSITE(batch_dot, "", "lhs rhs",
+          "Products over the last two axes, for equal batches of matrices.",
+          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS,
+          EXAMPLE("x[None], x[None], transpose_b=True",
+                  "nd_expand_dims(x, 0), nd_expand_dims(x, 0), .transpose_b = true"));
+
+Array *op_matmul(Array *a, Array *b, bool transpose_a, bool transpose_b) {
+    return op_apply(&matmul_operator, INPUTS(a, b),
+                    &(NDDotOptions){.transpose_a = transpose_a, .transpose_b = transpose_b});
+}
 
 NDArray *(nd_matmul)(NDArray *a, NDArray *b, const NDDotOptions *options) {
     return operator_call(&matmul_operator, ND_LIST(a, b), options, NULL);
@@ -162,5 +168,3 @@ NDArray *(nd_matmul)(NDArray *a, NDArray *b, const NDDotOptions *options) {
 NDArray *(nd_batch_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
     return operator_call(&batch_dot_operator, ND_LIST(a, b), options, NULL);
 }
-
-const Operator *const matmul_operators[] = {&matmul_operator, &batch_dot_operator, NULL};

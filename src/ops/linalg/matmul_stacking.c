@@ -2,10 +2,8 @@
  * gradient is computed for each repetition. */
 #include "ops/linalg/matmul_stacking.h"
 
-#include "dispatch/composite.h"
-
 /* With leading axes of extent 1 up to `ndim`, and with the axis that is summed over last. */
-static NDArray *as_rows(NDArray *operand, int ndim, bool is_transposed) {
+static Array *as_rows(Array *operand, int ndim, bool is_transposed) {
     NDShape shape = layout_of(operand).shape;
     while (shape.ndim < ndim) {
         shape_splice(&shape, 0, 0, &ND_SHAPE(1), &shape);
@@ -45,7 +43,7 @@ static void order_by_owner(const NDShape *left, const NDShape *right, int *order
 }
 
 /* As (the common batch, rows, depth). The other operand's own axes have extent 1 here. */
-static NDArray *stack_rows(NDArray *operand, const int *result_order, int64_t batch, int64_t rows) {
+static Array *stack_rows(Array *operand, const int *result_order, int64_t batch, int64_t rows) {
     NDShape shape = layout_of(operand).shape;
     int order[ND_MAX_AXES] = {0, 1, 2, 3, 4, 5, 6, 7};
     for (int item = 0, placed = 0; item < shape.ndim; item++) {
@@ -57,21 +55,21 @@ static NDArray *stack_rows(NDArray *operand, const int *result_order, int64_t ba
                            &ND_SHAPE(batch, rows, shape.dims[shape.ndim - 1]));
 }
 
-NDArray *multiply_stacked(NDArray *a, NDArray *b, const NDDotOptions *options,
-                          const NDShape *result) {
-    NDArray *left = as_rows(a, result->ndim, options->transpose_a);
-    NDArray *right = as_rows(b, result->ndim, !options->transpose_b);
-    if (left == NULL || right == NULL) {
-        return NULL;
+Stacking stack_operands(Array *a, Array *b, const NDDotOptions *options, int ndim) {
+    Stacking stacking = {NULL};
+    Array *left = as_rows(a, ndim, options->transpose_a);
+    Array *right = as_rows(b, ndim, !options->transpose_b);
+    if (left != NULL && right != NULL) {
+        int64_t sizes[OF_RIGHT + 1];
+        order_by_owner(array_shape(left), array_shape(right), stacking.order, sizes);
+        stacking.left = stack_rows(left, stacking.order, sizes[OF_BOTH], sizes[OF_LEFT]);
+        stacking.right = stack_rows(right, stacking.order, sizes[OF_BOTH], sizes[OF_RIGHT]);
     }
-    NDShape left_shape = nd_shape(left);
-    NDShape right_shape = nd_shape(right);
-    int order[ND_MAX_AXES] = {0};
-    int64_t sizes[OF_RIGHT + 1];
-    order_by_owner(&left_shape, &right_shape, order, sizes);
-    NDArray *product = nd_batch_dot(stack_rows(left, order, sizes[OF_BOTH], sizes[OF_LEFT]),
-                                    stack_rows(right, order, sizes[OF_BOTH], sizes[OF_RIGHT]),
-                                    .transpose_b = true);
+    return stacking;
+}
+
+Array *unstack_product(const Stacking *stacking, Array *product, const NDShape *result) {
+    const int *order = stacking->order;
     NDShape stacked = *result;
     int inverse[ND_MAX_AXES] = {0};
     for (int axis = 0; axis < result->ndim; axis++) {

@@ -4,7 +4,19 @@
 #include "ndarray/fusion/recipe.h"
 #include <math.h>
 
+/* Dividing pixels by 255 is so common that the 0s and 1s would go unnoticed. */
+static bool check_division(const Call *call, NDDType dtype) {
+    return nd_dtype_size(dtype) > 1 || !call->inputs[1]->storage->is_number ||
+           FAIL(ND_ERROR_DTYPE,
+                "dividing %s by a number would drop the fraction; cast the array to float32 "
+                "first (nd_cast, or astype), or use floor_divide",
+                nd_dtype_name(dtype));
+}
+
 bool elementwise_infer(const Call *call, Signature *result) {
+    if (call->op->variant == OP_DIVIDE && !check_division(call, result->dtype)) {
+        return false;
+    }
     result->shape = *array_shape(call->inputs[0]);
     for (int item = 1; item < call->input_count; item++) {
         const NDShape *shape = array_shape(call->inputs[item]);
@@ -70,7 +82,7 @@ static bool describe(const Call *call, Formula *formula, Array **wide) {
     if (formula->opcode == OP_POWER && formula_has(formula, 1)) {
         simplify_power(formula);
     }
-    return (call->op->traits & ARITHMETIC) == 0 || widen_for_number(formula, wide);
+    return (call->op->traits & WIDENS) == 0 || widen_for_number(formula, wide);
 }
 
 Array *elementwise_produce(const Call *call, const Signature *result) {

@@ -1,12 +1,9 @@
 /* Reductions that are one kernel each. */
 #include "ops/math/reduce.h"
 
-#include "dispatch/composite.h"
 #include "dispatch/masks.h"
-#include "ndarray/array_handle.h"
+#include "dispatch/trace.h"
 #include "ndarray/fusion/fusion.h"
-#include "ops/math/chain.h"
-#include "transforms/recompute.h"
 
 typedef enum Reduction {
     SUM,
@@ -183,7 +180,7 @@ static bool reduce_write(const Call *call, Array *target) {
     Axes axes;
     find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
     kernel.axes = axes.reduced;
-    checkpoint_note_bytes(&kernel.axes, sizeof kernel.axes);
+    trace_note_bytes(&kernel.axes, sizeof kernel.axes);
     OWNED Array *terms = read_terms(&kernel, call->inputs[0], target);
     return terms != NULL && fusion_reduce(&kernel, terms, target);
 }
@@ -195,46 +192,47 @@ static Axes axes_of(const Backward *step) {
 }
 
 /* Something of the result's shape and dtype, made to broadcast against the input. */
-static NDArray *lined_up(const Backward *step, NDArray *reduced) {
+static Array *lined_up(const Backward *step, Array *reduced) {
     Axes axes = axes_of(step);
     return reshape_exactly(as_dtype(reduced, step->edges[0].dtype), &axes.with_ones);
 }
 
-static NDArray *sum_gradient(const Backward *step) {
-    return broadcast_exactly(lined_up(step, step->gradient), input_shape(step, 0));
+static void sum_backward(const Backward *step) {
+    step->shares[0] = broadcast_exactly(lined_up(step, step->gradients[0]), input_shape(step, 0));
 }
 
 /* The usual gradient is a constant, whose shares need no kernel. */
-static NDArray *share_of(NDArray *gradient, double length, NDDType dtype) {
-    OWNED Array *array = array_if_handle_is_one(gradient);
-    if (array == NULL || !array_is_constant(array) || nd_is_recording() || length == 0) {
-        return nd_divide(gradient, nd_scalar(length));
+static Array *share_of(Array *gradient, double length, NDDType dtype) {
+    if (!array_is_constant(gradient) || nd_is_recording() || length == 0) {
+        return op_divide(gradient, op_scalar(length));
     }
-    const Ingredient *whole = &array->storage->recipe.ingredients[0];
+    const Ingredient *whole = &gradient->storage->recipe.ingredients[0];
     double share = scalar_to_double(whole->dtype, whole->constant) / length;
-    return array_into_handle(array_constant(array_shape(array), dtype, array_device(array), share));
+    return temporary(array_constant(array_shape(gradient), dtype, array_device(gradient), share));
 }
 
-static NDArray *mean_gradient(const Backward *step) {
-    NDArray *share = share_of(step->gradient, (double)axes_of(step).length, step->edges[0].dtype);
-    return broadcast_exactly(lined_up(step, share), input_shape(step, 0));
+static void mean_backward(const Backward *step) {
+    Array *share = share_of(step->gradients[0], (double)axes_of(step).length, step->edges[0].dtype);
+    step->shares[0] = broadcast_exactly(lined_up(step, share), input_shape(step, 0));
 }
 
 /* For each element of (rows, length), the product of the others in its row. Pairs are multiplied in
  * a tree, with no division, so zeros are exact in every order. It recurses as deep as that tree. */
-static NDArray *product_of_others(NDArray *terms, int64_t rows, int64_t length) {
+static Array *product_of_others(Array *terms, int64_t rows, int64_t length) {
     if (length <= 1) {
-        return nd_ones_like(terms);
+        return op_full_like(terms, 1);
     }
     int64_t half = divide_up(length, 2);
-    NDArray *even = nd_pad(terms, ND_INTEGERS(0, 0, 0, length % 2), .constant_value = 1);
-    NDArray *pairs = reshape_exactly(even, &ND_SHAPE(rows, half, 2));
-    NDArray *beyond = product_of_others(nd_prod(pairs, .axis = 2), rows, half);
-    NDArray *others = nd_multiply(view_with_new_axis(beyond, 2), view_reversed(pairs, 2));
+    Array *even = length % 2 == 0
+                      ? terms
+                      : op_concat(INPUTS(terms, op_full_like(view_slice(terms, 1, 0, 1), 1)), 1);
+    Array *pairs = reshape_exactly(even, &ND_SHAPE(rows, half, 2));
+    Array *beyond = product_of_others(op_prod(pairs, .axis = 2), rows, half);
+    Array *others = op_multiply(view_with_new_axis(beyond, 2), view_reversed(pairs, 2));
     return view_slice(reshape_exactly(others, &ND_SHAPE(rows, 2 * half)), 1, 0, length);
 }
 
-static NDArray *prod_gradient(const Backward *step) {
+static void prod_backward(const Backward *step) {
     Axes axes = axes_of(step);
     int ndim = input_shape(step, 0)->ndim;
     int order[ND_MAX_AXES] = {0};
@@ -246,45 +244,45 @@ static NDArray *prod_gradient(const Backward *step) {
             inverse[axis] = place++;
         }
     }
-    NDArray *reduced_last = view_permuted(step->inputs[0], order);
+    Array *reduced_last = view_permuted(step->inputs[0], order);
     NDShape shape = layout_of(reduced_last).shape;
     int64_t rows = shape_size(&axes.with_ones);
-    NDArray *terms = reshape_exactly(reduced_last, &ND_SHAPE(rows, axes.length));
-    NDArray *others =
+    Array *terms = reshape_exactly(reduced_last, &ND_SHAPE(rows, axes.length));
+    Array *others =
         axes.length == 2 ? view_reversed(terms, 1) : product_of_others(terms, rows, axes.length);
-    return chain(lined_up(step, step->gradient),
-                 view_permuted(reshape_exactly(others, &shape), inverse));
+    step->shares[0] = chain(lined_up(step, step->gradients[0]),
+                            view_permuted(reshape_exactly(others, &shape), inverse));
 }
 
 /* As in MXNet, every element that ties for the extreme gets the whole gradient. */
-static NDArray *extreme_gradient(const Backward *step) {
+static void extreme_backward(const Backward *step) {
     Axes axes = axes_of(step);
-    NDArray *is_extreme = nd_equal(as_dtype(step->inputs[0], nd_dtype(step->output)),
-                                   reshape_exactly(step->output, &axes.with_ones));
-    return nd_where(is_extreme, lined_up(step, step->gradient), nd_scalar(0));
+    Array *is_extreme = op_equal(as_dtype(step->inputs[0], dtype_of(step->results[0])),
+                                 reshape_exactly(step->results[0], &axes.with_ones));
+    step->shares[0] = choose(is_extreme, lined_up(step, step->gradients[0]), op_scalar(0));
 }
 
-static NDArray *norm_gradient(const Backward *step) {
-    NDArray *gradient = lined_up(step, step->gradient);
-    if (((const NDNormOptions *)step->parameters)->ord == 1) {
-        return chain(gradient, nd_sign(step->inputs[0]));
-    }
-    return chain(gradient, share_of_length(step->inputs[0], lined_up(step, step->output)));
+static void norm_backward(const Backward *step) {
+    Array *data = step->inputs[0];
+    Array *slope = ((const NDNormOptions *)step->parameters)->ord == 1
+                       ? op_sign(data)
+                       : share_of_length(data, lined_up(step, step->results[0]));
+    step->shares[0] = chain(lined_up(step, step->gradients[0]), slope);
 }
 
 /* Where the root is 0 so is every element, and the gradient is 0 too. */
-static NDArray *mean_square_gradient(const Backward *step) {
+static void mean_square_backward(const Backward *step) {
     ReduceKernel kernel = {.ddof = ((const MeanSquare *)step->parameters)->ddof};
     double divisor = (double)reduce_divisor(&kernel, axes_of(step).length);
     bool is_root = step->op->variant == ROOT_MEAN_SQUARE;
-    NDArray *data = step->inputs[0];
-    NDArray *share = nd_divide(step->gradient, nd_scalar(is_root ? divisor : divisor / 2));
-    return chain(lined_up(step, share),
-                 is_root ? chain_over(data, lined_up(step, step->output)) : data);
+    Array *data = step->inputs[0];
+    Array *share = op_divide(step->gradients[0], op_scalar(is_root ? divisor : divisor / 2));
+    step->shares[0] = chain(lined_up(step, share),
+                            is_root ? chain_over(data, lined_up(step, step->results[0])) : data);
 }
 
-NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
-    NDShape from = nd_shape(array);
+Array *sum_to_shape(Array *array, const NDShape *shape) {
+    NDShape from = shape_of(array);
     if (from.ndim < 0 || shape_equal(&from, shape)) {
         return array;
     }
@@ -295,82 +293,85 @@ NDArray *sum_to_shape(NDArray *array, const NDShape *shape) {
             axes.axes[axes.count++] = axis;
         }
     }
-    return reshape_exactly(axes.count > 0 ? nd_sum(array, .axes = axes) : array, shape);
+    return reshape_exactly(axes.count > 0 ? op_sum(array, .axes = axes) : array, shape);
 }
 
 OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
 OPTIONS_SCHEMA(total_schema, NDReduceOptions, TOTAL_KEYWORDS);
-OPTIONS_SCHEMA(norm_schema, NDNormOptions, KEYWORD("ord", INT, NDNormOptions, ord, "2", "1 or 2."),
+OPTIONS_SCHEMA(norm_schema, NDNormOptions, KEYWORD(NDNormOptions, ord, "1 or 2."),
                AXES_KEYWORD(NDNormOptions),
-               KEYWORD("out_dtype", DTYPE, NDNormOptions, out_dtype, "None",
-                       "The input is cast to it first."),
+               KEYWORD(NDNormOptions, out_dtype, "The input is cast to it first.", DTYPE),
                KEEPDIMS_KEYWORD(NDNormOptions));
 OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
-               KEYWORD("axis", INT, NDArgmaxOptions, axis, "None",
+               KEYWORD(NDArgmaxOptions, axis,
                        "The axis to search; by default the flattened array."),
                KEEPDIMS_KEYWORD(NDArgmaxOptions),
-               KEYWORD("dtype", DTYPE, NDArgmaxOptions, dtype, "None", "The result's dtype."));
+               KEYWORD(NDArgmaxOptions, dtype, "The result's dtype.", DTYPE));
 
-#define REDUCTION(name, reduction, Options, own_schema, help, ...)                                 \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
-                                             &(own_schema),                                        \
-                                             .variant = (reduction),                               \
-                                             .infer = reduce_infer,                                \
-                                             .write = reduce_write,                                \
-                                             __VA_ARGS__};                                         \
-    NDArray *(nd_##name)(NDArray * data, const Options *options) {                                 \
+#define REDUCE(reduction, ...)                                                                     \
+    .variant = (reduction), PRIMITIVE(.infer = reduce_infer, .write = reduce_write, __VA_ARGS__)
+
+#define REDUCTION(name, own_schema, help, ...)                                                     \
+    OPERATOR(name, "", "data", help, .schema = &(own_schema), __VA_ARGS__);                        \
+    Array *(op_##name)(Array * data, const NDReduceOptions *options) {                             \
+        return op_apply(&name##_operator, INPUTS(data), options);                                  \
+    }                                                                                              \
+    NDArray *(nd_##name)(NDArray * data, const NDReduceOptions *options) {                         \
+        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
+    }
+#define EXTREME(reduction)                                                                         \
+    REDUCE(reduction, .backward = extreme_backward, .saves = {SAVES_FIRST | SAVES_OUTPUT},         \
+           .gives_mask = combines_masks)
+
+REDUCTION(sum, total_schema, "The sum.",
+          EXAMPLE("x, axis=1, keepdims=True", "x, .axis = 1, .keepdims = true"),
+          REDUCE(SUM, .backward = sum_backward))
+REDUCTION(mean, total_schema, "The mean.", EXAMPLE("x, axis=(0, 1)", "x, .axes = ND_AXES(0, 1)"),
+          REDUCE(MEAN, .backward = mean_backward))
+REDUCTION(prod, total_schema, "The product.", ALONG_ROWS,
+          REDUCE(PRODUCT, .backward = prod_backward, .saves = {SAVES_FIRST}))
+REDUCTION(max, reduce_schema, "The greatest element; NaN if there is one.", ALONG_ROWS,
+          EXTREME(MAX))
+REDUCTION(min, reduce_schema, "The least element; NaN if there is one.", ALONG_ROWS, EXTREME(MIN))
+
+#define POSITION_OF(name, reduction, help)                                                         \
+    OPERATOR(name, "", "data", help, .schema = &argmax_schema, ALONG_ROWS,                         \
+             REDUCE(reduction, .backward = NULL));                                                 \
+    NDArray *(nd_##name)(NDArray * data, const NDArgmaxOptions *options) {                         \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
-REDUCTION(sum, SUM, NDReduceOptions, total_schema, "The sum.", .gradient = sum_gradient)
-REDUCTION(mean, MEAN, NDReduceOptions, total_schema, "The mean.", .gradient = mean_gradient)
-REDUCTION(prod, PRODUCT, NDReduceOptions, total_schema, "The product.", .gradient = prod_gradient,
-          .saves = {SAVES_FIRST})
-REDUCTION(max, MAX, NDReduceOptions, reduce_schema, "The greatest element; NaN if there is one.",
-          .gives_mask = combines_masks, .gradient = extreme_gradient,
-          .saves = {SAVES_FIRST | SAVES_OUTPUT})
-REDUCTION(min, MIN, NDReduceOptions, reduce_schema, "The least element; NaN if there is one.",
-          .gives_mask = combines_masks, .gradient = extreme_gradient,
-          .saves = {SAVES_FIRST | SAVES_OUTPUT})
-REDUCTION(argmax, ARGMAX, NDArgmaxOptions, argmax_schema,
-          "The position of the first greatest element, or of the first NaN.", .gradient = NULL)
-REDUCTION(argmin, ARGMIN, NDArgmaxOptions, argmax_schema,
-          "The position of the first least element, or of the first NaN.", .gradient = NULL)
+POSITION_OF(argmax, ARGMAX, "The position of the first greatest element, or of the first NaN.")
+POSITION_OF(argmin, ARGMIN, "The position of the first least element, or of the first NaN.")
 
-static const Operator plain_norm_operator = {
-    {"norm", "", "", "data", ""}, &norm_schema,
-    .accepts = ACCEPTS_FLOATS,    .variant = NORM,
-    .infer = reduce_infer,        .write = reduce_write,
-    .gradient = norm_gradient,    .saves = {SAVES_FIRST | SAVES_OUTPUT},
-};
+PRIVATE_OPERATOR(plain_norm, "norm", "data", .schema = &norm_schema, .accepts = ACCEPTS_FLOATS,
+                 REDUCE(NORM, .backward = norm_backward, .saves = {SAVES_FIRST | SAVES_OUTPUT}));
 
-static NDArray *norm_compose(const Composition *self) {
-    const NDNormOptions *options = self->parameters;
-    NDDType dtype = options->out_dtype != ND_DTYPE_DEFAULT ? options->out_dtype : self->dtype;
-    return operator_call(&plain_norm_operator, ND_LIST(as_dtype(self->data, dtype)), options, NULL);
+Array *(op_norm)(Array *data, const NDNormOptions *options) {
+    return op_apply(&plain_norm_operator, INPUTS(data), options);
 }
 
-COMPOSED_OPERATOR(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema);
+static Array *norm_compose(const Composition *self) {
+    const NDNormOptions *options = self->parameters;
+    NDDType dtype = options->out_dtype != ND_DTYPE_DEFAULT ? options->out_dtype : self->dtype;
+    return op_apply_into(self->out, &plain_norm_operator, INPUTS(as_dtype(self->data, dtype)),
+                         options);
+}
+
+COMPOSITE(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema,
+          EXAMPLE("x, ord=1", "x, .ord = 1"));
 
 NDArray *(nd_norm)(NDArray *data, const NDNormOptions *options) {
     return operator_call(&norm_operator, ND_LIST(data), options, NULL);
 }
 
-PARAMETERS_SCHEMA(mean_square_schema, NDReduceOptions, MeanSquare, NO_KEYWORDS);
-
 #define MEAN_OF_SQUARES(name, reduction, saved)                                                    \
-    NDArray *name(NDArray *data, const NDReduceOptions *options, int ddof) {                       \
-        static const Operator op = {                                                               \
-            {#name, "", "", "data", ""},      &mean_square_schema,   .accepts = ACCEPTS_FLOATS,    \
-            .variant = (reduction),           .infer = reduce_infer, .write = reduce_write,        \
-            .gradient = mean_square_gradient, .saves = {saved}};                                   \
-        return operator_call(&op, ND_LIST(data), options, &(MeanSquare){.ddof = ddof});            \
+    PRIVATE_OPERATOR(name, #name, "data", .schema = PRIVATE_SCHEMA(MeanSquare),                    \
+                     .accepts = ACCEPTS_FLOATS,                                                    \
+                     REDUCE(reduction, .backward = mean_square_backward, .saves = {saved}));       \
+    Array *name(Array *data, const NDReduceOptions *options, int ddof) {                           \
+        return op_apply(&name##_operator, INPUTS(data), &(MeanSquare){*options, ddof});            \
     }
 
 MEAN_OF_SQUARES(mean_square, MEAN_SQUARE, SAVES_FIRST)
 MEAN_OF_SQUARES(root_mean_square, ROOT_MEAN_SQUARE, SAVES_FIRST | SAVES_OUTPUT)
-
-const Operator *const reduce_operators[] = {
-    &sum_operator,  &mean_operator,   &prod_operator,   &max_operator, &min_operator,
-    &norm_operator, &argmax_operator, &argmin_operator, NULL,
-};

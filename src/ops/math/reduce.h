@@ -1,28 +1,23 @@
-/* The keywords that reductions share. */
+/* What the files of reductions share. */
 #ifndef OPS_MATH_REDUCE_H
 #define OPS_MATH_REDUCE_H
 
-#include "dispatch/operator.h"
+#include "ops/math/math.h"
 
 #define AXES_KEYWORD(Options)                                                                      \
-    KEYWORD("axis", AXES, Options, axes, "None", "The axes to reduce; by default all.")
-#define KEEPDIMS_KEYWORD(Options)                                                                  \
-    KEYWORD("keepdims", BOOL, Options, keepdims, "False", "Keep reduced axes, with extent 1.")
+    KEYWORD(Options, axes, "The axes to reduce; by default all.", NAMED("axis"))
+#define KEEPDIMS_KEYWORD(Options) KEYWORD(Options, keepdims, "Keep reduced axes, with extent 1.")
 #define REDUCE_KEYWORDS                                                                            \
     AXES_KEYWORD(NDReduceOptions), KEEPDIMS_KEYWORD(NDReduceOptions),                              \
-        KEYWORD("exclude", BOOL, NDReduceOptions, exclude, "False",                                \
-                "Reduce the axes that are not listed.")
+        KEYWORD(NDReduceOptions, exclude, "Reduce the axes that are not listed.")
 #define TOTAL_KEYWORDS                                                                             \
-    REDUCE_KEYWORDS, KEYWORD("dtype", DTYPE, NDReduceOptions, dtype, "None",                       \
-                             "The result's dtype. Integers sum to int64, and average to float32.")
+    REDUCE_KEYWORDS,                                                                               \
+        KEYWORD(NDReduceOptions, dtype,                                                            \
+                "The result's dtype. Integers sum to int64, and average to float32.", DTYPE)
+#define ALONG_ROWS EXAMPLE("x, axis=1", "x, .axis = 1")
 
 /* The dtype of a sum, product or mean of the call's input. Integers get `for_integers`, unless the
  * option or `out` chooses another. */
 NDDType total_dtype(const Call *call, NDDType option, NDDType for_integers);
-
-/* The sum of the squares of floats, over their count less `ddof`, and the root of that. Only the
- * result itself can overflow or underflow. */
-NDArray *mean_square(NDArray *data, const NDReduceOptions *options, int ddof);
-NDArray *root_mean_square(NDArray *data, const NDReduceOptions *options, int ddof);
 
 #endif

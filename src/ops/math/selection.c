@@ -1,29 +1,7 @@
 /* Element-wise operators that compare their inputs, and choose among them. */
-#include "ops/math/elementwise.h"
+#include "ops/math/math.h"
 
 #include <math.h>
-
-static NDArray *select_gradient(const Backward *step) {
-    NDArray *condition = step->inputs[0];
-    NDArray *zero = nd_scalar(0);
-    return step->input == 1 ? choose(condition, step->gradient, zero)
-                            : choose(condition, zero, step->gradient);
-}
-
-/* nd_where with plain broadcasting. */
-static const Operator select_operator = {
-    {"where", "nd_where", "", "condition x y", ""},
-    .index_inputs = FIRST_INPUT,
-    .infer = elementwise_infer,
-    ELEMENTWISE(OP_WHERE),
-    .gives_mask = moves_masks,
-    .gradient = select_gradient,
-    .saves = {0, SAVES_FIRST, SAVES_FIRST},
-};
-
-NDArray *choose(NDArray *condition, NDArray *x, NDArray *y) {
-    return operator_call(&select_operator, ND_LIST(condition, x, y), NULL, NULL);
-}
 
 /* MXNet lines a 1-D condition up with the first axis, where broadcasting would take the last. */
 static NDShape condition_shape(const Call *call) {
@@ -38,48 +16,20 @@ static NDShape condition_shape(const Call *call) {
     return shape;
 }
 
-static bool where_infer(const Call *call, Signature *result) {
-    NDShape condition = condition_shape(call);
-    return shape_broadcast(&result->shape, array_shape(call->inputs[2]), &result->shape) &&
-           shape_broadcast(&condition, &result->shape, &result->shape);
+static Array *where_compose(const Composition *self) {
+    NDShape shape = condition_shape(self->call);
+    return choose_into(self->out, reshape_exactly(self->inputs[0], &shape), self->inputs[1],
+                       self->inputs[2]);
 }
 
-static Array *where_compose(const Call *call, const Signature *result) {
-    (void)result;
-    NDShape shape = condition_shape(call);
-    OWNED Array *condition = reshape_array(call->inputs[0], &shape);
-    Array *const inputs[] = {condition, call->inputs[1], call->inputs[2]};
-    Call select = {&select_operator, call->parameters, inputs, 3, call->out};
-    return condition != NULL ? operator_apply(&select) : NULL;
-}
-
-static const Operator where_operator = {
-    {"where", "nd_where", "", "condition x y",
-     "x where the condition is not 0, and y elsewhere. A 1-D condition as long as the first axis "
-     "of x and y selects along that axis; any other broadcasts."},
-    .traits = COMPOSITE,
-    .index_inputs = FIRST_INPUT,
-    .infer = where_infer,
-    .produce = where_compose,
-};
+COMPOSITE(
+    where, "", "condition x y",
+    "x where the condition is not 0, and y elsewhere. A 1-D condition as long as the first axis "
+    "of x and y selects along that axis; any other broadcasts.",
+    ROLES(ND_ROLE_CONDITION));
 
 NDArray *(nd_where)(NDArray *condition, NDArray *x, NDArray *y, const NDOptions *options) {
     return operator_call(&where_operator, ND_LIST(condition, x, y), options, NULL);
-}
-
-static NDArray *pass_gradient(const Backward *step) {
-    return step->gradient;
-}
-
-static const Operator first_operator = {
-    {"depend_on", "nd_backward", "", "value witness", ""},
-    .index_inputs = SECOND_INPUT,
-    ELEMENTWISE(OP_FIRST),
-    .gradient = pass_gradient,
-};
-
-NDArray *depend_on(NDArray *value, NDArray *witness) {
-    return operator_call(&first_operator, ND_LIST(value, witness), NULL, NULL);
 }
 
 typedef struct Clip {
@@ -89,7 +39,7 @@ typedef struct Clip {
 } Clip;
 
 /* A bound that no element can pass is left out, so that integers may have infinite ones. */
-static NDArray *clip_compose(const Composition *self) {
+static Array *clip_compose(const Composition *self) {
     const Clip *clip = self->parameters;
     if (!(clip->least <= clip->greatest)) {
         return REFUSE(ND_ERROR_ARGUMENT, "cannot clip from %Lg up to %Lg", clip->least,
@@ -97,16 +47,20 @@ static NDArray *clip_compose(const Composition *self) {
     }
     Number top = dtype_is_float(self->dtype) ? INFINITY : (Number)dtype_exact_limit(self->dtype);
     Number bottom = self->dtype == ND_UINT8 ? 0 : -top - 1;
-    NDArray *raised =
-        clip->least > bottom ? nd_maximum(self->data, nd_scalar(clip->least)) : self->data;
-    return clip->greatest < top ? nd_minimum(raised, nd_scalar(clip->greatest)) : raised;
+    Array *raised =
+        clip->least > bottom ? op_maximum(self->data, op_scalar(clip->least)) : self->data;
+    return clip->greatest < top ? op_minimum(raised, op_scalar(clip->greatest)) : raised;
 }
 
 PARAMETERS_SCHEMA(clip_schema, NDOptions, Clip,
-                  KEYWORD("a_min", NUMBER, Clip, least, REQUIRED, "The least value."),
-                  KEYWORD("a_max", NUMBER, Clip, greatest, REQUIRED, "The greatest value."));
-COMPOSED_OPERATOR(clip, "", "data", "The elements, held within two bounds.", .schema = &clip_schema,
-                  .accepts = ACCEPTS_NUMBERS);
+                  KEYWORD(Clip, least, "The least value.", NAMED("a_min"), REQUIRED),
+                  KEYWORD(Clip, greatest, "The greatest value.", NAMED("a_max"), REQUIRED));
+COMPOSITE(clip, "", "data", "The elements, held within two bounds.", .schema = &clip_schema,
+          .accepts = ACCEPTS_NUMBERS, EXAMPLE("x, 2, 5", "x, 2, 5"));
+
+Array *op_clip(Array *x, double least, double greatest) {
+    return op_apply(&clip_operator, INPUTS(x), &(Clip){.least = least, .greatest = greatest});
+}
 
 NDArray *(nd_clip)(NDArray *x, double a_min, double a_max, const NDOptions *options) {
     return nd_clip_exact(x, a_min, a_max, options);
@@ -118,43 +72,42 @@ NDArray *nd_clip_exact(NDArray *x, long double a_min, long double a_max, const N
 }
 
 /* Integers are subtracted before they are rounded, so that neighbours differ however large. */
-static NDArray *distance_between(NDArray *a, NDArray *b) {
-    NDDType dtype = dtype_widened(nd_dtype(a));
+static Array *distance_between(Array *a, Array *b) {
+    NDDType dtype = dtype_widened(dtype_of(a));
     if (dtype_is_float(dtype)) {
-        return nd_abs(nd_subtract(as_dtype(a, dtype), as_dtype(b, dtype)));
+        return op_abs(op_subtract(as_dtype(a, dtype), as_dtype(b, dtype)));
     }
-    return nd_abs(nd_cast(nd_subtract(as_dtype(a, ND_INT64), as_dtype(b, ND_INT64)), ND_FLOAT32));
+    return op_abs(op_cast(op_subtract(as_dtype(a, ND_INT64), as_dtype(b, ND_INT64)), ND_FLOAT32));
 }
 
-static NDArray *isclose_compose(const Composition *self) {
+static Array *isclose_compose(const Composition *self) {
     const NDCloseOptions *options = self->parameters;
-    NDArray *a = nd_detach(self->inputs[0]);
-    NDArray *b = nd_detach(self->inputs[1]);
-    NDArray *distance = call_status() == ND_OK ? distance_between(a, b) : NULL;
-    NDArray *allowed =
-        plus(times(nd_abs(as_dtype(b, nd_dtype(distance))), options->rtol), options->atol);
-    NDArray *is_near = nd_logical_and(nd_lesser_equal(distance, allowed), nd_isfinite(distance));
-    NDArray *is_close = nd_logical_or(as_dtype(is_near, self->dtype), nd_equal(a, b));
-    return options->equal_nan ? nd_logical_or(is_close, nd_logical_and(nd_isnan(a), nd_isnan(b)))
+    Array *a = op_detach(self->inputs[0]);
+    Array *b = op_detach(self->inputs[1]);
+    Array *distance = call_status() == ND_OK ? distance_between(a, b) : NULL;
+    Array *allowed =
+        plus(times(op_abs(as_dtype(b, dtype_of(distance))), options->rtol), options->atol);
+    Array *is_near = op_logical_and(op_lesser_equal(distance, allowed), op_isfinite(distance));
+    Array *is_close = op_logical_or(as_dtype(is_near, self->dtype), op_equal(a, b));
+    return options->equal_nan ? op_logical_or(is_close, op_logical_and(op_isnan(a), op_isnan(b)))
                               : is_close;
 }
 
-static NDArray *allclose_compose(const Composition *self) {
-    return nd_all(isclose_compose(self));
+static Array *allclose_compose(const Composition *self) {
+    return op_all(isclose_compose(self));
 }
 
-OPTIONS_SCHEMA(
-    close_schema, NDCloseOptions,
-    KEYWORD("rtol", DOUBLE, NDCloseOptions, rtol, "1e-05", "The tolerance, as a share of |b|."),
-    KEYWORD("atol", DOUBLE, NDCloseOptions, atol, "1e-08", "The tolerance that is added to that."),
-    KEYWORD("equal_nan", BOOL, NDCloseOptions, equal_nan, "False", "Take NaN as close to NaN."));
-COMPOSED_OPERATOR(isclose, "", "a b",
-                  "1 where |a - b| <= atol + rtol * |b|, or the two are equal, and 0 elsewhere.",
-                  .schema = &close_schema);
-COMPOSED_OPERATOR(allclose, "", "a b",
-                  "1 if every pair of elements is close, and otherwise 0. The C function waits, "
-                  "and returns a bool.",
-                  .schema = &close_schema);
+OPTIONS_SCHEMA(close_schema, NDCloseOptions,
+               KEYWORD(NDCloseOptions, rtol, "The tolerance, as a share of |b|."),
+               KEYWORD(NDCloseOptions, atol, "The tolerance that is added to that."),
+               KEYWORD(NDCloseOptions, equal_nan, "Take NaN as close to NaN."));
+COMPOSITE(isclose, "", "a b",
+          "1 where |a - b| <= atol + rtol * |b|, or the two are equal, and 0 elsewhere.",
+          .schema = &close_schema);
+COMPOSITE(allclose, "", "a b",
+          "1 if every pair of elements is close, and otherwise 0. The C function waits, "
+          "and returns a bool.",
+          .schema = &close_schema);
 
 NDArray *(nd_isclose)(NDArray *a, NDArray *b, const NDCloseOptions *options) {
     return operator_call(&isclose_operator, ND_LIST(a, b), options, NULL);
@@ -165,6 +118,3 @@ bool(nd_allclose)(NDArray *a, NDArray *b, const NDCloseOptions *options) {
     ND_SCOPE;
     return nd_asscalar(operator_call(&allclose_operator, ND_LIST(a, b), options, NULL)) == 1;
 }
-
-const Operator *const selection_operators[] = {&where_operator, &clip_operator, &isclose_operator,
-                                               &allclose_operator, NULL};

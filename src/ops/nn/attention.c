@@ -1,12 +1,12 @@
 /* Scaled dot-product attention. */
-#include "ops/index/positions.h"
+#include "ops/linalg/linalg.h"
 #include "ops/nn/layer.h"
 #include <math.h>
 
 static bool check_operands(const Composition *self) {
     NDShape query = self->shape;
-    NDShape key = nd_shape(self->inputs[1]);
-    NDShape value = nd_shape(self->inputs[2]);
+    NDShape key = shape_of(self->inputs[1]);
+    NDShape value = shape_of(self->inputs[2]);
     return (query.ndim >= 2 && key.ndim >= 2 && value.ndim >= 2 &&
             query.dims[query.ndim - 1] == key.dims[key.ndim - 1] &&
             key.dims[key.ndim - 2] == value.dims[value.ndim - 2]) ||
@@ -17,8 +17,8 @@ static bool check_operands(const Composition *self) {
 }
 
 /* With at least one axis. */
-static NDArray *like_scores(const char *name, NDArray *array, const NDShape *scores) {
-    NDShape shape = nd_shape(array);
+static Array *like_scores(const char *name, Array *array, const NDShape *scores) {
+    NDShape shape = shape_of(array);
     if (!shape_broadcasts_to(&shape, scores)) {
         return REFUSE(ND_ERROR_SHAPE, "a %s of shape %s does not broadcast to the scores' %s", name,
                       SHAPE_TEXT(&shape), SHAPE_TEXT(scores));
@@ -27,23 +27,23 @@ static NDArray *like_scores(const char *name, NDArray *array, const NDShape *sco
 }
 
 /* The last query sees every key, so that a few new queries can follow a cache of keys. */
-static NDArray *causal_mask(const NDShape *scores, NDContext ctx) {
+static Array *causal_mask(const NDShape *scores, NDContext ctx) {
     int64_t queries = scores->dims[scores->ndim - 2];
     int64_t keys = scores->dims[scores->ndim - 1];
-    NDArray *latest = plus(counting_along(scores, scores->ndim - 2, ctx), (double)(keys - queries));
-    return nd_lesser_equal(counting_along(scores, scores->ndim - 1, ctx), latest);
+    Array *latest = plus(counting_along(scores, scores->ndim - 2, ctx), (double)(keys - queries));
+    return op_lesser_equal(counting_along(scores, scores->ndim - 1, ctx), latest);
 }
 
-static NDArray *restrict_to(NDArray *allowed, NDArray *condition) {
-    condition = nd_cast(condition, ND_BOOL);
-    return allowed != ND_ABSENT ? nd_logical_and(allowed, condition) : condition;
+static Array *restrict_to(Array *allowed, Array *condition) {
+    condition = op_cast(condition, ND_BOOL);
+    return allowed != NULL ? op_logical_and(allowed, condition) : condition;
 }
 
 /* A mask of 0 and -inf, meant to be added, would otherwise hide just the keys that it should show.
  */
-static NDArray *checked_mask(NDArray *mask) {
-    return dtype_is_float(nd_dtype(mask))
-               ? resolve_or_complain(nd_sign(nd_detach(mask)), 2,
+static Array *checked_mask(Array *mask) {
+    return dtype_is_float(dtype_of(mask))
+               ? resolve_or_complain(op_sign(op_detach(mask)), 2,
                                      "the mask has a negative value; give one that is added to the "
                                      "scores as the bias")
                : mask;
@@ -51,7 +51,7 @@ static NDArray *checked_mask(NDArray *mask) {
 
 static bool find_scores_shape(const Composition *self, NDShape *scores) {
     NDShape query = self->shape;
-    NDShape key = nd_shape(self->inputs[1]);
+    NDShape key = shape_of(self->inputs[1]);
     query.ndim -= 2;
     key.ndim -= 2;
     if (!shape_broadcast(&query, &key, scores)) {
@@ -62,18 +62,18 @@ static bool find_scores_shape(const Composition *self, NDShape *scores) {
     return true;
 }
 
-/* Each member is ND_ABSENT where it would have no effect. */
+/* Each member is NULL where it would have no effect. */
 typedef struct Masks {
-    NDArray *bias;
-    NDArray *allowed; /* for each score */
-    NDArray *has_key; /* (..., queries, 1) */
-    NDArray *is_seen; /* by any query: (..., keys, 1) */
+    Array *bias;
+    Array *allowed; /* for each score */
+    Array *has_key; /* (..., queries, 1) */
+    Array *is_seen; /* by any query: (..., keys, 1) */
 } Masks;
 
 static Masks find_masks(const Composition *self, const NDShape *scores) {
     const NDAttentionOptions *options = self->parameters;
-    Masks masks = {ND_ABSENT, ND_ABSENT, ND_ABSENT, ND_ABSENT};
-    NDArray *allowed = ND_ABSENT;
+    Masks masks = {NULL, NULL, NULL, NULL};
+    Array *allowed = NULL;
     if (options->causal) {
         allowed = restrict_to(allowed, causal_mask(scores, self->ctx));
     }
@@ -82,41 +82,41 @@ static Masks find_masks(const Composition *self, const NDShape *scores) {
     }
     if (options->bias != ND_ABSENT) {
         masks.bias = like_scores("bias", self->inputs[self->input_count - 1], scores);
-        allowed = restrict_to(allowed, nd_not_equal(nd_detach(masks.bias), nd_scalar(-INFINITY)));
+        allowed = restrict_to(allowed, op_not_equal(op_detach(masks.bias), op_scalar(-INFINITY)));
     }
     masks.allowed = allowed;
     bool has_own_mask = self->input_count > 3;
     bool has_few_keys = scores->dims[scores->ndim - 1] < scores->dims[scores->ndim - 2];
     if (has_own_mask || (options->causal && has_few_keys)) {
-        masks.has_key = nd_any(allowed, .axis = -1, .keepdims = true);
+        masks.has_key = op_any(allowed, .axis = -1, .keepdims = true);
     }
     if (has_own_mask) {
-        NDArray *is_seen = nd_shape(allowed).ndim > 1 ? nd_any(allowed, .axis = -2) : allowed;
+        Array *is_seen = shape_of(allowed).ndim > 1 ? op_any(allowed, .axis = -2) : allowed;
         masks.is_seen = view_with_new_axis(is_seen, -1);
     }
     return masks;
 }
 
-static NDArray *mask_scores(const Composition *self, const Masks *masks, NDArray *scores) {
-    scores = masks->bias != ND_ABSENT ? nd_add(scores, masks->bias) : scores;
-    if (masks->allowed == ND_ABSENT) {
+static Array *mask_scores(const Composition *self, const Masks *masks, Array *scores) {
+    scores = masks->bias != NULL ? op_add(scores, masks->bias) : scores;
+    if (masks->allowed == NULL) {
         return scores;
     }
-    NDArray *hidden = nd_scalar(-INFINITY);
-    if (masks->has_key != ND_ABSENT) {
+    Array *hidden = op_scalar(-INFINITY);
+    if (masks->has_key != NULL) {
         /* A row that was all -inf would give NaN, and put it in every gradient. */
-        NDArray *zero = nd_zeros(ND_SHAPE_0D, .dtype = self->dtype, .ctx = self->ctx);
+        Array *zero = op_zeros(ND_SHAPE_0D, self->dtype, self->ctx);
         hidden = choose(masks->has_key, hidden, zero);
     }
     return choose(masks->allowed, scores, hidden);
 }
 
 /* In a matrix product, a weight of 0 does not hide a NaN or an infinity. */
-static NDArray *only_rows(NDArray *is_used, NDArray *rows) {
-    return is_used != ND_ABSENT ? choose(is_used, rows, nd_scalar(0)) : rows;
+static Array *only_rows(Array *is_used, Array *rows) {
+    return is_used != NULL ? choose(is_used, rows, op_scalar(0)) : rows;
 }
 
-static NDArray *attention_compose(const Composition *self) {
+static Array *attention_compose(const Composition *self) {
     const NDAttentionOptions *options = self->parameters;
     NDShape shape;
     if (!check_operands(self) || !check_probability("dropout", options->dropout) ||
@@ -126,37 +126,35 @@ static NDArray *attention_compose(const Composition *self) {
     Masks masks = find_masks(self, &shape);
     int64_t features = max_int64(self->shape.dims[self->shape.ndim - 1], 1);
     double scale = !isnan(options->scale) ? options->scale : 1 / sqrt((double)features);
-    NDArray *query = times(self->data, scale);
-    NDArray *key = self->inputs[1];
+    Array *query = times(self->data, scale);
+    Array *key = self->inputs[1];
     if (nd_is_recording()) { /* hidden scores are replaced, so these two can spoil only gradients */
         query = only_rows(masks.has_key, query);
         key = only_rows(masks.is_seen, key);
     }
-    NDArray *scores = mask_scores(self, &masks, nd_matmul(query, key, .transpose_b = true));
-    NDArray *weights = nd_softmax(scores);
-    weights = options->dropout > 0 ? nd_dropout(weights, options->dropout) : weights;
-    return only_rows(masks.has_key, nd_matmul(weights, only_rows(masks.is_seen, self->inputs[2])));
+    Array *scores = mask_scores(self, &masks, op_matmul(query, key, false, true));
+    Array *weights = op_softmax(scores, -1);
+    weights = options->dropout > 0 ? op_dropout(weights, options->dropout) : weights;
+    return only_rows(masks.has_key,
+                     op_matmul(weights, only_rows(masks.is_seen, self->inputs[2]), false, false));
 }
 
 OPTIONS_SCHEMA(attention_schema, NDAttentionOptions,
-               KEYWORD("mask", ARRAY, NDAttentionOptions, mask, "None",
-                       "Not 0 where a query may see a key."),
-               KEYWORD("bias", ARRAY, NDAttentionOptions, bias, "None", "Is added to the scores."),
-               KEYWORD("causal", BOOL, NDAttentionOptions, causal, "False",
+               KEYWORD(NDAttentionOptions, mask, "Not 0 where a query may see a key.",
+                       ROLE(CONDITION)),
+               KEYWORD(NDAttentionOptions, bias, "Is added to the scores."),
+               KEYWORD(NDAttentionOptions, causal,
                        "Hide later keys. The last query lines up with the last key."),
-               KEYWORD("scale", DOUBLE, NDAttentionOptions, scale, "None",
+               KEYWORD(NDAttentionOptions, scale,
                        "Multiplies the scores; by default 1 / sqrt(features)."),
-               KEYWORD("dropout", DOUBLE, NDAttentionOptions, dropout, "0",
-                       "The dropout of the weights."));
-COMPOSED_OPERATOR(attention, "scaled_dot_product_attention", "query key value",
-                  "softmax(scale * query @ key.T) @ value, over the last two axes. A query that "
-                  "may see no key gives 0.",
-                  .schema = &attention_schema, .accepts = ACCEPTS_FLOATS,
-                  .traits = WIDENS | MIXES_INPUTS);
+               KEYWORD(NDAttentionOptions, dropout, "The dropout of the weights."));
+COMPOSITE(attention, "scaled_dot_product_attention", "query key value",
+          "softmax(scale * query @ key.T) @ value, over the last two axes. A query that "
+          "may see no key gives 0.",
+          .schema = &attention_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS | MIXES_INPUTS,
+          EXAMPLE("x, x, x, causal=True", "x, x, x, .causal = true"));
 
 NDArray *(nd_attention)(NDArray *query, NDArray *key, NDArray *value,
                         const NDAttentionOptions *options) {
     return operator_call(&attention_operator, ND_LIST(query, key, value), options, NULL);
 }
-
-const Operator *const attention_operators[] = {&attention_operator, NULL};

@@ -1,8 +1,7 @@
 /* Batch norm, and its moving statistics. */
+#include "dispatch/trace.h"
 #include "ndarray/fusion/fusion.h"
-#include "ops/math/chain.h"
 #include "ops/nn/normalization.h"
-#include "transforms/recompute.h"
 
 enum {
     MOVING_MEAN = 3, /* positions among the inputs */
@@ -11,13 +10,13 @@ enum {
 
 typedef struct BatchNorm {
     NDBatchNormOptions options;
-    bool gives_statistics;
+    bool output_mean_var;
 } BatchNorm;
 
 /* 0 where the moving statistic can hold the batch's, and NaN elsewhere. */
-static NDArray *flaws(NDArray *batch, const Array *moving) {
-    NDArray *stored = as_dtype(as_dtype(batch, array_dtype(moving)), nd_dtype(batch));
-    return nd_subtract(stored, stored);
+static Array *flaws(Array *batch, const Array *moving) {
+    Array *stored = as_dtype(as_dtype(batch, array_dtype(moving)), dtype_of(batch));
+    return op_subtract(stored, stored);
 }
 
 static void blend(Fusion *fusion, Array *moving, Array *batch, const double shares[2],
@@ -42,10 +41,10 @@ static bool blend_both(Array *const *inputs, const Centred *batch, double moment
     Array *moving_mean = inputs[MOVING_MEAN];
     Array *moving_variance = inputs[MOVING_VARIANCE];
     const NDShape *channels = array_shape(moving_mean);
-    OWNED Array *mean = array_from_handle(reshape_exactly(batch->mean, channels));
-    OWNED Array *variance = array_from_handle(reshape_exactly(batch->variance, channels));
-    OWNED Array *flaw = array_from_handle(
-        nd_sum(nd_add(flaws(batch->mean, moving_mean), flaws(batch->variance, moving_variance))));
+    Array *mean = reshape_exactly(batch->mean, channels);
+    Array *variance = reshape_exactly(batch->variance, channels);
+    Array *flaw =
+        op_sum(op_add(flaws(batch->mean, moving_mean), flaws(batch->variance, moving_variance)));
     if (call_status() != ND_OK || !storage_compute(flaw->storage)) {
         return false;
     }
@@ -61,18 +60,18 @@ static bool blend_both(Array *const *inputs, const Centred *batch, double moment
 
 static bool move_statistics(const Composition *self, const Centred *batch, int axis) {
     const NDBatchNormOptions *options = self->parameters;
-    if (shape_size(&self->shape) == 0 || checkpoint_is_repeating()) {
+    if (shape_size(&self->shape) == 0 || trace_is_repeating()) {
         return true;
     }
     int64_t count = shape_size(&self->shape) / self->shape.dims[axis];
     double correction = (double)count / (double)max_int64(count - options->ddof, 1);
     ND_PAUSE;
-    OUTSIDE_CHECKPOINT;
+    UNTRACED;
     return blend_both(self->call->inputs, batch, options->momentum, correction);
 }
 
-static NDArray *moving_statistic(const Composition *self, int input, const char *name, int axis) {
-    NDArray *values = as_dtype(nd_detach(self->inputs[input]), self->dtype);
+static Array *moving_statistic(const Composition *self, int input, const char *name, int axis) {
+    Array *values = as_dtype(op_detach(self->inputs[input]), self->dtype);
     return per_channel(name, values, &self->shape, axis);
 }
 
@@ -81,7 +80,7 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
     if (!uses_batch) {
         centred->mean = moving_statistic(self, MOVING_MEAN, "moving_mean", axis);
         centred->variance = moving_statistic(self, MOVING_VARIANCE, "moving_var", axis);
-        centred->deviations = nd_subtract(self->data, centred->mean);
+        centred->deviations = op_subtract(self->data, centred->mean);
         return call_status() == ND_OK;
     }
     NDShape channels = ND_SHAPE(self->shape.dims[axis]);
@@ -112,29 +111,30 @@ enum {
     GAMMA = RELAY
 };
 
-static NDArray *relay_compose(const Composition *self) {
-    return nd_zeros_like(self->inputs[SCALE]);
+static Array *relay_produce(const Call *call, const Signature *result) {
+    (void)call;
+    return array_constant(&result->shape, result->dtype, result->device, 0);
 }
 
-static NDArray *relay_gradient(const Backward *step) {
-    if (step->input != ROOT) {
-        return step->input == GAMMA ? step->gradient : ND_ABSENT;
-    }
-    NDArray *share = nd_divide(step->inputs[ROOT], step->inputs[SPREAD]);
-    return chain(step->gradient, nd_negative(nd_multiply(share, step->inputs[SCALE])));
+static Array *share_of_root(const Backward *step) {
+    Array *share = op_divide(step->inputs[ROOT], step->inputs[SPREAD]);
+    return chain(step->gradients[0], op_negative(op_multiply(share, step->inputs[SCALE])));
 }
 
-static NDArray *product_compose(const Composition *self) {
-    return nd_multiply(self->inputs[DEVIATIONS], self->inputs[SCALE]);
+static void relay_backward(const Backward *step) {
+    SHARE(step, ROOT, share_of_root(step));
+    SHARE(step, GAMMA, step->gradients[0]);
 }
 
-static NDArray *product_gradient(const Backward *step) {
-    if (step->input == DEVIATIONS) {
-        return product_or_zero(step->gradient, step->inputs[SCALE]);
-    }
-    return step->input == RELAY
-               ? chain(step->gradient, nd_divide(step->inputs[DEVIATIONS], step->inputs[SPREAD]))
-               : ND_ABSENT;
+static Array *product_produce(const Call *call, const Signature *result) {
+    Formula product = {OP_MULTIPLY, result->dtype, {call->inputs[DEVIATIONS], call->inputs[SCALE]}};
+    return array_defer(&product, &result->shape, result->dtype);
+}
+
+static void product_backward(const Backward *step) {
+    Array *g = step->gradients[0];
+    SHARE(step, DEVIATIONS, product_or_zero(g, step->inputs[SCALE]));
+    SHARE(step, RELAY, chain(g, op_divide(step->inputs[DEVIATIONS], step->inputs[SPREAD])));
 }
 
 static bool product_infer(const Call *call, Signature *result) {
@@ -142,89 +142,93 @@ static bool product_infer(const Call *call, Signature *result) {
     return true;
 }
 
-static NDArray *scale_by_batch(const Centred *batch, NDArray *gamma) {
-    static const Operator relay_operator = {
-        {"batch_norm", "", "", "scale spread root gamma", ""},
-        .compose = relay_compose,
-        .gradient = relay_gradient,
-        .saves = {[ROOT] = 1U << SCALE | 1U << SPREAD | 1U << ROOT}};
-    static const Operator product_operator = {
-        {"batch_norm", "", "", "scale spread deviations relay", ""},
-        .infer = product_infer,
-        .compose = product_compose,
-        .gradient = product_gradient,
-        .saves = {[DEVIATIONS] = 1U << SCALE, [RELAY] = 1U << DEVIATIONS | 1U << SPREAD}};
-    NDArray *scale = nd_divide(gamma, batch->spread);
-    NDArray *relay = operator_call(&relay_operator,
-                                   ND_LIST(scale, batch->spread, batch->root, gamma), NULL, NULL);
-    return operator_call(&product_operator, ND_LIST(scale, batch->spread, batch->deviations, relay),
-                         NULL, NULL);
+PRIVATE_OPERATOR(relay, "batch_norm", "scale spread root gamma",
+                 PRIMITIVE(.produce = relay_produce, .backward = relay_backward,
+                           .saves = {[ROOT] = 1U << SCALE | 1U << SPREAD | 1U << ROOT}));
+PRIVATE_OPERATOR(
+    product, "batch_norm", "scale spread deviations relay",
+    PRIMITIVE(.infer = product_infer, .produce = product_produce, .backward = product_backward,
+              .saves = {[DEVIATIONS] = 1U << SCALE, [RELAY] = 1U << DEVIATIONS | 1U << SPREAD}));
+
+/* It changes its inputs, so it must not find out afterwards that `out` does not fit. */
+static bool check_out_first(const Call *call) {
+    const Array *data = call->inputs[0];
+    Signature result = {*array_shape(data), array_dtype(data), array_device(data)};
+    return call->out == NULL || operator_check_out(call->out, &result);
 }
 
-static NDArray *batch_norm_compose(const Composition *self) {
+static Array *scale_by_batch(const Centred *batch, Array *gamma) {
+    Array *scale = op_divide(gamma, batch->spread);
+    Array *relay =
+        op_apply(&relay_operator, INPUTS(scale, batch->spread, batch->root, gamma), NULL);
+    return op_apply(&product_operator, INPUTS(scale, batch->spread, batch->deviations, relay),
+                    NULL);
+}
+
+static Array *batch_norm_compose(const Composition *self) {
     const BatchNorm *given = self->parameters;
     const NDBatchNormOptions *options = &given->options;
     bool uses_batch = nd_is_training() && !options->use_global_stats;
     int axis = 0;
     Centred centred = {0};
-    if (!check_has_channels(self) || !axis_resolve(options->axis, self->shape.ndim, &axis) ||
+    if (!check_out_first(self->call) || !check_has_channels(self) ||
+        !axis_resolve(options->axis, self->shape.ndim, &axis) ||
         !check_probability("momentum", options->momentum) ||
         !check_not_negative("eps", options->eps) ||
         !centre_channels(self, axis, uses_batch, &centred)) {
         return NULL;
     }
-    NDArray *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
-    NDArray *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
-    gamma = options->fix_gamma ? nd_scalar(1) : gamma;
-    NDArray *scaled =
+    Array *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
+    Array *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
+    gamma = options->fix_gamma ? op_scalar(1) : gamma;
+    Array *scaled =
         uses_batch
             ? scale_by_batch(&centred, gamma)
-            : nd_multiply(centred.deviations,
-                          nd_multiply(nd_rsqrt(plus(centred.variance, options->eps)), gamma));
-    NDArray *result = nd_add(scaled, beta);
-    if (given->gives_statistics) {
-        NDArray *spread = uses_batch ? nd_reciprocal(centred.spread) : centred.variance;
-        result = with_statistics(self, result, nd_reshape(centred.mean, ND_SHAPE(-1)),
-                                 nd_reshape(spread, ND_SHAPE(-1)));
+            : op_multiply(centred.deviations,
+                          op_multiply(op_rsqrt(plus(centred.variance, options->eps)), gamma));
+    Array *result = op_add(scaled, beta);
+    if (given->output_mean_var && result != NULL) {
+        Array *spread = uses_batch ? op_reciprocal(centred.spread) : centred.variance;
+        add_result(self, reshape_exactly(centred.mean, &ND_SHAPE(size_of(centred.mean))));
+        add_result(self, reshape_exactly(spread, &ND_SHAPE(size_of(spread))));
     }
     bool is_done = call_status() == ND_OK && (!uses_batch || move_statistics(self, &centred, axis));
     return is_done ? result : NULL;
 }
 
-#define BATCH_NORM(variable, name, default_eps, fixes_gamma, fixes_gamma_text, help)               \
-    SCHEMA(variable##_schema, NDBatchNormOptions, BatchNorm,                                       \
-           (.options = {sizeof(NDBatchNormOptions), ND_HERE, ND_ABSENT, default_eps, 0.9, 1, 0,    \
-                        fixes_gamma}),                                                             \
-           EPS_KEYWORD(BatchNorm, #default_eps),                                                   \
-           KEYWORD("momentum", DOUBLE, BatchNorm, options.momentum, "0.9",                         \
-                   "The share of a moving statistic that stays."),                                 \
-           KEYWORD("fix_gamma", BOOL, BatchNorm, options.fix_gamma, fixes_gamma_text,              \
-                   "Use 1 in place of gamma."),                                                    \
-           KEYWORD("use_global_stats", BOOL, BatchNorm, options.use_global_stats, "False",         \
+#define BATCH_NORM_SCHEMA(name, overrides)                                                         \
+    SCHEMA(name, NDBatchNormOptions, BatchNorm,                                                    \
+           (.options = {ND_DEFAULTS(NDBatchNormOptions) ND_DETAIL_UNPACK overrides}),              \
+           EPS_KEYWORD(NDBatchNormOptions),                                                        \
+           KEYWORD(NDBatchNormOptions, momentum, "The share of a moving statistic that stays."),   \
+           KEYWORD(NDBatchNormOptions, fix_gamma, "Use 1 in place of gamma."),                     \
+           KEYWORD(NDBatchNormOptions, use_global_stats,                                           \
                    "Use the moving statistics even in training."),                                 \
            STATISTICS_KEYWORD(BatchNorm, "1 / sqrt(variance + eps) or else the moving variance"),  \
-           KEYWORD("axis", INT, BatchNorm, options.axis, "1", "The axis of the channels."),        \
-           KEYWORD("ddof", INT, BatchNorm, options.ddof, "0",                                      \
-                   "1 makes the moving variance unbiased, as PyTorch's is."));                     \
-    static const Operator variable##_operator = {                                                  \
-        {name, "nd_batch_norm", "", "data gamma beta moving_mean moving_var", help},               \
-        &variable##_schema,                                                                        \
-        .accepts = ACCEPTS_FLOATS,                                                                 \
-        .traits = NORM_TRAITS,                                                                     \
-        .index_inputs = 1U << MOVING_MEAN | 1U << MOVING_VARIANCE,                                 \
-        .infer = infer_checking_out,                                                               \
-        .compose = batch_norm_compose}
+           KEYWORD(NDBatchNormOptions, axis, "The axis of the channels."),                         \
+           KEYWORD(NDBatchNormOptions, ddof,                                                       \
+                   "1 makes the moving variance unbiased, as PyTorch's is."))
+#define BATCH_NORM_INPUTS "data gamma beta moving_mean moving_var"
+#define BATCH_NORM                                                                                 \
+    .accepts = ACCEPTS_FLOATS, .traits = NORM_TRAITS, .compose = batch_norm_compose,               \
+    ROLES([MOVING_MEAN] = ND_ROLE_STATE, [MOVING_VARIANCE] = ND_ROLE_STATE)
 
-BATCH_NORM(batch_norm, "batch_norm", 1e-5, false, "False",
-           "In training, normalises each channel over the batch, and updates the moving statistics "
-           "in place. Otherwise it uses those.");
-BATCH_NORM(mxnet_batch_norm, "BatchNorm", 1e-3, true, "True", "batch_norm, with MXNet's defaults.");
+BATCH_NORM_SCHEMA(batch_norm_schema, ());
+OPERATOR(batch_norm, "", BATCH_NORM_INPUTS,
+         "In training, normalises each channel over the batch, and updates the moving statistics "
+         "in place. Otherwise it uses those.",
+         .schema = &batch_norm_schema, BATCH_NORM,
+         EXAMPLE("image, 1, 0, nd.zeros(2), nd.ones(2)",
+                 "image, nd_scalar(1), nd_scalar(0), nd_zeros(ND_SHAPE(2)), nd_ones(ND_SHAPE(2))"));
+
+BATCH_NORM_SCHEMA(mxnet_schema, (.eps = 1e-3, .fix_gamma = true));
+ALIAS_OF(batch_norm, BatchNorm, BATCH_NORM_INPUTS, "batch_norm, with MXNet's defaults.",
+         .schema = &mxnet_schema, BATCH_NORM,
+         EXAMPLE("image, i, i, i * 0, i * 0 + 1",
+                 "image, i, i, nd_zeros_like(i), nd_ones_like(i), .eps = 1e-3, .fix_gamma = true"));
 
 NDArray *(nd_batch_norm)(NDArray *data, NDArray *gamma, NDArray *beta, NDArray *moving_mean,
                          NDArray *moving_var, const NDBatchNormOptions *options) {
     return operator_call(&batch_norm_operator, ND_LIST(data, gamma, beta, moving_mean, moving_var),
                          options, NULL);
 }
-
-const Operator *const batch_norm_operators[] = {&batch_norm_operator, &mxnet_batch_norm_operator,
-                                                NULL};

@@ -1,8 +1,8 @@
-/* One direction of one recurrent layer, for composed operators to build on (see compose.h). */
+/* One direction of one recurrent layer, for formulas (see dispatch/composite.h). */
 #ifndef OPS_NN_CELLS_H
 #define OPS_NN_CELLS_H
 
-#include "dispatch/composite.h"
+#include "ops/nn/layer.h"
 
 /* The order of a direction's arrays. */
 enum {
@@ -16,10 +16,10 @@ enum {
 typedef struct Direction {
     NDRnnMode mode;
     bool is_reversed;
-    NDArray *const *weights;
-    NDArray *is_live; /* (time, batch, 1), or ND_ABSENT if every sequence is whole */
-    NDArray *state;   /* (batch, hidden); these two are replaced by the last ones */
-    NDArray *cell;
+    Array *const *weights;
+    Array *is_live; /* (time, batch, 1), or NULL if every sequence is whole */
+    Array *state;   /* (batch, hidden); these two are replaced by the last ones */
+    Array *cell;
 } Direction;
 
 static inline int64_t gate_count(NDRnnMode mode) {
@@ -30,6 +30,6 @@ static inline int64_t gate_count(NDRnnMode mode) {
 }
 
 /* From (time, batch, inputs) to (time, batch, hidden). The shapes have been checked. */
-NDArray *direction_run(Direction *direction, NDArray *data);
+Array *direction_run(Direction *direction, Array *data);
 
 #endif

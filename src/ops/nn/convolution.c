@@ -31,7 +31,7 @@ typedef struct Layer {
 } Layer;
 
 static bool check_groups(const Composition *self, const Layer *layer, int64_t groups) {
-    NDShape weight = nd_shape(self->inputs[1]);
+    NDShape weight = shape_of(self->inputs[1]);
     bool is_transposed = layer->kernel.wanted == ROLE_IMAGE;
     if (groups < 1 || groups > LARGEST_PLANE || weight.dims[0] % groups != 0) {
         return FAIL(ND_ERROR_SHAPE, "a weight of shape %s cannot be split into %" PRId64 " groups",
@@ -56,7 +56,7 @@ static bool check_stated_kernel(const Layer *layer, const NDShape *stated, const
 /* Fills in everything but the result. */
 static bool read_layer(const Composition *self, WindowOptions given, int64_t groups,
                        const Stated *stated, Layer *layer) {
-    NDShape weight = nd_shape(self->inputs[1]);
+    NDShape weight = shape_of(self->inputs[1]);
     layer->axes = self->shape.ndim - 2;
     layer->kernel.groups = (int)groups;
     if (!image_shape_of(&self->shape, &layer->data)) {
@@ -73,28 +73,28 @@ static bool read_layer(const Composition *self, WindowOptions given, int64_t gro
 }
 
 /* The bias is a deferred addition, so it fuses with the activation that follows. */
-static NDArray *run_layer(const Composition *self, const Layer *layer, const Stated *stated,
-                          bool no_bias) {
+static Array *run_layer(const Composition *self, const Layer *layer, const Stated *stated,
+                        bool no_bias) {
     bool has_bias = self->input_count > 2;
     NDShape shape = layer->axes == 2 ? layer->result : shape_without_axis(&layer->result, 2);
-    NDArray *bias = has_bias ? per_channel("the bias", self->inputs[2], &shape, 1) : ND_ABSENT;
-    if (bias == NULL || !check_no_bias(no_bias, has_bias) ||
+    Array *bias = has_bias ? per_channel("the bias", self->inputs[2], &shape, 1) : NULL;
+    if ((has_bias && bias == NULL) || !check_no_bias(no_bias, has_bias) ||
         !check_stated_size("num_filter", stated->num_filter, shape.dims[1])) {
         return NULL;
     }
-    NDArray *data = reshape_exactly(self->data, &layer->data);
-    NDArray *weight = reshape_exactly(self->inputs[1], &layer->weight);
-    NDArray *result = layer->kernel.wanted == ROLE_FEATURES
-                          ? convolve(&layer->kernel, data, weight, &layer->result)
-                          : convolve(&layer->kernel, weight, data, &layer->result);
+    Array *data = reshape_exactly(self->data, &layer->data);
+    Array *weight = reshape_exactly(self->inputs[1], &layer->weight);
+    Array *result = layer->kernel.wanted == ROLE_FEATURES
+                        ? convolve(&layer->kernel, data, weight, &layer->result)
+                        : convolve(&layer->kernel, weight, data, &layer->result);
     result = image_as_given(result, layer->axes);
-    return has_bias ? nd_add(result, bias, .out = self->out) : result;
+    return has_bias ? op_add_into(self->out, result, bias) : result;
 }
 
 #define WINDOW_OPTIONS(options)                                                                    \
     ((WindowOptions){ND_SHAPE_0D, (options)->stride, (options)->dilate, (options)->pad})
 
-static NDArray *convolution_compose(const Composition *self) {
+static Array *convolution_compose(const Composition *self) {
     const Convolution *given = self->parameters;
     Layer layer = {.kernel.wanted = ROLE_FEATURES};
     if (!read_layer(self, WINDOW_OPTIONS(&given->options), given->options.num_group, &given->stated,
@@ -126,7 +126,7 @@ static bool transposed_extent(Slide *slide, int64_t windows, int adjustment, int
            FAIL(ND_ERROR_SHAPE, "a pad of %d leaves nothing of %" PRId64, slide->pad, whole);
 }
 
-static NDArray *deconvolution_compose(const Composition *self) {
+static Array *deconvolution_compose(const Composition *self) {
     const Deconvolution *given = self->parameters;
     const NDDeconvolutionOptions *options = &given->options;
     Layer layer = {.kernel.wanted = ROLE_IMAGE};
@@ -148,13 +148,15 @@ static NDArray *deconvolution_compose(const Composition *self) {
 }
 
 #define FIRST_KEYWORDS(Struct)                                                                     \
-    KEYWORD("bias", ARRAY, Struct, options.bias, "None", "One for each output channel."),          \
-        KEYWORD("kernel", SHAPE, Struct, stated.kernel, "None",                                    \
-                "If given, it must agree with the weight."),                                       \
-        STRIDE_KEYWORD(Struct, "1"), DILATE_KEYWORD(Struct), PAD_KEYWORD(Struct)
+    KEYWORD(ND##Struct##Options, bias, "One for each output channel."),                            \
+        KEYWORD(Struct, stated.kernel, "If given, it must agree with the weight.",                 \
+                NAMED("kernel")),                                                                  \
+        STRIDE_KEYWORD(ND##Struct##Options, "1"), DILATE_KEYWORD(ND##Struct##Options),             \
+        PAD_KEYWORD(ND##Struct##Options)
 #define LAST_KEYWORDS(Struct)                                                                      \
-    SIZE_KEYWORD("num_filter", Struct, stated.num_filter),                                         \
-        KEYWORD("num_group", INT64, Struct, options.num_group, "1",                                \
+    KEYWORD(Struct, stated.num_filter, "If given, it must agree with the arrays.",                 \
+            NAMED("num_filter"), IMPLIES("None")),                                                 \
+        KEYWORD(ND##Struct##Options, num_group,                                                    \
                 "Splits the channels into groups that do not mix."),                               \
         NO_BIAS_KEYWORD(Struct)
 
@@ -162,23 +164,31 @@ PARAMETERS_SCHEMA(convolution_schema, NDConvolutionOptions, Convolution,
                   FIRST_KEYWORDS(Convolution), LAST_KEYWORDS(Convolution));
 PARAMETERS_SCHEMA(deconvolution_schema, NDDeconvolutionOptions, Deconvolution,
                   FIRST_KEYWORDS(Deconvolution),
-                  KEYWORD("adj", SHAPE, Deconvolution, options.adj, "0",
-                          "Is added to the result's far side; less than the stride."),
-                  KEYWORD("target_shape", SHAPE, Deconvolution, options.target_shape, "None",
+                  KEYWORD(NDDeconvolutionOptions, adj,
+                          "Is added to the result's far side; less than the stride.", IMPLIES("0")),
+                  KEYWORD(NDDeconvolutionOptions, target_shape,
                           "The result's last extents, in place of pad and adj."),
                   LAST_KEYWORDS(Deconvolution));
 
-COMPOSED_OPERATOR(convolution, "Convolution", "data weight",
-                  "Cross-correlation of (batch, channels, [height,] width) with a weight of shape "
-                  "(outputs, channels / num_group, kernel...).",
-                  .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
-COMPOSED_OPERATOR(deconvolution, "Deconvolution", "data weight",
-                  "The transpose of a convolution. The weight is (channels, outputs / num_group, "
-                  "kernel...), and the pad is taken off the result.",
-                  .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+COMPOSITE(convolution, "Convolution", "data weight",
+          "Cross-correlation of (batch, channels, [height,] width) with a weight of shape "
+          "(outputs, channels / num_group, kernel...).",
+          .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("image, nd.ones((4, 2, 3, 3)), pad=1",
+                  "image, nd_ones(ND_SHAPE(4, 2, 3, 3)), .pad = ND_SHAPE(1)"));
+COMPOSITE(deconvolution, "Deconvolution", "data weight",
+          "The transpose of a convolution. The weight is (channels, outputs / num_group, "
+          "kernel...), and the pad is taken off the result.",
+          .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("image, nd.ones((2, 4, 2, 2)), stride=2",
+                  "image, nd_ones(ND_SHAPE(2, 4, 2, 2)), .stride = ND_SHAPE(2)"));
 
 NDArray *(nd_convolution)(NDArray *data, NDArray *weight, const NDConvolutionOptions *options) {
     return operator_call(&convolution_operator, ND_LIST(data, weight), options, NULL);
+}
+
+Array *op_deconvolution(Array *data, Array *weight, const NDDeconvolutionOptions *options) {
+    return op_apply(&deconvolution_operator, INPUTS(data, weight), &(Deconvolution){*options});
 }
 
 NDArray *(nd_deconvolution)(NDArray *data, NDArray *weight, const NDDeconvolutionOptions *options) {
@@ -214,17 +224,17 @@ static bool read_unfolding(const Columns *given, const NDShape *data, Unfolding 
     return true;
 }
 
-static NDArray *im2col_compose(const Composition *self) {
+static Array *im2col_compose(const Composition *self) {
     Unfolding forms;
     if (!read_unfolding(self->parameters, &self->shape, &forms)) {
         return NULL;
     }
-    NDArray *image = reshape_exactly(self->data, &forms.image);
+    Array *image = reshape_exactly(self->data, &forms.image);
     return reshape_exactly(slide_window(&forms.kernel, image, NULL, &forms.windows),
                            &forms.matrices);
 }
 
-static NDArray *col2im_compose(const Composition *self) {
+static Array *col2im_compose(const Composition *self) {
     const Columns *given = self->parameters;
     if (self->shape.ndim != 3) {
         return REFUSE(ND_ERROR_SHAPE, "data must be (batch, channels * taps, windows), not %s",
@@ -246,26 +256,29 @@ static NDArray *col2im_compose(const Composition *self) {
     forms.windows.dims[1] = self->shape.dims[1];
     forms.image.dims[1] = self->shape.dims[1] / taps;
     forms.kernel.is_transposed = true;
-    NDArray *windows = reshape_exactly(self->data, &forms.windows);
+    Array *windows = reshape_exactly(self->data, &forms.windows);
     return image_as_given(slide_window(&forms.kernel, windows, NULL, &forms.image),
                           given->output_size.ndim);
 }
 
 #define COLUMN_KEYWORDS                                                                            \
-    KEYWORD("kernel", SHAPE, Columns, kernel, REQUIRED, "A window's extents."),                    \
-        STRIDE_KEYWORD(Columns, "1"), DILATE_KEYWORD(Columns), PAD_KEYWORD(Columns)
+    KEYWORD(Columns, kernel, "A window's extents.", REQUIRED),                                     \
+        STRIDE_KEYWORD(NDColumnOptions, "1"), DILATE_KEYWORD(NDColumnOptions),                     \
+        PAD_KEYWORD(NDColumnOptions)
 
 PARAMETERS_SCHEMA(im2col_schema, NDColumnOptions, Columns, COLUMN_KEYWORDS);
 PARAMETERS_SCHEMA(col2im_schema, NDColumnOptions, Columns,
-                  KEYWORD("output_size", SHAPE, Columns, output_size, REQUIRED,
-                          "The images' extents after the channels."),
+                  KEYWORD(Columns, output_size, "The images' extents after the channels.",
+                          REQUIRED),
                   COLUMN_KEYWORDS);
 
-COMPOSED_OPERATOR(im2col, "", "data",
-                  "Each window as a column of (batch, channels * taps, windows).",
-                  .schema = &im2col_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
-COMPOSED_OPERATOR(col2im, "", "data", "Adds the columns of im2col back into images.",
-                  .schema = &col2im_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+COMPOSITE(im2col, "", "data", "Each window as a column of (batch, channels * taps, windows).",
+          .schema = &im2col_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("image, (2, 2)", "image, ND_SHAPE(2, 2)"));
+COMPOSITE(col2im, "", "data", "Adds the columns of im2col back into images.",
+          .schema = &col2im_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("x[None], output_size=4, kernel=2",
+                  "nd_expand_dims(x, 0), ND_SHAPE(4), ND_SHAPE(2)"));
 
 NDArray *(nd_im2col)(NDArray *data, NDShape kernel, const NDColumnOptions *options) {
     return operator_call(&im2col_operator, ND_LIST(data), options, &(Columns){.kernel = kernel});
@@ -276,6 +289,3 @@ NDArray *(nd_col2im)(NDArray *data, NDShape output_size, NDShape kernel,
     return operator_call(&col2im_operator, ND_LIST(data), options,
                          &(Columns){.kernel = kernel, .output_size = output_size});
 }
-
-const Operator *const convolution_operators[] = {&convolution_operator, &deconvolution_operator,
-                                                 &im2col_operator, &col2im_operator, NULL};

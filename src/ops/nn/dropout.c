@@ -1,5 +1,4 @@
 /* Dropout. */
-#include "ops/math/chain.h"
 #include "ops/nn/layer.h"
 
 typedef struct Dropout {
@@ -8,7 +7,7 @@ typedef struct Dropout {
 } Dropout;
 
 /* The draws are float32 whatever the data is, so a seed drops the same elements in every dtype. */
-static NDArray *dropout_compose(const Composition *self) {
+static Array *dropout_compose(const Composition *self) {
     const Dropout *given = self->parameters;
     AxisSet shared = 0;
     if (!check_probability("p", given->p) ||
@@ -23,24 +22,26 @@ static NDArray *dropout_compose(const Composition *self) {
         shape.dims[axis] = axis_set_has(shared, axis) ? 1 : shape.dims[axis];
     }
     NDRandomKey key = random_key_for_rank(given->options.key);
-    NDArray *draws = nd_random_uniform(0, 1, shape, .ctx = self->ctx, .key = key);
-    NDArray *survives = as_dtype(nd_greater_equal(draws, nd_scalar(given->p)), self->dtype);
+    Array *draws = op_random_uniform(0, 1, shape, .ctx = self->ctx, .key = key);
+    Array *survives = as_dtype(op_greater_equal(draws, op_scalar(given->p)), self->dtype);
     return product_or_zero(self->data, times(survives, given->p < 1 ? 1 / (1 - given->p) : 0));
 }
 
 SCHEMA(dropout_schema, NDDropoutOptions, Dropout,
        (.options = {ND_DEFAULTS(NDDropoutOptions)}, .p = 0.5),
-       KEYWORD("p", DOUBLE, Dropout, p, "0.5", "The chance that an element is dropped."),
-       CHOICE_KEYWORD("mode", "training always", Dropout, options.mode, "'training'",
-                      "When it drops anything."),
-       KEYWORD("axes", AXES, Dropout, options.axes, "()", "Along these, all share one draw."),
-       KEY_KEYWORD(Dropout, options.key));
-COMPOSED_OPERATOR(dropout, "Dropout", "data",
-                  "In training, zeroes elements at random, and divides the others by 1 - p.",
-                  .schema = &dropout_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+       KEYWORD(Dropout, p, "The chance that an element is dropped."),
+       KEYWORD(NDDropoutOptions, mode, "When it drops anything.", CHOICES("training always")),
+       KEYWORD(NDDropoutOptions, axes, "Along these, all share one draw.", IMPLIES("()")),
+       KEY_KEYWORD(NDDropoutOptions));
+COMPOSITE(dropout, "Dropout", "data",
+          "In training, zeroes elements at random, and divides the others by 1 - p.",
+          .schema = &dropout_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("x, p=0.2", "x, 0.2"));
+
+Array *op_dropout(Array *data, double probability) {
+    return op_apply(&dropout_operator, INPUTS(data), &(Dropout){.p = probability});
+}
 
 NDArray *(nd_dropout)(NDArray *data, double p, const NDDropoutOptions *options) {
     return operator_call(&dropout_operator, ND_LIST(data), options, &(Dropout){.p = p});
 }
-
-const Operator *const dropout_operators[] = {&dropout_operator, NULL};

@@ -22,21 +22,17 @@ static bool check_weight(const Composition *self) {
            check_stated_size("output_dim", stated->output_dim, self->shape.dims[1]);
 }
 
-static NDArray *embedding_compose(const Composition *self) {
-    return check_weight(self) ? nd_take(self->data, self->inputs[0], .mode = ND_MODE_RAISE) : NULL;
+static Array *embedding_compose(const Composition *self) {
+    return check_weight(self) ? op_take(self->data, self->inputs[0], 0, ND_MODE_RAISE) : NULL;
 }
 
-PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding,
-                  SIZE_KEYWORD("input_dim", Embedding, input_dim),
-                  SIZE_KEYWORD("output_dim", Embedding, output_dim),
-                  KEYWORD("dtype", DTYPE, Embedding, dtype, "None",
-                          "If given, it must agree with the weight."));
-COMPOSED_OPERATOR(embedding, "Embedding", "data weight",
-                  "The weight's row for each index. An index out of range fails the result.",
-                  .schema = &embedding_schema, .index_inputs = FIRST_INPUT);
+PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding, SIZE_KEYWORD(Embedding, input_dim),
+                  SIZE_KEYWORD(Embedding, output_dim),
+                  KEYWORD(Embedding, dtype, "If given, it must agree with the weight.", DTYPE));
+COMPOSITE(embedding, "Embedding", "data weight",
+          "The weight's row for each index. An index out of range fails the result.",
+          .schema = &embedding_schema, ROLES(ND_ROLE_INDEX), EXAMPLE("i, x", "i, x"));
 
 NDArray *(nd_embedding)(NDArray *indices, NDArray *weight, const NDOptions *options) {
     return operator_call(&embedding_operator, ND_LIST(indices, weight), options, NULL);
 }
-
-const Operator *const embedding_operators[] = {&embedding_operator, NULL};

@@ -13,7 +13,7 @@ bool check_no_bias(bool no_bias, bool has_bias) {
     return !no_bias || !has_bias || FAIL(ND_ERROR_ARGUMENT, "no_bias is set, but there is a bias");
 }
 
-NDArray *per_channel(const char *name, NDArray *values, const NDShape *data, int axis) {
+Array *per_channel(const char *name, Array *values, const NDShape *data, int axis) {
     NDShape given = layout_of(values).shape;
     NDShape line = line_along(data, axis);
     if (given.ndim == 0) {
@@ -31,12 +31,8 @@ bool check_probability(const char *name, double probability) {
            FAIL(ND_ERROR_ARGUMENT, "%s is %g, but must be from 0 to 1", name, probability);
 }
 
-bool infer_checking_out(const Call *call, Signature *result) {
-    return call->out == NULL || operator_check_out(call->out, result);
-}
-
-bool check_has_shape(const char *name, NDArray *array, NDShape expected) {
-    NDShape given = nd_shape(array);
+bool check_has_shape(const char *name, Array *array, NDShape expected) {
+    NDShape given = shape_of(array);
     return shape_equal(&given, &expected) || FAIL(ND_ERROR_SHAPE, "%s has shape %s, but needs %s",
                                                   name, SHAPE_TEXT(&given), SHAPE_TEXT(&expected));
 }

@@ -3,12 +3,26 @@
 #ifndef OPS_NN_LAYER_H
 #define OPS_NN_LAYER_H
 
-#include "dispatch/composite.h"
+#include "ops/index/index.h"
+#include "ops/random/random.h"
 
-#define SIZE_KEYWORD(name, Struct, member)                                                         \
-    KEYWORD(name, INT64, Struct, member, "None", "If given, it must agree with the arrays.")
-#define NO_BIAS_KEYWORD(Struct)                                                                    \
-    KEYWORD("no_bias", BOOL, Struct, no_bias, "False", "Insist that there is no bias.")
+#define SIZE_KEYWORD(Struct, member)                                                               \
+    KEYWORD(Struct, member, "If given, it must agree with the arrays.", IMPLIES("None"))
+#define NO_BIAS_KEYWORD(Struct) KEYWORD(Struct, no_bias, "Insist that there is no bias.")
+
+/* For a kernel that is a formula, whose steps the tape must not record one by one. */
+#define UNRECORDED ND_DETAIL_MODE(false, nd_is_training())
+
+/* Layers that other layers are made of (see dispatch/composite.h). */
+Array *op_dense(Array *data, Array *weight, Array *bias);
+Array *op_softmax(Array *scores, int axis);
+Array *op_log_softmax(Array *scores, int axis);
+Array *op_softrelu(Array *x);
+Array *op_dropout(Array *data, double probability);
+Array *op_deconvolution(Array *data, Array *weight, const NDDeconvolutionOptions *options);
+
+/* nd_cross_entropy, with no keyword but the axis. */
+Array *plain_cross_entropy(Array *scores, Array *labels, int axis);
 
 /* A size of 0 was left out. */
 bool check_stated_size(const char *name, int64_t stated, int64_t actual);
@@ -17,16 +31,12 @@ bool check_no_bias(bool no_bias, bool has_bias);
 
 /* One number for each index of an axis, in a shape that broadcasts against the data. An array with
  * no axes serves for all. */
-NDArray *per_channel(const char *name, NDArray *values, const NDShape *data, int axis);
+Array *per_channel(const char *name, Array *values, const NDShape *data, int axis);
 
 /* Fails unless `probability` is from 0 to 1. */
 bool check_probability(const char *name, double probability);
 
-/* An `infer` for a composite that changes an input: it must not find out later that `out`, which
- * is like the first input, does not fit. */
-bool infer_checking_out(const Call *call, Signature *result);
-
-bool check_has_shape(const char *name, NDArray *array, NDShape expected);
+bool check_has_shape(const char *name, Array *array, NDShape expected);
 
 /* Fails unless that input is an array of floats, of this shape, that may be written. */
 bool check_state(const Call *call, int input, const char *name, const NDShape *shape);

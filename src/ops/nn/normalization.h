@@ -10,25 +10,24 @@ enum {
 
 /* The statistics broadcast against the data. */
 typedef struct Centred {
-    NDArray *deviations;
-    NDArray *mean;
-    NDArray *variance;
-    NDArray *root;   /* of the variance; it is finite even where that overflows */
-    NDArray *spread; /* sqrt(variance + eps) */
+    Array *deviations;
+    Array *mean;
+    Array *variance;
+    Array *root;   /* of the variance; it is finite even where that overflows */
+    Array *spread; /* sqrt(variance + eps) */
 } Centred;
 
 /* Along the axis, or with `exclude` along all the others. */
-Centred centre(NDArray *data, int axis, bool exclude, double eps);
+Centred centre(Array *data, int axis, bool exclude, double eps);
+
+/* gamma * (x - mean) / sqrt(variance + eps) + beta along an axis that is not negative, in float32
+ * or float64. Gamma and beta broadcast against the data. */
+Array *normalise(Array *data, Array *gamma, Array *beta, int axis, double eps);
 
 bool check_has_channels(const Composition *self);
 
-/* MXNet's output_mean_var asks for two more results. */
-NDArray *with_statistics(const Composition *self, NDArray *result, NDArray *mean, NDArray *spread);
-
-#define EPS_KEYWORD(Struct, default_text)                                                          \
-    KEYWORD("eps", DOUBLE, Struct, options.eps, default_text, "Is added under the root.")
+#define EPS_KEYWORD(Options) KEYWORD(Options, eps, "Is added under the root.")
 #define STATISTICS_KEYWORD(Struct, spread)                                                         \
-    KEYWORD("output_mean_var", BOOL, Struct, gives_statistics, "False",                            \
-            "Also give the mean, and " spread ".")
+    KEYWORD(Struct, output_mean_var, "Also give the mean, and " spread ".")
 
 #endif

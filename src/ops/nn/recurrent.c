@@ -1,5 +1,4 @@
 /* Stacks of recurrent layers: their arguments, and the order in which their directions run. */
-#include "ops/index/positions.h"
 #include "ops/nn/cells.h"
 #include "ops/nn/layer.h"
 #include <inttypes.h>
@@ -25,10 +24,10 @@ typedef struct Stack {
     int64_t count;  /* of directions in all layers */
     int64_t hidden;
     int positional; /* how many inputs come before the keywords' */
-    NDArray *state;
-    NDArray *cell;
-    NDArray *lengths;
-    NDArray *weights[MOST_DIRECTIONS * WEIGHTS_PER_DIRECTION];
+    Array *state;
+    Array *cell;
+    Array *lengths;
+    Array *weights[MOST_DIRECTIONS * WEIGHTS_PER_DIRECTION];
 } Stack;
 
 /* The keywords' arrays end the inputs, in the schema's order. */
@@ -36,9 +35,9 @@ static bool begin_stack(const Composition *self, NDRnnMode mode, Stack *stack) {
     const Recurrence *given = self->parameters;
     const NDRecurrentOptions *options = &given->options;
     int next = self->input_count;
-    stack->lengths = options->sequence_length != ND_ABSENT ? self->inputs[--next] : ND_ABSENT;
-    stack->cell = options->state_cell != ND_ABSENT ? self->inputs[--next] : ND_ABSENT;
-    stack->state = options->state != ND_ABSENT ? self->inputs[--next] : ND_ABSENT;
+    stack->lengths = options->sequence_length != ND_ABSENT ? self->inputs[--next] : NULL;
+    stack->cell = options->state_cell != ND_ABSENT ? self->inputs[--next] : NULL;
+    stack->state = options->state != ND_ABSENT ? self->inputs[--next] : NULL;
     stack->positional = next;
     stack->mode = mode;
     stack->directions = options->bidirectional ? 2 : 1;
@@ -46,10 +45,10 @@ static bool begin_stack(const Composition *self, NDRnnMode mode, Stack *stack) {
         return FAIL(ND_ERROR_SHAPE, "data must be (time, batch, inputs), not %s",
                     SHAPE_TEXT(&self->shape));
     }
-    if (stack->cell != ND_ABSENT && mode != ND_RNN_LSTM) {
+    if (stack->cell != NULL && mode != ND_RNN_LSTM) {
         return FAIL(ND_ERROR_ARGUMENT, "only an LSTM has a state_cell");
     }
-    if (given->uses_length && stack->lengths == ND_ABSENT) {
+    if (given->uses_length && stack->lengths == NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "use_sequence_length needs a sequence_length");
     }
     return check_probability("the dropout", options->dropout);
@@ -89,13 +88,13 @@ static bool read_weight_list(const Composition *self, Stack *stack) {
                     "but there are %d",
                     per_layer, count);
     }
-    NDShape square = nd_shape(self->inputs[1 + STATE_WEIGHT]);
+    NDShape square = shape_of(self->inputs[1 + STATE_WEIGHT]);
     stack->count = count / WEIGHTS_PER_DIRECTION;
     stack->hidden = square.ndim == 2 ? square.dims[1] : 0;
     for (int item = 0; item < count && check_count(stack); item++) {
-        NDArray *weight = stack->weights[item] = self->inputs[1 + item];
+        Array *weight = stack->weights[item] = self->inputs[1 + item];
         int part = item % WEIGHTS_PER_DIRECTION;
-        if ((part < INPUT_BIAS || nd_shape(weight).ndim > 0) &&
+        if ((part < INPUT_BIAS || shape_of(weight).ndim > 0) &&
             !check_has_shape(names[part], weight, weight_shape(self, stack, item))) {
             fault_prefix("weights[%d]: ", item);
             return false;
@@ -105,7 +104,7 @@ static bool read_weight_list(const Composition *self, Stack *stack) {
 }
 
 /* Visits all the weights, and then all the biases. With no vector, it only counts the elements. */
-static int64_t cut_parameters(const Composition *self, Stack *stack, NDArray *vector) {
+static int64_t cut_parameters(const Composition *self, Stack *stack, Array *vector) {
     int64_t used = 0;
     for (int rank = 2; rank >= 1; rank--) {
         for (int64_t item = 0; item < stack->count * WEIGHTS_PER_DIRECTION; item++) {
@@ -122,7 +121,7 @@ static int64_t cut_parameters(const Composition *self, Stack *stack, NDArray *ve
 
 static bool read_flat_parameters(const Composition *self, Stack *stack) {
     const Recurrence *given = self->parameters;
-    NDShape state = stack->state != ND_ABSENT ? nd_shape(stack->state) : ND_SHAPE_0D;
+    NDShape state = stack->state != NULL ? shape_of(stack->state) : ND_SHAPE_0D;
     if (state.ndim != 3) {
         return FAIL(ND_ERROR_SHAPE, "needs a state of shape (layers * directions, batch, hidden)");
     }
@@ -138,18 +137,17 @@ static bool read_flat_parameters(const Composition *self, Stack *stack) {
     return call_status() == ND_OK;
 }
 
-static NDArray *initial(const Composition *self, const Stack *stack, const char *name,
-                        NDArray *given) {
+static Array *initial(const Composition *self, const Stack *stack, const char *name, Array *given) {
     NDShape shape = ND_SHAPE(stack->count, self->shape.dims[1], stack->hidden);
-    if (given == ND_ABSENT) {
-        return nd_zeros(shape, .dtype = self->dtype, .ctx = self->ctx);
+    if (given == NULL) {
+        return op_zeros(shape, self->dtype, self->ctx);
     }
     return check_has_shape(name, given, shape) ? given : NULL;
 }
 
-static NDArray *live_steps(const Composition *self, NDArray *lengths) {
-    if (lengths == ND_ABSENT) {
-        return ND_ABSENT;
+static Array *live_steps(const Composition *self, Array *lengths) {
+    if (lengths == NULL) {
+        return NULL;
     }
     int64_t batch = self->shape.dims[1];
     if (!check_has_shape("sequence_length", lengths, ND_SHAPE(batch))) {
@@ -158,49 +156,49 @@ static NDArray *live_steps(const Composition *self, NDArray *lengths) {
     lengths = resolve_or_complain(
         lengths, self->shape.dims[0] + 1,
         "a sequence_length is negative, has a fraction, or is longer than the data");
-    return nd_lesser(counting_along(&self->shape, 0, self->ctx),
+    return op_lesser(counting_along(&self->shape, 0, self->ctx),
                      reshape_exactly(lengths, &ND_SHAPE(batch, 1)));
 }
 
-static NDArray *give_results(const Composition *self, const Stack *stack, NDArray *output,
-                             NDArray **states, NDArray **cells) {
-    NDArray *state = nd_stack(((NDList){(size_t)stack->count, states}), 0);
-    if (!compose_yield(self, output) || stack->mode != ND_RNN_LSTM) {
-        return state;
+static Array *give_results(const Composition *self, const Stack *stack, Array *output,
+                           Array **states, Array **cells) {
+    add_result(self, op_stack((Inputs){states, (int)stack->count}, 0));
+    if (stack->mode == ND_RNN_LSTM) {
+        add_result(self, op_stack((Inputs){cells, (int)stack->count}, 0));
     }
-    return compose_yield(self, state) ? nd_stack(((NDList){(size_t)stack->count, cells}), 0) : NULL;
+    return output;
 }
 
-static NDArray *run_stack(const Composition *self, const Stack *stack, bool gives_states) {
-    NDArray *first_states = initial(self, stack, "state", stack->state);
-    NDArray *first_cells = initial(self, stack, "state_cell", stack->cell);
-    NDArray *is_live = live_steps(self, stack->lengths);
+static Array *run_stack(const Composition *self, const Stack *stack, bool gives_states) {
+    Array *first_states = initial(self, stack, "state", stack->state);
+    Array *first_cells = initial(self, stack, "state_cell", stack->cell);
+    Array *is_live = live_steps(self, stack->lengths);
     double dropout = ((const Recurrence *)self->parameters)->options.dropout;
-    NDArray *states[MOST_DIRECTIONS];
-    NDArray *cells[MOST_DIRECTIONS];
+    Array *states[MOST_DIRECTIONS];
+    Array *cells[MOST_DIRECTIONS];
     /* A NaN in the padding would reach the weights' gradients, as 0 times NaN. */
-    NDArray *data = is_live != ND_ABSENT ? choose(is_live, self->data, nd_scalar(0)) : self->data;
+    Array *data = is_live != NULL ? choose(is_live, self->data, op_scalar(0)) : self->data;
     for (int64_t first = 0; first < stack->count; first += stack->directions) {
-        data = first > 0 && dropout > 0 ? nd_dropout(data, dropout) : data;
-        NDArray *outputs[2] = {NULL};
+        data = first > 0 && dropout > 0 ? op_dropout(data, dropout) : data;
+        Array *outputs[2] = {NULL};
         for (int64_t number = first; number < first + stack->directions; number++) {
             Direction direction = {stack->mode,
                                    number > first,
                                    &stack->weights[number * WEIGHTS_PER_DIRECTION],
                                    is_live,
-                                   nd_index(first_states, ND_AT(number)),
-                                   nd_index(first_cells, ND_AT(number))};
+                                   view_at(first_states, 0, number),
+                                   view_at(first_cells, 0, number)};
             outputs[number - first] =
                 call_status() == ND_OK ? direction_run(&direction, data) : NULL;
             states[number] = direction.state;
             cells[number] = direction.cell;
         }
-        data = stack->directions == 2 ? nd_concat(((NDList){2, outputs}), 2) : outputs[0];
+        data = stack->directions == 2 ? op_concat((Inputs){outputs, 2}, 2) : outputs[0];
     }
     return gives_states ? give_results(self, stack, data, states, cells) : data;
 }
 
-static NDArray *listed_compose(const Composition *self) {
+static Array *listed_compose(const Composition *self) {
     Stack stack = {0};
     return begin_stack(self, (NDRnnMode)self->call->op->variant, &stack) &&
                    read_weight_list(self, &stack)
@@ -208,7 +206,7 @@ static NDArray *listed_compose(const Composition *self) {
                : NULL;
 }
 
-static NDArray *flat_compose(const Composition *self) {
+static Array *flat_compose(const Composition *self) {
     const Recurrence *given = self->parameters;
     Stack stack = {0};
     return begin_stack(self, given->mode, &stack) && read_flat_parameters(self, &stack)
@@ -216,32 +214,27 @@ static NDArray *flat_compose(const Composition *self) {
                : NULL;
 }
 
-#define STATE_KEYWORD(default_text)                                                                \
-    KEYWORD("state", ARRAY, Recurrence, options.state, default_text,                               \
-            "The first states: (layers * directions, batch, hidden).")
-#define CELL_KEYWORD                                                                               \
-    KEYWORD("state_cell", ARRAY, Recurrence, options.state_cell, "None", "An LSTM's first cells.")
+#define STATE_KEYWORD(required)                                                                    \
+    KEYWORD(NDRecurrentOptions, state, "The first states: (layers * directions, batch, hidden).",  \
+            .is_required = (required))
+#define CELL_KEYWORD KEYWORD(NDRecurrentOptions, state_cell, "An LSTM's first cells.")
 #define LENGTH_KEYWORD                                                                             \
-    KEYWORD("sequence_length", ARRAY, Recurrence, options.sequence_length, "None",                 \
-            "Past its length, a sequence gives 0 and keeps its state.")
+    KEYWORD(NDRecurrentOptions, sequence_length,                                                   \
+            "Past its length, a sequence gives 0 and keeps its state.", ROLE(INDEX))
 #define BIDIRECTIONAL_KEYWORD                                                                      \
-    KEYWORD("bidirectional", BOOL, Recurrence, options.bidirectional, "False",                     \
-            "Each layer also runs backwards.")
+    KEYWORD(NDRecurrentOptions, bidirectional, "Each layer also runs backwards.")
 #define DROPOUT_KEYWORD(name)                                                                      \
-    KEYWORD(name, DOUBLE, Recurrence, options.dropout, "0", "The dropout between layers.")
+    KEYWORD(NDRecurrentOptions, dropout, "The dropout between layers.", NAMED(name))
 
-PARAMETERS_SCHEMA(listed_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD("None"),
-                  CELL_KEYWORD, LENGTH_KEYWORD, BIDIRECTIONAL_KEYWORD, DROPOUT_KEYWORD("dropout"));
-PARAMETERS_SCHEMA(flat_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD(REQUIRED),
-                  CELL_KEYWORD, LENGTH_KEYWORD, SIZE_KEYWORD("state_size", Recurrence, state_size),
-                  SIZE_KEYWORD("num_layers", Recurrence, num_layers), BIDIRECTIONAL_KEYWORD,
-                  CHOICE_KEYWORD("mode", "rnn_relu rnn_tanh lstm gru", Recurrence, mode, REQUIRED,
-                                 "The cell."),
-                  DROPOUT_KEYWORD("p"),
-                  KEYWORD("state_outputs", BOOL, Recurrence, state_outputs, "False",
-                          "Also give the last states."),
-                  KEYWORD("use_sequence_length", BOOL, Recurrence, uses_length, "False",
-                          "Insist on a sequence_length."));
+PARAMETERS_SCHEMA(listed_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD(false), CELL_KEYWORD,
+                  LENGTH_KEYWORD, BIDIRECTIONAL_KEYWORD, DROPOUT_KEYWORD("dropout"));
+PARAMETERS_SCHEMA(
+    flat_schema, NDRecurrentOptions, Recurrence, STATE_KEYWORD(true), CELL_KEYWORD, LENGTH_KEYWORD,
+    SIZE_KEYWORD(Recurrence, state_size), SIZE_KEYWORD(Recurrence, num_layers),
+    BIDIRECTIONAL_KEYWORD,
+    KEYWORD(Recurrence, mode, "The cell.", CHOICES("rnn_relu rnn_tanh lstm gru"), REQUIRED),
+    DROPOUT_KEYWORD("p"), KEYWORD(Recurrence, state_outputs, "Also give the last states."),
+    KEYWORD(Recurrence, uses_length, "Insist on a sequence_length.", NAMED("use_sequence_length")));
 
 static NDRecurrent call_recurrent(const Operator *op, NDList inputs,
                                   const NDRecurrentOptions *options, NDRnnMode mode) {
@@ -268,39 +261,38 @@ static NDRecurrent call_listed(const Operator *op, NDArray *data, NDList weights
     return result;
 }
 
-#define LISTED(name, cell, help)                                                                   \
-    static const Operator name##_operator = {                                                      \
-        {#name, "nd_" #name, "", "data weights...",                                                \
-         help " over (time, batch, inputs). Each layer and direction has PyTorch's four arrays: "  \
-              "the input's and the state's weight, then their biases. Gives the output and the "   \
-              "last states."},                                                                     \
-        &listed_schema,                                                                            \
-        .accepts = ACCEPTS_FLOATS,                                                                 \
-        .traits = RECURRENT_TRAITS,                                                                \
-        .variant = (cell),                                                                         \
-        .compose = listed_compose};                                                                \
+#define WITH_GATE_ROWS(rows)                                                                       \
+    EXAMPLE("x[None], nd.ones((" #rows ", 3)), nd.ones((" #rows ", 2)), 0, 0",                     \
+            "nd_expand_dims(x, 0), ND_LIST(nd_ones(ND_SHAPE(" #rows                                \
+            ", 3)), nd_ones(ND_SHAPE(" #rows ", 2)), nd_scalar(0), nd_scalar(0))")
+#define LISTED(name, cell, rows, help)                                                             \
+    OPERATOR(name, "", "data weights...",                                                          \
+             help                                                                                  \
+             " over (time, batch, inputs). Each layer and direction has PyTorch's four arrays: "   \
+             "the input's and the state's weight, then their biases. Gives the output and the "    \
+             "last states.",                                                                       \
+             .schema = &listed_schema, .accepts = ACCEPTS_FLOATS, .traits = RECURRENT_TRAITS,      \
+             .variant = (cell), WITH_GATE_ROWS(rows), .compose = listed_compose);                  \
     NDRecurrent(nd_##name)(NDArray * data, NDList weights, const NDRecurrentOptions *options) {    \
         return call_listed(&name##_operator, data, weights, options);                              \
     }
 
-LISTED(lstm, ND_RNN_LSTM, "An LSTM, whose gates are input, forget, candidate and output,")
-LISTED(gru, ND_RNN_GRU, "A GRU, whose gates are reset, update and candidate,")
-LISTED(rnn_tanh, ND_RNN_TANH, "A plain recurrence with tanh")
-LISTED(rnn_relu, ND_RNN_RELU, "A plain recurrence with relu")
+LISTED(lstm, ND_RNN_LSTM, 8, "An LSTM, whose gates are input, forget, candidate and output,")
+LISTED(gru, ND_RNN_GRU, 6, "A GRU, whose gates are reset, update and candidate,")
+LISTED(rnn_tanh, ND_RNN_TANH, 2, "A plain recurrence with tanh")
+LISTED(rnn_relu, ND_RNN_RELU, 2, "A plain recurrence with relu")
 
-static const Operator rnn_operator = {
-    {"RNN", "nd_rnn", "", "data parameters",
-     "Any of the recurrent layers, with one vector of all the weights and then all the biases."},
-    &flat_schema,
-    .accepts = ACCEPTS_FLOATS,
-    .traits = RECURRENT_TRAITS,
+NAMED_OPERATOR(
+    rnn, "RNN", "", "data parameters",
+    "Any of the recurrent layers, with one vector of all the weights and then all the biases.",
+    .schema = &flat_schema, .accepts = ACCEPTS_FLOATS, .traits = RECURRENT_TRAITS,
     .compose = flat_compose,
-};
+    EXAMPLE(
+        "x[None], nd.ones(6), nd.zeros((1, 2, 1)), mode='rnn_tanh', state_outputs=True",
+        "nd_expand_dims(x, 0), nd_ones(ND_SHAPE(6)), ND_RNN_TANH, .state = nd_zeros(ND_SHAPE(1, 2, "
+        "1))"));
 
 NDRecurrent(nd_rnn)(NDArray *data, NDArray *parameters, NDRnnMode mode,
                     const NDRecurrentOptions *options) {
     return call_recurrent(&rnn_operator, ND_LIST(data, parameters), options, mode);
 }
-
-const Operator *const recurrent_operators[] = {
-    &lstm_operator, &gru_operator, &rnn_tanh_operator, &rnn_relu_operator, &rnn_operator, NULL};

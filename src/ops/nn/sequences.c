@@ -1,5 +1,5 @@
 /* Batches of sequences that have their own lengths. */
-#include "ops/index/positions.h"
+#include "ops/index/index.h"
 
 typedef struct Sequences {
     NDSequenceOptions options;
@@ -9,8 +9,8 @@ typedef struct Sequences {
 /* The last two are int64, and broadcast against the data. */
 typedef struct Timeline {
     int axis;
-    NDArray *steps;
-    NDArray *lengths;
+    Array *steps;
+    Array *lengths;
 } Timeline;
 
 static bool read_timeline(const Composition *self, Timeline *timeline) {
@@ -27,10 +27,10 @@ static bool read_timeline(const Composition *self, Timeline *timeline) {
         return FAIL(ND_ERROR_ARGUMENT, "use_sequence_length needs a sequence_length");
     }
     NDShape batch = ND_SHAPE(self->shape.dims[1 - axis]);
-    NDArray *lengths = self->input_count > 1 ? whole_numbers(self->inputs[1])
-                                             : nd_full(batch, (double)self->shape.dims[axis],
-                                                       .dtype = ND_INT64, .ctx = self->ctx);
-    NDShape shape = nd_shape(lengths);
+    Array *lengths = self->input_count > 1
+                         ? whole_numbers(self->inputs[1])
+                         : op_full(batch, (double)self->shape.dims[axis], ND_INT64, self->ctx);
+    NDShape shape = shape_of(lengths);
     if (!shape_equal(&shape, &batch)) {
         return FAIL(ND_ERROR_SHAPE, "data of shape %s needs a sequence_length of shape %s, not %s",
                     SHAPE_TEXT(&self->shape), SHAPE_TEXT(&batch), SHAPE_TEXT(&shape));
@@ -42,18 +42,18 @@ static bool read_timeline(const Composition *self, Timeline *timeline) {
 }
 
 /* The data at these steps, which broadcast to `count` steps of each sequence. */
-static NDArray *take_steps(const Composition *self, int axis, NDArray *steps, int64_t count) {
+static Array *take_steps(const Composition *self, int axis, Array *steps, int64_t count) {
     NDShape shape = self->shape;
     shape.dims[axis] = count;
     NDShape around = shape_around(&shape, axis);
-    NDArray *positions = resolve_or_complain(steps, self->shape.dims[axis],
-                                             "a sequence_length is out of range: it has a "
-                                             "fraction, no last step, or more steps than the data");
+    Array *positions = resolve_or_complain(steps, self->shape.dims[axis],
+                                           "a sequence_length is out of range: it has a "
+                                           "fraction, no last step, or more steps than the data");
     positions = reshape_exactly(broadcast_exactly(positions, &shape), &around);
     return reshape_exactly(gather(reshape_around(self->data, axis), positions), &shape);
 }
 
-static NDArray *sequence_last_compose(const Composition *self) {
+static Array *sequence_last_compose(const Composition *self) {
     Timeline time;
     if (!read_timeline(self, &time)) {
         return NULL;
@@ -62,40 +62,40 @@ static NDArray *sequence_last_compose(const Composition *self) {
     return reshape_exactly(take_steps(self, time.axis, plus(time.lengths, -1), 1), &shape);
 }
 
-static NDArray *sequence_mask_compose(const Composition *self) {
+static Array *sequence_mask_compose(const Composition *self) {
     double value = ((const Sequences *)self->parameters)->options.value;
     Timeline time;
     return read_timeline(self, &time)
-               ? choose(nd_lesser(time.steps, time.lengths), self->data, nd_scalar(value))
+               ? choose(op_lesser(time.steps, time.lengths), self->data, op_scalar(value))
                : NULL;
 }
 
-static NDArray *sequence_reverse_compose(const Composition *self) {
+static Array *sequence_reverse_compose(const Composition *self) {
     Timeline time;
     if (!read_timeline(self, &time)) {
         return NULL;
     }
-    NDArray *mirrored = nd_subtract(plus(time.lengths, -1), time.steps);
+    Array *mirrored = op_subtract(plus(time.lengths, -1), time.steps);
     return take_steps(self, time.axis,
-                      choose(nd_lesser(time.steps, time.lengths), mirrored, time.steps),
+                      choose(op_lesser(time.steps, time.lengths), mirrored, time.steps),
                       self->shape.dims[time.axis]);
 }
 
 #define LENGTH_KEYWORDS                                                                            \
-    KEYWORD("sequence_length", ARRAY, Sequences, options.sequence_length, "None",                  \
-            "One for each sequence; by default they are whole."),                                  \
-        KEYWORD("use_sequence_length", BOOL, Sequences, uses_length, "False",                      \
-                "Insist on a sequence_length.")
-#define TIME_KEYWORD KEYWORD("axis", INT, Sequences, options.axis, "0", "Of time: 0 or 1.")
+    KEYWORD(NDSequenceOptions, sequence_length,                                                    \
+            "One for each sequence; by default they are whole.", ROLE(INDEX)),                     \
+        KEYWORD(Sequences, uses_length, "Insist on a sequence_length.",                            \
+                NAMED("use_sequence_length"))
+#define TIME_KEYWORD KEYWORD(NDSequenceOptions, axis, "Of time: 0 or 1.")
 
 PARAMETERS_SCHEMA(sequence_schema, NDSequenceOptions, Sequences, LENGTH_KEYWORDS, TIME_KEYWORD);
 PARAMETERS_SCHEMA(mask_schema, NDSequenceOptions, Sequences, LENGTH_KEYWORDS,
-                  KEYWORD("value", DOUBLE, Sequences, options.value, "0", "What to fill with."),
-                  TIME_KEYWORD);
+                  KEYWORD(NDSequenceOptions, value, "What to fill with."), TIME_KEYWORD);
 
 #define SEQUENCE_OPERATOR(name, alias, keywords, help)                                             \
-    COMPOSED_OPERATOR(name, alias, "data", help, .schema = &(keywords),                            \
-                      .index_inputs = SECOND_INPUT);                                               \
+    COMPOSITE(                                                                                     \
+        name, alias, "data", help, .schema = &(keywords),                                          \
+        EXAMPLE("x, i + 1, axis=1", "x, .sequence_length = nd_add(i, nd_scalar(1)), .axis = 1"));  \
     NDArray *(nd_##name)(NDArray * data, const NDSequenceOptions *options) {                       \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
@@ -105,6 +105,3 @@ SEQUENCE_OPERATOR(sequence_mask, "SequenceMask", mask_schema,
                   "Fills each sequence from its length on.")
 SEQUENCE_OPERATOR(sequence_reverse, "SequenceReverse", sequence_schema,
                   "Reverses each sequence up to its length.")
-
-const Operator *const sequence_operators[] = {&sequence_last_operator, &sequence_mask_operator,
-                                              &sequence_reverse_operator, NULL};

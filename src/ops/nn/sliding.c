@@ -1,4 +1,4 @@
-/* These operators are not in the registry: users reach them through others. Each one's gradient is
+/* The primitives of convolution and pooling. Each one's gradient is
  * the same operator in another direction, so gradients of every order come free. */
 #include "ops/nn/sliding.h"
 
@@ -65,8 +65,8 @@ bool image_shape_of(const NDShape *shape, NDShape *image) {
     return check_planes(image);
 }
 
-NDArray *image_as_given(NDArray *image, int axes) {
-    return axes == 2 ? image : nd_index(image, ND_ALL, ND_ALL, ND_AT(0));
+Array *image_as_given(Array *image, int axes) {
+    return axes == 2 ? image : view_at(image, 2, 0);
 }
 
 bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count) {
@@ -85,13 +85,10 @@ bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windo
 }
 
 typedef struct Sliding {
-    NDOptions options;
     NDShape shape;
     ConvolutionKernel convolution;
     WindowKernel window;
 } Sliding;
-
-PARAMETERS_SCHEMA(sliding_schema, NDOptions, Sliding, NO_KEYWORDS);
 
 static bool sliding_infer(const Call *call, Signature *result) {
     result->shape = ((const Sliding *)call->parameters)->shape;
@@ -124,29 +121,29 @@ static bool convolution_write(const Call *call, Array *target) {
 }
 
 /* The gradient takes the result's role, and the input's role is the one that is wanted. */
-static NDArray *convolution_gradient(const Backward *step) {
+static Array *convolution_share(const Backward *step, int input) {
     ConvolutionKernel kernel = ((const Sliding *)step->parameters)->convolution;
     Role of_gradient = kernel.wanted;
-    kernel.wanted = (Role)(step->input + (step->input >= (int)of_gradient));
-    NDArray *other = step->inputs[1 - step->input];
+    kernel.wanted = (Role)(input + (input >= (int)of_gradient));
+    Array *other = step->inputs[1 - input];
     bool is_first = role_position(kernel.wanted, of_gradient) == 0;
-    return convolve(&kernel, is_first ? step->gradient : other, is_first ? other : step->gradient,
-                    input_shape(step, step->input));
+    return convolve(&kernel, is_first ? step->gradients[0] : other,
+                    is_first ? other : step->gradients[0], input_shape(step, input));
 }
 
-static const Operator convolution_operator = {
-    {"convolution", "", "", "first second", ""},
-    &sliding_schema,
-    .infer = sliding_infer,
-    .write = convolution_write,
-    .gradient = convolution_gradient,
-    .saves = {SAVES_SECOND, SAVES_FIRST},
-};
+static void convolution_backward(const Backward *step) {
+    SHARE(step, 0, convolution_share(step, 0));
+    SHARE(step, 1, convolution_share(step, 1));
+}
 
-NDArray *convolve(const ConvolutionKernel *kernel, NDArray *first, NDArray *second,
-                  const NDShape *shape) {
-    return operator_call(&convolution_operator, ND_LIST(first, second), NULL,
-                         &(Sliding){.shape = *shape, .convolution = *kernel});
+PRIVATE_OPERATOR(convolution, "convolution", "first second", .schema = PRIVATE_SCHEMA(Sliding),
+                 PRIMITIVE(.infer = sliding_infer, .write = convolution_write,
+                           .backward = convolution_backward, .saves = {SAVES_SECOND, SAVES_FIRST}));
+
+Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second,
+                const NDShape *shape) {
+    return op_apply(&convolution_operator, INPUTS(first, second),
+                    &(Sliding){.shape = *shape, .convolution = *kernel});
 }
 
 static bool window_infer(const Call *call, Signature *result) {
@@ -160,25 +157,19 @@ static bool window_write(const Call *call, Array *target) {
     return launch_sliding(call, &kernel, target, kernel.window.mode == WINDOW_FIND ? -1 : 0);
 }
 
-static NDArray *window_gradient(const Backward *step) {
+static void window_backward(const Backward *step) {
     WindowKernel kernel = ((const Sliding *)step->parameters)->window;
     kernel.is_transposed = !kernel.is_transposed;
-    return slide_window(&kernel, step->gradient, step->inputs[1], input_shape(step, 0));
+    step->shares[0] =
+        slide_window(&kernel, step->gradients[0], step->inputs[1], input_shape(step, 0));
 }
 
-static const Operator window_operator = {
-    {"window", "", "", "data places", ""},
-    &sliding_schema,
-    .index_inputs = SECOND_INPUT,
-    .infer = window_infer,
-    .write = window_write,
-    .gradient = window_gradient,
-    .saves = {SAVES_SECOND},
-};
+PRIVATE_OPERATOR(window, "window", "data places", .schema = PRIVATE_SCHEMA(Sliding),
+                 ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+                 PRIMITIVE(.infer = window_infer, .write = window_write,
+                           .backward = window_backward, .saves = {SAVES_SECOND}));
 
-NDArray *slide_window(const WindowKernel *kernel, NDArray *data, NDArray *places,
-                      const NDShape *shape) {
-    NDList inputs = {kernel->mode == WINDOW_CHOSEN ? 2 : 1, (NDArray *[]){data, places}};
-    return operator_call(&window_operator, inputs, NULL,
-                         &(Sliding){.shape = *shape, .window = *kernel});
+Array *slide_window(const WindowKernel *kernel, Array *data, Array *places, const NDShape *shape) {
+    Inputs inputs = {(Array *[]){data, places}, kernel->mode == WINDOW_CHOSEN ? 2 : 1};
+    return op_apply(&window_operator, inputs, &(Sliding){.shape = *shape, .window = *kernel});
 }

@@ -1,9 +1,9 @@
-/* The primitives that slide a window over images, for composed operators to build on (see
- * compose.h). They see one-dimensional data as images of height 1. */
+/* The primitives that slide a window over images, for formulas (see
+ * dispatch/composite.h). They see one-dimensional data as images of height 1. */
 #ifndef OPS_NN_SLIDING_H
 #define OPS_NN_SLIDING_H
 
-#include "dispatch/composite.h"
+#include "ops/nn/layer.h"
 
 /* A window as the user gave it. Lists may be empty, but for the kernel. */
 typedef struct WindowOptions {
@@ -13,12 +13,11 @@ typedef struct WindowOptions {
     NDShape pad;
 } WindowOptions;
 
-#define STRIDE_KEYWORD(Struct, default_text)                                                       \
-    KEYWORD("stride", SHAPE, Struct, options.stride, default_text, "The step between windows.")
-#define DILATE_KEYWORD(Struct)                                                                     \
-    KEYWORD("dilate", SHAPE, Struct, options.dilate, "1", "The step between a window's taps.")
-#define PAD_KEYWORD(Struct)                                                                        \
-    KEYWORD("pad", SHAPE, Struct, options.pad, "0", "The padding on each side.")
+#define STRIDE_KEYWORD(Options, implied)                                                           \
+    KEYWORD(Options, stride, "The step between windows.", IMPLIES(implied))
+#define DILATE_KEYWORD(Options)                                                                    \
+    KEYWORD(Options, dilate, "The step between a window's taps.", IMPLIES("1"))
+#define PAD_KEYWORD(Options) KEYWORD(Options, pad, "The padding on each side.", IMPLIES("0"))
 
 typedef struct Pair {
     int down;
@@ -33,7 +32,7 @@ bool window_read(const WindowOptions *given, int axes, Window *window);
 bool image_shape_of(const NDShape *shape, NDShape *image);
 
 /* The other way, for data that had `axes` axes to slide along. */
-NDArray *image_as_given(NDArray *image, int axes);
+Array *image_as_given(Array *image, int axes);
 
 static inline int slide_span(const Slide *slide) {
     return (slide->size - 1) * slide->dilate + 1;
@@ -43,12 +42,10 @@ static inline int slide_span(const Slide *slide) {
 bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windows);
 
 /* The operands and the shape have four axes, and the dtype is float32 or float64. */
-NDArray *convolve(const ConvolutionKernel *kernel, NDArray *first, NDArray *second,
-                  const NDShape *shape);
+Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape);
 
 /* `places` is for WINDOW_CHOSEN, and otherwise ignored. */
-NDArray *slide_window(const WindowKernel *kernel, NDArray *data, NDArray *places,
-                      const NDShape *shape);
+Array *slide_window(const WindowKernel *kernel, Array *data, Array *places, const NDShape *shape);
 
 /* Along one axis. The last window may reach `overhang` elements beyond the padding. */
 bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count);

@@ -1,8 +1,7 @@
 /* Softmax, its logarithm, and cross-entropy. */
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
-#include "ops/index/positions.h"
-#include "ops/math/chain.h"
+#include "ops/nn/layer.h"
 #include <math.h>
 
 static int positive_axis(int axis, const NDShape *shape) {
@@ -44,43 +43,46 @@ static bool softmax_write(const Call *call, Array *target) {
     return launch_softmax(call, options->axis, softmax, target);
 }
 
-static NDArray *softmax_gradient(const Backward *step) {
+static void softmax_backward(const Backward *step) {
     const NDSoftmaxOptions *options = step->parameters;
-    NDArray *g = step->gradient;
-    NDArray *y = step->output;
-    NDArray *gradient = NULL;
+    Array *g = step->gradients[0];
+    Array *y = step->results[0];
+    Array *gradient = NULL;
     if (step->op->variant == SOFTMAX_PROBABILITIES) {
-        NDArray *expected = nd_sum(chain(g, y), .axis = options->axis, .keepdims = true);
-        gradient = chain(nd_subtract(g, expected), y);
+        Array *expected = op_sum(chain(g, y), .axis = options->axis, .keepdims = true);
+        gradient = chain(op_subtract(g, expected), y);
     } else {
-        NDArray *total = nd_sum(g, .axis = options->axis, .keepdims = true);
-        gradient = nd_subtract(g, chain(total, nd_exp(y)));
+        Array *total = op_sum(g, .axis = options->axis, .keepdims = true);
+        gradient = op_subtract(g, chain(total, op_exp(y)));
     }
-    return options->temperature == 1 ? gradient
-                                     : nd_divide(gradient, nd_scalar(options->temperature));
+    step->shares[0] =
+        options->temperature == 1 ? gradient : op_divide(gradient, op_scalar(options->temperature));
 }
 
-OPTIONS_SCHEMA(plain_schema, NDSoftmaxOptions, NO_KEYWORDS);
-
 #define PLAIN_SOFTMAX(name, result)                                                                \
-    [result] = {{name, "", "", "data", ""}, &plain_schema,          .variant = (result),           \
-                .infer = softmax_infer,     .write = softmax_write, .gradient = softmax_gradient,  \
-                .saves = {SAVES_OUTPUT}}
+    PRIVATE_OPERATOR(plain_##name, #name, "data", .schema = PRIVATE_SCHEMA(NDSoftmaxOptions),      \
+                     .variant = (result),                                                          \
+                     PRIMITIVE(.infer = softmax_infer, .write = softmax_write,                     \
+                               .backward = softmax_backward, .saves = {SAVES_OUTPUT}));            \
+    Array *op_##name(Array *scores, int axis) {                                                    \
+        return op_apply(&plain_##name##_operator, INPUTS(scores),                                  \
+                        &(NDSoftmaxOptions){.axis = axis, .temperature = 1});                      \
+    }
 
-static const Operator plain_operators[] = {PLAIN_SOFTMAX("softmax", SOFTMAX_PROBABILITIES),
-                                           PLAIN_SOFTMAX("log_softmax", SOFTMAX_LOGARITHMS)};
+PLAIN_SOFTMAX(softmax, SOFTMAX_PROBABILITIES)
+PLAIN_SOFTMAX(log_softmax, SOFTMAX_LOGARITHMS)
 
 typedef struct Softmax {
     NDSoftmaxOptions options;
     bool uses_length; /* MXNet's switch; the length alone is enough here */
 } Softmax;
 
-static NDArray *within_length(const Composition *self, int given_axis) {
+static Array *within_length(const Composition *self, int given_axis) {
     int axis = 0;
     if (!axis_resolve(given_axis, self->shape.ndim, &axis)) {
         return NULL;
     }
-    NDShape given = nd_shape(self->inputs[1]);
+    NDShape given = shape_of(self->inputs[1]);
     NDShape rows = shape_without_axis(&self->shape, axis);
     NDShape column = self->shape;
     column.dims[axis] = 1;
@@ -88,11 +90,11 @@ static NDArray *within_length(const Composition *self, int given_axis) {
         return REFUSE(ND_ERROR_SHAPE, "data of shape %s needs a length of shape %s, not %s",
                       SHAPE_TEXT(&self->shape), SHAPE_TEXT(&rows), SHAPE_TEXT(&given));
     }
-    return nd_lesser(counting_along(&self->shape, axis, self->ctx),
+    return op_lesser(counting_along(&self->shape, axis, self->ctx),
                      reshape_exactly(whole_numbers(self->inputs[1]), &column));
 }
 
-static NDArray *normalise(const Composition *self, NDArray *scores, SoftmaxResult result) {
+static Array *normalise(const Composition *self, Array *scores, const Operator *plain) {
     const Softmax *softmax = self->parameters;
     NDSoftmaxOptions options = softmax->options;
     NDDType dtype = options.dtype != ND_DTYPE_DEFAULT ? options.dtype : self->dtype;
@@ -104,40 +106,37 @@ static NDArray *normalise(const Composition *self, NDArray *scores, SoftmaxResul
         return REFUSE(ND_ERROR_DTYPE, "the result must be a float, not %s", nd_dtype_name(dtype));
     }
     if (!is_masked && dtype == self->dtype) {
-        return operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
+        return op_apply_into(self->out, plain, INPUTS(scores), &options);
     }
-    options.out = ND_ABSENT;
-    NDArray *is_inside = is_masked ? within_length(self, options.axis) : NULL;
+    Array *is_inside = is_masked ? within_length(self, options.axis) : NULL;
     scores = as_dtype(scores, dtype == ND_FLOAT64 ? dtype : dtype_widened(self->dtype));
-    scores = is_masked ? choose(is_inside, scores, nd_scalar(-INFINITY)) : scores;
-    NDArray *y = operator_call(&plain_operators[result], ND_LIST(scores), &options, NULL);
-    return as_dtype(is_masked ? choose(is_inside, y, nd_scalar(0)) : y, dtype);
+    scores = is_masked ? choose(is_inside, scores, op_scalar(-INFINITY)) : scores;
+    Array *y = op_apply(plain, INPUTS(scores), &options);
+    return as_dtype(is_masked ? choose(is_inside, y, op_scalar(0)) : y, dtype);
 }
 
 PARAMETERS_SCHEMA(softmax_schema, NDSoftmaxOptions, Softmax,
-                  KEYWORD("length", ARRAY, Softmax, options.length, "None",
-                          "The data's shape without the axis. Each row is 0 from its length on."),
-                  KEYWORD("axis", INT, Softmax, options.axis, "-1", "The axis that sums to 1."),
-                  KEYWORD("temperature", DOUBLE, Softmax, options.temperature, "1",
-                          "Divides the input."),
-                  KEYWORD("dtype", DTYPE, Softmax, options.dtype, "None", "The result's dtype."),
-                  KEYWORD("use_length", BOOL, Softmax, uses_length, "False",
-                          "Insist on a length."));
+                  KEYWORD(NDSoftmaxOptions, length,
+                          "The data's shape without the axis. Each row is 0 from its length on.",
+                          ROLE(INDEX)),
+                  KEYWORD(NDSoftmaxOptions, axis, "The axis that sums to 1."),
+                  KEYWORD(NDSoftmaxOptions, temperature, "Divides the input."),
+                  KEYWORD(NDSoftmaxOptions, dtype, "The result's dtype.", DTYPE),
+                  KEYWORD(Softmax, uses_length, "Insist on a length.", NAMED("use_length")));
 
-#define SOFTMAX(name, scores, result, help)                                                        \
-    static NDArray *name##_compose(const Composition *self) {                                      \
-        return normalise(self, scores, result);                                                    \
+#define SOFTMAX(name, scores, plain, help)                                                         \
+    static Array *name##_compose(const Composition *self) {                                        \
+        return normalise(self, scores, &(plain));                                                  \
     }                                                                                              \
-    COMPOSED_OPERATOR(name, "", "data", help, .schema = &softmax_schema,                           \
-                      .accepts = ACCEPTS_FLOATS, .index_inputs = SECOND_INPUT);                    \
+    COMPOSITE(name, "", "data", help, .schema = &softmax_schema, .accepts = ACCEPTS_FLOATS);       \
     NDArray *(nd_##name)(NDArray * data, const NDSoftmaxOptions *options) {                        \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
-SOFTMAX(softmax, self->data, SOFTMAX_PROBABILITIES, "exp(x) / sum(exp(x)) along an axis.")
-SOFTMAX(log_softmax, self->data, SOFTMAX_LOGARITHMS,
+SOFTMAX(softmax, self->data, plain_softmax_operator, "exp(x) / sum(exp(x)) along an axis.")
+SOFTMAX(log_softmax, self->data, plain_log_softmax_operator,
         "The logarithm of the softmax, without underflow.")
-SOFTMAX(softmin, nd_negative(self->data), SOFTMAX_PROBABILITIES, "The softmax of -x.")
+SOFTMAX(softmin, op_negative(self->data), plain_softmax_operator, "The softmax of -x.")
 
 static bool cross_entropy_infer(const Call *call, Signature *result) {
     const NDShape *scores = array_shape(call->inputs[0]);
@@ -165,7 +164,7 @@ static bool cross_entropy_write(const Call *call, Array *target) {
 
 /* (softmax - one_hot(label)) * g, which fuses into one pass after the softmax. It depends on the
  * output so that a bad label fails the gradient too. */
-static NDArray *cross_entropy_gradient(const Backward *step) {
+static void cross_entropy_backward(const Backward *step) {
     const NDShape *shape = input_shape(step, 0);
     const Edge *scores = &step->edges[0];
     int axis = positive_axis(((const AxisParameters *)step->parameters)->axis, shape);
@@ -174,33 +173,22 @@ static NDArray *cross_entropy_gradient(const Backward *step) {
     for (int other = 0; other < shape->ndim; other++) {
         (other == axis ? &per_label : &per_class)->dims[other] = 1;
     }
-    NDArray *classes =
-        nd_arange(0, (double)shape->dims[axis], .dtype = ND_INT32, .ctx = scores->device->context);
-    NDArray *labels = broadcast_exactly(reshape_exactly(step->inputs[1], &per_label), shape);
-    NDArray *is_label = nd_equal(nd_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
-    NDArray *error =
-        nd_subtract(nd_softmax(step->inputs[0], .axis = axis), nd_cast(is_label, scores->dtype));
-    return depend_on(chain(reshape_exactly(step->gradient, &per_label), error),
-                     reshape_exactly(step->output, &per_label));
+    Array *classes = op_arange(shape->dims[axis], ND_INT32, scores->device->context);
+    Array *labels = broadcast_exactly(reshape_exactly(step->inputs[1], &per_label), shape);
+    Array *is_label = op_equal(op_cast(labels, ND_INT32), reshape_exactly(classes, &per_class));
+    Array *error = op_subtract(op_softmax(step->inputs[0], axis), op_cast(is_label, scores->dtype));
+    step->shares[0] = depend_on(chain(reshape_exactly(step->gradients[0], &per_label), error),
+                                reshape_exactly(step->results[0], &per_label));
 }
 
-PARAMETERS_SCHEMA(cross_entropy_schema, NDOptions, AxisParameters, NO_KEYWORDS);
+PRIVATE_OPERATOR(cross_entropy, "cross_entropy", "scores labels",
+                 .schema = PRIVATE_SCHEMA(AxisParameters), .accepts = ACCEPTS_FLOATS,
+                 ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+                 PRIMITIVE(.infer = cross_entropy_infer, .write = cross_entropy_write,
+                           .backward = cross_entropy_backward,
+                           .saves = {SAVES_BOTH | SAVES_OUTPUT}));
 
-static const Operator cross_entropy_operator = {
-    {"cross_entropy", "", "", "scores labels", ""},
-    &cross_entropy_schema,
-    .accepts = ACCEPTS_FLOATS,
-    .index_inputs = SECOND_INPUT,
-    .infer = cross_entropy_infer,
-    .write = cross_entropy_write,
-    .gradient = cross_entropy_gradient,
-    .saves = {SAVES_BOTH | SAVES_OUTPUT},
-};
-
-NDArray *plain_cross_entropy(NDArray *scores, NDArray *labels, int axis) {
-    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), NULL,
-                         &(AxisParameters){.axis = axis});
+Array *plain_cross_entropy(Array *scores, Array *labels, int axis) {
+    return op_apply(&cross_entropy_operator, INPUTS(scores, labels),
+                    &(AxisParameters){.axis = axis});
 }
-
-const Operator *const softmax_operators[] = {&softmax_operator, &log_softmax_operator,
-                                             &softmin_operator, NULL};

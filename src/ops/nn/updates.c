@@ -1,9 +1,9 @@
 /* MXNet's update operators. Each is one kernel over the weight and its states, which is skipped if
  * the gradient has failed or is not finite, as an optimizer's step is. */
-#include "ndarray/fusion/master.h"
 #include "ndarray/fusion/screen.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/nn/layer.h"
+#include "ops/nn/update_rules.h"
 #include <math.h>
 #include <string.h>
 
@@ -11,145 +11,44 @@ enum {
     WEIGHT,
     GRADIENT,
     FIRST_STATE,
-    SECOND_STATE,
-    MOST_INPUTS
+    SECOND_STATE
 };
 
-typedef enum UpdateRule {
-    RULE_SGD,
-    RULE_MOMENTUM,
-    RULE_NESTEROV,
-    RULE_ADAM,
-    RULE_RMSPROP
-} UpdateRule;
-
-typedef struct Update {
+typedef struct UpdateParameters {
     NDUpdateOptions options;
     double lr;
-    bool is_lazy; /* only sparse arrays would care */
-} Update;
+    bool lazy_update; /* only sparse arrays would care */
+} UpdateParameters;
 
-typedef struct Builder {
-    const Call *call;
-    const NDUpdateOptions *options;
-    double lr;
-    Fusion *fusion;
-    Program *program;
-    Array *const *masters; /* for each input, or NULL */
-    NDDType dtype;         /* at least float32 */
-    Register weight;
-    Register gradient; /* rescaled */
-} Builder;
-
-static Register with_number(const Builder *self, Opcode opcode, Register x, double number) {
-    return APPLY(self->program, opcode, x, program_number(self->program, number, self->dtype));
-}
-
-static Register scaled(const Builder *self, Register x, double factor) {
-    return with_number(self, OP_MULTIPLY, x, factor);
-}
-
-static Register sum(const Builder *self, Register left, Register right) {
-    return APPLY(self->program, OP_ADD, left, right);
-}
-
-static Register load(const Builder *self, Array *array, Array *master) {
-    return program_convert(self->program, master_load(self->fusion, array, master), self->dtype);
-}
-
-/* Negating the bound saves one of the program's few constants. */
-static Register clipped(const Builder *self, Register x, double bound) {
-    if (!(bound >= 0)) {
-        return x;
-    }
-    Program *program = self->program;
-    Register greatest = program_number(program, bound, self->dtype);
-    Register raised = APPLY(program, OP_MAXIMUM, x, APPLY(program, OP_NEGATIVE, greatest));
-    return APPLY(program, OP_MINIMUM, raised, greatest);
-}
-
-static Register decayed(const Builder *self, Register gradient) {
-    double decay = self->options->wd;
-    return decay != 0 ? sum(self, gradient, scaled(self, self->weight, decay)) : gradient;
-}
-
-static Register descent(const Builder *self) {
-    Register gradient = clipped(self, self->gradient, self->options->clip_gradient);
-    return scaled(self, decayed(self, gradient), -self->lr);
-}
-
-static Register adaptive_gradient(const Builder *self) {
-    return clipped(self, decayed(self, self->gradient), self->options->clip_gradient);
-}
-
-/* state = kept * state + addend. Returns the new value, before it is rounded. */
-static Register move_state(const Builder *self, int input, double kept, Register addend) {
-    Array *state = self->call->inputs[input];
-    Array *master = self->masters[input];
-    Register stored = master_load(self->fusion, state, master);
-    Register former = program_convert(self->program, stored, self->dtype);
-    Register moved = sum(self, scaled(self, former, kept), addend);
-    NDDType wide = dtype_widened(array_dtype(state));
-    master_store(self->fusion, state, master, stored, program_convert(self->program, moved, wide));
-    return moved;
-}
-
-static Register average_into(const Builder *self, int input, double kept, Register value) {
-    return move_state(self, input, kept, scaled(self, value, 1 - kept));
-}
-
-static Register build_sgd(const Builder *self) {
-    return sum(self, self->weight, descent(self));
-}
-
-static Register build_momentum(const Builder *self) {
-    return sum(self, self->weight,
-               move_state(self, FIRST_STATE, self->options->momentum, descent(self)));
-}
-
-static Register build_nesterov(const Builder *self) {
-    double momentum = self->options->momentum;
-    Register step = descent(self);
-    Register ahead = scaled(self, move_state(self, FIRST_STATE, momentum, step), momentum);
-    return sum(self, self->weight, sum(self, ahead, step));
-}
-
-static Register build_adam(const Builder *self) {
-    Program *program = self->program;
-    Register gradient = adaptive_gradient(self);
-    Register mean = average_into(self, FIRST_STATE, self->options->beta1, gradient);
-    Register variance =
-        average_into(self, SECOND_STATE, self->options->beta2, APPLY(program, OP_SQUARE, gradient));
-    Register divisor =
-        with_number(self, OP_ADD, APPLY(program, OP_SQRT, variance), self->options->epsilon);
-    Register step = APPLY(program, OP_DIVIDE, scaled(self, mean, self->lr), divisor);
-    return APPLY(program, OP_SUBTRACT, self->weight, step);
-}
-
-static Register build_rmsprop(const Builder *self) {
-    Program *program = self->program;
-    Register gradient = adaptive_gradient(self);
-    Register squares =
-        average_into(self, FIRST_STATE, self->options->gamma1, APPLY(program, OP_SQUARE, gradient));
-    Register divisor =
-        APPLY(program, OP_SQRT, with_number(self, OP_ADD, squares, self->options->epsilon));
-    Register step = scaled(self, APPLY(program, OP_DIVIDE, gradient, divisor), self->lr);
-    return clipped(self, APPLY(program, OP_SUBTRACT, self->weight, step),
-                   self->options->clip_weights);
-}
+/* An operator's variant is its UpdateMethod, or this. */
+enum {
+    NESTEROV = UPDATE_RMSPROP + 1
+};
 
 static bool keeps_squares(const Call *call) {
-    return call->op->variant == RULE_ADAM || call->op->variant == RULE_RMSPROP;
+    return call->op->variant == UPDATE_ADAM || call->op->variant == UPDATE_RMSPROP;
+}
+
+static Hyperparameters hyperparameters_of(const Call *call) {
+    const UpdateParameters *given = call->parameters;
+    const NDUpdateOptions *options = &given->options;
+    bool is_adam = call->op->variant == UPDATE_ADAM;
+    return (Hyperparameters){given->lr,
+                             options->wd,
+                             is_adam ? options->beta1 : options->momentum,
+                             is_adam ? options->beta2 : options->gamma1,
+                             options->epsilon,
+                             call->op->variant == NESTEROV};
 }
 
 /* Beyond it, the step or the average of squares would overflow. */
 static double gradient_limit(const Call *call) {
-    const Update *update = call->parameters;
+    const UpdateParameters *update = call->parameters;
     const NDUpdateOptions *options = &update->options;
     NDDType dtype = array_dtype(call->inputs[WEIGHT]);
     double limit = largest_float(dtype) / fabs(update->lr);
     if (keeps_squares(call)) {
-        double kept = call->op->variant == RULE_ADAM ? options->beta2 : options->gamma1;
+        double kept = hyperparameters_of(call).beta2;
         double stored = largest_float(array_dtype(call->inputs[call->input_count - 1]));
         limit = sqrt(fmin(largest_float(dtype_widened(dtype)), stored / fabs(1 - kept))) / 2;
     }
@@ -166,58 +65,40 @@ static Array *hold_gradient(Array *gradient) {
     return storage_compute(source->storage) ? array_hold(source, HELD_BY_RECIPE) : NULL;
 }
 
-/* `*master` stays NULL unless the array has 16 bits. */
-static bool prepare_target(Array *array, Array **master) {
-    if (!needs_master(array)) {
-        return write_prepare(array);
-    }
-    *master = master_of(array);
-    return *master != NULL && write_prepare(*master) && write_prepare(array);
+static bool prepare_target(Array *array, Updated *target) {
+    *target = (Updated){array, needs_master(array) ? temporary(master_of(array)) : NULL};
+    return (!needs_master(array) || (target->master != NULL && write_prepare(target->master))) &&
+           write_prepare(array);
 }
 
-static bool queue_update(const Call *call, Array *weight, Array *gradient, Array *const *masters,
-                         Variable *verdict) {
-    static Register (*const rules[])(const Builder *) = {build_sgd, build_momentum, build_nesterov,
-                                                         build_adam, build_rmsprop};
-    const Update *update = call->parameters;
-    Fusion fusion;
-    fusion_begin(&fusion, array_shape(weight));
-    Builder self = {call,
-                    &update->options,
-                    update->lr,
-                    &fusion,
-                    fusion_program(&fusion),
-                    masters,
-                    dtype_widened(array_dtype(weight))};
-    self.weight = load(&self, weight, masters[WEIGHT]);
-    self.gradient = scaled(&self, load(&self, gradient, NULL), update->options.rescale_grad);
-    master_store(&fusion, weight, masters[WEIGHT], self.weight, rules[call->op->variant](&self));
-    bool is_done = fusion_run(&fusion, verdict, NULL);
-    master_note_write(weight);
-    for (int item = FIRST_STATE; item < call->input_count && is_done; item++) {
-        master_note_write(call->inputs[item]);
-        is_done = tape_note_write(call->inputs[item], NULL);
+static bool note_writes(const Update *update) {
+    master_note_write(update->weight.array);
+    bool noted = true;
+    for (int item = 0; item < update->state_count && noted; item++) {
+        master_note_write(update->states[item].array);
+        noted = tape_note_write(update->states[item].array, NULL);
     }
-    return is_done;
+    return noted;
 }
 
 /* A skipped update leaves its cause in `report`. */
 static bool update_in_place(const Call *call, Array *weight, Variable *report) {
     static Variable verdict;
-    Array *masters[MOST_INPUTS] = {NULL};
-    OWNED Array *gradient = hold_gradient(call->inputs[GRADIENT]);
-    bool is_ready = gradient != NULL && prepare_target(weight, &masters[WEIGHT]);
-    for (int item = FIRST_STATE; item < call->input_count && is_ready; item++) {
-        is_ready = prepare_target(call->inputs[item], &masters[item]);
+    TEMPORARIES;
+    Update update = {call->op->variant == NESTEROV ? UPDATE_SGD : (UpdateMethod)call->op->variant,
+                     hyperparameters_of(call),
+                     call->parameters,
+                     temporary(hold_gradient(call->inputs[GRADIENT])),
+                     .state_count = call->input_count - FIRST_STATE,
+                     .verdict = &verdict};
+    bool is_ready = update.gradient != NULL && prepare_target(weight, &update.weight);
+    for (int item = 0; item < update.state_count && is_ready; item++) {
+        is_ready = prepare_target(call->inputs[FIRST_STATE + item], &update.states[item]);
     }
-    bool is_done =
-        is_ready &&
-        screen_gradients(&(Screened){gradient, gradient_limit(call)}, 1, &verdict, report) &&
-        queue_update(call, weight, gradient, masters, &verdict);
-    for (int item = 0; item < MOST_INPUTS; item++) {
-        array_release(masters[item]);
-    }
-    return is_done;
+    return is_ready &&
+           screen_gradients(&(Screened){update.gradient, gradient_limit(call)}, 1, &verdict,
+                            report) &&
+           update_launch(&update) && note_writes(&update);
 }
 
 /* The weight must not be lost, so the first such call to learn of a skip returns its cause. */
@@ -268,7 +149,7 @@ static bool update_write(const Call *call, Array *target) {
 }
 
 static bool is_keyword(const Schema *schema, size_t offset) {
-    const Parameter *keyword = schema->keywords;
+    const Keyword *keyword = schema->keywords;
     while (keyword->info.name != NULL && keyword->offset != offset) {
         keyword++;
     }
@@ -309,46 +190,47 @@ static bool update_infer(const Call *call, Signature *result) {
     return fits && check_options_apply(call);
 }
 
-#define NUMBER(name, default_text, help)                                                           \
-    KEYWORD(#name, DOUBLE, Update, options.name, default_text, help)
-#define RATE KEYWORD("lr", DOUBLE, Update, lr, REQUIRED, "The learning rate.")
-#define MOMENTUM NUMBER(momentum, "0", "The share of mom that stays.")
-#define EPSILON NUMBER(epsilon, "1e-8", "Keeps the divisor above 0.")
-#define LAZY KEYWORD("lazy_update", BOOL, Update, is_lazy, "True", "Ignored: no array is sparse.")
+#define OPTION_KEYWORD(name, help) KEYWORD(NDUpdateOptions, name, help)
+#define MOMENTUM OPTION_KEYWORD(momentum, "The share of mom that stays.")
+#define EPSILON OPTION_KEYWORD(epsilon, "Keeps the divisor above 0.")
+#define LAZY KEYWORD(UpdateParameters, lazy_update, "Ignored: no array is sparse.")
 #define COMMON                                                                                     \
-    NUMBER(wd, "0", "The weight decay."), NUMBER(rescale_grad, "1", "Multiplies the gradient."),   \
-        NUMBER(clip_gradient, "-1", "Unless negative, bounds each element of the gradient.")
+    OPTION_KEYWORD(wd, "The weight decay."),                                                       \
+        OPTION_KEYWORD(rescale_grad, "Multiplies the gradient."),                                  \
+        OPTION_KEYWORD(clip_gradient, "Unless negative, bounds each element of the gradient.")
+#define WITH_ONE_STATE EXAMPLE("x, x, x * 0, lr=0.1", "x, x, nd_zeros_like(x), 0.1")
 
-#define UPDATE(name, rule, inputs, help, ...)                                                      \
-    PARAMETERS_SCHEMA(name##_schema, NDUpdateOptions, Update, RATE, __VA_ARGS__);                  \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", inputs, help},               \
-                                             .schema = &name##_schema,                             \
-                                             .variant = (rule),                                    \
-                                             .accepts = ACCEPTS_FLOATS,                            \
-                                             .traits = WRITES_ANYWHERE | WIDENS | IGNORES_VALUES,  \
-                                             .index_inputs =                                       \
-                                                 1U << FIRST_STATE | 1U << SECOND_STATE,           \
-                                             .infer = update_infer,                                \
-                                             .write = update_write}
+#define UPDATE(name, method, inputs, help, example, ...)                                           \
+    SCHEMA(name##_schema, NDUpdateOptions, UpdateParameters,                                       \
+           (.options = {ND_DEFAULTS(NDUpdateOptions)}, .lazy_update = true),                       \
+           KEYWORD(UpdateParameters, lr, "The learning rate.", REQUIRED), __VA_ARGS__);            \
+    OPERATOR(name, "", inputs, help, .schema = &name##_schema, .variant = (method),                \
+             .accepts = ACCEPTS_FLOATS, .traits = WIDENS | NO_HISTORY, example,                    \
+             ROLES([FIRST_STATE] = ND_ROLE_STATE, [SECOND_STATE] = ND_ROLE_STATE),                 \
+             PRIMITIVE(.infer = update_infer, .write = update_write, .writes_anywhere = true))
 
-UPDATE(sgd_update, RULE_SGD, "weight grad",
-       "The weight after a step of SGD. Pass out=weight to change it.", COMMON, LAZY);
-UPDATE(sgd_mom_update, RULE_MOMENTUM, "weight grad mom",
-       "The same with momentum. It changes mom in place.", MOMENTUM, COMMON, LAZY);
-UPDATE(nag_mom_update, RULE_NESTEROV, "weight grad mom",
-       "The same with Nesterov's momentum. It changes mom in place.", MOMENTUM, COMMON);
-UPDATE(adam_update, RULE_ADAM, "weight grad mean var",
+UPDATE(sgd_update, UPDATE_SGD, "weight grad",
+       "The weight after a step of SGD. Pass out=weight to change it.",
+       EXAMPLE("x, x, lr=0.1, out=x", "x, x, 0.1, .out = x"), COMMON, LAZY);
+UPDATE(sgd_mom_update, UPDATE_SGD, "weight grad mom",
+       "The weight after a step of SGD with momentum. It changes mom in place.", WITH_ONE_STATE,
+       MOMENTUM, COMMON, LAZY);
+UPDATE(nag_mom_update, NESTEROV, "weight grad mom",
+       "The weight after a step of SGD with Nesterov's momentum. It changes mom in place.",
+       WITH_ONE_STATE, MOMENTUM, COMMON);
+UPDATE(adam_update, UPDATE_ADAM, "weight grad mean var",
        "The weight after a step of Adam without bias correction. It changes mean and var in place.",
-       NUMBER(beta1, "0.9", "The share of mean that stays."),
-       NUMBER(beta2, "0.999", "The share of var that stays."), EPSILON, COMMON, LAZY);
-UPDATE(rmsprop_update, RULE_RMSPROP, "weight grad n",
-       "The weight after a step of RMSProp. It changes n in place.",
-       NUMBER(gamma1, "0.95", "The share of n that stays."), EPSILON, COMMON,
-       NUMBER(clip_weights, "-1", "Unless negative, bounds each element of the result."));
+       EXAMPLE("x, x, x * 0, x * 0, lr=0.1", "x, x, nd_zeros_like(x), nd_zeros_like(x), 0.1"),
+       OPTION_KEYWORD(beta1, "The share of mean that stays."),
+       OPTION_KEYWORD(beta2, "The share of var that stays."), EPSILON, COMMON, LAZY);
+UPDATE(rmsprop_update, UPDATE_RMSPROP, "weight grad n",
+       "The weight after a step of RMSProp. It changes n in place.", WITH_ONE_STATE,
+       OPTION_KEYWORD(gamma1, "The share of n that stays."), EPSILON, COMMON,
+       OPTION_KEYWORD(clip_weights, "Unless negative, bounds each element of the result."));
 
 static NDArray *call_update(const Operator *op, NDList inputs, double lr,
                             const NDUpdateOptions *options) {
-    return operator_call(op, inputs, options, &(Update){.lr = lr});
+    return operator_call(op, inputs, options, &(UpdateParameters){.lr = lr});
 }
 
 NDArray *(nd_sgd_update)(NDArray *weight, NDArray *grad, double lr,
@@ -375,8 +257,3 @@ NDArray *(nd_rmsprop_update)(NDArray *weight, NDArray *grad, NDArray *n, double 
                              const NDUpdateOptions *options) {
     return call_update(&rmsprop_update_operator, ND_LIST(weight, grad, n), lr, options);
 }
-
-const Operator *const update_operators[] = {
-    &sgd_update_operator,  &sgd_mom_update_operator, &nag_mom_update_operator,
-    &adam_update_operator, &rmsprop_update_operator, NULL,
-};

@@ -12,23 +12,23 @@ typedef struct UpSampling {
 } UpSampling;
 
 /* Spreading each element over a window of its own is the transpose of summing such windows. */
-static NDArray *repeat_pixels(NDArray *data, int64_t scale) {
-    NDShape given = nd_shape(data);
+static Array *repeat_pixels(Array *data, int64_t scale) {
+    NDShape given = shape_of(data);
     NDShape shape;
     WindowKernel kernel = {WINDOW_SUM, true};
     WindowOptions window = {ND_SHAPE(scale), ND_SHAPE(scale)};
     if (!image_shape_of(&given, &shape) || !window_read(&window, given.ndim - 2, &kernel.window)) {
         return NULL;
     }
-    NDArray *image = reshape_exactly(data, &shape);
+    Array *image = reshape_exactly(data, &shape);
     shape.dims[2] *= kernel.window.down.size;
     shape.dims[3] *= kernel.window.across.size;
     return image_as_given(slide_window(&kernel, image, NULL, &shape), given.ndim - 2);
 }
 
 /* MXNet brings further inputs to the size that the first one gets. */
-static NDArray *repeat_to_match(NDArray *data, const NDShape *target) {
-    NDShape given = nd_shape(data);
+static Array *repeat_to_match(Array *data, const NDShape *target) {
+    NDShape given = shape_of(data);
     bool fits = given.ndim == target->ndim && given.dims[2] > 0;
     int64_t scale = fits ? target->dims[2] / given.dims[2] : 0;
     for (int axis = 2; axis < given.ndim; axis++) {
@@ -39,43 +39,43 @@ static NDArray *repeat_to_match(NDArray *data, const NDShape *target) {
                          SHAPE_TEXT(&given), SHAPE_TEXT(target));
 }
 
-static NDArray *nearest(const Composition *self, const UpSampling *given) {
-    NDArray *result = repeat_pixels(self->data, given->scale);
+static Array *nearest(const Composition *self, const UpSampling *given) {
+    Array *result = repeat_pixels(self->data, given->scale);
     for (int item = 1; item < self->input_count && result != NULL; item++) {
-        NDShape target = nd_shape(result);
-        NDArray *other = repeat_to_match(self->inputs[item], &target);
-        result =
-            given->sums ? nd_add_n(ND_LIST(result, other)) : nd_concat(ND_LIST(result, other), 1);
+        NDShape target = shape_of(result);
+        Array *other = repeat_to_match(self->inputs[item], &target);
+        result = given->sums ? op_add(result, other) : op_concat(INPUTS(result, other), 1);
     }
     return result;
 }
 
-static NDArray *interpolate(NDArray *data, int axis, int64_t scale) {
+static Array *interpolate(Array *data, int axis, int64_t scale) {
     NDShape shape = layout_of(data).shape;
     double last = (double)max_int64(shape.dims[axis] - 1, 0);
     shape.dims[axis] *= scale;
-    NDArray *pixels = nd_cast(counting_along(&shape, axis, nd_context(data)), nd_dtype(data));
-    NDArray *sources = nd_divide(plus(pixels, 0.5), nd_scalar((double)scale));
-    sources = nd_clip(plus(sources, -0.5), 0, last);
-    NDArray *before = nd_floor(sources);
-    NDArray *share = nd_subtract(sources, before);
-    before = reshape_exactly(nd_cast(before, ND_INT64), &ND_SHAPE(shape.dims[axis]));
-    return nd_add(
-        nd_multiply(nd_take(data, before, .axis = axis, .mode = ND_MODE_CLIP), one_minus(share)),
-        nd_multiply(nd_take(data, plus(before, 1), .axis = axis, .mode = ND_MODE_CLIP), share));
+    Array *pixels = op_cast(counting_along(&shape, axis, context_of(data)), dtype_of(data));
+    Array *sources = op_divide(plus(pixels, 0.5), op_scalar((double)scale));
+    sources = op_clip(plus(sources, -0.5), 0, last);
+    Array *before = op_floor(sources);
+    Array *share = op_subtract(sources, before);
+    before = reshape_exactly(op_cast(before, ND_INT64), &ND_SHAPE(shape.dims[axis]));
+    return op_add(op_multiply(op_take(data, before, axis, ND_MODE_CLIP), one_minus(share)),
+                  op_multiply(op_take(data, plus(before, 1), axis, ND_MODE_CLIP), share));
 }
 
 /* With a weight, MXNet's "bilinear" is a transposed convolution of each channel. */
-static NDArray *bilinear(const Composition *self, const UpSampling *given) {
+static Array *bilinear(const Composition *self, const UpSampling *given) {
     int64_t scale = given->scale;
     if (self->input_count > 2) {
         return REFUSE(ND_ERROR_ARGUMENT, "bilinear takes one array, and perhaps a weight");
     }
     if (self->input_count == 2) {
-        return nd_deconvolution(self->data, self->inputs[1], .stride = ND_SHAPE(scale),
-                                .pad = ND_SHAPE(scale / 2), .num_group = self->shape.dims[1]);
+        NDDeconvolutionOptions options = {.stride = ND_SHAPE(scale),
+                                          .pad = ND_SHAPE(scale / 2),
+                                          .num_group = self->shape.dims[1]};
+        return op_deconvolution(self->data, self->inputs[1], &options);
     }
-    NDArray *result = self->data;
+    Array *result = self->data;
     for (int axis = 2; axis < self->shape.ndim && result != NULL; axis++) {
         result = check_positions_fit(self->dtype, 2 * scale * self->shape.dims[axis])
                      ? interpolate(result, axis, scale)
@@ -84,7 +84,7 @@ static NDArray *bilinear(const Composition *self, const UpSampling *given) {
     return result;
 }
 
-static NDArray *up_sampling_compose(const Composition *self) {
+static Array *up_sampling_compose(const Composition *self) {
     const UpSampling *given = self->parameters;
     NDShape image;
     Pair scale;
@@ -99,20 +99,21 @@ static NDArray *up_sampling_compose(const Composition *self) {
 
 PARAMETERS_SCHEMA(
     up_sampling_schema, NDUpSamplingOptions, UpSampling,
-    KEYWORD("scale", INT64, UpSampling, scale, REQUIRED, "The factor."),
-    CHOICE_KEYWORD("sample_type", "nearest bilinear", UpSampling, options.sample_type, "'nearest'",
-                   "With bilinear, a second array is the weight of a transposed convolution."),
-    CHOICE_KEYWORD("multi_input_mode", "concat sum", UpSampling, sums, "'concat'",
-                   "How nearest joins several arrays, once they are as large as the first."),
-    SIZE_KEYWORD("num_filter", UpSampling, num_filter),
-    KEYWORD("num_args", INT64, UpSampling, num_args, "None", "Ignored."));
+    KEYWORD(UpSampling, scale, "The factor.", REQUIRED),
+    KEYWORD(NDUpSamplingOptions, sample_type,
+            "With bilinear, a second array is the weight of a transposed convolution.",
+            CHOICES("nearest bilinear")),
+    KEYWORD(UpSampling, sums,
+            "How nearest joins several arrays, once they are as large as the first.",
+            NAMED("multi_input_mode"), CHOICES("concat sum")),
+    SIZE_KEYWORD(UpSampling, num_filter),
+    KEYWORD(UpSampling, num_args, "Ignored.", IMPLIES("None")));
 
-COMPOSED_OPERATOR(up_sampling, "UpSampling", "arrays...", "Enlarges images by a whole factor.",
-                  .schema = &up_sampling_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+COMPOSITE(up_sampling, "UpSampling", "arrays...", "Enlarges images by a whole factor.",
+          .schema = &up_sampling_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          EXAMPLE("image, scale=2", "image, 2"));
 
 NDArray *(nd_up_sampling)(NDArray *data, int64_t scale, const NDUpSamplingOptions *options) {
     return operator_call(&up_sampling_operator, ND_LIST(data), options,
                          &(UpSampling){.scale = scale});
 }
-
-const Operator *const upsampling_operators[] = {&up_sampling_operator, NULL};

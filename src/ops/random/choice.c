@@ -1,18 +1,19 @@
 /* Random choices among an array's own elements. */
 #include "device/scalar_math.h"
-#include "ops/index/positions.h"
+#include "ops/index/index.h"
+#include "ops/random/random.h"
 #include <math.h>
 
 /* As jax.random.permutation does it: sorts by 32-bit draws, often enough that ties do not matter.
  */
-static NDArray *shuffle_compose(const Composition *self) {
+static Array *shuffle_compose(const Composition *self) {
     if (self->shape.ndim == 0) {
         return REFUSE(ND_ERROR_SHAPE, "the array has no axes, so no rows");
     }
     NDShape row = ND_SHAPE(1, self->shape.dims[0], 1);
     uint64_t key = random_key_or_next(((const NDShuffleOptions *)self->parameters)->key);
     int rounds = (int)ceil(3 * log(fmax((double)row.dims[1], 1)) / log(UINT32_MAX));
-    NDArray *order = reshape_exactly(counting_along(&row, 1, self->ctx), &row);
+    Array *order = reshape_exactly(counting_along(&row, 1, self->ctx), &row);
     for (int round = 0; round < rounds; round++) {
         order = gather(
             order, sorting_order(random_bits_array(threefry(key, 1), 32, &row, self->ctx), false));
@@ -21,16 +22,13 @@ static NDArray *shuffle_compose(const Composition *self) {
     return reshape_exactly(gather(reshape_around(self->data, 0), order), &self->shape);
 }
 
-OPTIONS_SCHEMA(shuffle_schema, NDShuffleOptions, KEY_KEYWORD(NDShuffleOptions, key));
+OPTIONS_SCHEMA(shuffle_schema, NDShuffleOptions, KEY_KEYWORD(NDShuffleOptions));
 
-static const Operator shuffle_operator = {
-    {"random.shuffle", "nd_random_shuffle", "shuffle", "data", "The rows in a random order."},
-    &shuffle_schema,
-    .compose = shuffle_compose,
-};
+NAMED_OPERATOR(random_shuffle, "random.shuffle", "shuffle", "data", "The rows in a random order.",
+               .schema = &shuffle_schema, .compose = shuffle_compose);
 
 NDArray *(nd_random_shuffle)(NDArray *data, const NDShuffleOptions *options) {
-    return operator_call(&shuffle_operator, ND_LIST(data), options, NULL);
+    return operator_call(&random_shuffle_operator, ND_LIST(data), options, NULL);
 }
 
 typedef struct Multinomial {
@@ -43,44 +41,44 @@ enum {
 };
 
 /* floor(total * cell / CELLS), with no product that could overflow. */
-static NDArray *start_of_cell(NDArray *total, NDArray *cell) {
-    NDArray *whole = nd_multiply(nd_divide(total, nd_scalar(CELLS)), cell);
-    NDArray *rest = nd_multiply(nd_modulo(total, nd_scalar(CELLS)), cell);
-    return nd_add(whole, nd_divide(rest, nd_scalar(CELLS)));
+static Array *start_of_cell(Array *total, Array *cell) {
+    Array *whole = op_multiply(op_divide(total, op_scalar(CELLS)), cell);
+    Array *rest = op_multiply(op_modulo(total, op_scalar(CELLS)), cell);
+    return op_add(whole, op_divide(rest, op_scalar(CELLS)));
 }
 
 /* Whole numbers below the total. The key's uniform sample picks one of 2^23 cells, which is too
  * coarse for a long row, so a second draw picks a place within the cell. */
-static NDArray *throw_darts(NDArray *total, const NDShape *draws, NDDType dtype, uint64_t key) {
-    NDContext ctx = nd_context(total);
-    NDArray *units =
-        nd_random_uniform(0, 1, *draws, .dtype = dtype, .ctx = ctx, .key = nd_random_key(key));
-    NDArray *cell = nd_cast(times(units, CELLS), ND_INT64);
-    NDArray *start = start_of_cell(total, cell);
-    NDArray *width = nd_subtract(start_of_cell(total, plus(cell, 1)), start);
-    return nd_add(start,
-                  nd_modulo(random_bits_array(threefry(key, UINT64_MAX), 62, draws, ctx), width));
+static Array *throw_darts(Array *total, const NDShape *draws, NDDType dtype, uint64_t key) {
+    NDContext ctx = context_of(total);
+    Array *units =
+        op_random_uniform(0, 1, *draws, .dtype = dtype, .ctx = ctx, .key = nd_random_key(key));
+    Array *cell = op_cast(times(units, CELLS), ND_INT64);
+    Array *start = start_of_cell(total, cell);
+    Array *width = op_subtract(start_of_cell(total, plus(cell, 1)), start);
+    return op_add(start,
+                  op_modulo(random_bits_array(threefry(key, UINT64_MAX), 62, draws, ctx), width));
 }
 
 /* The weights become whole numbers, whose running sums are exact. With floats, a device that sums
  * in a tree would leave a sliver of probability on weights of 0, such as those of masked words. */
-static NDArray *draw_positions(NDArray *rows, const NDShape *draws, uint64_t key) {
+static Array *draw_positions(Array *rows, const NDShape *draws, uint64_t key) {
     ND_PAUSE;
-    int64_t count = nd_shape(rows).dims[1];
-    NDArray *greatest = nd_max(rows, .axis = 1, .keepdims = true);
-    NDArray *shares = nd_cast(times(nd_divide(rows, greatest), 0x1p48 / (double)count), ND_INT64);
-    NDArray *bounds = nd_cumsum(shares, .axis = 1);
-    NDArray *total = view_slice(bounds, 1, count - 1, 1);
-    NDArray *darts = throw_darts(total, draws, nd_dtype(rows), key);
-    NDArray *positions = count_at_most(bounds, darts);
-    NDArray *is_sound = nd_greater_equal(nd_min(rows, .axis = 1, .keepdims = true), nd_scalar(0));
-    is_sound = nd_logical_and(is_sound, nd_logical_and(greatest, nd_isfinite(greatest)));
-    return resolve_or_complain(choose(is_sound, positions, nd_scalar(-1)), count,
+    int64_t count = shape_of(rows).dims[1];
+    Array *greatest = op_max(rows, .axis = 1, .keepdims = true);
+    Array *shares = op_cast(times(op_divide(rows, greatest), 0x1p48 / (double)count), ND_INT64);
+    Array *bounds = running_sums(shares);
+    Array *total = view_slice(bounds, 1, count - 1, 1);
+    Array *darts = throw_darts(total, draws, dtype_of(rows), key);
+    Array *positions = count_at_most(bounds, darts);
+    Array *is_sound = op_greater_equal(op_min(rows, .axis = 1, .keepdims = true), op_scalar(0));
+    is_sound = op_logical_and(is_sound, op_logical_and(greatest, op_isfinite(greatest)));
+    return resolve_or_complain(choose(is_sound, positions, op_scalar(-1)), count,
                                "the weights must be finite, not negative, and not all 0; "
                                "scores need nd_softmax first");
 }
 
-static NDArray *multinomial_compose(const Composition *self) {
+static Array *multinomial_compose(const Composition *self) {
     const Multinomial *multinomial = self->parameters;
     const NDShape *each = &multinomial->options.shape;
     int last = self->shape.ndim - 1;
@@ -96,36 +94,32 @@ static NDArray *multinomial_compose(const Composition *self) {
     }
     result = result.ndim > 0 ? result : ND_SHAPE(1);
     NDShape draws = ND_SHAPE(shape_product(&self->shape, 0, last), shape_size(each), 1);
-    NDArray *rows = reshape_around(self->data, last);
-    NDArray *wide_rows = as_dtype(nd_detach(rows), dtype_widened(self->dtype));
-    NDArray *positions =
+    Array *rows = reshape_around(self->data, last);
+    Array *wide_rows = as_dtype(op_detach(rows), dtype_widened(self->dtype));
+    Array *positions =
         call_status() == ND_OK
             ? draw_positions(wide_rows, &draws, random_key_or_next(multinomial->options.key))
             : NULL;
-    NDArray *samples = reshape_exactly(nd_cast(positions, dtype), &result);
-    if (!multinomial->gives_log_prob || !compose_yield(self, samples)) {
-        return samples;
+    Array *samples = reshape_exactly(op_cast(positions, dtype), &result);
+    if (multinomial->gives_log_prob) {
+        add_result(self, reshape_exactly(op_log(gather(rows, positions)), &result));
     }
-    return reshape_exactly(nd_log(gather(rows, positions)), &result);
+    return samples;
 }
 
 PARAMETERS_SCHEMA(multinomial_schema, NDMultinomialOptions, Multinomial,
-                  KEYWORD("shape", SHAPE, Multinomial, options.shape, "()",
-                          "The shape of the draws from each distribution."),
-                  KEYWORD("get_prob", BOOL, Multinomial, gives_log_prob, "False",
-                          "Also return the logarithm of each draw's weight."),
-                  KEYWORD("dtype", DTYPE, Multinomial, options.dtype, "'int32'",
-                          "The dtype of the positions."),
-                  KEY_KEYWORD(Multinomial, options.key));
+                  KEYWORD(NDMultinomialOptions, shape,
+                          "The shape of the draws from each distribution.", IMPLIES("()")),
+                  KEYWORD(Multinomial, gives_log_prob,
+                          "Also return the logarithm of each draw's weight.", NAMED("get_prob")),
+                  KEYWORD(NDMultinomialOptions, dtype, "The dtype of the positions.", DTYPE,
+                          IMPLIES("'int32'")),
+                  KEY_KEYWORD(NDMultinomialOptions));
 
-static const Operator multinomial_operator = {
-    {"random.multinomial", "nd_random_multinomial", "sample_multinomial", "data",
-     "Positions drawn with the weights along the last axis."},
-    &multinomial_schema,
-    .accepts = ACCEPTS_FLOATS,
-    .traits = SEVERAL_RESULTS,
-    .compose = multinomial_compose,
-};
+NAMED_OPERATOR(random_multinomial, "random.multinomial", "sample_multinomial", "data",
+               "Positions drawn with the weights along the last axis.",
+               .schema = &multinomial_schema, .accepts = ACCEPTS_FLOATS, .traits = SEVERAL_RESULTS,
+               .compose = multinomial_compose, EXAMPLE("x, shape=4", "x, .shape = ND_SHAPE(4)"));
 
 NDArray *(nd_random_multinomial)(NDArray *data, const NDMultinomialOptions *options) {
     PUBLIC_CALL(options);
@@ -133,13 +127,11 @@ NDArray *(nd_random_multinomial)(NDArray *data, const NDMultinomialOptions *opti
     NDArray *results[2] = {NULL};
     if (call_read_options(&chosen, sizeof chosen, options)) {
         Multinomial multinomial = {.gives_log_prob = chosen.log_prob != NULL};
-        operator_call_several(&multinomial_operator, ND_LIST(data), options, &multinomial, results,
-                              2);
+        operator_call_several(&random_multinomial_operator, ND_LIST(data), options, &multinomial,
+                              results, 2);
     }
     if (chosen.log_prob != NULL) {
         *chosen.log_prob = results[1];
     }
     return results[0];
 }
-
-const Operator *const choice_operators[] = {&shuffle_operator, &multinomial_operator, NULL};

@@ -1,5 +1,5 @@
 /* Random weights whose variance suits their shape. */
-#include "dispatch/composite.h"
+#include "ops/random/random.h"
 #include <math.h>
 
 typedef enum Scheme {
@@ -12,9 +12,7 @@ typedef struct Initializer {
     NDShape shape;
 } Initializer;
 
-static bool initializer_infer(const Call *call, Signature *result) {
-    const Initializer *given = call->parameters;
-    result->shape = given->shape;
+static bool check_initializer(const Initializer *given) {
     if (!shape_check(&given->shape)) {
         return false;
     }
@@ -22,46 +20,46 @@ static bool initializer_infer(const Call *call, Signature *result) {
         return FAIL(ND_ERROR_SHAPE, "a weight is (outputs, inputs, kernel...), not %s",
                     SHAPE_TEXT(&given->shape));
     }
-    return check_not_negative("gain", given->options.gain) &&
-           signature_place(call, given->options.dtype, given->options.ctx, result);
+    return check_not_negative("gain", given->options.gain);
 }
 
-static Array *initializer_produce(const Call *call, const Signature *result) {
-    const NDInitializerOptions *options = call->parameters;
-    const NDShape *shape = &result->shape;
+static Array *initializer_compose(const Composition *self) {
+    const Call *call = self->call;
+    const NDInitializerOptions *options = self->parameters;
+    const NDShape *shape = &((const Initializer *)self->parameters)->shape;
+    Signature result = {*shape, ND_FLOAT32};
+    if (!check_initializer(self->parameters) ||
+        !signature_place(call, options->dtype, options->ctx, &result) ||
+        (self->out != NULL && !operator_check_out(self->out, &result))) {
+        return NULL;
+    }
     double taps = (double)shape_product(shape, 2, shape->ndim);
     double fans =
         taps * (double)(shape->dims[1] + (call->op->variant == XAVIER ? shape->dims[0] : 0));
     double deviation = options->gain * sqrt(2 / fmax(fans, 1));
     double bound = sqrt(3) * deviation;
-    NDRandomOptions place = {ND_DEFAULTS(NDRandomOptions).dtype = result->dtype,
-                             .ctx = result->device->context, .key = options->key};
-    ND_SCOPE;
-    return array_from_handle(options->normal ? (nd_random_normal)(0, deviation, *shape, &place)
-                                             : (nd_random_uniform)(-bound, bound, *shape, &place));
+    NDRandomOptions place = {
+        .dtype = result.dtype, .ctx = result.device->context, .key = options->key};
+    return options->normal ? op_random_normal(0, deviation, *shape, &place)
+                           : (op_random_uniform)(-bound, bound, *shape, &place);
 }
 
-PARAMETERS_SCHEMA(
-    initializer_schema, NDInitializerOptions, Initializer,
-    KEYWORD("shape", SHAPE, Initializer, shape, REQUIRED, "(outputs, inputs, kernel...)."),
-    KEYWORD("gain", DOUBLE, Initializer, options.gain, "1", "Multiplies the weights."),
-    KEYWORD("normal", BOOL, Initializer, options.normal, "False", "Normal samples, not uniform."),
-    PLACE_KEYWORDS(Initializer, options), KEY_KEYWORD(Initializer, options.key));
+PARAMETERS_SCHEMA(initializer_schema, NDInitializerOptions, Initializer,
+                  KEYWORD(Initializer, shape, "(outputs, inputs, kernel...).", REQUIRED),
+                  KEYWORD(NDInitializerOptions, gain, "Multiplies the weights."),
+                  KEYWORD(NDInitializerOptions, normal, "Normal samples, not uniform."),
+                  PLACE_KEYWORDS(NDInitializerOptions), KEY_KEYWORD(NDInitializerOptions));
 
-#define INITIALIZER(name, scheme, help)                                                            \
-    static const Operator name##_operator = {{"random." #name, "nd_random_" #name, "", "", help},  \
-                                             &initializer_schema,                                  \
-                                             .accepts = ACCEPTS_FLOATS,                            \
-                                             .traits = IGNORES_VALUES,                             \
-                                             .variant = (scheme),                                  \
-                                             .infer = initializer_infer,                           \
-                                             .produce = initializer_produce};                      \
+#define INITIALIZER(name, scheme, help, example)                                                   \
+    NAMED_OPERATOR(random_##name, "random." #name, "", "", help, .schema = &initializer_schema,    \
+                   .accepts = ACCEPTS_FLOATS, example, .variant = (scheme),                        \
+                   .compose = initializer_compose);                                                \
     NDArray *(nd_random_##name)(NDShape shape, const NDInitializerOptions *options) {              \
-        return operator_call(&name##_operator, NO_INPUTS, options,                                 \
+        return operator_call(&random_##name##_operator, NO_INPUTS, options,                        \
                              &(Initializer){.shape = shape});                                      \
     }
 
-INITIALIZER(xavier, XAVIER, "Glorot's weights, of variance 2 / (fan_in + fan_out).")
-INITIALIZER(he, HE, "He's weights, for rectifiers, of variance 2 / fan_in.")
-
-const Operator *const initializer_operators[] = {&xavier_operator, &he_operator, NULL};
+INITIALIZER(xavier, XAVIER, "Glorot's weights, of variance 2 / (fan_in + fan_out).",
+            EXAMPLE("(4, 3)", "ND_SHAPE(4, 3)"))
+INITIALIZER(he, HE, "He's weights, for rectifiers, of variance 2 / fan_in.",
+            EXAMPLE("(8, 1, 3, 3), normal=True", "ND_SHAPE(8, 1, 3, 3), .normal = true"))

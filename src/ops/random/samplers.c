@@ -1,7 +1,7 @@
 /* Samplers. Each is one element-wise program of a key and a position. */
 #include "device/scalar_math.h"
 #include "ndarray/fusion/fusion.h"
-#include "ops/families.h"
+#include "ops/random/random.h"
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -213,54 +213,53 @@ static bool sampler_infer(const Call *call, Signature *result) {
            check_distribution((Distribution)call->op->variant, sampling, result->dtype);
 }
 
-#define SHAPE_KEYWORD KEYWORD("shape", SHAPE, Sampling, shape, "(1,)", "The extents.")
+#define SHAPE_KEYWORD KEYWORD(Sampling, shape, "The extents.")
 #define UNIFORM_KEYWORDS                                                                           \
-    KEYWORD("low", DOUBLE, Sampling, first, "0", "The least value."),                              \
-        KEYWORD("high", DOUBLE, Sampling, second, "1", "The bound, which is left out.")
+    KEYWORD(Sampling, first, "The least value.", NAMED("low")),                                    \
+        KEYWORD(Sampling, second, "The bound, which is left out.", NAMED("high"))
 #define NORMAL_KEYWORDS                                                                            \
-    KEYWORD("loc", DOUBLE, Sampling, first, "0", "The mean."),                                     \
-        KEYWORD("scale", DOUBLE, Sampling, second, "1", "The standard deviation.")
+    KEYWORD(Sampling, first, "The mean.", NAMED("loc")),                                           \
+        KEYWORD(Sampling, second, "The standard deviation.", NAMED("scale"))
 
 /* The default of `first` is given, and that of `second` is 1. MXNet has dtype before ctx here. */
-#define SAMPLER(name, distribution, dtypes, aliases, inputs, help, default_first, ...)             \
+#define SAMPLER(name, distribution, dtypes, aliases, inputs, help, example, default_first, ...)    \
     SCHEMA(name##_schema, NDRandomOptions, Sampling,                                               \
            (.options = {ND_DEFAULTS(NDRandomOptions)}, .shape = {1, {1}},                          \
             .first = (default_first), .second = 1),                                                \
-           __VA_ARGS__,                                                                            \
-           KEYWORD("dtype", DTYPE, Sampling, options.dtype, "None", "The element type."),          \
-           KEYWORD("ctx", CONTEXT, Sampling, options.ctx, "None", "Where the result lives."),      \
-           KEY_KEYWORD(Sampling, options.key));                                                    \
-    static const Operator name##_operator = {                                                      \
-        {"random." #name, "nd_random_" #name, aliases, inputs, help},                              \
-        &name##_schema,                                                                            \
-        .accepts = ACCEPTS_##dtypes,                                                               \
-        .traits = WRITES_ANYWHERE | IGNORES_VALUES,                                                \
-        .variant = (distribution),                                                                 \
-        .infer = sampler_infer,                                                                    \
-        .write = sampler_write}
+           __VA_ARGS__, DTYPE_KEYWORD(NDRandomOptions), CTX_KEYWORD(NDRandomOptions),              \
+           KEY_KEYWORD(NDRandomOptions));                                                          \
+    NAMED_OPERATOR(                                                                                \
+        random_##name, "random." #name, aliases, inputs, help, example, .schema = &name##_schema,  \
+        .accepts = ACCEPTS_##dtypes, ROLES(ND_ROLE_SHAPE), .variant = (distribution),              \
+        PRIMITIVE(.writes_anywhere = true, .infer = sampler_infer, .write = sampler_write))
 
 SAMPLER(uniform, UNIFORM, FLOATS, "random_uniform uniform", "",
-        "Samples that are uniform in [low, high).", 0, UNIFORM_KEYWORDS, SHAPE_KEYWORD);
-SAMPLER(normal, NORMAL, FLOATS, "random_normal normal", "", "Normal samples.", 0, NORMAL_KEYWORDS,
+        "Samples that are uniform in [low, high).",
+        EXAMPLE("-1, 1, shape=(2, 3)", "-1, 1, ND_SHAPE(2, 3)"), 0, UNIFORM_KEYWORDS,
         SHAPE_KEYWORD);
-SAMPLER(randn, NORMAL, FLOATS, "", "", "Normal samples, with the shape first.", 0, SHAPE_KEYWORD,
-        NORMAL_KEYWORDS);
+SAMPLER(normal, NORMAL, FLOATS, "random_normal normal", "", "Normal samples.",
+        EXAMPLE("0, 1, shape=(2, 3)", "0, 1, ND_SHAPE(2, 3)"), 0, NORMAL_KEYWORDS, SHAPE_KEYWORD);
+SAMPLER(randn, NORMAL, FLOATS, "", "", "Normal samples, with the shape first.",
+        EXAMPLE("2, 3", "ND_SHAPE(2, 3)"), 0, SHAPE_KEYWORD, NORMAL_KEYWORDS);
 SAMPLER(randint, INTEGERS, NUMBERS, "random_randint", "",
-        "Whole numbers from [low, high), by default as int32.", 0,
-        KEYWORD("low", INT64, Sampling, low, REQUIRED, "The least value."),
-        KEYWORD("high", INT64, Sampling, high, REQUIRED, "The bound, which is left out."),
-        SHAPE_KEYWORD);
-SAMPLER(gamma, GAMMA, FLOATS, "random_gamma", "", "Gamma samples.", 1,
-        KEYWORD("alpha", DOUBLE, Sampling, first, "1", "The shape parameter."),
-        KEYWORD("beta", DOUBLE, Sampling, second, "1", "The scale."), SHAPE_KEYWORD);
-SAMPLER(exponential, EXPONENTIAL, FLOATS, "", "", "Exponential samples.", 1,
-        KEYWORD("scale", DOUBLE, Sampling, first, "1", "The mean."), SHAPE_KEYWORD);
-SAMPLER(poisson, POISSON, FLOATS, "random_poisson", "", "Poisson samples, as floats.", 1,
-        KEYWORD("lam", DOUBLE, Sampling, first, "1", "The mean."), SHAPE_KEYWORD);
-SAMPLER(uniform_like, UNIFORM, FLOATS, "", "data", "Uniform samples in the shape of an array.", 0,
-        UNIFORM_KEYWORDS);
-SAMPLER(normal_like, NORMAL, FLOATS, "", "data", "Normal samples in the shape of an array.", 0,
-        NORMAL_KEYWORDS);
+        "Whole numbers from [low, high), by default as int32.",
+        EXAMPLE("0, 10, shape=5", "0, 10, ND_SHAPE(5)"), 0,
+        KEYWORD(Sampling, low, "The least value.", REQUIRED),
+        KEYWORD(Sampling, high, "The bound, which is left out.", REQUIRED), SHAPE_KEYWORD);
+SAMPLER(gamma, GAMMA, FLOATS, "random_gamma", "", "Gamma samples.",
+        EXAMPLE("2, 1, shape=3", "2, 1, ND_SHAPE(3)"), 1,
+        KEYWORD(Sampling, first, "The shape parameter.", NAMED("alpha")),
+        KEYWORD(Sampling, second, "The scale.", NAMED("beta")), SHAPE_KEYWORD);
+SAMPLER(exponential, EXPONENTIAL, FLOATS, "", "", "Exponential samples.",
+        EXAMPLE("2, shape=3", "2, ND_SHAPE(3)"), 1,
+        KEYWORD(Sampling, first, "The mean.", NAMED("scale")), SHAPE_KEYWORD);
+SAMPLER(poisson, POISSON, FLOATS, "random_poisson", "", "Poisson samples, as floats.",
+        EXAMPLE("4, shape=3", "4, ND_SHAPE(3)"), 1,
+        KEYWORD(Sampling, first, "The mean.", NAMED("lam")), SHAPE_KEYWORD);
+SAMPLER(uniform_like, UNIFORM, FLOATS, "", "data", "Uniform samples in the shape of an array.",
+        EXAMPLE("x, low=-1, high=1", "x, -1, 1"), 0, UNIFORM_KEYWORDS);
+SAMPLER(normal_like, NORMAL, FLOATS, "", "data", "Normal samples in the shape of an array.",
+        EXAMPLE("x, loc=0, scale=2", "x, 0, 2"), 0, NORMAL_KEYWORDS);
 
 static NDArray *sample(const Operator *op, double first, double second, NDShape shape,
                        const NDRandomOptions *options) {
@@ -270,65 +269,62 @@ static NDArray *sample(const Operator *op, double first, double second, NDShape 
 
 NDArray *(nd_random_uniform)(double low, double high, NDShape shape,
                              const NDRandomOptions *options) {
-    return sample(&uniform_operator, low, high, shape, options);
+    return sample(&random_uniform_operator, low, high, shape, options);
 }
 
 NDArray *(nd_random_normal)(double loc, double scale, NDShape shape,
                             const NDRandomOptions *options) {
-    return sample(&normal_operator, loc, scale, shape, options);
+    return sample(&random_normal_operator, loc, scale, shape, options);
 }
 
 NDArray *(nd_random_randn)(NDShape shape, const NDRandomOptions *options) {
-    return sample(&randn_operator, 0, 1, shape, options);
+    return sample(&random_randn_operator, 0, 1, shape, options);
 }
 
 NDArray *(nd_random_gamma)(double alpha, double beta, NDShape shape,
                            const NDRandomOptions *options) {
-    return sample(&gamma_operator, alpha, beta, shape, options);
+    return sample(&random_gamma_operator, alpha, beta, shape, options);
 }
 
 NDArray *(nd_random_exponential)(double scale, NDShape shape, const NDRandomOptions *options) {
-    return sample(&exponential_operator, scale, 0, shape, options);
+    return sample(&random_exponential_operator, scale, 0, shape, options);
 }
 
 NDArray *(nd_random_poisson)(double lam, NDShape shape, const NDRandomOptions *options) {
-    return sample(&poisson_operator, lam, 0, shape, options);
+    return sample(&random_poisson_operator, lam, 0, shape, options);
 }
 
 NDArray *(nd_random_randint)(int64_t low, int64_t high, NDShape shape,
                              const NDRandomOptions *options) {
-    return operator_call(&randint_operator, NO_INPUTS, options,
+    return operator_call(&random_randint_operator, NO_INPUTS, options,
                          &(Sampling){.shape = shape, .low = low, .high = high});
 }
 
 NDArray *(nd_random_uniform_like)(NDArray *data, double low, double high,
                                   const NDRandomOptions *options) {
-    return operator_call(&uniform_like_operator, ND_LIST(data), options,
+    return operator_call(&random_uniform_like_operator, ND_LIST(data), options,
                          &(Sampling){.first = low, .second = high});
 }
 
 NDArray *(nd_random_normal_like)(NDArray *data, double loc, double scale,
                                  const NDRandomOptions *options) {
-    return operator_call(&normal_like_operator, ND_LIST(data), options,
+    return operator_call(&random_normal_like_operator, ND_LIST(data), options,
                          &(Sampling){.first = loc, .second = scale});
 }
 
-NDArray *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx) {
-    static const Operator bits_operator = {{"random.bits", "", "", "", ""},
-                                           &uniform_schema,
-                                           .variant = BITS,
-                                           .infer = sampler_infer,
-                                           .write = sampler_write};
-    NDRandomOptions options = {ND_DEFAULTS(NDRandomOptions).dtype = ND_INT64, .ctx = ctx,
-                               .key = nd_random_key(key)};
-    return operator_call(&bits_operator, NO_INPUTS, &options,
-                         &(Sampling){.shape = *shape, .high = bits});
+Array *(op_random_uniform)(double low, double high, NDShape shape, const NDRandomOptions *options) {
+    return op_apply(&random_uniform_operator, (Inputs){0}, &(Sampling){*options, shape, low, high});
 }
 
-const Operator *const sampler_operators[] = {
-    &uniform_operator,     &normal_operator,
-    &randn_operator,       &randint_operator,
-    &gamma_operator,       &exponential_operator,
-    &poisson_operator,     &uniform_like_operator,
-    &normal_like_operator, NULL,
-};
+Array *op_random_normal(double loc, double scale, NDShape shape, const NDRandomOptions *options) {
+    return op_apply(&random_normal_operator, (Inputs){0}, &(Sampling){*options, shape, loc, scale});
+}
+
+PRIVATE_OPERATOR(bits, "random.bits", "", .schema = &uniform_schema, .variant = BITS,
+                 PRIMITIVE(.infer = sampler_infer, .write = sampler_write));
+
+Array *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx) {
+    Sampling sampling = {
+        {.dtype = ND_INT64, .ctx = ctx, .key = nd_random_key(key)}, *shape, .high = bits};
+    return op_apply(&bits_operator, (Inputs){0}, &sampling);
+}

@@ -2,8 +2,8 @@
  * that key and its position, so they do not depend on the device or on how work is split. */
 #include "base/rank.h"
 #include "device/scalar_math.h"
-#include "ops/families.h"
-#include "transforms/recompute.h"
+#include "dispatch/trace.h"
+#include "ops/random/random.h"
 
 static RandomStream stream;
 
@@ -25,7 +25,7 @@ static uint64_t draw_key(void) {
 }
 
 uint64_t random_next_key(void) {
-    return checkpoint_next_key(draw_key);
+    return trace_next_key(draw_key);
 }
 
 static uint64_t bits_of(NDRandomKey key) {

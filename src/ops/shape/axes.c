@@ -1,43 +1,34 @@
 /* Operators that add, remove and reorder axes. */
-#include "dispatch/composite.h"
+#include "ops/shape/shape.h"
 #include <inttypes.h>
 
-static NDArray *flatten_compose(const Composition *self) {
+static Array *flatten_compose(const Composition *self) {
     const NDShape *shape = &self->shape;
     return reshape_exactly(self->data, &ND_SHAPE(shape->ndim > 0 ? shape->dims[0] : 1,
                                                  shape_product(shape, 1, shape->ndim)));
 }
 
-COMPOSED_OPERATOR(flatten, "Flatten", "data", "Two axes: the first, and all the rest.",
-                  .schema = NULL);
+COMPOSITE(flatten, "Flatten", "data", "Two axes: the first, and all the rest.");
 
 NDArray *(nd_flatten)(NDArray *data, const NDOptions *options) {
     return operator_call(&flatten_operator, ND_LIST(data), options, NULL);
 }
 
-NDArray *view_with_new_axis(NDArray *array, int given_axis) {
-    NDShape shape = nd_shape(array);
-    int axis = 0;
-    bool valid = shape_check(&shape) && axis_resolve(given_axis, shape.ndim + 1, &axis) &&
-                 shape_splice(&shape, axis, axis, &ND_SHAPE(1), &shape);
-    return valid ? reshape_exactly(array, &shape) : NULL;
-}
-
-static NDArray *expand_dims_compose(const Composition *self) {
+static Array *expand_dims_compose(const Composition *self) {
     return view_with_new_axis(self->data, ((const AxisParameters *)self->parameters)->axis);
 }
 
 PARAMETERS_SCHEMA(expand_schema, NDOptions, AxisParameters,
-                  KEYWORD("axis", INT, AxisParameters, axis, REQUIRED, "Its place in the result."));
-COMPOSED_OPERATOR(expand_dims, "", "data", "Inserts an axis of extent 1.",
-                  .schema = &expand_schema);
+                  KEYWORD(AxisParameters, axis, "Its place in the result.", REQUIRED));
+COMPOSITE(expand_dims, "", "data", "Inserts an axis of extent 1.", .schema = &expand_schema,
+          EXAMPLE("x, axis=0", "x, 0"));
 
 NDArray *(nd_expand_dims)(NDArray *data, int axis, const NDOptions *options) {
     return operator_call(&expand_dims_operator, ND_LIST(data), options,
                          &(AxisParameters){.axis = axis});
 }
 
-static NDArray *squeeze_compose(const Composition *self) {
+static Array *squeeze_compose(const Composition *self) {
     const NDSqueezeOptions *options = self->parameters;
     AxisSet listed = 0;
     if (!axes_choose(options->axis, &options->axes, self->shape.ndim, &listed)) {
@@ -59,11 +50,15 @@ static NDArray *squeeze_compose(const Composition *self) {
 }
 
 OPTIONS_SCHEMA(squeeze_schema, NDSqueezeOptions,
-               KEYWORD("axis", AXES, NDSqueezeOptions, axes, "None",
-                       "The axes to remove; by default all of extent 1."));
-COMPOSED_OPERATOR(squeeze, "", "data",
-                  "Removes axes of extent 1. A single element keeps shape (1,).",
-                  .schema = &squeeze_schema);
+               KEYWORD(NDSqueezeOptions, axes, "The axes to remove; by default all of extent 1.",
+                       NAMED("axis")));
+COMPOSITE(squeeze, "", "data", "Removes axes of extent 1. A single element keeps shape (1,).",
+          .schema = &squeeze_schema,
+          EXAMPLE("x[:1], axis=0", "nd_index(x, ND_RANGE(0, 1)), .axis = 0"));
+
+Array *op_squeeze(Array *array, int axis) {
+    return op_apply(&squeeze_operator, INPUTS(array), &(NDSqueezeOptions){.axis = axis});
+}
 
 NDArray *(nd_squeeze)(NDArray *data, const NDSqueezeOptions *options) {
     return operator_call(&squeeze_operator, ND_LIST(data), options, NULL);
@@ -78,9 +73,9 @@ static bool resolve_axis_range(int begin, int end, const NDShape *shape, Range *
                 range->first, range->end, SHAPE_TEXT(shape));
 }
 
-static NDArray *reshape_like_compose(const Composition *self) {
+static Array *reshape_like_compose(const Composition *self) {
     const NDReshapeLikeOptions *options = self->parameters;
-    NDShape other = nd_shape(self->inputs[1]);
+    NDShape other = shape_of(self->inputs[1]);
     Range replaced;
     Range taken;
     NDShape middle = {0};
@@ -99,16 +94,13 @@ static NDArray *reshape_like_compose(const Composition *self) {
 }
 
 OPTIONS_SCHEMA(reshape_like_schema, NDReshapeLikeOptions,
-               KEYWORD("lhs_begin", INT, NDReshapeLikeOptions, lhs_begin, "0",
-                       "The first axis of lhs to replace."),
-               KEYWORD("lhs_end", INT, NDReshapeLikeOptions, lhs_end, "None",
-                       "The axis after the last."),
-               KEYWORD("rhs_begin", INT, NDReshapeLikeOptions, rhs_begin, "0",
-                       "The first axis of rhs to take."),
-               KEYWORD("rhs_end", INT, NDReshapeLikeOptions, rhs_end, "None",
-                       "The axis after the last."));
-COMPOSED_OPERATOR(reshape_like, "", "lhs rhs", "The elements of lhs in the shape of rhs.",
-                  .schema = &reshape_like_schema, .index_inputs = SECOND_INPUT);
+               KEYWORD(NDReshapeLikeOptions, lhs_begin, "The first axis of lhs to replace."),
+               KEYWORD(NDReshapeLikeOptions, lhs_end, "The axis after the last."),
+               KEYWORD(NDReshapeLikeOptions, rhs_begin, "The first axis of rhs to take."),
+               KEYWORD(NDReshapeLikeOptions, rhs_end, "The axis after the last."));
+COMPOSITE(reshape_like, "", "lhs rhs", "The elements of lhs in the shape of rhs.",
+          .schema = &reshape_like_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_SHAPE),
+          EXAMPLE("x, x.T", "x, nd_transpose(x)"));
 
 NDArray *(nd_reshape_like)(NDArray *lhs, NDArray *rhs, const NDReshapeLikeOptions *options) {
     return operator_call(&reshape_like_operator, ND_LIST(lhs, rhs), options, NULL);
@@ -120,7 +112,7 @@ typedef struct Swap {
     int second;
 } Swap;
 
-static NDArray *swapaxes_compose(const Composition *self) {
+static Array *swapaxes_compose(const Composition *self) {
     const Swap *swap = self->parameters;
     int first = 0;
     int second = 0;
@@ -131,12 +123,13 @@ static NDArray *swapaxes_compose(const Composition *self) {
     NDAxes order = {self->shape.ndim, {0, 1, 2, 3, 4, 5, 6, 7}};
     order.axes[first] = second;
     order.axes[second] = first;
-    return nd_transpose(self->data, .axes = order);
+    return op_transpose(self->data, order);
 }
 
-PARAMETERS_SCHEMA(swap_schema, NDOptions, Swap, KEYWORD("dim1", INT, Swap, first, "0", "One axis."),
-                  KEYWORD("dim2", INT, Swap, second, "0", "The other."));
-COMPOSED_OPERATOR(swapaxes, "SwapAxis", "data", "Exchanges two axes.", .schema = &swap_schema);
+PARAMETERS_SCHEMA(swap_schema, NDOptions, Swap, KEYWORD(Swap, first, "One axis.", NAMED("dim1")),
+                  KEYWORD(Swap, second, "The other.", NAMED("dim2")));
+COMPOSITE(swapaxes, "SwapAxis", "data", "Exchanges two axes.", .schema = &swap_schema,
+          EXAMPLE("x, 0, 1", "x, 0, 1"));
 
 NDArray *(nd_swapaxes)(NDArray *data, int dim1, int dim2, const NDOptions *options) {
     return operator_call(&swapaxes_operator, ND_LIST(data), options,
@@ -149,7 +142,7 @@ typedef struct Move {
     NDAxes destination;
 } Move;
 
-static NDArray *moveaxis_compose(const Composition *self) {
+static Array *moveaxis_compose(const Composition *self) {
     const Move *move = self->parameters;
     int ndim = self->shape.ndim;
     AxisSet moved = 0;
@@ -172,14 +165,14 @@ static NDArray *moveaxis_compose(const Composition *self) {
         }
         order.axes[place] = axis_set_has(filled, place) ? order.axes[place] : staying++;
     }
-    return nd_transpose(self->data, .axes = order);
+    return op_transpose(self->data, order);
 }
 
 PARAMETERS_SCHEMA(move_schema, NDOptions, Move,
-                  KEYWORD("source", AXES, Move, source, REQUIRED, "The axes to move."),
-                  KEYWORD("destination", AXES, Move, destination, REQUIRED, "Their new places."));
-COMPOSED_OPERATOR(moveaxis, "", "tensor", "Moves axes to new places; the others keep their order.",
-                  .schema = &move_schema);
+                  KEYWORD(Move, source, "The axes to move.", REQUIRED),
+                  KEYWORD(Move, destination, "Their new places.", REQUIRED));
+COMPOSITE(moveaxis, "", "tensor", "Moves axes to new places; the others keep their order.",
+          .schema = &move_schema, EXAMPLE("x, 0, -1", "x, ND_AXES(0), ND_AXES(-1)"));
 
 NDArray *(nd_moveaxis)(NDArray *data, NDAxes source, NDAxes destination, const NDOptions *options) {
     return operator_call(&moveaxis_operator, ND_LIST(data), options,
@@ -192,7 +185,7 @@ typedef struct Blocks {
 } Blocks;
 
 PARAMETERS_SCHEMA(blocks_schema, NDOptions, Blocks,
-                  KEYWORD("block_size", INT64, Blocks, size, REQUIRED, "The side of a block."));
+                  KEYWORD(Blocks, size, "The side of a block.", NAMED("block_size"), REQUIRED));
 
 static bool check_blocks(const Composition *self, int64_t size, bool is_to_space) {
     const int64_t *dims = self->shape.dims;
@@ -205,13 +198,13 @@ static bool check_blocks(const Composition *self, int64_t size, bool is_to_space
                 SHAPE_TEXT(&self->shape), size);
 }
 
-static NDArray *regroup(NDArray *data, NDShape split, const int *order, NDShape result) {
+static Array *regroup(Array *data, NDShape split, const int *order, NDShape result) {
     return shape_check(&split)
                ? reshape_exactly(view_permuted(reshape_exactly(data, &split), order), &result)
                : NULL;
 }
 
-static NDArray *depth_to_space_compose(const Composition *self) {
+static Array *depth_to_space_compose(const Composition *self) {
     int64_t side = ((const Blocks *)self->parameters)->size;
     if (!check_blocks(self, side, true)) {
         return NULL;
@@ -223,7 +216,7 @@ static NDArray *depth_to_space_compose(const Composition *self) {
                    ND_SHAPE(dims[0], channels, dims[2] * side, dims[3] * side));
 }
 
-static NDArray *space_to_depth_compose(const Composition *self) {
+static Array *space_to_depth_compose(const Composition *self) {
     int64_t side = ((const Blocks *)self->parameters)->size;
     if (!check_blocks(self, side, false)) {
         return NULL;
@@ -236,10 +229,12 @@ static NDArray *space_to_depth_compose(const Composition *self) {
                    ND_SHAPE(dims[0], dims[1] * side * side, height, width));
 }
 
-COMPOSED_OPERATOR(depth_to_space, "", "data", "Moves channels into square blocks of pixels.",
-                  .schema = &blocks_schema);
-COMPOSED_OPERATOR(space_to_depth, "", "data", "Moves square blocks of pixels into channels.",
-                  .schema = &blocks_schema);
+COMPOSITE(depth_to_space, "", "data", "Moves channels into square blocks of pixels.",
+          .schema = &blocks_schema,
+          EXAMPLE("nd.ones((1, 4, 1, 1)), 2", "nd_ones(ND_SHAPE(1, 4, 1, 1)), 2"));
+COMPOSITE(space_to_depth, "", "data", "Moves square blocks of pixels into channels.",
+          .schema = &blocks_schema,
+          EXAMPLE("nd.ones((1, 1, 2, 2)), 2", "nd_ones(ND_SHAPE(1, 1, 2, 2)), 2"));
 
 NDArray *(nd_depth_to_space)(NDArray *data, int64_t block_size, const NDOptions *options) {
     return operator_call(&depth_to_space_operator, ND_LIST(data), options,
@@ -250,9 +245,3 @@ NDArray *(nd_space_to_depth)(NDArray *data, int64_t block_size, const NDOptions 
     return operator_call(&space_to_depth_operator, ND_LIST(data), options,
                          &(Blocks){.size = block_size});
 }
-
-const Operator *const axes_operators[] = {
-    &flatten_operator,        &expand_dims_operator,    &squeeze_operator,
-    &reshape_like_operator,   &swapaxes_operator,       &moveaxis_operator,
-    &depth_to_space_operator, &space_to_depth_operator, NULL,
-};

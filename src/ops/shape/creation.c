@@ -1,7 +1,7 @@
 /* Operators that make arrays from numbers. */
+#include "dispatch/trace.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/families.h"
-#include "transforms/recompute.h"
+#include "ops/shape/shape.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ typedef struct Creation {
 #define CREATION_SCHEMA(name, fill, ...)                                                           \
     SCHEMA(name, NDCreateOptions, Creation,                                                        \
            (.options = {ND_DEFAULTS(NDCreateOptions)}, .value = (fill)), __VA_ARGS__)
-#define SHAPE_KEYWORD KEYWORD("shape", SHAPE, Creation, shape, REQUIRED, "The extents.")
+#define SHAPE_KEYWORD KEYWORD(Creation, shape, "The extents.", REQUIRED)
 
 static bool creation_infer(const Call *call, Signature *result) {
     const Creation *creation = call->parameters;
@@ -33,28 +33,32 @@ static Array *fill_produce(const Call *call, const Signature *result) {
     return array_constant(&result->shape, result->dtype, result->device, creation->value);
 }
 
-CREATION_SCHEMA(zeros_schema, 0, SHAPE_KEYWORD, PLACE_KEYWORDS(Creation, options));
-CREATION_SCHEMA(ones_schema, 1, SHAPE_KEYWORD, PLACE_KEYWORDS(Creation, options));
-CREATION_SCHEMA(zeros_like_schema, 0, PLACE_KEYWORDS(Creation, options));
-CREATION_SCHEMA(ones_like_schema, 1, PLACE_KEYWORDS(Creation, options));
+CREATION_SCHEMA(zeros_schema, 0, SHAPE_KEYWORD, PLACE_KEYWORDS(NDCreateOptions));
+CREATION_SCHEMA(ones_schema, 1, SHAPE_KEYWORD, PLACE_KEYWORDS(NDCreateOptions));
+CREATION_SCHEMA(zeros_like_schema, 0, PLACE_KEYWORDS(NDCreateOptions));
+CREATION_SCHEMA(ones_like_schema, 1, PLACE_KEYWORDS(NDCreateOptions));
 CREATION_SCHEMA(full_schema, 0, SHAPE_KEYWORD,
-                KEYWORD("val", NUMBER, Creation, value, REQUIRED, "The value of every element."),
-                PLACE_KEYWORDS(Creation, options));
+                KEYWORD(Creation, value, "The value of every element.", NAMED("val"), REQUIRED),
+                PLACE_KEYWORDS(NDCreateOptions));
 
-#define FILL_OPERATOR(name, inputs, own_schema, help)                                              \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", inputs, help},               \
-                                             &(own_schema),                                        \
-                                             .traits = IGNORES_VALUES,                             \
-                                             .infer = creation_infer,                              \
-                                             .produce = fill_produce}
+#define FILL(name, inputs, own_schema, help, ...)                                                  \
+    OPERATOR(name, "", inputs, help, .schema = &(own_schema), __VA_ARGS__,                         \
+             PRIMITIVE(.infer = creation_infer, .produce = fill_produce))
+#define TWO_BY_THREE EXAMPLE("(2, 3)", "ND_SHAPE(2, 3)")
 
 /* Zeros cost nothing until they are read, so `empty` need not expose another array's memory. */
-FILL_OPERATOR(empty, "", zeros_schema, "An array whose values are unspecified.");
-FILL_OPERATOR(zeros, "", zeros_schema, "All zeros.");
-FILL_OPERATOR(ones, "", ones_schema, "All ones.");
-FILL_OPERATOR(full, "", full_schema, "One value throughout.");
-FILL_OPERATOR(zeros_like, "data", zeros_like_schema, "Zeros of the input's shape.");
-FILL_OPERATOR(ones_like, "data", ones_like_schema, "Ones of the input's shape.");
+FILL(empty, "", zeros_schema, "An array whose values are unspecified.", TWO_BY_THREE);
+FILL(zeros, "", zeros_schema, "All zeros.", TWO_BY_THREE);
+FILL(ones, "", ones_schema, "All ones.",
+     EXAMPLE("(2, 3), dtype='int32'", "ND_SHAPE(2, 3), .dtype = ND_INT32"));
+FILL(full, "", full_schema, "One value throughout.", EXAMPLE("(2, 3), 7", "ND_SHAPE(2, 3), 7"));
+FILL(zeros_like, "data", zeros_like_schema, "Zeros of the input's shape.", ROLES(ND_ROLE_SHAPE));
+FILL(ones_like, "data", ones_like_schema, "Ones of the input's shape.", ROLES(ND_ROLE_SHAPE));
+
+Array *op_full(NDShape shape, Number value, NDDType dtype, NDContext ctx) {
+    Creation creation = {{.dtype = dtype, .ctx = ctx}, shape, value};
+    return op_apply(&full_operator, (Inputs){0}, &creation);
+}
 
 NDArray *(nd_empty)(NDShape shape, const NDCreateOptions *options) {
     return operator_call(&empty_operator, NO_INPUTS, options, &(Creation){.shape = shape});
@@ -134,29 +138,21 @@ static Array *host_produce(const Call *call, const Signature *result) {
         element_write(result->dtype, memory, (int64_t)item,
                       scalar_from_double(result->dtype, creation->values.values[item]));
     }
-    checkpoint_note_bytes(memory, (size_t)array_size(staged) * nd_dtype_size(result->dtype));
+    trace_note_bytes(memory, (size_t)array_size(staged) * nd_dtype_size(result->dtype));
     /* Assignment crosses devices by itself, with no array in between. */
     return call->out != NULL ? array_retain(staged) : array_on_device(staged, result->device);
 }
 
-CREATION_SCHEMA(array_schema, 0,
-                KEYWORD("values", VALUES, Creation, values, REQUIRED, "In row-major order."),
-                SHAPE_KEYWORD, PLACE_KEYWORDS(Creation, options));
+CREATION_SCHEMA(array_schema, 0, KEYWORD(Creation, values, "In row-major order.", REQUIRED),
+                SHAPE_KEYWORD, PLACE_KEYWORDS(NDCreateOptions));
 
-static const Operator array_operator = {
-    {"array", "nd_array", "", "", "An array of the given numbers."},
-    &array_schema,
-    .infer = array_infer,
-    .produce = host_produce,
-};
+OPERATOR(array, "", "", "An array of the given numbers.", .schema = &array_schema,
+         EXAMPLE("[[1, 2], [3, 4]]", "ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2)"),
+         PRIMITIVE(.infer = array_infer, .produce = host_produce));
 
 /* It takes an address, so it cannot be called by name. */
-static const Operator from_host_operator = {
-    {"from_host", "nd_from_host", "", "", ""},
-    &zeros_schema,
-    .infer = from_host_infer,
-    .produce = host_produce,
-};
+PRIVATE_OPERATOR(from_host, "from_host", "", .schema = &zeros_schema,
+                 PRIMITIVE(.infer = from_host_infer, .produce = host_produce));
 
 NDArray *(nd_array)(NDValues values, NDShape shape, const NDCreateOptions *options) {
     return operator_call(&array_operator, NO_INPUTS, options,
@@ -165,6 +161,7 @@ NDArray *(nd_array)(NDValues values, NDShape shape, const NDCreateOptions *optio
 
 NDArray *(nd_from_host)(const void *source, size_t bytes, NDShape shape,
                         const NDCreateOptions *options) {
+    PUBLIC_CALL(options);
     return operator_call(&from_host_operator, NO_INPUTS, options,
                          &(Creation){.shape = shape, .source = source, .bytes = bytes});
 }
@@ -184,21 +181,11 @@ static bool extents_infer(const Call *call, Signature *result) {
 }
 
 #define EXTENTS_OPERATOR(name, is_size, help)                                                      \
-    static const Operator name##_operator = {{#name, "nd_" #name, "", "data", help},               \
-                                             .variant = (is_size),                                 \
-                                             .infer = extents_infer,                               \
-                                             .produce = extents_produce};                          \
+    OPERATOR(name, "", "data", help, ROLES(ND_ROLE_SHAPE), .variant = (is_size),                   \
+             PRIMITIVE(.infer = extents_infer, .produce = extents_produce));                       \
     NDArray *(nd_##name)(NDArray * data, const NDOptions *options) {                               \
         return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
     }
 
 EXTENTS_OPERATOR(shape_array, false, "The input's extents, as int64.")
 EXTENTS_OPERATOR(size_array, true, "The input's number of elements, as int64.")
-
-const Operator *const creation_operators[] = {
-    &array_operator,      &empty_operator,
-    &zeros_operator,      &ones_operator,
-    &full_operator,       &zeros_like_operator,
-    &ones_like_operator,  &shape_array_operator,
-    &size_array_operator, NULL,
-};

@@ -1,8 +1,8 @@
 /* Joining arrays, and cutting them into parts. */
-#include "dispatch/composite.h"
 #include "dispatch/masks.h"
 #include "ndarray/fusion/write.h"
 #include "ndarray/interop/transfer.h"
+#include "ops/shape/shape.h"
 #include <inttypes.h>
 
 static int concat_axis(const void *parameters, const NDShape *shape) {
@@ -48,54 +48,58 @@ static bool concat_write(const Call *call, Array *target) {
     return written;
 }
 
-static NDArray *concat_gradient(const Backward *step) {
+static void concat_backward(const Backward *step) {
     int axis = concat_axis(step->parameters, input_shape(step, 0));
-    NDShape slab = shape_without_axis(input_shape(step, 0), axis);
-    int64_t start = step->elements_before / max_int64(shape_size(&slab), 1);
-    OWNED Array *gradient = array_from_handle(step->gradient);
-    Layout part =
-        layout_slice(&gradient->layout, axis, start, input_shape(step, step->input)->dims[axis]);
-    return array_into_handle(array_view_with_history(gradient, &part));
+    int64_t start = 0;
+    for (int input = 0; input < step->input_count; input++) {
+        int64_t extent = input_shape(step, input)->dims[axis];
+        SHARE(step, input, view_slice(step->gradients[0], axis, start, extent));
+        start += extent;
+    }
 }
 
 SCHEMA(concat_schema, NDOptions, AxisParameters, (.options = {ND_DEFAULTS(NDOptions)}, .axis = 1),
-       KEYWORD("dim", INT, AxisParameters, axis, "1", "The axis to join along."));
+       KEYWORD(AxisParameters, axis, "The axis to join along.", NAMED("dim")));
 
-static const Operator concat_operator = {
-    {"concat", "nd_concat", "Concat", "arrays...", "Joins arrays along an existing axis."},
-    &concat_schema,
-    .infer = concat_infer,
-    .write = concat_write,
-    .gives_mask = moves_masks,
-    .gradient = concat_gradient,
-};
+OPERATOR(concat, "Concat", "arrays...", "Joins arrays along an existing axis.",
+         .schema = &concat_schema, EXAMPLE("x, x, dim=0", "ND_LIST(x, x), 0"),
+         PRIMITIVE(.infer = concat_infer, .write = concat_write, .gives_mask = moves_masks,
+                   .backward = concat_backward));
+
+Array *op_concat(Inputs arrays, int axis) {
+    return op_apply(&concat_operator, arrays, &(AxisParameters){.axis = axis});
+}
 
 NDArray *(nd_concat)(NDList arrays, int axis, const NDOptions *options) {
     return operator_call(&concat_operator, arrays, options, &(AxisParameters){.axis = axis});
 }
 
-static NDArray *stack_compose(const Composition *self) {
+static Array *stack_compose(const Composition *self) {
     int axis = ((const AxisParameters *)self->parameters)->axis;
-    NDArray **slabs = allocate_zeroed((size_t)self->input_count, sizeof(NDArray *));
+    Array **slabs = allocate_zeroed((size_t)self->input_count, sizeof(Array *));
     for (int item = 0; item < self->input_count && slabs != NULL; item++) {
-        NDShape shape = nd_shape(self->inputs[item]);
+        NDShape shape = shape_of(self->inputs[item]);
         slabs[item] = shape_equal(&shape, &self->shape)
                           ? view_with_new_axis(self->inputs[item], axis)
                           : REFUSE(ND_ERROR_SHAPE, "shapes %s and %s cannot be stacked",
                                    SHAPE_TEXT(&self->shape), SHAPE_TEXT(&shape));
     }
-    NDArray *stacked = slabs != NULL ? nd_concat(((NDList){(size_t)self->input_count, slabs}), axis,
-                                                 .out = self->out)
-                                     : NULL;
+    Array *stacked = slabs != NULL
+                         ? op_apply_into(self->out, &concat_operator,
+                                         (Inputs){slabs, self->input_count}, self->parameters)
+                         : NULL;
     free(slabs);
     return stacked;
 }
 
 PARAMETERS_SCHEMA(stack_schema, NDOptions, AxisParameters,
-                  KEYWORD("axis", INT, AxisParameters, axis, "0",
-                          "The new axis's place in the result."));
-COMPOSED_OPERATOR(stack, "", "arrays...", "Joins arrays of one shape along a new axis.",
-                  .schema = &stack_schema);
+                  KEYWORD(AxisParameters, axis, "The new axis's place in the result."));
+COMPOSITE(stack, "", "arrays...", "Joins arrays of one shape along a new axis.",
+          .schema = &stack_schema, EXAMPLE("i, i, axis=1", "ND_LIST(i, i), 1"));
+
+Array *op_stack(Inputs arrays, int axis) {
+    return op_apply(&stack_operator, arrays, &(AxisParameters){.axis = axis});
+}
 
 NDArray *(nd_stack)(NDList arrays, int axis, const NDOptions *options) {
     return operator_call(&stack_operator, arrays, options, &(AxisParameters){.axis = axis});
@@ -111,7 +115,7 @@ static bool check_sections(const Sections *sections, const NDShape *shape, int a
                 axis, SHAPE_TEXT(shape), sections->count);
 }
 
-static NDArray *part_of(const Composition *self, const Sections *sections, int axis, int64_t part) {
+static Array *part_of(const Composition *self, const Sections *sections, int axis, int64_t part) {
     if (sections->is_count) {
         int64_t length = self->shape.dims[axis] / sections->count;
         return view_slice(self->data, axis, part * length, length);
@@ -121,44 +125,47 @@ static NDArray *part_of(const Composition *self, const Sections *sections, int a
                       part < (int64_t)sections->indices.count ? cuts[part] : ND_NONE);
 }
 
-static NDArray *split_into(const Composition *self, const Sections *sections, int given_axis,
-                           bool squeezes) {
+static Array *split_into(const Composition *self, const Sections *sections, int given_axis,
+                         bool squeezes) {
     int axis = 0;
     if (!axis_resolve(given_axis, self->shape.ndim, &axis) ||
         !check_sections(sections, &self->shape, axis)) {
         return NULL;
     }
     int64_t count = sections->is_count ? sections->count : (int64_t)sections->indices.count + 1;
-    for (int64_t number = 0;; number++) {
-        NDArray *part = part_of(self, sections, axis, number);
-        part = squeezes ? nd_squeeze(part, .axis = axis) : part;
-        if (number == count - 1 || !compose_yield(self, part)) {
-            return part;
+    Array *first = NULL;
+    for (int64_t number = 0; number < count; number++) {
+        Array *part = part_of(self, sections, axis, number);
+        part = squeezes ? op_squeeze(part, axis) : part;
+        first = number == 0 ? part : first;
+        if (first == NULL || (number > 0 && !add_result(self, part))) {
+            return NULL;
         }
     }
+    return first;
 }
 
-#define SPLIT_KEYWORDS(Struct, default_axis)                                                       \
-    KEYWORD("axis", INT, Struct, options.axis, default_axis, "The axis to cut."),                  \
-        KEYWORD("squeeze_axis", BOOL, Struct, options.squeeze_axis, "False",                       \
-                "Drop that axis, whose extent must be 1 in every part.")
+#define SPLIT_KEYWORDS(Options)                                                                    \
+    KEYWORD(Options, axis, "The axis to cut."),                                                    \
+        KEYWORD(Options, squeeze_axis, "Drop that axis, whose extent must be 1 in every part.")
 
 typedef struct Split {
     NDSplitOptions options;
     int count;
 } Split;
 
-static NDArray *split_compose(const Composition *self) {
+static Array *split_compose(const Composition *self) {
     const Split *split = self->parameters;
     return split_into(self, &(Sections){true, split->count}, split->options.axis,
                       split->options.squeeze_axis);
 }
 
 PARAMETERS_SCHEMA(split_schema, NDSplitOptions, Split,
-                  KEYWORD("num_outputs", INT, Split, count, REQUIRED, "How many parts."),
-                  SPLIT_KEYWORDS(Split, "1"));
-COMPOSED_OPERATOR(split, "SliceChannel", "data", "Cuts the array into equal parts.",
-                  .schema = &split_schema, .traits = SEVERAL_RESULTS);
+                  KEYWORD(Split, count, "How many parts.", NAMED("num_outputs"), REQUIRED),
+                  SPLIT_KEYWORDS(NDSplitOptions));
+COMPOSITE(split, "SliceChannel", "data", "Cuts the array into equal parts.",
+          .schema = &split_schema, .traits = SEVERAL_RESULTS,
+          EXAMPLE("x, num_outputs=3", "x, 3, parts"));
 
 NDStatus(nd_split)(NDArray *data, int count, NDArray **parts, const NDSplitOptions *options) {
     return operator_call_several(&split_operator, ND_LIST(data), options, &(Split){.count = count},
@@ -170,17 +177,19 @@ typedef struct SplitAt {
     Sections sections;
 } SplitAt;
 
-static NDArray *split_v2_compose(const Composition *self) {
+static Array *split_v2_compose(const Composition *self) {
     const SplitAt *split = self->parameters;
     return split_into(self, &split->sections, split->options.axis, split->options.squeeze_axis);
 }
 
 PARAMETERS_SCHEMA(split_v2_schema, NDSplitV2Options, SplitAt,
-                  KEYWORD("indices_or_sections", SECTIONS, SplitAt, sections, REQUIRED,
-                          "A list of indices to cut before, or a number of equal parts."),
-                  SPLIT_KEYWORDS(SplitAt, "0"));
-COMPOSED_OPERATOR(split_v2, "", "ary", "Cuts the array at the given indices, or into equal parts.",
-                  .schema = &split_v2_schema, .traits = SEVERAL_RESULTS);
+                  KEYWORD(SplitAt, sections,
+                          "A list of indices to cut before, or a number of equal parts.",
+                          NAMED("indices_or_sections"), REQUIRED),
+                  SPLIT_KEYWORDS(NDSplitV2Options));
+COMPOSITE(split_v2, "", "ary", "Cuts the array at the given indices, or into equal parts.",
+          .schema = &split_v2_schema, .traits = SEVERAL_RESULTS,
+          EXAMPLE("x, (1, 2), axis=1", "x, ND_INTEGERS(1, 2), parts, .axis = 1"));
 
 NDStatus(nd_split_v2)(NDArray *data, NDIntegers indices, NDArray **parts,
                       const NDSplitV2Options *options) {
@@ -188,6 +197,3 @@ NDStatus(nd_split_v2)(NDArray *data, NDIntegers indices, NDArray **parts,
     return operator_call_several(&split_v2_operator, ND_LIST(data), options,
                                  &(SplitAt){.sections = {.indices = indices}}, parts, count);
 }
-
-const Operator *const joining_operators[] = {&concat_operator, &stack_operator, &split_operator,
-                                             &split_v2_operator, NULL};

@@ -1,8 +1,9 @@
 /* Operators whose elements are a function of their position. */
-#include "dispatch/composite.h"
+#include "dispatch/trace.h"
 #include "ndarray/fusion/fusion.h"
-#include "transforms/recompute.h"
+#include "ops/shape/shape.h"
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 /* A program of the element's row-major number, as int64. */
@@ -48,10 +49,9 @@ static bool pattern_end(Pattern *pattern, Array *target, Register value) {
     return fusion_run(&pattern->fusion, NULL, NULL);
 }
 
-#define PATTERN_OPERATOR(name, dtypes, help)                                                       \
-    static const Operator name##_operator = {                                                      \
-        {#name, "nd_" #name, "", "", help}, &name##_schema,        .accepts = ACCEPTS_##dtypes,    \
-        .traits = WRITES_ANYWHERE,          .infer = name##_infer, .write = name##_write}
+#define PATTERN_OPERATOR(name, dtypes, help, example)                                              \
+    OPERATOR(name, "", "", help, example, .schema = &name##_schema, .accepts = ACCEPTS_##dtypes,   \
+             PRIMITIVE(.writes_anywhere = true, .infer = name##_infer, .write = name##_write))
 
 typedef struct Arange {
     NDArangeOptions options;
@@ -109,7 +109,7 @@ static bool arange_write(const Call *call, Array *target) {
         dtype_is_float(array_dtype(target)) ? dtype_widened(array_dtype(target)) : ND_INT64;
     Pattern pattern;
     pattern_begin(&pattern, target);
-    checkpoint_note_bytes(&range->options.step, sizeof range->options.step);
+    trace_note_bytes(&range->options.step, sizeof range->options.step);
     Register steps = pattern.position;
     if (range->options.repeat > 1) {
         steps = with_integer(&pattern, OP_DIVIDE, steps, range->options.repeat);
@@ -121,13 +121,31 @@ static bool arange_write(const Call *call, Array *target) {
 
 SCHEMA(arange_schema, NDArangeOptions, Arange,
        (.options = {ND_DEFAULTS(NDArangeOptions)}, .stop = NAN, .step = 1, .is_by_name = true),
-       KEYWORD("start", NUMBER, Arange, start, "0", "The first value."),
-       KEYWORD("stop", NUMBER, Arange, stop, "None",
-               "The end, which is left out. Without it, start is the end."),
-       KEYWORD("step", NUMBER, Arange, step, "1", "The distance between values."),
-       KEYWORD("repeat", INT64, Arange, options.repeat, "1", "How many times each appears."),
-       PLACE_KEYWORDS(Arange, options));
-PATTERN_OPERATOR(arange, NUMBERS, "Evenly spaced values from start up to stop.");
+       KEYWORD(Arange, start, "The first value."),
+       KEYWORD(Arange, stop, "The end, which is left out. Without it, start is the end."),
+       KEYWORD(Arange, step, "The distance between values."),
+       KEYWORD(NDArangeOptions, repeat, "How many times each appears."),
+       PLACE_KEYWORDS(NDArangeOptions));
+PATTERN_OPERATOR(arange, NUMBERS, "Evenly spaced values from start up to stop.",
+                 EXAMPLE("0, 10, step=2", "0, 10, .step = 2"));
+
+Array *op_arange(int64_t count, NDDType dtype, NDContext ctx) {
+    Arange range = {{ND_DEFAULTS(NDArangeOptions).dtype = dtype, .ctx = ctx}, .stop = count};
+    return op_apply(&arange_operator, (Inputs){0}, &range);
+}
+
+Array *counting_along(const NDShape *shape, int axis, NDContext ctx) {
+    NDShape line = line_along(shape, axis);
+    return reshape_exactly(op_arange(shape->dims[axis], ND_INT64, ctx), &line);
+}
+
+bool check_positions_fit(NDDType dtype, int64_t extent) {
+    return dtype_check(dtype) &&
+           (extent - 1 <= dtype_exact_limit(dtype) ||
+            FAIL(ND_ERROR_DTYPE,
+                 "%s cannot hold positions up to %" PRId64 "; choose the dtype int64",
+                 nd_dtype_name(dtype), extent - 1));
+}
 
 NDArray *(nd_arange)(double start, double stop, const NDArangeOptions *options) {
     return nd_arange_exact(start, stop, options);
@@ -206,13 +224,13 @@ static bool linspace_write(const Call *call, Array *target) {
 }
 
 PARAMETERS_SCHEMA(linspace_schema, NDLinspaceOptions, Linspace,
-                  KEYWORD("start", NUMBER, Linspace, start, REQUIRED, "The first value."),
-                  KEYWORD("stop", NUMBER, Linspace, stop, REQUIRED, "The end."),
-                  KEYWORD("num", INT64, Linspace, count, REQUIRED, "How many values."),
-                  KEYWORD("endpoint", BOOL, Linspace, options.endpoint, "True",
-                          "Whether the end is the last value."),
-                  PLACE_KEYWORDS(Linspace, options));
-PATTERN_OPERATOR(linspace, NUMBERS, "A given number of evenly spaced values.");
+                  KEYWORD(Linspace, start, "The first value.", REQUIRED),
+                  KEYWORD(Linspace, stop, "The end.", REQUIRED),
+                  KEYWORD(Linspace, count, "How many values.", NAMED("num"), REQUIRED),
+                  KEYWORD(NDLinspaceOptions, endpoint, "Whether the end is the last value."),
+                  PLACE_KEYWORDS(NDLinspaceOptions));
+PATTERN_OPERATOR(linspace, NUMBERS, "A given number of evenly spaced values.",
+                 EXAMPLE("0, 1, 5", "0, 1, 5"));
 
 NDArray *(nd_linspace)(double start, double stop, int64_t num, const NDLinspaceOptions *options) {
     return nd_linspace_exact(start, stop, num, options);
@@ -248,12 +266,13 @@ static bool eye_write(const Call *call, Array *target) {
         with_integer(&pattern, OP_EQUAL, diagonal, ((const Eye *)call->parameters)->options.k));
 }
 
-PARAMETERS_SCHEMA(
-    eye_schema, NDEyeOptions, Eye, KEYWORD("N", INT64, Eye, rows, REQUIRED, "The number of rows."),
-    KEYWORD("M", INT64, Eye, options.columns, "0", "The number of columns; 0 means N."),
-    KEYWORD("k", INT64, Eye, options.k, "0", "Which diagonal: above the main one if positive."),
-    PLACE_KEYWORDS(Eye, options));
-PATTERN_OPERATOR(eye, ANY, "Ones on a diagonal, and zeros elsewhere.");
+PARAMETERS_SCHEMA(eye_schema, NDEyeOptions, Eye,
+                  KEYWORD(Eye, rows, "The number of rows.", NAMED("N"), REQUIRED),
+                  KEYWORD(NDEyeOptions, columns, "The number of columns; 0 means N.", NAMED("M")),
+                  KEYWORD(NDEyeOptions, k, "Which diagonal: above the main one if positive."),
+                  PLACE_KEYWORDS(NDEyeOptions));
+PATTERN_OPERATOR(eye, ANY, "Ones on a diagonal, and zeros elsewhere.",
+                 EXAMPLE("2, M=3", "2, .columns = 3"));
 
 NDArray *(nd_eye)(int64_t rows, const NDEyeOptions *options) {
     return operator_call(&eye_operator, NO_INPUTS, options, &(Eye){.rows = rows});
@@ -285,14 +304,11 @@ static bool iota_write(const Call *call, Array *target) {
 }
 
 PARAMETERS_SCHEMA(iota_schema, NDCreateOptions, Iota,
-                  KEYWORD("shape", SHAPE, Iota, shape, REQUIRED, "The extents."),
-                  KEYWORD("axis", INT, Iota, axis, "0", "The axis to count along."),
-                  PLACE_KEYWORDS(Iota, options));
-PATTERN_OPERATOR(iota, NUMBERS, "Each element is its own index along an axis.");
+                  KEYWORD(Iota, shape, "The extents.", REQUIRED),
+                  KEYWORD(Iota, axis, "The axis to count along."), PLACE_KEYWORDS(NDCreateOptions));
+PATTERN_OPERATOR(iota, NUMBERS, "Each element is its own index along an axis.",
+                 EXAMPLE("(2, 3), axis=1", "ND_SHAPE(2, 3), 1"));
 
 NDArray *(nd_iota)(NDShape shape, int axis, const NDCreateOptions *options) {
     return operator_call(&iota_operator, NO_INPUTS, options, &(Iota){.shape = shape, .axis = axis});
 }
-
-const Operator *const range_operators[] = {&arange_operator, &linspace_operator, &eye_operator,
-                                           &iota_operator, NULL};

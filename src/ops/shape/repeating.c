@@ -1,5 +1,5 @@
 /* Operators that repeat elements: broadcasts, tiles and padding. */
-#include "dispatch/composite.h"
+#include "ops/shape/shape.h"
 #include <inttypes.h>
 
 typedef struct BroadcastAxis {
@@ -8,7 +8,7 @@ typedef struct BroadcastAxis {
     NDIntegers sizes;
 } BroadcastAxis;
 
-static NDArray *broadcast_axes_to(const Composition *self, const NDAxes *axes, NDIntegers sizes) {
+static Array *broadcast_axes_to(const Composition *self, const NDAxes *axes, NDIntegers sizes) {
     NDShape shape = self->shape;
     AxisSet listed = 0;
     if (!axes_resolve(axes, shape.ndim, &listed) || !integers_check("size", sizes, ND_MAX_AXES)) {
@@ -24,17 +24,18 @@ static NDArray *broadcast_axes_to(const Composition *self, const NDAxes *axes, N
     return broadcast_exactly(self->data, &shape);
 }
 
-static NDArray *broadcast_axis_compose(const Composition *self) {
+static Array *broadcast_axis_compose(const Composition *self) {
     const BroadcastAxis *broadcast = self->parameters;
     return broadcast_axes_to(self, &broadcast->axes, broadcast->sizes);
 }
 
 PARAMETERS_SCHEMA(broadcast_axis_schema, NDOptions, BroadcastAxis,
-                  KEYWORD("axis", AXES, BroadcastAxis, axes, "()", "Axes of extent 1."),
-                  KEYWORD("size", INTEGERS, BroadcastAxis, sizes, "()", "Their new extents."));
-COMPOSED_OPERATOR(broadcast_axis, "broadcast_axes", "data",
-                  "Repeats the array along some axes of extent 1.",
-                  .schema = &broadcast_axis_schema);
+                  KEYWORD(BroadcastAxis, axes, "Axes of extent 1.", NAMED("axis"), IMPLIES("()")),
+                  KEYWORD(BroadcastAxis, sizes, "Their new extents.", NAMED("size")));
+COMPOSITE(broadcast_axis, "broadcast_axes", "data",
+          "Repeats the array along some axes of extent 1.", .schema = &broadcast_axis_schema,
+          EXAMPLE("x[:1], axis=0, size=2",
+                  "nd_index(x, ND_RANGE(0, 1)), ND_AXES(0), ND_INTEGERS(2)"));
 
 NDArray *(nd_broadcast_axis)(NDArray *data, NDAxes axes, NDIntegers sizes,
                              const NDOptions *options) {
@@ -42,10 +43,10 @@ NDArray *(nd_broadcast_axis)(NDArray *data, NDAxes axes, NDIntegers sizes,
                          &(BroadcastAxis){.axes = axes, .sizes = sizes});
 }
 
-static NDArray *broadcast_like_compose(const Composition *self) {
+static Array *broadcast_like_compose(const Composition *self) {
     const NDBroadcastLikeOptions *options = self->parameters;
     const NDAxes *taken = &options->rhs_axes;
-    NDShape other = nd_shape(self->inputs[1]);
+    NDShape other = shape_of(self->inputs[1]);
     if (options->lhs_axes.count == 0 && taken->count == 0) {
         return broadcast_exactly(self->data, &other);
     }
@@ -61,20 +62,20 @@ static NDArray *broadcast_like_compose(const Composition *self) {
 }
 
 OPTIONS_SCHEMA(broadcast_like_schema, NDBroadcastLikeOptions,
-               KEYWORD("lhs_axes", AXES, NDBroadcastLikeOptions, lhs_axes, "None",
-                       "Repeat only along these axes."),
-               KEYWORD("rhs_axes", AXES, NDBroadcastLikeOptions, rhs_axes, "None",
+               KEYWORD(NDBroadcastLikeOptions, lhs_axes, "Repeat only along these axes."),
+               KEYWORD(NDBroadcastLikeOptions, rhs_axes,
                        "The axes of rhs that give their extents."));
-COMPOSED_OPERATOR(broadcast_like, "", "lhs rhs", "Repeats lhs to the shape of rhs.",
-                  .schema = &broadcast_like_schema, .index_inputs = SECOND_INPUT);
+COMPOSITE(broadcast_like, "", "lhs rhs", "Repeats lhs to the shape of rhs.",
+          .schema = &broadcast_like_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_SHAPE),
+          EXAMPLE("x[:1], x", "nd_index(x, ND_RANGE(0, 1)), x"));
 
 NDArray *(nd_broadcast_like)(NDArray *lhs, NDArray *rhs, const NDBroadcastLikeOptions *options) {
     return operator_call(&broadcast_like_operator, ND_LIST(lhs, rhs), options, NULL);
 }
 
 /* Repeats each block of the axes from `first_in_block` on, which lengthens `axis`. */
-static NDArray *repeat_blocks(NDArray *array, int axis, int first_in_block, int64_t count) {
-    NDShape shape = nd_shape(array);
+static Array *repeat_blocks(Array *array, int axis, int first_in_block, int64_t count) {
+    NDShape shape = shape_of(array);
     NDShape blocks = ND_SHAPE(shape_product(&shape, 0, first_in_block), 1,
                               shape_product(&shape, first_in_block, shape.ndim));
     NDShape repeated = ND_SHAPE(blocks.dims[0], count, blocks.dims[2]);
@@ -96,12 +97,12 @@ typedef struct Tiling {
     NDIntegers reps;
 } Tiling;
 
-static NDArray *tile_compose(const Composition *self) {
+static Array *tile_compose(const Composition *self) {
     NDIntegers reps = ((const Tiling *)self->parameters)->reps;
     if (!integers_check("reps", reps, ND_MAX_AXES)) {
         return NULL;
     }
-    NDArray *tiled = self->data;
+    Array *tiled = self->data;
     int ndim = self->shape.ndim;
     for (; ndim < (int)reps.count; ndim++) {
         tiled = view_with_new_axis(tiled, 0);
@@ -114,9 +115,9 @@ static NDArray *tile_compose(const Composition *self) {
 }
 
 PARAMETERS_SCHEMA(tile_schema, NDOptions, Tiling,
-                  KEYWORD("reps", INTEGERS, Tiling, reps, REQUIRED,
-                          "How many times, along each of the last axes."));
-COMPOSED_OPERATOR(tile, "", "data", "Repeats the whole array.", .schema = &tile_schema);
+                  KEYWORD(Tiling, reps, "How many times, along each of the last axes.", REQUIRED));
+COMPOSITE(tile, "", "data", "Repeats the whole array.", .schema = &tile_schema,
+          EXAMPLE("x, reps=(1, 2)", "x, ND_INTEGERS(1, 2)"));
 
 NDArray *(nd_tile)(NDArray *data, NDIntegers reps, const NDOptions *options) {
     return operator_call(&tile_operator, ND_LIST(data), options, &(Tiling){.reps = reps});
@@ -127,7 +128,7 @@ typedef struct Repeat {
     int64_t repeats;
 } Repeat;
 
-static NDArray *repeat_compose(const Composition *self) {
+static Array *repeat_compose(const Composition *self) {
     const Repeat *repeat = self->parameters;
     Along along;
     return along_axis(self, repeat->options.axis, &along)
@@ -136,10 +137,11 @@ static NDArray *repeat_compose(const Composition *self) {
 }
 
 PARAMETERS_SCHEMA(repeat_schema, NDRepeatOptions, Repeat,
-                  KEYWORD("repeats", INT64, Repeat, repeats, REQUIRED, "How many times."),
-                  KEYWORD("axis", INT, Repeat, options.axis, "None",
+                  KEYWORD(Repeat, repeats, "How many times.", REQUIRED),
+                  KEYWORD(NDRepeatOptions, axis,
                           "The axis to repeat along; by default the flattened array."));
-COMPOSED_OPERATOR(repeat, "", "data", "Repeats each element.", .schema = &repeat_schema);
+COMPOSITE(repeat, "", "data", "Repeats each element.", .schema = &repeat_schema,
+          EXAMPLE("x, repeats=2, axis=1", "x, 2, .axis = 1"));
 
 NDArray *(nd_repeat)(NDArray *data, int64_t repeats, const NDRepeatOptions *options) {
     return operator_call(&repeat_operator, ND_LIST(data), options, &(Repeat){.repeats = repeats});
@@ -150,14 +152,14 @@ typedef struct Pad {
     NDIntegers widths;
 } Pad;
 
-static NDArray *border(NDArray *array, const NDPadOptions *options, int axis, int64_t width,
-                       bool is_after) {
+static Array *border(Array *array, const NDPadOptions *options, int axis, int64_t width,
+                     bool is_after) {
     NDShape shape = layout_of(array).shape;
     int64_t extent = shape.dims[axis];
     shape.dims[axis] = width;
     if (options->mode == ND_PAD_CONSTANT || width == 0) {
-        return nd_full(shape, width > 0 ? options->constant_value : 0, .dtype = nd_dtype(array),
-                       .ctx = nd_context(array));
+        return op_full(shape, width > 0 ? options->constant_value : 0, dtype_of(array),
+                       context_of(array));
     }
     if (extent <= (options->mode == ND_PAD_REFLECT ? width : 0)) {
         return REFUSE(ND_ERROR_SHAPE,
@@ -171,7 +173,7 @@ static NDArray *border(NDArray *array, const NDPadOptions *options, int axis, in
     return view_reversed(view_slice(array, axis, is_after ? extent - 1 - width : 1, width), axis);
 }
 
-static NDArray *pad_compose(const Composition *self) {
+static Array *pad_compose(const Composition *self) {
     const Pad *pad = self->parameters;
     if (!integers_check("pad_width", pad->widths, (size_t)2 * ND_MAX_AXES)) {
         return NULL;
@@ -180,38 +182,31 @@ static NDArray *pad_compose(const Composition *self) {
         return REFUSE(ND_ERROR_ARGUMENT, "shape %s needs %d numbers in pad_width, not %zu",
                       SHAPE_TEXT(&self->shape), 2 * self->shape.ndim, pad->widths.count);
     }
-    NDArray *padded = self->data;
+    Array *padded = self->data;
     const int64_t *widths = pad->widths.values;
     for (int axis = 0; axis < self->shape.ndim; axis++, widths += 2) {
         if (widths[0] < 0 || widths[1] < 0) {
             return REFUSE(ND_ERROR_ARGUMENT, "the widths of axis %d cannot be negative", axis);
         }
         if (widths[0] > 0 || widths[1] > 0) {
-            NDArray *before = border(padded, &pad->options, axis, widths[0], false);
-            NDArray *after = border(padded, &pad->options, axis, widths[1], true);
-            padded = nd_concat(ND_LIST(before, padded, after), axis);
+            Array *before = border(padded, &pad->options, axis, widths[0], false);
+            Array *after = border(padded, &pad->options, axis, widths[1], true);
+            padded = op_concat(INPUTS(before, padded, after), axis);
         }
     }
     return padded;
 }
 
 PARAMETERS_SCHEMA(pad_schema, NDPadOptions, Pad,
-                  CHOICE_KEYWORD("mode", "constant edge reflect", Pad, options.mode, "'constant'",
-                                 "What the new elements are."),
-                  KEYWORD("pad_width", INTEGERS, Pad, widths, REQUIRED,
-                          "For each axis, how many go before and how many after."),
-                  KEYWORD("constant_value", DOUBLE, Pad, options.constant_value, "0",
-                          "The value in mode 'constant'."));
-COMPOSED_OPERATOR(pad, "Pad", "data", "Adds elements at both ends of each axis.",
-                  .schema = &pad_schema);
+                  KEYWORD(NDPadOptions, mode, "What the new elements are.",
+                          CHOICES("constant edge reflect")),
+                  KEYWORD(Pad, widths, "For each axis, how many go before and how many after.",
+                          NAMED("pad_width"), REQUIRED),
+                  KEYWORD(NDPadOptions, constant_value, "The value in mode 'constant'."));
+COMPOSITE(pad, "Pad", "data", "Adds elements at both ends of each axis.", .schema = &pad_schema,
+          EXAMPLE("x, mode='edge', pad_width=(0, 0, 1, 1)",
+                  "x, ND_INTEGERS(0, 0, 1, 1), .mode = ND_PAD_EDGE"));
 
 NDArray *(nd_pad)(NDArray *data, NDIntegers pad_width, const NDPadOptions *options) {
     return operator_call(&pad_operator, ND_LIST(data), options, &(Pad){.widths = pad_width});
 }
-
-const Operator *const repeating_operators[] = {&broadcast_axis_operator,
-                                               &broadcast_like_operator,
-                                               &tile_operator,
-                                               &repeat_operator,
-                                               &pad_operator,
-                                               NULL};

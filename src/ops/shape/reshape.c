@@ -1,5 +1,5 @@
 /* The same elements in another shape. */
-#include "ops/families.h"
+#include "dispatch/invoke.h"
 
 enum {
     CODE_KEEP = 0,
@@ -124,9 +124,7 @@ static bool check_may_drop(const NDReshapeOptions *options) {
            FAIL(ND_ERROR_SHAPE, "that drops elements, which is refused while recording");
 }
 
-static bool reshape_infer(const Call *call, Signature *result) {
-    const Reshape *reshape = call->parameters;
-    const NDShape *from = array_shape(call->inputs[0]);
+static bool find_shape(const Reshape *reshape, const NDShape *from, NDShape *result) {
     bool reverse = reshape->options.reverse;
     if (!shape_check_rank(&reshape->shape)) {
         return false;
@@ -140,66 +138,37 @@ static bool reshape_infer(const Call *call, Signature *result) {
     if (!valid) {
         fault_prefix("cannot reshape %s to %s: ", SHAPE_TEXT(from), SHAPE_TEXT(&reshape->shape));
     }
-    result->shape = reversed_if(reverse, &decoder.result);
+    *result = reversed_if(reverse, &decoder.result);
     return valid;
 }
 
-Array *reshape_array(Array *array, const NDShape *shape) {
-    if (shape_equal(array_shape(array), shape)) {
-        return array_retain(array);
-    }
-    Layout layout;
-    if (layout_reshape(&array->layout, shape, &layout)) {
-        return array_view_with_history(array, &layout);
-    }
-    OWNED Array *copy = operator_apply_to(&identity_operator, array, NULL, NULL);
-    layout = layout_dense(shape);
-    return copy != NULL ? array_view_with_history(copy, &layout) : NULL;
-}
-
-NDArray *reshape_exactly(NDArray *array, const NDShape *shape) {
-    OWNED Array *self = array_from_handle(array);
-    return self != NULL ? array_into_handle(reshape_array(self, shape)) : NULL;
-}
-
-static Array *leading_elements(Array *array, int64_t count) {
-    OWNED Array *flat = reshape_array(array, &ND_SHAPE(array_size(array)));
-    if (flat == NULL) {
+/* Always through a new view: attaching a gradient to the result must leave the input alone. */
+static Array *reshape_compose(const Composition *self) {
+    NDShape shape;
+    if (!find_shape(self->parameters, &self->shape, &shape)) {
         return NULL;
     }
-    Layout leading = layout_slice(&flat->layout, 0, 0, count);
-    return array_view_with_history(flat, &leading);
-}
-
-/* Always through a new view: attaching a gradient to the result must leave the input alone. */
-static Array *reshape_view(const Call *call, const Signature *result) {
-    Array *input = call->inputs[0];
-    int64_t size = shape_size(&result->shape);
-    OWNED Array *view = size < array_size(input) ? leading_elements(input, size)
-                                                 : array_view_with_history(input, &input->layout);
-    return view != NULL ? reshape_array(view, &result->shape) : NULL;
+    int64_t size = shape_size(&shape);
+    Array *view =
+        size < array_size(self->data)
+            ? view_slice(reshape_exactly(self->data, &ND_SHAPE(array_size(self->data))), 0, 0, size)
+            : view_through(self->data, &self->data->layout);
+    return reshape_exactly(view, &shape);
 }
 
 SCHEMA(reshape_schema, NDReshapeOptions, Reshape, (.options = {ND_DEFAULTS(NDReshapeOptions)}),
-       KEYWORD("shape", SHAPE, Reshape, shape, REQUIRED,
+       KEYWORD(Reshape, shape,
                "Extents, or codes: 0 keeps one, -1 is inferred, -2 keeps the rest, -3 merges two, "
-               "and -4 splits one into the next two."),
-       KEYWORD("reverse", BOOL, Reshape, options.reverse, "False",
-               "Match the codes from the right."),
-       KEYWORD("allow_fewer", BOOL, Reshape, options.allow_fewer, "False",
-               "Let a smaller shape view the leading elements."));
+               "and -4 splits one into the next two.",
+               REQUIRED),
+       KEYWORD(NDReshapeOptions, reverse, "Match the codes from the right."),
+       KEYWORD(NDReshapeOptions, allow_fewer, "Let a smaller shape view the leading elements."));
 
-static const Operator reshape_operator = {
-    {"reshape", "nd_reshape", "Reshape", "data",
-     "The same elements in another shape: a view where the strides allow one, otherwise a copy."},
-    &reshape_schema,
-    .traits = COMPOSITE,
-    .infer = reshape_infer,
-    .produce = reshape_view,
-};
+COMPOSITE(
+    reshape, "Reshape", "data",
+    "The same elements in another shape: a view where the strides allow one, otherwise a copy.",
+    .schema = &reshape_schema, .traits = GIVES_VIEW, EXAMPLE("x, (3, -1)", "x, ND_SHAPE(3, -1)"));
 
 NDArray *(nd_reshape)(NDArray *data, NDShape shape, const NDReshapeOptions *options) {
     return operator_call(&reshape_operator, ND_LIST(data), options, &(Reshape){.shape = shape});
 }
-
-const Operator *const reshape_operators[] = {&reshape_operator, NULL};

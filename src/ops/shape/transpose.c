@@ -1,7 +1,7 @@
 /* Transposes and broadcasts: values of their own that copy nothing until they must. */
 #include "dispatch/masks.h"
 #include "ndarray/fusion/recipe.h"
-#include "ops/families.h"
+#include "ops/shape/shape.h"
 
 static bool transpose_order(const NDAxes *axes, int ndim, int *order) {
     AxisSet listed = 0;
@@ -36,28 +36,28 @@ static Array *transpose_produce(const Call *call, const Signature *result) {
     return array_alias(source, &layout);
 }
 
-static NDArray *transpose_gradient(const Backward *step) {
+static void transpose_backward(const Backward *step) {
     int order[ND_MAX_AXES] = {0};
     NDAxes inverse = {.count = input_shape(step, 0)->ndim};
     transpose_order(&((const NDTransposeOptions *)step->parameters)->axes, inverse.count, order);
     for (int axis = 0; axis < inverse.count; axis++) {
         inverse.axes[order[axis]] = axis;
     }
-    return nd_transpose(step->gradient, .axes = inverse);
+    step->shares[0] = op_transpose(step->gradients[0], inverse);
 }
 
 OPTIONS_SCHEMA(transpose_schema, NDTransposeOptions,
-               KEYWORD("axes", AXES, NDTransposeOptions, axes, "()",
-                       "The new order; by default the axes are reversed."));
+               KEYWORD(NDTransposeOptions, axes, "The new order; by default the axes are reversed.",
+                       IMPLIES("()")));
 
-static const Operator transpose_operator = {
-    {"transpose", "nd_transpose", "", "data", "Permutes the axes."},
-    &transpose_schema,
-    .infer = transpose_infer,
-    .produce = transpose_produce,
-    .gives_mask = moves_masks,
-    .gradient = transpose_gradient,
-};
+OPERATOR(transpose, "", "data", "Permutes the axes.", .schema = &transpose_schema,
+         EXAMPLE("x, axes=(1, 0)", "x, .axes = ND_AXES(1, 0)"),
+         PRIMITIVE(.infer = transpose_infer, .produce = transpose_produce,
+                   .gives_mask = moves_masks, .backward = transpose_backward));
+
+Array *op_transpose(Array *array, NDAxes axes) {
+    return op_apply(&transpose_operator, INPUTS(array), &(NDTransposeOptions){.axes = axes});
+}
 
 NDArray *(nd_transpose)(NDArray *data, const NDTransposeOptions *options) {
     return operator_call(&transpose_operator, ND_LIST(data), options, NULL);
@@ -103,30 +103,21 @@ static Array *broadcast_produce(const Call *call, const Signature *result) {
     return array_alias(source, &layout);
 }
 
-static NDArray *broadcast_gradient(const Backward *step) {
-    return sum_to_shape(step->gradient, input_shape(step, 0));
-}
-
 SCHEMA(broadcast_schema, NDOptions, Broadcast, (.options = {ND_DEFAULTS(NDOptions)}),
-       KEYWORD("shape", SHAPE, Broadcast, shape, REQUIRED, "The extents; 0 keeps the input's."));
+       KEYWORD(Broadcast, shape, "The extents; 0 keeps the input's.", REQUIRED));
 
-static const Operator broadcast_operator = {
-    {"broadcast_to", "nd_broadcast_to", "", "data",
-     "Repeats the array along new leading axes and along axes of extent 1."},
-    &broadcast_schema,
-    .infer = broadcast_infer,
-    .produce = broadcast_produce,
-    .gives_mask = moves_masks,
-    .gradient = broadcast_gradient,
-};
+OPERATOR(broadcast_to, "", "data",
+         "Repeats the array along new leading axes and along axes of extent 1.",
+         .schema = &broadcast_schema, EXAMPLE("i, (3, 2)", "i, ND_SHAPE(3, 2)"),
+         PRIMITIVE(.infer = broadcast_infer, .produce = broadcast_produce,
+                   .gives_mask = moves_masks, .backward = pass_gradient_on));
 
 NDArray *(nd_broadcast_to)(NDArray *data, NDShape shape, const NDOptions *options) {
-    return operator_call(&broadcast_operator, ND_LIST(data), options, &(Broadcast){.shape = shape});
+    return operator_call(&broadcast_to_operator, ND_LIST(data), options,
+                         &(Broadcast){.shape = shape});
 }
 
-NDArray *broadcast_exactly(NDArray *array, const NDShape *shape) {
-    return operator_call(&broadcast_operator, ND_LIST(array), NULL,
-                         &(Broadcast){.shape = *shape, .exact = true});
+Array *broadcast_exactly(Array *array, const NDShape *shape) {
+    return op_apply(&broadcast_to_operator, INPUTS(array),
+                    &(Broadcast){.shape = *shape, .exact = true});
 }
-
-const Operator *const shaping_operators[] = {&transpose_operator, &broadcast_operator, NULL};
