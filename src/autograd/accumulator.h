@@ -33,9 +33,9 @@ typedef struct Accumulator {
     Layout covered;  /* the elements of the storage that `value` is the gradient of */
     Array **results; /* in place of those, for a node with several results: each one's gradient */
     bool is_wanted;  /* some variable's gradient flows through the node, or ends there */
-    struct Wish *wishes; /* the variables that end here */
-    bool is_delivered;   /* a leaf that has its gradient already */
-    size_t last_giver;   /* for a leaf: the place of the last node that adds to it */
+    struct GradientTarget *targets; /* the variables that end here */
+    bool is_delivered;              /* a leaf that has its gradient already */
+    size_t last_giver;              /* for a leaf: the place of the last node that adds to it */
 } Accumulator;
 
 /* Announces contributions to a 16-bit gradient. All are announced before the first is added. */

@@ -2,9 +2,10 @@
 #include "autograd/replay.h"
 
 #include "autograd/failure.h"
+#include "base/call.h"
 #include "base/memory.h"
 
-/* `oldest` is the sequence below which no node can lead to a wish. */
+/* `oldest` is the sequence below which no node can lead to a target. */
 typedef struct Search {
     Replay *replay;
     uint64_t mark;
@@ -74,16 +75,16 @@ static bool feeds_a_wanted_node(const Replay *replay, const TapeNode *node) {
 }
 
 static void mark_wanted(Replay *replay) {
-    for (size_t item = 0; item < replay->wish_count; item++) {
-        Accumulator *sum = sum_of(replay, replay->wishes[item].node);
+    for (size_t item = 0; item < replay->target_count; item++) {
+        Accumulator *sum = sum_of(replay, replay->targets[item].node);
         if (sum != NULL) {
-            replay->wishes[item].next = sum->wishes;
-            sum->wishes = &replay->wishes[item];
+            replay->targets[item].next = sum->targets;
+            sum->targets = &replay->targets[item];
         }
     }
     for (size_t item = replay->count; item-- > 0;) {
         Accumulator *sum = &replay->sums[item];
-        sum->is_wanted = replay->wish_count == 0 || sum->wishes != NULL ||
+        sum->is_wanted = replay->target_count == 0 || sum->targets != NULL ||
                          feeds_a_wanted_node(replay, sum->node);
     }
 }
@@ -110,17 +111,17 @@ static void count_narrow_terms(const Replay *replay, Array *const *heads, size_t
     }
 }
 
-static uint64_t oldest_wish(const Replay *replay) {
-    uint64_t oldest = replay->wish_count > 0 ? UINT64_MAX : 0;
-    for (size_t item = 0; item < replay->wish_count; item++) {
-        uint64_t sequence = replay->wishes[item].node->sequence;
+static uint64_t oldest_target(const Replay *replay) {
+    uint64_t oldest = replay->target_count > 0 ? UINT64_MAX : 0;
+    for (size_t item = 0; item < replay->target_count; item++) {
+        uint64_t sequence = replay->targets[item].node->sequence;
         oldest = sequence < oldest ? sequence : oldest;
     }
     return oldest;
 }
 
 static bool check_gradients_are_writable(const Replay *replay) {
-    for (size_t item = 0; item < replay->count && replay->wish_count == 0; item++) {
+    for (size_t item = 0; item < replay->count && replay->target_count == 0; item++) {
         const TapeNode *node = replay->sums[item].node;
         if (node->kind == NODE_LEAF && !array_check_writable(node->gradient)) {
             fault_prefix("a leaf's gradient: ");
@@ -132,7 +133,7 @@ static bool check_gradients_are_writable(const Replay *replay) {
 
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
     replay->number = node_new_mark();
-    const Search search = {replay, replay->number, oldest_wish(replay)};
+    const Search search = {replay, replay->number, oldest_target(replay)};
     for (size_t item = 0; item < head_count; item++) {
         if (!visit(&search, tape_node_of(heads[item]))) {
             return false;
@@ -179,10 +180,10 @@ Array *flow_take_total(const Flow *flow, int input) {
     return accumulator_lend(sum_of(flow->replay, edge->node), &edge->layout);
 }
 
-static bool grant_wishes(Accumulator *sum) {
-    for (Wish *wish = sum->wishes; wish != NULL; wish = wish->next) {
-        wish->gradient = accumulator_copy(sum, &wish->layout);
-        if (wish->gradient == NULL) {
+static bool answer_targets(Accumulator *sum) {
+    for (GradientTarget *target = sum->targets; target != NULL; target = target->next) {
+        target->gradient = accumulator_copy(sum, &target->layout);
+        if (target->gradient == NULL) {
             return false;
         }
     }
@@ -278,11 +279,12 @@ bool replay_propagate(Replay *replay, bool retain) {
         find_last_givers(replay);
     }
     for (size_t item = 0; item < replay->count; item++) {
+        call_catch_up();
         Accumulator *sum = &replay->sums[item];
-        if (!grant_wishes(sum)) {
+        if (!answer_targets(sum)) {
             return false;
         }
-        bool is_end = sum->wishes != NULL && !feeds_a_wanted_node(replay, sum->node);
+        bool is_end = sum->targets != NULL && !feeds_a_wanted_node(replay, sum->node);
         if (sum->node->kind == NODE_LEAF || !sum->is_wanted || is_end) {
             continue;
         }

@@ -5,12 +5,12 @@
 #include "autograd/accumulator.h"
 
 /* An array whose gradient is asked for. Its node is the one that it had when the replay began. */
-typedef struct Wish {
+typedef struct GradientTarget {
     TapeNode *node;
     Layout layout;
-    Array *gradient;   /* the answer; it stays NULL if no head depends on the array */
-    struct Wish *next; /* of the same node */
-} Wish;
+    Array *gradient;             /* the answer; it stays NULL if no head depends on the array */
+    struct GradientTarget *next; /* of the same node */
+} GradientTarget;
 
 /* With one of these, each leaf gets its gradient as soon as that is whole, and not at the end. */
 typedef struct Listener {
@@ -25,13 +25,13 @@ typedef struct Flow {
     Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
 } Flow;
 
-/* Set the first four fields, and finish with replay_end whatever happens. With no wishes,
- * gradients go to every leaf; otherwise only the nodes between the heads and the wishes are
+/* Set the first four fields, and finish with replay_end whatever happens. With no targets,
+ * gradients go to every leaf; otherwise only the nodes between the heads and the targets are
  * replayed. */
 typedef struct Replay {
     const Arithmetic *arithmetic;
-    Wish *wishes;
-    size_t wish_count;
+    GradientTarget *targets;
+    size_t target_count;
     const Listener *listener; /* optional */
     Accumulator *sums;        /* one for each node that the heads reach, newest first */
     size_t count;

@@ -27,10 +27,31 @@ static void initialise(void) {
     profile_start_from_environment();
 }
 
+/* The thread may run tasks as it waits, and their faults must not mix with the call's own. */
+static void run_postponed_wait(Caller *self) {
+    void (*wait)(Caller *) = self->postponed_wait;
+    self->postponed_wait = NULL;
+    if (self->fault->status == ND_OK) {
+        wait(self);
+        return;
+    }
+    Fault pending = *self->fault;
+    fault_clear();
+    wait(self);
+    fault_adopt(&pending);
+}
+
 /* In a forked child the lock may be held by a thread that no longer exists. */
 void call_unlock(void) {
     if (!forked) {
         uv_mutex_unlock(&library_lock);
+    }
+}
+
+static void unlock_and_wait(Caller *self) {
+    call_unlock();
+    if (self->postponed_wait != NULL) {
+        run_postponed_wait(self);
     }
 }
 
@@ -43,6 +64,14 @@ static void lock_for(Caller *self) {
 
 void call_relock(void) {
     lock_for(&this_caller);
+}
+
+void call_catch_up(void) {
+    Caller *self = caller;
+    if (self->postponed_wait != NULL) {
+        unlock_and_wait(self);
+        lock_for(self);
+    }
 }
 
 Caller *call_enter(const char *function, const void *options) {
@@ -67,20 +96,21 @@ Caller *call_enter(const char *function, const void *options) {
     return self;
 }
 
-void call_afterwards(Errand *errand) {
-    errand->next = caller->errands;
-    caller->errands = errand;
+void call_afterwards(Callback *callback) {
+    callback->next = caller->callbacks;
+    caller->callbacks = callback;
 }
 
-/* The list is taken first, so that an errand's own calls do not nest all the others inside them. */
-static void run_errands(Caller *self) {
-    Errand *errand = self->errands;
-    self->errands = NULL;
-    while (errand != NULL) {
-        Errand *next = errand->next;
-        errand->function(errand->argument);
-        free(errand);
-        errand = next;
+/* The list is taken first, so that a callback's own calls do not nest all the others inside them.
+ */
+static void run_callbacks(Caller *self) {
+    Callback *callback = self->callbacks;
+    self->callbacks = NULL;
+    while (callback != NULL) {
+        Callback *next = callback->next;
+        callback->function(callback->argument);
+        free(callback);
+        callback = next;
     }
 }
 
@@ -92,15 +122,15 @@ void call_leave(Caller *const *frame) {
     if (self->fault->status == ND_ERROR_MEMORY && !forked && call_explain_memory_faults != NULL) {
         call_explain_memory_faults();
     }
-    call_unlock();
+    unlock_and_wait(self);
     if (self->period.start != 0) {
         period_end_call(&self->period);
     }
     if (self->fault->status != ND_OK) {
         error_publish(self->site);
     }
-    if (self->errands != NULL) {
-        run_errands(self);
+    if (self->callbacks != NULL) {
+        run_callbacks(self);
     }
 }
 
@@ -111,7 +141,7 @@ bool call_is_outermost(void) {
 Suspension call_suspend(void) {
     Suspension suspension = {caller->depth, caller->site, caller->period};
     caller->depth = 0;
-    call_unlock();
+    unlock_and_wait(caller);
     return suspension;
 }
 

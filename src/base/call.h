@@ -4,24 +4,28 @@
 #ifndef BASE_CALL_H
 #define BASE_CALL_H
 
+#include "base/error.h"
 #include "base/profile.h"
 #include "base/settings.h"
 #include <ndarray/autograd.h>
 
 /* A user's function that must not run under the library lock, since it may take locks of its own,
  * such as Python's, or call the library. It comes from `allocate`. */
-typedef struct Errand {
+typedef struct Callback {
     void (*function)(void *argument);
     void *argument;
-    struct Errand *next;
-} Errand;
+    struct Callback *next;
+} Callback;
 
 /* All that is particular to a thread which calls the library. */
 typedef struct Caller {
     int depth; /* of nested calls */
     Site site; /* of the outermost call */
     Period period;
-    Errand *errands;
+    Callback *callbacks;
+    /* Set by the engine, where the thread should wait but cannot let go of the lock yet. */
+    void (*postponed_wait)(struct Caller *self);
+    uint64_t awaited_tasks; /* how many of the engine's first tasks must end; the engine's own */
     Fault *fault;
     NDMode mode;
     bool anomalies_differ_from_setting; /* so that a new thread starts from the setting */
@@ -71,6 +75,10 @@ bool call_in_forked_child(void);
 void call_unlock(void);
 void call_relock(void);
 
+/* No thread waits while it holds the lock, so the engine postpones some waits until the outermost
+ * call ends or is suspended. A long call should also catch up, wherever it can let others in. */
+void call_catch_up(void);
+
 /* Whether the innermost frame is the one that the user made. */
 bool call_is_outermost(void);
 
@@ -86,7 +94,7 @@ Suspension call_suspend(void);
 void call_resume(Suspension suspension);
 
 /* Runs the callback, and frees it, as this thread's outermost call ends. */
-void call_afterwards(Errand *errand);
+void call_afterwards(Callback *callback);
 
 /* Fails on a list of the user's that no memory could hold, or that has a count but no items. */
 bool call_check_list(const char *what, const void *items, size_t count);

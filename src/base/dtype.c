@@ -1,7 +1,7 @@
 /* The table of dtypes, and conversions of single elements. */
 #include "base/dtype.h"
 
-#include "base/fault.h"
+#include "base/error.h"
 #include "base/half.h"
 #include <math.h>
 

@@ -92,3 +92,12 @@ void error_publish(Site call) {
     fault_clear();
     call_handler();
 }
+
+bool fault_from_failed_call(NDStatus status, const char *message) {
+    Fault *fault = fault_current();
+    if (fault->status == ND_OK && last_error.status != ND_OK) {
+        fault->status = last_error.status;
+        fault->quiet = true;
+    }
+    return FAIL(status, "%s", message);
+}

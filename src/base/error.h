@@ -14,6 +14,10 @@ NDError error_from_fault(const Fault *fault, Site call, char message[ERROR_MESSA
 /* Makes this thread's fault its last error, clears the fault, and calls the handler. */
 void error_publish(Site call);
 
+/* For a NULL or invalid argument, which a failed call may have returned: quiet while that call's
+ * error stands, and an error of its own otherwise. Returns false. */
+bool fault_from_failed_call(NDStatus status, const char *message);
+
 /* In the child: a thread that is no more may have held the lock of the handler. */
 void error_after_fork(void);
 

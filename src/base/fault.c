@@ -3,7 +3,6 @@
 
 #include "base/escape.h"
 #include <errno.h>
-#include <ndarray/error.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,15 +66,6 @@ void fault_append(const char *format, ...) {
 
 void fault_append_lines(const char *lines) {
     append_escaped(current.message, sizeof current.message, lines, "\t\n");
-}
-
-bool fault_from_failed_call(NDStatus status, const char *message) {
-    const NDError *standing = nd_last_error();
-    if (current.status == ND_OK && standing != NULL) {
-        current.status = standing->status;
-        current.quiet = true;
-    }
-    return FAIL(status, "%s", message);
 }
 
 bool fault_from_errno(const char *action) {

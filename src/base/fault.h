@@ -38,10 +38,6 @@ void fault_append(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* The same for a text of several lines, such as a compiler's log, which keeps its line ends. */
 void fault_append_lines(const char *lines);
 
-/* For a NULL or invalid argument, which a failed call may have returned: quiet while that call's
- * error stands, and an error of its own otherwise. Returns false. */
-bool fault_from_failed_call(NDStatus status, const char *message);
-
 /* Records errno's message, as "cannot ACTION: ..." unless the action is NULL. Returns false. */
 bool fault_from_errno(const char *action);
 

@@ -1,7 +1,7 @@
 /* Arithmetic on shapes and axes. */
 #include "base/shape.h"
 
-#include "base/fault.h"
+#include "base/error.h"
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -113,6 +113,7 @@ Device *cpu_device(void) {
                             .pool = UNLIMITED_POOL};
     if (device.backend == NULL) {
         loops_choose();
+        scratch_charge_to(&device);
         describe(&device);
         device.memory_size = usable_memory();
         /* Swap may hold more than memory does, but not this much more. */

@@ -16,12 +16,6 @@ bool device_check_array(const Device *device, const NDShape *shape, NDDType dtyp
                 device->largest_buffer);
 }
 
-bool device_fail_memory(const Device *device, size_t bytes, size_t in_use) {
-    return FAIL(ND_ERROR_MEMORY,
-                "%s is out of memory: %zu more bytes wanted, with %zu in use, of %zu in all",
-                device->name, bytes, in_use, device->memory_size);
-}
-
 static size_t bytes_of(const Kernel *kernel) {
     size_t bytes = 0;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
@@ -68,8 +62,21 @@ static bool run_plainly(Launch *launch) {
     return succeeded;
 }
 
+static bool check_outputs_exist(const Launch *launch) {
+    const Operand *outputs = kernel_output(&launch->kernel);
+    for (int item = 0; item < launch->kernel.output_count; item++) {
+        if (!pool_check_acquired(outputs[item].buffer)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool run_launch(void *payload) {
     Launch *launch = payload;
+    if (!check_outputs_exist(launch)) {
+        return false;
+    }
     if (launch->may_use_scratch) {
         atomic_store_explicit(&launch->device->pool.bytes_beside_kernel, launch->bytes_in_use,
                               memory_order_relaxed);
@@ -102,7 +109,7 @@ Launch *launch_create_with_room(Device *device, const Kernel *kernel, size_t byt
     /* Reading a host array must not queue behind unrelated kernels. */
     Lane *lane = device->is_host && ends_in_wait(kernel) ? NULL : &device->lane;
     size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand) + bytes;
-    Task *task = task_create(lane, run_launch, size, operands + 2);
+    Task *task = task_create(lane, run_launch, size, operands + 3);
     if (task == NULL) {
         return NULL;
     }

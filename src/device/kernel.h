@@ -182,7 +182,7 @@ typedef struct ConvolutionKernel {
 
 typedef enum WindowMode {
     WINDOW_FIND,   /* where in its plane each window's first maximum is, as int32; -1 for none */
-    WINDOW_CHOSEN, /* the elements at such places, which are a second input; 0 for none */
+    WINDOW_CHOSEN, /* the elements at such argmax indices, which are a second input; 0 for none */
     WINDOW_SUM,
     WINDOW_EACH, /* each tap as a channel of its own */
 } WindowMode;

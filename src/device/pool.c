@@ -26,6 +26,17 @@ static bool has_memory_limit(const Pool *pool) {
     return pool->memory_limit != INT64_MAX;
 }
 
+bool device_fail_memory(const Device *device, size_t bytes, size_t in_use) {
+    return FAIL(ND_ERROR_MEMORY,
+                "%s is out of memory: %zu more bytes wanted, with %zu in use, of %zu in all",
+                device->name, bytes, in_use, device->memory_size);
+}
+
+bool pool_check_acquired(const Buffer *buffer) {
+    return !buffer->is_late || buffer->memory != NULL ||
+           device_fail_memory(buffer->device, buffer->capacity, buffer->device->pool.bytes_held);
+}
+
 static bool run_release(void *payload) {
     Buffer *buffer = *(Buffer **)payload;
     buffer->device->backend->release(buffer);
@@ -34,7 +45,7 @@ static bool run_release(void *payload) {
 
 static bool run_fill_with_nan(void *payload) {
     Buffer *buffer = *(Buffer **)payload;
-    return buffer->device->backend->fill_with_nan(buffer);
+    return pool_check_acquired(buffer) && buffer->device->backend->fill_with_nan(buffer);
 }
 
 static bool queue_overwrite(Buffer *buffer, TaskFunction run) {
@@ -125,7 +136,11 @@ void pool_give_back(Buffer *buffer) {
     if (buffer->on_release != NULL) {
         call_afterwards(buffer->on_release);
     }
-    if (!buffer->is_shared && may_cache(pool, buffer->capacity)) {
+    /* Another thread's kernel may still be using memory that the user is now free to release. */
+    if (buffer->is_shared && engine_is_using(&buffer->variable)) {
+        engine_drain_later();
+    }
+    if (!buffer->is_shared && !buffer->is_late && may_cache(pool, buffer->capacity)) {
         free_lists_add(&pool->cache, buffer);
     } else {
         reject(buffer);
@@ -133,75 +148,95 @@ void pool_give_back(Buffer *buffer) {
     }
 }
 
-/* On return the memory is really free. */
-static bool trim(Device *device, size_t most_cached_bytes) {
-    Pool *pool = &device->pool;
+/* A task that follows all earlier ones, which include the releases of unwanted buffers. */
+typedef struct Fence {
+    Device *device;
+    Buffer *buffer;     /* or NULL: a new one, whose first write must wait for the fence */
+    bool frees_scratch; /* only now, since the queued kernels would have taken it again */
+} Fence;
+
+static bool run_fence(void *payload) {
+    const Fence *fence = payload;
+    const Backend *backend = fence->device->backend;
+    if (fence->frees_scratch) {
+        backend->free_scratch(fence->device);
+    }
+    if (fence->buffer != NULL && fence->buffer->is_late) {
+        backend->acquire(fence->buffer);
+    }
+    return true;
+}
+
+static bool queue_fence(Fence fence) {
+    Task *task = task_create(&fence.device->lane, run_fence, sizeof fence, 1);
+    if (task == NULL) {
+        return false;
+    }
+    *(Fence *)task_payload(task) = fence;
+    task_follow_all(task);
+    if (fence.buffer != NULL) {
+        task_access(task, &fence.buffer->variable, ACCESS_OVERWRITE);
+    }
+    engine_push(task, (Cost){.tiny = fence.device->is_host});
+    return true;
+}
+
+static bool trim(Pool *pool, size_t most_cached_bytes) {
     shrink_cache(pool, most_cached_bytes);
-    bool queued = release_unwanted(pool);
+    return release_unwanted(pool);
+}
+
+static void await_releases(Device *device) {
+    device->caller_waits++;
+    engine_drain();
+    free_retired(&device->pool);
+}
+
+bool pool_empty(Device *device) {
+    bool queued = trim(&device->pool, 0) && queue_fence((Fence){device, NULL, true});
+    await_releases(device);
+    return queued;
+}
+
+static bool scratch_is_in_the_way(const Pool *pool, size_t bytes_wanted) {
+    return pool->bytes_of_scratch > room_left(pool, pool_own_bytes(pool) + bytes_wanted);
+}
+
+static bool fit_under_limits(Device *device) {
+    Pool *pool = &device->pool;
+    if (scratch_is_in_the_way(pool, 0)) {
+        return pool_empty(device);
+    }
+    bool queued = trim(pool, room_for_cache(pool, 0));
     if (pool->retired != NULL) {
-        device->caller_waits++;
-        engine_drain();
-        free_retired(pool);
+        await_releases(device);
     }
     return queued;
 }
 
-static bool run_free_scratch(void *payload) {
-    Device *device = *(Device **)payload;
-    device->backend->free_scratch(device);
-    return true;
-}
-
-/* It waits before, since queued kernels would take the scratch again, and after. */
-static bool free_scratch(Device *device) {
-    Task *task = task_create(&device->lane, run_free_scratch, sizeof(Device *), 0);
-    if (task == NULL) {
-        return false;
-    }
-    *(Device **)task_payload(task) = device;
-    device->caller_waits++;
-    engine_drain();
-    engine_push(task, (Cost){0});
-    engine_drain();
-    return true;
-}
-
-bool pool_empty(Device *device) {
-    return free_scratch(device) && trim(device, 0);
-}
-
-/* Releases that are still queued hold memory too, so they are waited for. */
-static bool fit_under_limits(Device *device, size_t bytes_wanted) {
-    const Pool *pool = &device->pool;
-    bool has_room = pool->bytes_of_scratch <= room_left(pool, pool_own_bytes(pool) + bytes_wanted);
-    return (has_room || free_scratch(device)) && trim(device, room_for_cache(pool, bytes_wanted));
-}
-
+/* Kernels that were queued under the former limit must not meet the new one. */
 bool pool_set_memory_limit(Device *device, size_t bytes) {
     Pool *pool = &device->pool;
     engine_drain();
+    if (bytes != INT64_MAX && !pool->cache.needs_lock) {
+        pool->cache.needs_lock = true;
+    }
     pool->memory_limit = bytes;
-    pool->cache.needs_lock = has_memory_limit(pool);
-    return fit_under_limits(device, 0);
+    return fit_under_limits(device);
 }
 
 bool pool_set_cache_limit(Device *device, size_t bytes) {
     device->pool.cache_limit = bytes;
-    return fit_under_limits(device, 0);
+    return fit_under_limits(device);
 }
 
-static bool make_room(Device *device, size_t bytes) {
+static bool check_within_limit(const Device *device, size_t bytes) {
     const Pool *pool = &device->pool;
-    if (!has_memory_limit(pool)) {
-        return true;
-    }
-    if (bytes > room_left(pool, pool_own_bytes(pool))) {
-        return FAIL(ND_ERROR_MEMORY,
-                    "%s is out of memory: %zu more bytes wanted, with %zu in use, but "
-                    "nd_set_memory_limit allows %zu",
-                    device->name, bytes, pool_own_bytes(pool), pool->memory_limit);
-    }
-    return fit_under_limits(device, bytes);
+    return !has_memory_limit(pool) || bytes <= room_left(pool, pool_own_bytes(pool)) ||
+           FAIL(ND_ERROR_MEMORY,
+                "%s is out of memory: %zu more bytes wanted, with %zu in use, but "
+                "nd_set_memory_limit allows %zu",
+                device->name, bytes, pool_own_bytes(pool), (size_t)pool->memory_limit);
 }
 
 /* A pool may hold half as much again as was ever needed at once. That covers the sizes that a loop
@@ -222,23 +257,53 @@ static void evict_stale_buffers(Pool *pool, size_t capacity) {
     try_to_release_unwanted(pool);
 }
 
+static size_t bytes_about_to_be_freed(const Pool *pool) {
+    size_t bytes = pool->bytes_of_scratch;
+    for (const Buffer *buffer = pool->retired; buffer != NULL; buffer = buffer->older) {
+        bytes += buffer->is_borrowed ? 0 : buffer->capacity;
+    }
+    return bytes;
+}
+
+/* The system has refused once. On the host, queued tasks may be about to free enough. */
+static bool acquire_after_emptying(Buffer *buffer) {
+    Device *device = buffer->device;
+    Pool *pool = &device->pool;
+    if (!trim(pool, 0) || !queue_fence((Fence){device, NULL, true})) {
+        return false;
+    }
+    if (device->backend->acquire(buffer)) {
+        return true;
+    }
+    buffer->is_late = device->is_host && bytes_about_to_be_freed(pool) >= buffer->capacity;
+    return buffer->is_late ? queue_fence((Fence){device, buffer})
+                           : device_fail_memory(device, buffer->capacity, pool->bytes_in_use);
+}
+
+/* New memory takes no room until it is written, so it may be acquired ahead of the fence. */
 static bool acquire_memory(Buffer *buffer) {
     Device *device = buffer->device;
     Pool *pool = &device->pool;
-    if (would_hoard(pool, buffer->capacity)) {
-        evict_stale_buffers(pool, buffer->capacity);
-    }
-    if (!make_room(device, buffer->capacity)) {
-        return false;
+    size_t bytes = buffer->capacity;
+    if (would_hoard(pool, bytes)) {
+        evict_stale_buffers(pool, bytes);
     }
     /* Systems that overcommit never refuse, so the cache must yield before memory runs short. */
-    size_t total = pool->bytes_held + pool->bytes_of_scratch + buffer->capacity;
-    if (total > device->memory_size / 4 * 3 && !trim(device, 0)) {
+    bool is_short = pool->bytes_held + pool->bytes_of_scratch + bytes > device->memory_size / 4 * 3;
+    bool needs_room = is_short || has_memory_limit(pool);
+    if (!check_within_limit(device, bytes) ||
+        (needs_room && !trim(pool, is_short ? 0 : room_for_cache(pool, bytes)))) {
         return false;
     }
-    const Backend *backend = device->backend;
-    return backend->acquire(buffer) || (pool_empty(device) && backend->acquire(buffer)) ||
-           device_fail_memory(device, buffer->capacity, pool->bytes_in_use);
+    if (!device->backend->acquire(buffer)) {
+        return acquire_after_emptying(buffer);
+    }
+    Fence fence = {device, buffer, scratch_is_in_the_way(pool, bytes)};
+    if (!needs_room || (pool->retired == NULL && !fence.frees_scratch) || queue_fence(fence)) {
+        return true;
+    }
+    device->backend->release(buffer);
+    return false;
 }
 
 static Buffer *create_buffer(Device *device, size_t capacity) {
@@ -354,7 +419,7 @@ bool pool_charge_scratch(Device *device, size_t bytes) {
         return FAIL(ND_ERROR_MEMORY,
                     "%s is out of memory: a kernel needs %zu bytes to work in, with %zu in use, "
                     "but nd_set_memory_limit allows %zu",
-                    device->name, scratch, in_use, pool->memory_limit);
+                    device->name, scratch, in_use, (size_t)pool->memory_limit);
     }
     free_idle_buffers(device);
     return true;

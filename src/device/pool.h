@@ -1,7 +1,8 @@
 /* Buffers, and each device's pool of them. Guarded by the library lock, but for scratch.
  *
  * A buffer goes back to the pool as soon as the program is done with it, even if queued tasks are
- * not. Its engine variable goes with it, so the next owner's writes wait for those tasks. */
+ * not. Its engine variable goes with it, so the next owner's writes wait for those tasks. Taking a
+ * buffer never waits: if memory must be freed first, it is the buffer's first write that waits. */
 #ifndef DEVICE_POOL_H
 #define DEVICE_POOL_H
 
@@ -26,10 +27,11 @@ typedef struct Buffer {
     atomic_uint_fast64_t writes_finished;
     atomic_bool
         is_shared; /* the user can reach its memory, so it is never used again for another array */
-    atomic_bool is_cached;     /* then its contents are of no use, once its tasks have ended */
-    void *residence;           /* the back end's own record of it */
-    bool is_borrowed;          /* its memory is the user's own, and counts against no limit */
-    struct Errand *on_release; /* or NULL: tells the user that the memory is no longer needed */
+    atomic_bool is_cached; /* then its contents are of no use, once its tasks have ended */
+    void *residence;       /* the back end's own record of it */
+    bool is_late; /* the host had no memory for it at first, so a task acquires that, or fails to */
+    bool is_borrowed;            /* its memory is the user's own, and counts against no limit */
+    struct Callback *on_release; /* or NULL: tells the user that the memory is no longer needed */
     struct Buffer *older;
     struct Buffer *newer;
     uint64_t cached_at;
@@ -37,9 +39,9 @@ typedef struct Buffer {
 
 typedef struct Pool {
     FreeLists cache;
-    Buffer *unwanted;    /* buffers whose release could not be queued yet, for lack of memory */
-    Buffer *retired;     /* those that wait for it to run */
-    size_t memory_limit; /* on the bytes held and the scratch; changes only while no task runs */
+    Buffer *unwanted; /* buffers whose release could not be queued yet, for lack of memory */
+    Buffer *retired;  /* those that wait for it to run */
+    atomic_size_t memory_limit; /* on the bytes held and the scratch */
     size_t cache_limit;
     size_t bytes_in_use;
     size_t peak_bytes;
@@ -69,10 +71,13 @@ Buffer *pool_adopt(Device *device, size_t bytes);
 /* It cannot fail. NULL is ignored. */
 void pool_give_back(Buffer *buffer);
 
-/* Frees the cached buffers, after waiting for the tasks that still use them. */
+/* For a task that writes the buffer. Fails if it is late, and got no memory after all. */
+bool pool_check_acquired(const Buffer *buffer);
+
+/* Frees the cached buffers, and waits for that with the library lock released. */
 bool pool_empty(Device *device);
 
-/* Each frees as much as the new limit asks for, and waits for that. */
+/* Each frees as much as the new limit asks for, and waits likewise. */
 bool pool_set_memory_limit(Device *device, size_t bytes);
 bool pool_set_cache_limit(Device *device, size_t bytes);
 

@@ -44,33 +44,12 @@ static void engine_lock(void) {
     uv_mutex_lock(&lock);
 }
 
-/* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
-static bool throttle(void) {
-    bool waits = flight_exceeds(&flight, 1);
-    is_throttled = waits;
-    while (is_throttled) {
-        uv_cond_wait(&progress, &lock);
-    }
-    return waits;
-}
-
 static void launch(Task *task) {
     flight_add(&flight, task);
     atomic_store_explicit(&has_tasks, true, memory_order_relaxed);
+    task->follows_all = task->follows_all && task->older != NULL;
+    task->blockers = task->follows_all;
     accesses_request(task);
-}
-
-static void land(Task *task) {
-    flight_remove(&flight, task);
-    atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
-
-    bool relieved = is_throttled && !flight_exceeds(&flight, 2);
-    is_throttled = is_throttled && !relieved;
-    bool drained = drain_end > 0 && flight_has_passed(&flight, drain_end);
-    drain_end = drained ? 0 : drain_end;
-    if (relieved || drained || task->awaited) {
-        uv_cond_broadcast(&progress);
-    }
 }
 
 static bool has_work(const Lane *lane) {
@@ -95,6 +74,26 @@ static void make_ready(Task *task) {
     helped_lane = lane->takes_help ? lane : helped_lane;
     if (!lane->napping) {
         rouse(lane);
+    }
+}
+
+static void land(Task *task) {
+    flight_remove(&flight, task);
+    atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
+    Task *oldest = flight.oldest;
+    if (oldest != NULL && oldest->follows_all) {
+        oldest->follows_all = false;
+        if (--oldest->blockers == 0) {
+            make_ready(oldest);
+        }
+    }
+
+    bool relieved = is_throttled && !flight_exceeds(&flight, 2);
+    is_throttled = is_throttled && !relieved;
+    bool drained = drain_end > 0 && flight_has_passed(&flight, drain_end);
+    drain_end = drained ? 0 : drain_end;
+    if (relieved || drained || task->awaited) {
+        uv_cond_broadcast(&progress);
     }
 }
 
@@ -268,6 +267,10 @@ void task_postpone(Task *task) {
     task->is_postponed = true;
 }
 
+void task_follow_all(Task *task) {
+    task->follows_all = true;
+}
+
 void task_discard(Task *task) {
     free(task);
 }
@@ -280,9 +283,27 @@ static void execute_when_ready(Task *task) {
     execute(task);
 }
 
+static void await_tasks_before(uint64_t end) {
+    while (!flight_has_passed(&flight, end)) {
+        drain_end = drain_end > 0 && drain_end < end ? drain_end : end;
+        await_progress();
+    }
+    rouse_helped_lane();
+}
+
+/* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
+static void catch_up(Caller *self) {
+    engine_lock();
+    await_tasks_before(self->awaited_tasks);
+    is_throttled = is_throttled || flight_exceeds(&flight, 1);
+    while (is_throttled) {
+        uv_cond_wait(&progress, &lock);
+    }
+    uv_mutex_unlock(&lock);
+}
+
 bool engine_push(Task *task, Cost cost) {
     engine_lock();
-    bool waited = throttle();
     task->bytes = cost.bytes;
     launch(task);
     task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
@@ -295,8 +316,12 @@ bool engine_push(Task *task, Cost cost) {
     if (flight.tasks > 1) {
         rouse_helped_lane();
     }
+    bool is_full = flight_exceeds(&flight, 1);
     uv_mutex_unlock(&lock);
-    return waited;
+    if (is_full) {
+        caller->postponed_wait = catch_up;
+    }
+    return is_full;
 }
 
 /* Fails with a failure, if there is one, and drops the reference to it. */
@@ -317,13 +342,14 @@ bool engine_run(Task *task) {
     engine_lock();
     task->awaited = true;
     launch(task);
+    if (!task->runs_on_caller && task->blockers == 0) {
+        make_ready(task);
+    }
     if (shares_lock) {
         call_unlock();
     }
     if (task->runs_on_caller) {
         execute_when_ready(task);
-    } else if (task->blockers == 0) {
-        make_ready(task);
     }
     while (!task->done) { /* NOLINT(clang-analyzer-unix.Malloc): no lane frees an awaited task */
         await_progress();
@@ -338,20 +364,25 @@ bool engine_run(Task *task) {
     return succeeded;
 }
 
+/* Only a thread that holds the library lock adds tasks. */
+void engine_drain_later(void) {
+    caller->awaited_tasks = flight.next_sequence;
+    caller->postponed_wait = catch_up;
+}
+
 void engine_drain(void) {
-    engine_lock();
     uint64_t end = flight.next_sequence;
-    while (!flight_has_passed(&flight, end)) {
-        drain_end = drain_end > 0 && drain_end < end ? drain_end : end;
-        await_progress();
-    }
-    rouse_helped_lane();
+    call_unlock();
+    engine_lock();
+    await_tasks_before(end);
     uv_mutex_unlock(&lock);
+    call_relock();
 }
 
 bool engine_drain_unless_stalled(void) {
-    engine_lock();
     uint64_t end = flight.next_sequence;
+    call_unlock();
+    engine_lock();
     int naps = 0;
     for (bool is_stalled = false; !flight_has_passed(&flight, end) &&
                                   flight_has_remote_task(&flight, &is_stalled) &&
@@ -360,10 +391,11 @@ bool engine_drain_unless_stalled(void) {
         rouse_helped_lane();
         uv_cond_timedwait(&progress, &lock, NAP_NANOSECONDS);
     }
-    uv_mutex_unlock(&lock);
     if (naps < MOST_STALLED_NAPS) {
-        engine_drain();
+        await_tasks_before(end);
     }
+    uv_mutex_unlock(&lock);
+    call_relock();
     return naps < MOST_STALLED_NAPS;
 }
 

@@ -27,6 +27,7 @@ typedef enum AccessMode {
     ACCESS_UPDATE,    /* a read and a write */
     ACCESS_OVERWRITE, /* a write of everything, which cures poison */
     ACCESS_REPORT,    /* a write that only collects poison: the first cause stays */
+    ACCESS_ORDER,     /* a write that only orders tasks: no poison passes through it */
 } AccessMode;
 
 /* A queue of ready tasks and its worker, which starts on first use. Starts zeroed but for the
@@ -74,6 +75,9 @@ void task_postpone(Task *task);
 void task_run_when_poisoned(Task *task);
 const Fault *task_poison(const Task *task);
 
+/* The task then starts only once every earlier one has ended. */
+void task_follow_all(Task *task);
+
 /* Frees a task that was never pushed. */
 void task_discard(Task *task);
 
@@ -82,19 +86,22 @@ typedef struct Cost {
     bool tiny;    /* cheaper than waking a worker: run it here if it is ready */
 } Cost;
 
-/* Queues the task and takes it over. Returns whether it had to wait, which it does only while too
- * much work is in flight. */
+/* Queues the task and takes it over. It never waits. If too much work is in flight it returns true,
+ * and the thread will wait for half of that to end: see call_catch_up. */
 bool engine_push(Task *task, Cost cost);
 
 /* Queues the task, takes it over, and waits for it with the library lock released. Fails with the
  * task's fault, or with the first cause of its poison. */
 bool engine_run(Task *task);
 
-/* Waits for every task pushed so far. The caller decides whether it holds the library lock. */
+/* Waits for every task pushed so far, with the library lock released. */
 void engine_drain(void);
 
-/* The same, but it gives up, and returns false, once all that is left has been waiting for another
- * process for a second. */
+/* The same, but postponed until the thread can let go of that lock: see call_catch_up. */
+void engine_drain_later(void);
+
+/* Like engine_drain, but it gives up, and returns false, once all that is left has been waiting for
+ * another process for a second. */
 bool engine_drain_unless_stalled(void);
 
 /* Whether no task is in flight. While the library lock is held, that stays so, and a variable's

@@ -34,6 +34,7 @@ struct Task {
     bool awaited; /* its waiter frees it */
     bool is_postponed;
     bool runs_when_poisoned;
+    bool follows_all; /* which counts as a blocker while an older task is in flight */
     bool done;
     int access_count;
     Access *accesses;

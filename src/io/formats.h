@@ -2,6 +2,7 @@
 #ifndef IO_FORMATS_H
 #define IO_FORMATS_H
 
+#include "base/error.h"
 #include "io/streams/input.h"
 #include "io/streams/output.h"
 #include "io/wanted.h"

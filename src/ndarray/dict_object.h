@@ -53,6 +53,8 @@ bool dict_is_numbered(const Dict *dict);
 /* metadata.c. The key must be new. */
 bool metadata_add(Metadata *metadata, const char *key, const char *text);
 bool metadata_copy(Metadata *empty, const Metadata *source);
+bool metadata_set(Metadata *metadata, const char *key, const char *text);
+const char *metadata_find(const Metadata *metadata, const char *key); /* NULL if there is none */
 void metadata_free(Metadata *metadata);
 
 /* A new reference. */

@@ -9,9 +9,7 @@
 #include "base/call.h"
 #include "engine/thread.h"
 #include "ndarray/devices.h"
-#include "ndarray/interop/readiness.h"
 #include <dlfcn.h>
-#include <ndarray/reading.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these are glibc's and the linker's names */
@@ -27,9 +25,7 @@ bool finish_all_work(void) {
         return false;
     }
     profile_note_work();
-    call_unlock();
     engine_drain();
-    call_relock();
     bool finished = true;
     for (size_t position = 0; device_in_use(position) != NULL; position++) {
         Device *device = device_in_use(position);
@@ -39,27 +35,11 @@ bool finish_all_work(void) {
     return finished;
 }
 
-NDStatus(nd_wait_all)(const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    finish_all_work();
-    if (!call_in_forked_child()) {
-        readiness_await_callbacks();
-        engine_take_unreported();
-    }
-    return call_status();
-}
-
 /* A rank that has failed must be able to exit, though the others never come to its collectives. */
-static bool drain_unless_stalled(void) {
-    call_unlock();
-    bool is_drained = call_in_forked_child() || engine_drain_unless_stalled();
-    call_relock();
-    return is_drained;
-}
-
 static void settle(void *process_ends) {
     UNNAMED_CALL;
-    bool prepares = drain_unless_stalled() && finish_all_work() && *(const bool *)process_ends;
+    bool prepares = !call_in_forked_child() && engine_drain_unless_stalled() && finish_all_work() &&
+                    *(const bool *)process_ends;
     for (size_t position = 0; prepares && device_in_use(position) != NULL; position++) {
         Device *device = device_in_use(position);
         if (device->backend->prepare_exit != NULL && device->pool.requests > 0) {

@@ -71,43 +71,12 @@ static bool replace_text(Note *note, const char *text) {
     return copy != NULL;
 }
 
-static bool check_given(const char *string) {
-    return string != NULL || fault_from_failed_call(ND_ERROR_ARGUMENT, "a key or a text is NULL");
+bool metadata_set(Metadata *metadata, const char *key, const char *text) {
+    Note *note = find_note(metadata, key);
+    return note != NULL ? replace_text(note, text) : metadata_add(metadata, key, text);
 }
 
-NDStatus(nd_dict_set_metadata)(NDDict *dict, const char *key, const char *text,
-                               const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    OWNED_DICT Dict *self = dict_from_handle(dict);
-    if (self == NULL || !check_given(key) || !check_given(text)) {
-        return call_status();
-    }
-    Note *note = find_note(&self->metadata, key);
-    bool is_set =
-        note != NULL ? replace_text(note, text) : metadata_add(&self->metadata, key, text);
-    return is_set ? ND_OK : call_status();
-}
-
-const char *(nd_dict_metadata)(NDDict *dict, const char *key, const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    OWNED_DICT Dict *self = dict_from_handle(dict);
-    const Note *note = self != NULL && check_given(key) ? find_note(&self->metadata, key) : NULL;
+const char *metadata_find(const Metadata *metadata, const char *key) {
+    const Note *note = find_note(metadata, key);
     return note != NULL ? note->text : NULL;
-}
-
-const char *(nd_dict_metadata_key)(NDDict *dict, int64_t position, const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    OWNED_DICT Dict *self = dict_from_handle(dict);
-    bool exists = self != NULL && (uint64_t)position < self->metadata.count;
-    return exists ? self->metadata.notes[position]->key : NULL;
-}
-
-NDStatus(nd_dict_clear_metadata)(NDDict *dict, const NDCallOptions *options) {
-    PUBLIC_CALL(options);
-    OWNED_DICT Dict *self = dict_from_handle(dict);
-    if (self != NULL) {
-        metadata_free(&self->metadata);
-        self->metadata = (Metadata){0};
-    }
-    return call_status();
 }

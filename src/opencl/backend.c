@@ -98,6 +98,7 @@ static bool persist(Driver *driver, Action action, const Kernel *kernel, void *a
         return false;
     }
     fault_clear();
+    memory_free_scratch(driver);
     return memory_reclaim(driver) && (attempt(driver, action, kernel, argument) ||
                                       (driver->lacked_memory && fail_memory(driver)));
 }

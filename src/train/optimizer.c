@@ -59,6 +59,14 @@ bool slot_has_master(const Slot *slot) {
                                     array_size(slot->parameter) < storage->count);
 }
 
+void optimizer_state_clear(OptimizerState *state) {
+    for (size_t item = 0; item < state->slot_count; item++) {
+        slot_clear(&state->slots[item]);
+    }
+    free(state->slots);
+    *state = (OptimizerState){0};
+}
+
 void optimizer_release(Optimizer *optimizer) {
     if (optimizer == NULL || --optimizer->references > 0) {
         return;

@@ -124,11 +124,3 @@ void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state) {
         slot->master_version = slot->master != NULL ? slot->parameter->storage->version : 0;
     }
 }
-
-void optimizer_state_clear(OptimizerState *state) {
-    for (size_t item = 0; item < state->slot_count; item++) {
-        slot_clear(&state->slots[item]);
-    }
-    free(state->slots);
-    *state = (OptimizerState){0};
-}

@@ -184,7 +184,7 @@ static bool fill(Replicas *replicas, NDContexts contexts) {
     return is_filled;
 }
 
-static Replicas *create(NDDict *model, NDContexts contexts, World *world, int64_t bucket_bytes) {
+Replicas *replicas_create(NDDict *model, NDContexts contexts, World *world, int64_t bucket_bytes) {
     OWNED_DICT Dict *dict = dict_from_handle(model);
     bool is_valid = dict != NULL && check_contexts(contexts) &&
                     (bucket_bytes > 0 || FAIL(ND_ERROR_ARGUMENT, "bucket_bytes must be positive"));
@@ -202,19 +202,7 @@ static Replicas *create(NDDict *model, NDContexts contexts, World *world, int64_
     return replicas;
 }
 
-NDReplicas *(nd_replicate)(NDDict *model, NDContexts contexts, const NDReplicateOptions *options) {
-    PUBLIC_CALL(options);
-    NDReplicateOptions chosen = {ND_DEFAULTS(NDReplicateOptions)};
-    World *world =
-        call_read_options(&chosen, sizeof chosen, options) ? world_from_handle(chosen.world) : NULL;
-    Replicas *replicas = world != NULL ? create(model, contexts, world, chosen.bucket_bytes) : NULL;
-    if (replicas == NULL && world != NULL) {
-        collective_meet(world, COLLECTIVE_BARRIER, NULL);
-    }
-    if (replicas == NULL || !replicas_join_world(replicas) || !replicas_refresh(replicas, true)) {
-        replicas_release(replicas);
-        return NULL;
-    }
+NDReplicas *replicas_into_handle(Replicas *replicas) {
     return handle_create(&replicas_type, replicas);
 }
 

@@ -42,6 +42,10 @@ typedef struct Replicas {
     Dict *dicts[];
 } Replicas;
 
+/* The copies have no values yet. */
+Replicas *replicas_create(NDDict *model, NDContexts contexts, World *world, int64_t bucket_bytes);
+NDReplicas *replicas_into_handle(Replicas *replicas);
+
 /* A new reference. Releasing ignores NULL. */
 Replicas *replicas_from_handle(NDReplicas *handle);
 void replicas_release(Replicas *replicas);
@@ -51,9 +55,5 @@ bool replicas_check_model(const Replicas *replicas);
 
 /* Digests of the parameters' lineages, which must be the same on every rank. */
 Lineage replicas_lineage(const Replicas *replicas);
-
-/* replicas_update.c. The first is for new replicas, and waits if there are other ranks. */
-bool replicas_join_world(Replicas *replicas);
-bool replicas_refresh(Replicas *replicas, bool copies_all);
 
 #endif

@@ -46,7 +46,7 @@ static bool refresh_member(const Replicas *replicas, Member *member, bool copies
     return true;
 }
 
-bool replicas_refresh(Replicas *replicas, bool copies_all) {
+static bool replicas_refresh(Replicas *replicas, bool copies_all) {
     bool is_fresh = true;
     for (size_t item = 0; item < replicas->member_count && is_fresh; item++) {
         is_fresh = refresh_member(replicas, &replicas->members[item], copies_all);
@@ -169,7 +169,8 @@ static void note_ranks_are_equal(const Replicas *replicas, bool starts_afresh) {
     }
 }
 
-bool replicas_join_world(Replicas *replicas) {
+/* For new replicas. It waits if there are other ranks. */
+static bool replicas_join_world(Replicas *replicas) {
     if (replicas->world->size == 1) {
         return true;
     }
@@ -232,6 +233,23 @@ static void count_writes(Replicas *replicas) {
         replicas->writes +=
             member->leaf != NULL ? member->array->storage->version - member->version : 0;
     }
+}
+
+NDReplicas *(nd_replicate)(NDDict *model, NDContexts contexts, const NDReplicateOptions *options) {
+    PUBLIC_CALL(options);
+    NDReplicateOptions chosen = {ND_DEFAULTS(NDReplicateOptions)};
+    World *world =
+        call_read_options(&chosen, sizeof chosen, options) ? world_from_handle(chosen.world) : NULL;
+    Replicas *replicas =
+        world != NULL ? replicas_create(model, contexts, world, chosen.bucket_bytes) : NULL;
+    if (replicas == NULL && world != NULL) {
+        collective_meet(world, COLLECTIVE_BARRIER, NULL);
+    }
+    if (replicas == NULL || !replicas_join_world(replicas) || !replicas_refresh(replicas, true)) {
+        replicas_release(replicas);
+        return NULL;
+    }
+    return replicas_into_handle(replicas);
 }
 
 NDStatus(nd_replicas_update)(NDReplicas *replicas, const NDCallOptions *options) {

@@ -42,9 +42,9 @@ static bool seed_heads(Replay *replay, const ArrayList *heads, NDList seeds) {
     return seeded;
 }
 
-static bool check_wishes(const Replay *replay, bool allows_unused) {
-    for (size_t item = 0; item < replay->wish_count && !allows_unused; item++) {
-        if (!replay_reaches(replay, replay->wishes[item].node)) {
+static bool check_targets(const Replay *replay, bool allows_unused) {
+    for (size_t item = 0; item < replay->target_count && !allows_unused; item++) {
+        if (!replay_reaches(replay, replay->targets[item].node)) {
             return FAIL(ND_ERROR_AUTOGRAD,
                         "no head depends on variable %zu; .allow_unused = true gives zeros for it",
                         item);
@@ -58,11 +58,11 @@ static bool run_replay(Replay *replay, NDList head_list, const NDGradOptions *op
     OWNED_LIST ArrayList heads = {0};
     bool replayed = resolve_tracked(head_list, "a head", &heads) &&
                     replay_collect(replay, heads.items, heads.count) &&
-                    check_wishes(replay, options->allow_unused) &&
+                    check_targets(replay, options->allow_unused) &&
                     seed_heads(replay, &heads, options->head_grads) &&
                     replay_propagate(replay, options->retain_graph || options->create_graph) &&
-                    (replay->wish_count > 0 || replay_deliver(replay));
-    if (!replayed && replay->wish_count == 0 && !call_in_forked_child()) {
+                    (replay->target_count > 0 || replay_deliver(replay));
+    if (!replayed && replay->target_count == 0 && !call_in_forked_child()) {
         replay_mark_missed_leaves(replay, head_list);
     }
     replay_end(replay);
@@ -100,9 +100,9 @@ NDStatus(nd_autograd_backward)(NDList heads, const NDHeadsOptions *options) {
 }
 
 /* A recorded gradient is tied to its variable, so that the next order is 0 where it is constant. */
-static Array *answer_for(const Wish *wish, Array *variable, bool creates_graph) {
-    OWNED Array *gradient = wish->gradient != NULL
-                                ? array_retain(wish->gradient)
+static Array *answer_for(const GradientTarget *target, Array *variable, bool creates_graph) {
+    OWNED Array *gradient = target->gradient != NULL
+                                ? array_retain(target->gradient)
                                 : array_constant(array_shape(variable), array_dtype(variable),
                                                  array_device(variable), 0);
     ND_DETAIL_MODE(creates_graph, nd_is_training());
@@ -112,22 +112,23 @@ static Array *answer_for(const Wish *wish, Array *variable, bool creates_graph) 
 
 static bool find_gradients(NDList heads, const ArrayList *variables, const NDGradOptions *options,
                            ArrayList *gradients) {
-    Wish *wishes = allocate_zeroed(variables->count, sizeof *wishes);
-    if (wishes == NULL) {
+    GradientTarget *targets = allocate_zeroed(variables->count, sizeof *targets);
+    if (targets == NULL) {
         return false;
     }
     for (size_t item = 0; item < variables->count; item++) {
-        wishes[item] = (Wish){node_retain(tape_node_of(variables->items[item])),
-                              variables->items[item]->layout};
+        targets[item] = (GradientTarget){node_retain(tape_node_of(variables->items[item])),
+                                         variables->items[item]->layout};
     }
-    bool found = run_replay(&(Replay){&tape_arithmetic, wishes, variables->count}, heads, options);
+    bool found = run_replay(&(Replay){&tape_arithmetic, targets, variables->count}, heads, options);
     for (size_t item = 0; item < variables->count; item++) {
-        found = found && array_list_add(gradients, answer_for(&wishes[item], variables->items[item],
-                                                              options->create_graph));
-        array_release(wishes[item].gradient);
-        node_release(wishes[item].node);
+        found =
+            found && array_list_add(gradients, answer_for(&targets[item], variables->items[item],
+                                                          options->create_graph));
+        array_release(targets[item].gradient);
+        node_release(targets[item].node);
     }
-    free(wishes);
+    free(targets);
     return found;
 }
 

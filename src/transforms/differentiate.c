@@ -40,12 +40,12 @@ static void differentiate_unfused(const Backward *step) {
     Call call = {step->op, step->parameters, step->inputs, step->input_count};
     Composition self = composition_of(&call);
     Array *result = step->op->primitive->unfused(&self);
-    Wish wishes[MOST_SAVED_INPUTS];
-    Replay replay = {&tape_arithmetic, wishes};
+    GradientTarget targets[MOST_SAVED_INPUTS];
+    Replay replay = {&tape_arithmetic, targets};
     for (int input = 0; input < step->input_count; input++) {
         if (backward_wants(step, input)) {
-            wishes[replay.wish_count++] =
-                (Wish){tape_node_of(step->inputs[input]), step->inputs[input]->layout};
+            targets[replay.target_count++] =
+                (GradientTarget){tape_node_of(step->inputs[input]), step->inputs[input]->layout};
         }
     }
     if (result != NULL && replay_collect(&replay, &result, 1) &&
@@ -53,8 +53,8 @@ static void differentiate_unfused(const Backward *step) {
         replay_propagate(&replay, true);
     }
     replay_end(&replay);
-    for (int input = 0, wish = 0; input < step->input_count; input++) {
-        SHARE(step, input, temporary(wishes[wish++].gradient));
+    for (int input = 0, target = 0; input < step->input_count; input++) {
+        SHARE(step, input, temporary(targets[target++].gradient));
     }
 }
 

@@ -82,6 +82,7 @@ static int most_in_flight(size_t bytes_each) {
     int most = 0;
     for (int pushed = 1; pushed <= 3000; pushed++) {
         engine_push(task_create(&lanes[0], dawdle, 0, 0), (Cost){.bytes = bytes_each});
+        call_catch_up();
         int in_flight = pushed - finished;
         most = in_flight > most ? in_flight : most;
     }

@@ -2,6 +2,8 @@
 #include "opencl/mock.h"
 #include "support.h"
 
+#include "base/call.h"
+
 static NDArray *layer(NDDict *model, const char *weight, const char *bias, NDArray *x) {
     return nd_fully_connected(x, nd_dict_get(model, weight), .bias = nd_dict_get(model, bias));
 }
@@ -20,6 +22,7 @@ typedef struct Counts {
 
 /* Draining the engine is not a wait for the device, and counts as none. */
 static Counts counts_after_queueing(void) {
+    PUBLIC_CALL(NULL);
     engine_drain();
     Counts counts;
     for (NDCounter which = 0; which <= ND_COUNTER_WORKER_WAITS; which++) {

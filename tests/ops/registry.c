@@ -81,3 +81,47 @@ TEST(up_sampling_joins_several_arrays_at_the_size_of_the_first, ON_HOST) {
     CHECK_ERROR(!nd_invoke("UpSampling", ND_LIST(pixel, row), KEYWORDS(INTEGER("scale", 3))),
                 ND_ERROR_SHAPE, "no whole scale");
 }
+
+static const NDParameterInfo *keyword_of(const char *op, const char *name) {
+    const NDOperatorInfo *info = nd_operator_find(op);
+    int position = 0;
+    while (strcmp(nd_operator_parameter(info, position)->name, name) != 0) {
+        position++;
+    }
+    return nd_operator_parameter(info, position);
+}
+
+TEST(a_keywords_type_and_default_come_from_its_field, ON_HOST) {
+    static const struct {
+        const char *op;
+        const char *name;
+        NDValueType type;
+        const char *default_text;
+    } cases[] = {
+        {"batch_norm", "eps", ND_VALUE_NUMBER, "1e-05"},
+        {"BatchNorm", "eps", ND_VALUE_NUMBER, "0.001"},
+        {"batch_norm", "fix_gamma", ND_VALUE_BOOL, "False"},
+        {"BatchNorm", "fix_gamma", ND_VALUE_BOOL, "True"},
+        {"argmax", "axis", ND_VALUE_INTEGER, "None"},
+        {"topk", "k", ND_VALUE_INTEGER, "1"},
+        {"take", "mode", ND_VALUE_STRING, "'check'"},
+        {"random.normal", "shape", ND_VALUE_INTEGERS, "(1,)"},
+        {"argsort", "dtype", ND_VALUE_DTYPE, "'float32'"},
+    };
+    for (size_t item = 0; item < COUNT_OF(cases); item++) {
+        const NDParameterInfo *keyword = keyword_of(cases[item].op, cases[item].name);
+        ck_assert_int_eq(keyword->type, cases[item].type);
+        ck_assert_str_eq(keyword->default_text, cases[item].default_text);
+    }
+    ck_assert_ptr_null(keyword_of("cast", "dtype")->default_text);
+}
+
+TEST(the_registry_tells_what_each_input_is_for, ON_HOST) {
+    ck_assert_int_eq(nd_operator_find("take")->roles[0], ND_ROLE_VALUE);
+    ck_assert_int_eq(nd_operator_find("take")->roles[1], ND_ROLE_INDEX);
+    ck_assert_int_eq(nd_operator_find("where")->roles[0], ND_ROLE_CONDITION);
+    ck_assert_int_eq(nd_operator_find("reshape_like")->roles[1], ND_ROLE_SHAPE);
+    ck_assert_int_eq(nd_operator_find("adam_update")->roles[3], ND_ROLE_STATE);
+    ck_assert_int_eq(keyword_of("attention", "mask")->role, ND_ROLE_CONDITION);
+    ck_assert_int_eq(keyword_of("attention", "bias")->role, ND_ROLE_VALUE);
+}

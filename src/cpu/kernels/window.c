@@ -22,7 +22,7 @@ typedef struct Plane {
     int columns;
     void *image;
     void *results;
-    const int32_t *places;
+    const int32_t *argmaxes;
 } Plane;
 
 SPECIALISED double load(const Plane *plane, const void *elements, int64_t position) {
@@ -38,8 +38,8 @@ SPECIALISED void store(const Plane *plane, void *elements, int64_t position, dou
     }
 }
 
-SPECIALISED void add_to_image(const Plane *plane, int place, double value) {
-    store(plane, plane->image, place, load(plane, plane->image, place) + value);
+SPECIALISED void add_to_image(const Plane *plane, int position, double value) {
+    store(plane, plane->image, position, load(plane, plane->image, position) + value);
 }
 
 SPECIALISED Reach reach_of(const Slide *slide, int window, int extent) {
@@ -60,12 +60,12 @@ SPECIALISED int find_maximum(const Plane *plane, Reach down, Reach across) {
     double best = -INFINITY;
     for (int y = down.first; y < down.end; y += plane->window.down.dilate) {
         for (int x = across.first; x < across.end; x += plane->window.across.dilate) {
-            int place = y * plane->width + x;
-            double value = load(plane, plane->image, place);
+            int position = y * plane->width + x;
+            double value = load(plane, plane->image, position);
             if (isnan(value)) {
-                return place;
+                return position;
             }
-            chosen += (place - chosen) & -(value > best);
+            chosen += (position - chosen) & -(value > best);
             best = value > best ? value : best;
         }
     }
@@ -104,12 +104,13 @@ SPECIALISED void pool(const Plane *plane, WindowMode mode, bool is_transposed) {
     }
 }
 
-/* Between one result and one place of the image, or -1 for the padding. */
-SPECIALISED void move(const Plane *plane, int64_t result, int place, bool is_transposed) {
+/* Between one result and one position of the image, or -1 for the padding. */
+SPECIALISED void move(const Plane *plane, int64_t result, int position, bool is_transposed) {
     if (!is_transposed) {
-        store(plane, plane->results, result, place >= 0 ? load(plane, plane->image, place) : 0);
-    } else if (place >= 0) {
-        add_to_image(plane, place, load(plane, plane->results, result));
+        store(plane, plane->results, result,
+              position >= 0 ? load(plane, plane->image, position) : 0);
+    } else if (position >= 0) {
+        add_to_image(plane, position, load(plane, plane->results, result));
     }
 }
 
@@ -137,7 +138,7 @@ SPECIALISED void run_plane(Plane plane, bool is_wide, WindowMode mode, bool is_t
         pool(&plane, WINDOW_SUM, is_transposed);
     } else if (mode == WINDOW_CHOSEN) {
         for (int window = 0; window < plane.rows * plane.columns; window++) {
-            move(&plane, window, plane.places[window], is_transposed);
+            move(&plane, window, plane.argmaxes[window], is_transposed);
         }
     } else {
         for (int tap = 0; tap < plane.window.down.size * plane.window.across.size; tap++) {
@@ -228,11 +229,11 @@ static void run_planes(const void *job, int64_t first, int64_t end) {
     Plane plane = plane_form(kernel);
     size_t image_bytes = plane_bytes(kernel, image);
     size_t result_bytes = plane_bytes(kernel, results);
-    size_t place_bytes = plane_bytes(kernel, &kernel->operands[1]);
+    size_t argmax_bytes = plane_bytes(kernel, &kernel->operands[1]);
     for (size_t number = (size_t)first; number < (size_t)end; number++) {
         plane.image = plane_at(image, number, image_bytes);
         plane.results = plane_at(results, number, result_bytes);
-        plane.places = plane_at(&kernel->operands[1], number, place_bytes);
+        plane.argmaxes = plane_at(&kernel->operands[1], number, argmax_bytes);
         if (pass->is_transposed) {
             memset(plane.image, 0, image_bytes);
         }

@@ -1,8 +1,8 @@
 /* Each use has one block, which grows to the largest size that was asked for, up to a bound. */
 #include "cpu/runtime/scratch.h"
 
-#include "cpu/cpu.h"
 #include "cpu/runtime/parallel.h"
+#include "device/device.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -49,20 +49,26 @@ void host_free(void *memory, size_t bytes) {
     free(memory);
 }
 
+static Device *host;
+
+void scratch_charge_to(Device *device) {
+    host = device;
+}
+
 static void free_block(Block *block) {
     host_free(block->memory, block->bytes);
-    pool_release_scratch(cpu_device(), block->bytes);
+    pool_release_scratch(host, block->bytes);
     *block = (Block){NULL};
 }
 
 /* What is only kept gives way before the kernel is refused. */
 static bool charge(size_t bytes) {
     for (Block *block = blocks; block < blocks + SCRATCH_LIMIT; block++) {
-        if (!block->is_reserved && bytes > pool_room_for_scratch(cpu_device())) {
+        if (!block->is_reserved && bytes > pool_room_for_scratch(host)) {
             free_block(block);
         }
     }
-    return pool_charge_scratch(cpu_device(), bytes);
+    return pool_charge_scratch(host, bytes);
 }
 
 static bool grow(Block *block, size_t bytes) {
@@ -91,7 +97,7 @@ void *scratch_reserve(ScratchUse use, size_t bytes) {
 
 size_t scratch_budget(size_t justified) {
     size_t modest = BUDGET_BYTES + (size_t)parallel_team_size() * BUDGET_BYTES_PER_MEMBER;
-    size_t room = pool_room_for_scratch(cpu_device()) + blocks[SCRATCH_OPERANDS].bytes;
+    size_t room = pool_room_for_scratch(host) + blocks[SCRATCH_OPERANDS].bytes;
     size_t wanted = justified > modest ? justified : modest;
     return room < wanted ? room : wanted;
 }

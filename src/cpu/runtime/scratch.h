@@ -34,4 +34,8 @@ void scratch_free(void);
 void *host_allocate(size_t bytes);
 void host_free(void *memory, size_t bytes);
 
+/* Call before the first kernel, with the device whose memory limit counts the scratch. */
+struct Device;
+void scratch_charge_to(struct Device *device);
+
 #endif

@@ -14,17 +14,18 @@ static void find_maxima(int32_t *chosen, const float *pixels, int origin, const 
                         int width, Reach down, Reach across) {
     for (int lane = 0; lane < SLAB; lane += LANES) {
         Vector best = REPEATED(-INFINITY);
-        Mask places = down.first * width + across.first - (Mask){0};
+        Mask argmaxes = down.first * width + across.first - (Mask){0};
         for (int y = down.first; y < down.end; y += window->down.dilate) {
             for (int x = across.first; x < across.end; x += window->across.dilate) {
-                int place = y * width + x;
-                Vector value = *(const Vector *)(pixels + (int64_t)(place - origin) * SLAB + lane);
+                int position = y * width + x;
+                Vector value =
+                    *(const Vector *)(pixels + (int64_t)(position - origin) * SLAB + lane);
                 Mask wins = ~(value <= best) & (best == best); /* NOLINT(misc-redundant-*) */
                 best = choose_lanes(wins, value, best);
-                places = (wins & place) | (~wins & places);
+                argmaxes = (wins & position) | (~wins & argmaxes);
             }
         }
-        *(Mask *)(chosen + lane) = places;
+        *(Mask *)(chosen + lane) = argmaxes;
     }
 }
 

@@ -30,13 +30,19 @@ static bool resolve_inputs(Launch *launch, Array *const *inputs) {
     return suspect;
 }
 
-static bool uses_shared_memory(const Launch *launch) {
-    bool uses = false;
-    for (int item = 0; item < launch->kernel.input_count + launch->kernel.output_count; item++) {
-        const Buffer *buffer = launch->operands[item].buffer;
-        uses = uses || atomic_load_explicit(&buffer->is_shared, memory_order_relaxed);
+/* Users may wrap the same memory twice, and the engine cannot tell. So all shared memory also
+ * counts as one variable. Returns whether the launch uses any. */
+static bool order_shared_memory(const Launch *launch) {
+    static Variable all_shared_memory;
+    const Kernel *kernel = &launch->kernel;
+    for (int item = kernel->input_count + kernel->output_count - 1; item >= 0; item--) {
+        if (atomic_load_explicit(&launch->operands[item].buffer->is_shared, memory_order_relaxed)) {
+            task_access_another(launch->task, &all_shared_memory,
+                                item >= kernel->input_count ? ACCESS_ORDER : ACCESS_READ);
+            return true;
+        }
     }
-    return uses;
+    return false;
 }
 
 static void commit(Launch *launch, const Request *request) {
@@ -54,13 +60,12 @@ static void commit(Launch *launch, const Request *request) {
         launch->schedule = *request->schedule;
         task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
     }
-    /* The user may touch such memory as soon as the call returns, also through another wrapping
-     * that the engine cannot tell is the same. On a device, this waits only until it is enqueued.
-     */
-    bool must_finish = uses_shared_memory(launch);
+    bool is_shared = order_shared_memory(launch);
     launch_submit(launch);
-    if (must_finish) {
-        engine_drain();
+    /* The user may touch such memory as soon as the call returns. On a device, this waits only
+     * until the kernel is enqueued. */
+    if (is_shared) {
+        engine_drain_later();
     }
 }
 
@@ -103,6 +108,7 @@ Launch *launch_observer(Kernel *kernel, Array *input) {
     Launch *launch = prepare(array_device(input), kernel, &input);
     if (launch != NULL) {
         resolve_inputs(launch, &input);
+        order_shared_memory(launch);
         const Buffer *buffer = launch->operands[0].buffer;
         launch->awaited_writes = buffer->fresh ? 0 : buffer->writes;
     }

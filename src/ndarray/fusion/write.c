@@ -80,13 +80,13 @@ static bool evict_holds_within(Storage *storage, const Layout *layout) {
     return true;
 }
 
-static bool reserve_heir(Write *write) {
+static bool reserve_old_value(Write *write) {
     const Storage *storage = write->storage;
     if (write->kind == WRITE_RECIPE || storage->holds == NULL) {
         return true;
     }
-    write->heir = storage_create(storage->count, storage->dtype, storage->device);
-    return write->heir != NULL;
+    write->old_value = storage_create(storage->count, storage->dtype, storage->device);
+    return write->old_value != NULL;
 }
 
 bool write_reserve(Write *write) {
@@ -94,10 +94,10 @@ bool write_reserve(Write *write) {
     if (!replaces_everything(write)) {
         return storage_compute(storage) && evict_holds_within(storage, &write->layout);
     }
-    if (!reserve_heir(write)) {
+    if (!reserve_old_value(write)) {
         return false;
     }
-    if (write->heir != NULL || storage->buffer == NULL) {
+    if (write->old_value != NULL || storage->buffer == NULL) {
         size_t bytes = (size_t)storage->count * nd_dtype_size(storage->dtype);
         write->fresh =
             (write->wants_idle_buffer ? pool_take_idle : pool_take)(storage->device, bytes);
@@ -110,21 +110,21 @@ bool write_prepare(const Array *target) {
     return storage_compute(target->storage) && evict_holds_within(target->storage, &target->layout);
 }
 
-static void bequeath(Storage *storage, Storage *heir) {
-    heir->buffer = storage->buffer;
-    heir->recipe = storage->recipe;
-    heir->truths = storage->truths;
+static void leave_to_holds(Storage *storage, Storage *old_value) {
+    old_value->buffer = storage->buffer;
+    old_value->recipe = storage->recipe;
+    old_value->truths = storage->truths;
     storage->buffer = NULL;
     storage->recipe.kind = RECIPE_NONE;
     while (storage->holds != NULL) {
-        hold_move(storage->holds, heir, &storage->holds->layout);
+        hold_move(storage->holds, old_value, &storage->holds->layout);
     }
 }
 
 static void switch_buffer(Write *write) {
     Storage *storage = write->storage;
-    if (write->heir != NULL) {
-        bequeath(storage, write->heir);
+    if (write->old_value != NULL) {
+        leave_to_holds(storage, write->old_value);
     }
     if (write->fresh != NULL) {
         storage->buffer = write->fresh;
@@ -153,15 +153,15 @@ void write_end(Write *write, bool committed) {
     } else {
         pool_give_back(write->fresh);
     }
-    storage_release(write->heir);
+    storage_release(write->old_value);
 }
 
 bool write_by_exchange(Array *target, Array *source) {
     Write write = write_to(target, WRITE_VALUES);
-    if (!reserve_heir(&write)) {
+    if (!reserve_old_value(&write)) {
         return false;
     }
-    if (write.heir == NULL) {
+    if (write.old_value == NULL) {
         pool_give_back(target->storage->buffer);
     }
     write.fresh = source->storage->buffer;

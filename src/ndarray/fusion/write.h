@@ -24,7 +24,7 @@ typedef struct Write {
     WriteKind kind;
     bool wants_idle_buffer; /* so that it need not wait for the kernels before it */
     Buffer *fresh;
-    Storage *heir; /* takes the old contents, and the holds */
+    Storage *old_value; /* takes the old contents, and the holds */
 } Write;
 
 Write write_to(const Array *target, WriteKind kind);

@@ -4,6 +4,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
+#include "ndarray/interop/opencl_objects.h"
 #include "ndarray/interop/transfer.h"
 #include "ndarray/interop/wrapping.h"
 #include <dlpack/dlpack.h>
@@ -170,17 +171,17 @@ static bool find_layout(const DLTensor *tensor, Foreign *foreign) {
 
 /* An empty tensor has no cl_mem to wrap. */
 static NDArray *import_empty(const Foreign *foreign) {
-    Errand *errand = allocate(sizeof *errand);
+    Callback *callback = allocate(sizeof *callback);
     const NDShape *shape = &foreign->layout.shape;
-    NDArray *handle = errand != NULL
+    NDArray *handle = callback != NULL
                           ? array_into_handle(array_create(shape, foreign->dtype, foreign->device))
                           : NULL;
     if (handle == NULL) {
-        free(errand);
+        free(callback);
         return NULL;
     }
-    *errand = (Errand){foreign->release, foreign->argument};
-    call_afterwards(errand);
+    *callback = (Callback){foreign->release, foreign->argument};
+    call_afterwards(callback);
     return handle;
 }
 
@@ -191,6 +192,7 @@ static NDArray *import(const DLTensor *tensor, Foreign foreign) {
         !find_layout(tensor, &foreign)) {
         return NULL;
     }
+    foreign.adopt = adopt_opencl_memory;
     return shape_size(&foreign.layout.shape) > 0 ? wrap_foreign(&foreign) : import_empty(&foreign);
 }
 

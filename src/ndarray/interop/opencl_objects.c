@@ -1,4 +1,6 @@
 /* Handing OpenCL's own objects to users, and taking theirs. */
+#include "ndarray/interop/opencl_objects.h"
+
 #include "base/call.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
@@ -16,12 +18,6 @@ static Driver *opened_driver(NDContext ctx) {
     Device *device = device_for_context(ctx);
     Driver *driver = device != NULL ? driver_of(device) : NULL;
     return driver != NULL && device_call(device, open_driver, NULL) ? driver : NULL;
-}
-
-static void await_earlier_tasks(void) {
-    call_unlock();
-    engine_drain();
-    call_relock();
 }
 
 cl_context(nd_opencl_context)(NDContext ctx, const NDCallOptions *options) {
@@ -42,7 +38,7 @@ cl_command_queue(nd_opencl_queue)(NDContext ctx, const NDCallOptions *options) {
     if (driver == NULL) {
         return NULL;
     }
-    await_earlier_tasks();
+    engine_drain();
     return driver->queue;
 }
 
@@ -68,7 +64,7 @@ cl_mem(nd_opencl_buffer)(NDArray *array, const NDOpenCLBufferOptions *options) {
         !array_share(self)) {
         return NULL;
     }
-    await_earlier_tasks();
+    engine_drain();
     if (!launch_and_wait(&(Kernel){.kind = KERNEL_USER}, self)) {
         return NULL;
     }
@@ -145,7 +141,8 @@ NDArray *(nd_opencl_wrap)(cl_mem buffer, NDShape shape, const NDOpenCLWrapOption
     if (driver == NULL) {
         return NULL;
     }
-    Foreign foreign = {&driver->device, buffer, layout_dense(&shape), dtype};
+    Foreign foreign = {&driver->device, buffer, layout_dense(&shape), dtype,
+                       .adopt = adopt_opencl_memory};
     foreign.layout.offset = chosen.offset;
     return wrap_foreign(&foreign);
 }

@@ -1,7 +1,5 @@
 /* Callbacks run on a thread outside the engine. As tasks they would count as work in flight, and a
  * caller who waits for that with the library lock held would keep them out of the library. */
-#include "ndarray/interop/readiness.h"
-
 #include "base/call.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -9,6 +7,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
+#include "ndarray/lifecycle.h"
 #include <ndarray/reading.h>
 
 typedef struct Notice {
@@ -78,7 +77,9 @@ static bool start_messenger(void) {
            FAIL(ND_ERROR_MEMORY, "cannot start a thread for callbacks: %s", uv_strerror(status));
 }
 
-void readiness_await_callbacks(void) {
+/* Waits, with the library lock released, for the callbacks whose arrays are ready by now. Inside a
+ * callback it returns at once. */
+static void readiness_await_callbacks(void) {
     if (!messenger.started || is_messenger) {
         return;
     }
@@ -138,4 +139,14 @@ bool(nd_is_ready)(NDArray *array, const NDCallOptions *options) {
     VariableState state = engine_state_of(&buffer->variable);
     return state == VARIABLE_POISONED ||
            (is_host ? state == VARIABLE_WRITTEN : buffer->writes_finished == buffer->writes);
+}
+
+NDStatus(nd_wait_all)(const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    finish_all_work();
+    if (!call_in_forked_child()) {
+        readiness_await_callbacks();
+        engine_take_unreported();
+    }
+    return call_status();
 }

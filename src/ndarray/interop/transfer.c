@@ -95,9 +95,8 @@ bool array_assign_last_use(Array *target, Array *value) {
     return array_assign(target, value);
 }
 
-static bool do_nothing(void *payload) {
-    (void)payload;
-    return true;
+static bool check_acquired(void *payload) {
+    return pool_check_acquired(*(const Buffer **)payload);
 }
 
 Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
@@ -108,15 +107,19 @@ Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
     }
     Buffer *buffer = pool_take_idle(host, (size_t)shape_size(shape) * nd_dtype_size(dtype));
     array->storage->buffer = buffer;
-    Task *task = buffer != NULL ? task_create(NULL, do_nothing, 0, 1) : NULL;
+    Task *task = buffer != NULL ? task_create(NULL, check_acquired, sizeof(Buffer *), 1) : NULL;
     if (task == NULL) {
         return NULL;
     }
+    *(Buffer **)task_payload(task) = buffer;
     buffer->fresh = false;
     buffer->suspect = false;
     task_access(task, &buffer->variable, ACCESS_OVERWRITE);
+    if (!engine_run(task)) {
+        return NULL;
+    }
     *memory = buffer->memory;
-    return engine_run(task) ? array_retain(array) : NULL;
+    return array_retain(array);
 }
 
 bool array_read(Array *array, void *destination) {

@@ -96,7 +96,7 @@ static Array *view_foreign(const Foreign *foreign) {
     bool is_adopted =
         storage->buffer != NULL &&
         (foreign->device->is_host ? adopt_host_memory(storage, first)
-                                  : adopt_opencl_memory(storage->buffer, first, &is_read_only));
+                                  : foreign->adopt(storage->buffer, first, &is_read_only));
     storage->is_frozen =
         foreign->is_frozen || is_read_only || (!is_empty && may_repeat_elements(&layout));
     layout.offset -= start;
@@ -108,16 +108,16 @@ NDArray *wrap_foreign(const Foreign *foreign) {
         fault_from_failed_call(ND_ERROR_ARGUMENT, "the memory is NULL");
         return NULL;
     }
-    Errand *errand = allocate(sizeof *errand);
-    Array *array = errand != NULL ? view_foreign(foreign) : NULL;
+    Callback *callback = allocate(sizeof *callback);
+    Array *array = callback != NULL ? view_foreign(foreign) : NULL;
     Buffer *buffer = array != NULL ? array->storage->buffer : NULL;
     NDArray *handle = array_into_handle(array);
     if (handle == NULL || buffer == NULL || foreign->release == NULL) {
-        free(errand);
+        free(callback);
         return handle;
     }
-    *errand = (Errand){foreign->release, foreign->argument};
-    buffer->on_release = errand;
+    *callback = (Callback){foreign->release, foreign->argument};
+    buffer->on_release = callback;
     return handle;
 }
 

@@ -16,6 +16,9 @@ typedef struct Foreign {
     bool is_frozen;
     void (*release)(void *argument); /* optional */
     void *argument;
+    /* On a device: checks and retains the memory for a buffer, and tells whether it is read-only.
+     */
+    bool (*adopt)(Buffer *buffer, void *memory, bool *is_read_only);
 } Foreign;
 
 /* Sets a layout's strides, after checking that no position overflows. NULL means row-major. */
@@ -23,8 +26,5 @@ bool layout_from_foreign(Layout *layout, const NDShape *shape, const int64_t *st
 
 /* A handle. If it fails, `release` is never called. */
 NDArray *wrap_foreign(const Foreign *foreign);
-
-/* sharing.c: checks and retains a cl_mem for a buffer, and tells whether it is read-only. */
-bool adopt_opencl_memory(Buffer *buffer, void *memory, bool *is_read_only);
 
 #endif

@@ -42,7 +42,7 @@ __kernel void run(__global const Real *input, Layout from, __global const Real *
         EACH_OF_FOUR(item) {
             int y = source_coordinate(window.down, spots[item] / width, tap / window.across.size);
             int x = source_coordinate(window.across, spots[item] % width, tap % window.across.size);
-            places[item] = place_in(&from, y, x);
+            places[item] = position_in(&from, y, x);
         }
         for (long channel = 0; channel < inputs; channel++) {
             Real8 factors = load_eight(weights + channel * input_step + tap, output_step, count);

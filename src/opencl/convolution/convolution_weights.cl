@@ -41,7 +41,7 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
         int x = number % (int)windows.dims[3] * window.across.stride;
         Real8 factors = load_eight(features + sample * windows.strides[0] + number, plane, count);
         EACH_OF_FOUR(item) {
-            int at = place_in(&from, y + entries[item].top, x + entries[item].left);
+            int at = position_in(&from, y + entries[item].top, x + entries[item].left);
             sums[item] +=
                 factors * load_or_zero(image + sample * from.strides[0] + entries[item].plane, at);
         }

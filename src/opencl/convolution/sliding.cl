@@ -32,7 +32,7 @@ static inline int source_coordinate(Slide slide, int coordinate, int tap) {
 }
 
 /* The place of (y, x) in a plane of the layout, or -1 outside it. */
-static inline int place_in(const Layout *layout, int y, int x) {
+static inline int position_in(const Layout *layout, int y, int x) {
     int width = layout->dims[3];
     return y >= 0 && y < (int)layout->dims[2] && x >= 0 && x < width ? y * width + x : -1;
 }

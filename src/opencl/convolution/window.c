@@ -40,7 +40,7 @@ bool opencl_run_window(Driver *driver, const Kernel *kernel) {
         return false;
     }
     pass_operand(&invocation, &kernel->operands[0]);
-    /* Without places, the input fills that argument and is not read through it. */
+    /* Without argmaxes, the input fills that argument and is not read through it. */
     pass_operand(&invocation, &kernel->operands[kernel->input_count - 1]);
     pass_operand(&invocation, kernel_output(kernel));
     pass_bytes(&invocation, &pass->window, sizeof pass->window);

@@ -24,13 +24,13 @@ static inline Result pool(__global const Real *image, const Layout *from, Window
     for (int down = 0; down < window.down.size; down++) {
         int y = tap_coordinate(window.down, row, down);
         for (int across = 0; across < window.across.size; across++) {
-            int place = place_in(from, y, tap_coordinate(window.across, column, across));
-            Real element = load_or_zero(image, place);
+            int position = position_in(from, y, tap_coordinate(window.across, column, across));
+            Real element = load_or_zero(image, position);
             if (MODE == SUM) {
                 total = sum_add_nth(total, element, down * window.across.size + across);
-            } else if (place >= 0 && (chosen < 0 || (!(element <= value) && !isnan(value)))) {
+            } else if (position >= 0 && (chosen < 0 || (!(element <= value) && !isnan(value)))) {
                 value = element;
-                chosen = place;
+                chosen = position;
             }
         }
     }
@@ -39,29 +39,29 @@ static inline Result pool(__global const Real *image, const Layout *from, Window
 
 /* Makes the element with this number, which is at this row and column of this plane. */
 #define MAKE_RESULT(element, channel, row, column)                                                 \
-    results[to.offset + (element)] =                                                               \
-        result_at(image, &from, places + place_layout.offset + (MODE == CHOSEN ? (element) : 0),   \
-                  window, channel, row, column)
+    results[to.offset + (element)] = result_at(                                                    \
+        image, &from, argmaxes + argmax_layout.offset + (MODE == CHOSEN ? (element) : 0), window,  \
+        channel, row, column)
 
 static inline Result result_at(__global const Real *image, const Layout *from,
-                               __global const int *place, Window window, long channel, int row,
+                               __global const int *position, Window window, long channel, int row,
                                int column) {
     int taps = MODE == EACH ? window.down.size * window.across.size : 1;
     image += from->offset + channel / taps * plane_size(from);
 #if MODE == CHOSEN
-    return load_or_zero(image, *place);
+    return load_or_zero(image, *position);
 #elif MODE == EACH
     int tap = channel % taps;
     int y = tap_coordinate(window.down, row, tap / window.across.size);
     int x = tap_coordinate(window.across, column, tap % window.across.size);
-    return load_or_zero(image, place_in(from, y, x));
+    return load_or_zero(image, position_in(from, y, x));
 #else
     return pool(image, from, window, row, column);
 #endif
 }
 
-__kernel void run(__global const Real *image, Layout from, __global const int *places,
-                  Layout place_layout, __global Result *results, Layout to, Window window) {
+__kernel void run(__global const Real *image, Layout from, __global const int *argmaxes,
+                  Layout argmax_layout, __global Result *results, Layout to, Window window) {
 #if BY_PLANES
     long channel = get_global_id(0);
     for (int row = 0; row < to.dims[2]; row++) {
@@ -81,12 +81,12 @@ __kernel void run(__global const Real *image, Layout from, __global const int *p
 
 #elif BY_PLANES
 
-__kernel void run(__global const Real *results, Layout from, __global const int *places,
-                  Layout place_layout, __global Real *image, Layout to, Window window) {
+__kernel void run(__global const Real *results, Layout from, __global const int *argmaxes,
+                  Layout argmax_layout, __global Real *image, Layout to, Window window) {
     long channel = get_global_id(0);
     image += to.offset + channel * plane_size(&to);
-    for (int place = 0; place < plane_size(&to); place++) {
-        image[place] = 0;
+    for (int position = 0; position < plane_size(&to); position++) {
+        image[position] = 0;
     }
     int taps = MODE == CHOSEN ? 1 : window.down.size * window.across.size;
     for (int tap = 0; tap < taps; tap++) {
@@ -95,10 +95,10 @@ __kernel void run(__global const Real *results, Layout from, __global const int 
             int y = tap_coordinate(window.down, row, tap / window.across.size);
             for (int column = 0; column < from.dims[3]; column++, result++) {
                 int x = tap_coordinate(window.across, column, tap % window.across.size);
-                int place =
-                    MODE == CHOSEN ? places[place_layout.offset + result] : place_in(&to, y, x);
-                if (place >= 0) {
-                    image[place] += results[from.offset + result];
+                int position = MODE == CHOSEN ? argmaxes[argmax_layout.offset + result]
+                                              : position_in(&to, y, x);
+                if (position >= 0) {
+                    image[position] += results[from.offset + result];
                 }
             }
         }
@@ -121,16 +121,16 @@ static inline int tap_at(Slide slide, int window, int coordinate) {
     return distance % slide.dilate == 0 ? distance / slide.dilate : -1;
 }
 
-__kernel void run(__global const Real *results, Layout from, __global const int *places,
-                  Layout place_layout, __global Real *image, Layout to, Window window) {
+__kernel void run(__global const Real *results, Layout from, __global const int *argmaxes,
+                  Layout argmax_layout, __global Real *image, Layout to, Window window) {
     long element = get_global_id(0);
     long channel = element / plane_size(&to);
     if (channel >= to.dims[0] * to.dims[1]) {
         return;
     }
-    int place = element - channel * plane_size(&to);
-    int y = place / (int)to.dims[3];
-    int x = place % (int)to.dims[3];
+    int position = element - channel * plane_size(&to);
+    int y = position / (int)to.dims[3];
+    int x = position % (int)to.dims[3];
     int taps = MODE == EACH ? window.down.size * window.across.size : 1;
     int2 rows = windows_over(window.down, y, from.dims[2]);
     int2 columns = windows_over(window.across, x, from.dims[3]);
@@ -142,7 +142,7 @@ __kernel void run(__global const Real *results, Layout from, __global const int 
             int across = tap_at(window.across, column, x);
             int tap = MODE == EACH ? down * window.across.size + across : 0;
             long result = (channel * taps + tap) * plane_size(&from) + row * from.dims[3] + column;
-            if (MODE == CHOSEN ? places[place_layout.offset + result] == place
+            if (MODE == CHOSEN ? argmaxes[argmax_layout.offset + result] == position
                                : down >= 0 && across >= 0) {
                 total = sum_add_nth(total, results[from.offset + result], terms++);
             }

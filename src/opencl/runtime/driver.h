@@ -114,7 +114,9 @@ bool driver_check_attempt(Driver *driver, cl_int status, const char *action);
 /* Makes it ready for a kernel. */
 bool driver_open(Driver *driver);
 
-/* If the kernel checks indices, waits for it, and fails if one was bad. */
+static const cl_int all_indices_good = INT32_MAX;
+
+/* status.c: if the kernel checks indices, waits for it, and fails if one was bad. */
 bool driver_check_indices(Driver *driver, const Kernel *kernel);
 
 /* The same after a screen, whose status is the number of an input. */

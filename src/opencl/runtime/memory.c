@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "opencl/runtime/progress.h"
-#include "opencl/runtime/scratch.h"
 
 cl_mem memory_create(Driver *driver, size_t bytes) {
     cl_int status = CL_SUCCESS;
@@ -77,6 +76,5 @@ bool memory_reclaim(Driver *driver) {
             memory_release(driver, buffer);
         }
     }
-    memory_free_scratch(driver);
     return progress_finish(driver);
 }

@@ -25,7 +25,7 @@ bool memory_provide(Driver *driver, Buffer *buffer);
 void memory_release(Driver *driver, Buffer *buffer);
 bool memory_fill_with_nan(Driver *driver, cl_mem memory, size_t bytes);
 
-/* Waits for the device, and frees all that no array needs. */
+/* Waits for the device, and frees the buffers that no array needs. */
 bool memory_reclaim(Driver *driver);
 
 #endif

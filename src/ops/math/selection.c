@@ -26,7 +26,8 @@ COMPOSITE(
     where, "", "condition x y",
     "x where the condition is not 0, and y elsewhere. A 1-D condition as long as the first axis "
     "of x and y selects along that axis; any other broadcasts.",
-    ROLES(ND_ROLE_CONDITION));
+    ROLES(ND_ROLE_CONDITION),
+    EXAMPLE("x > 2, x, -x", "nd_greater(x, nd_scalar(2)), x, nd_negative(x)"));
 
 NDArray *(nd_where)(NDArray *condition, NDArray *x, NDArray *y, const NDOptions *options) {
     return operator_call(&where_operator, ND_LIST(condition, x, y), options, NULL);

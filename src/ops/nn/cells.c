@@ -75,6 +75,7 @@ Array *direction_run(Direction *direction, Array *data) {
     Array **outputs = allocate_zeroed((size_t)steps, sizeof(Array *));
     for (int64_t step = 0; step < steps && call_status() == ND_OK && outputs != NULL; step++) {
         int64_t time = direction->is_reversed ? steps - 1 - step : step;
+        call_catch_up();
         Array *kept[3];
         run_step(direction, projected, time, kept);
         outputs[time] = temporary(kept[0]);

@@ -1,4 +1,4 @@
-/* Pooling. A maximum is found first and then fetched, so the tape keeps only its place. */
+/* Pooling. A maximum is found first and then fetched, so the tape keeps only its argmax. */
 #include "ops/nn/sliding.h"
 
 typedef struct PlainPool {
@@ -56,8 +56,8 @@ static bool read_pooled(const Composition *self, const WindowOptions *given, Rou
     return pooled->image != NULL;
 }
 
-static Array *run_pass(const Pooled *pooled, WindowMode mode, Array *image, Array *places) {
-    return slide_window(&(WindowKernel){mode, false, pooled->window}, image, places,
+static Array *run_pass(const Pooled *pooled, WindowMode mode, Array *image, Array *argmaxes) {
+    return slide_window(&(WindowKernel){mode, false, pooled->window}, image, argmaxes,
                         &pooled->shape);
 }
 

@@ -164,12 +164,13 @@ static void window_backward(const Backward *step) {
         slide_window(&kernel, step->gradients[0], step->inputs[1], input_shape(step, 0));
 }
 
-PRIVATE_OPERATOR(window, "window", "data places", .schema = PRIVATE_SCHEMA(Sliding),
+PRIVATE_OPERATOR(window, "window", "data argmaxes", .schema = PRIVATE_SCHEMA(Sliding),
                  ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
                  PRIMITIVE(.infer = window_infer, .write = window_write,
                            .backward = window_backward, .saves = {SAVES_SECOND}));
 
-Array *slide_window(const WindowKernel *kernel, Array *data, Array *places, const NDShape *shape) {
-    Inputs inputs = {(Array *[]){data, places}, kernel->mode == WINDOW_CHOSEN ? 2 : 1};
+Array *slide_window(const WindowKernel *kernel, Array *data, Array *argmaxes,
+                    const NDShape *shape) {
+    Inputs inputs = {(Array *[]){data, argmaxes}, kernel->mode == WINDOW_CHOSEN ? 2 : 1};
     return op_apply(&window_operator, inputs, &(Sliding){.shape = *shape, .window = *kernel});
 }

@@ -44,8 +44,8 @@ bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windo
 /* The operands and the shape have four axes, and the dtype is float32 or float64. */
 Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape);
 
-/* `places` is for WINDOW_CHOSEN, and otherwise ignored. */
-Array *slide_window(const WindowKernel *kernel, Array *data, Array *places, const NDShape *shape);
+/* `argmaxes` is for WINDOW_CHOSEN, and otherwise ignored. */
+Array *slide_window(const WindowKernel *kernel, Array *data, Array *argmaxes, const NDShape *shape);
 
 /* Along one axis. The last window may reach `overhang` elements beyond the padding. */
 bool count_windows(const Slide *slide, int64_t extent, int64_t overhang, int64_t *count);
