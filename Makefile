@@ -176,7 +176,7 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(filter-out --coverage,$(COMPILE)) $(LIBRARY_FLAGS) -Itests -O1 $$(pkg-config --cflags check)
 
-$(BUILD)/interface.txt: $(wildcard include/*.h include/*/*.h) scripts/interface.sh | $(AFTER_DEPS)
+$(BUILD)/interface.txt: $(wildcard include/*.h include/*/*.h include/*/*/*.h) scripts/interface.sh | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	CC='$(CC)' scripts/interface.sh > $@
 
@@ -213,11 +213,12 @@ install-mpi: $(MPI_LIBRARIES)
 	$(FILL_IN) mpi/ndarray-mpi.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
 
 install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) $(if $(MPI),install-mpi) ## install under PREFIX (and DESTDIR)
-	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)' \
+	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray/ops' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)' \
 	    '$(DESTDIR)$(CMAKEDIR)'
 	install -m 755 $(PROGRAMS) '$(DESTDIR)$(BINDIR)'
 	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
+	install -m 644 include/ndarray/ops/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray/ops'
 	$(call install_library,libndarray)
 	$(FILL_IN) ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
 	$(FILL_IN) cmake/ndarrayConfig.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfig.cmake'

@@ -18,8 +18,8 @@ src/ndarray/fusion
 src/ndarray/interop
 src/autograd
 src/dispatch src/world src/io/streams src/io/printing
-src/ops/shape src/io/formats src/io/profiler
-src/ops/math src/io/tables
+src/ops/shape src/io/common src/io/profiler
+src/ops/math src/io/formats src/io/tables
 src/ops/index src/io
 src/ops/random src/ops/linalg
 src/ops/nn

@@ -2,7 +2,7 @@
  * default, and without this check it would be written under a name that promises another format. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/formats.h"
+#include "io/common/formats.h"
 #include <string.h>
 
 enum {

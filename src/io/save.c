@@ -1,7 +1,7 @@
 /* nd_save: telling the format from the name. */
 #include "base/call.h"
 #include "base/memory.h"
-#include "io/formats.h"
+#include "io/common/formats.h"
 #include "ndarray/array_handle.h"
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
-#include <ndarray/creation.h>
+#include <ndarray/ops/creation.h>
 
 static void release_array(void *array) {
     array_release(array);

@@ -3,7 +3,7 @@
 #include "fuzz/fuzz.h"
 
 #include "base/memory.h"
-#include "io/formats.h"
+#include "io/common/formats.h"
 #include "ndarray/handle.h"
 #include "opencl/runtime/disk_cache.h"
 #include <glob.h>

@@ -23,7 +23,7 @@ expect diff "$work/declared" "$work/shared"
 expect diff "$work/declared" "$work/static"
 
 expect awk '/^ND_API/ && previous !~ /\*\/$/ { print "no comment on", $0; bare = 1 } { previous = $0 } END { exit bare }' \
-    "$1"/include/*.h "$1"/include/ndarray/*.h
+    "$1"/include/*.h "$1"/include/ndarray/*.h "$1"/include/ndarray/ops/*.h
 
 expect cc $strict demos/tour.c $(pkg-config --cflags ndarray) "$lib/libndarray.a" \
     $(pkg-config --static --libs ndarray | sed 's/-lndarray//') -o "$work/static_tour"
@@ -47,7 +47,7 @@ refuses() {
 }
 
 for compiler in gcc clang $(command -v gcc-11); do
-    for header in "$1"/include/ndarray/*.h; do
+    for header in "$1"/include/ndarray/*.h "$1"/include/ndarray/ops/*.h; do
         printf '#include "%s"\nint unit;\n' "$header" >"$work/alone.c"
         expect $compiler $strict -fsyntax-only $(pkg-config --cflags ndarray) "$work/alone.c"
     done

@@ -2,7 +2,7 @@
 #ifndef IO_FORMATS_ELEMENTS_H
 #define IO_FORMATS_ELEMENTS_H
 
-#include "io/formats.h"
+#include "io/common/formats.h"
 
 typedef struct StoredType {
     NDDType dtype; /* that it is loaded as */

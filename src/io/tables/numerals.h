@@ -2,7 +2,7 @@
 #ifndef IO_TABLES_NUMERALS_H
 #define IO_TABLES_NUMERALS_H
 
-#include "io/tables/rows.h"
+#include "io/common/rows.h"
 
 typedef struct Numeral {
     double value;  /* NaN for an empty cell, NA and the like */

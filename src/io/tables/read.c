@@ -4,8 +4,8 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/formats.h"
-#include "io/tables/text_file.h"
+#include "io/common/formats.h"
+#include "io/common/text_file.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 #include <inttypes.h>

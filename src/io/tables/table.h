@@ -2,8 +2,8 @@
 #ifndef IO_TABLES_TABLE_H
 #define IO_TABLES_TABLE_H
 
+#include "io/common/wanted.h"
 #include "io/tables/numerals.h"
-#include "io/wanted.h"
 
 typedef struct Table {
     const NDLoadOptions *options;

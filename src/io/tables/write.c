@@ -2,7 +2,7 @@
  * back exactly. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/formats.h"
+#include "io/common/formats.h"
 #include "io/printing/number_format.h"
 #include "io/tables/numerals.h"
 #include "ndarray/interop/transfer.h"

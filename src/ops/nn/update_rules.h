@@ -4,7 +4,7 @@
 #define OPS_NN_UPDATE_RULES_H
 
 #include "ndarray/fusion/master.h"
-#include <ndarray/updates.h>
+#include <ndarray/ops/updates.h>
 
 enum {
     MOST_STATES = 3

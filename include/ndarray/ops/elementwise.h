@@ -1,6 +1,6 @@
 /* Element-wise operators. Operands broadcast as in NumPy, and must share a dtype and a context. */
-#ifndef NDARRAY_ELEMENTWISE_H
-#define NDARRAY_ELEMENTWISE_H
+#ifndef NDARRAY_OPS_ELEMENTWISE_H
+#define NDARRAY_OPS_ELEMENTWISE_H
 
 #include <ndarray/types.h>
 

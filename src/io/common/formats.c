@@ -1,5 +1,5 @@
 /* What the readers and the writers of all formats share. */
-#include "io/formats.h"
+#include "io/common/formats.h"
 
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"

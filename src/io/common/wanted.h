@@ -1,9 +1,9 @@
 /* The names that a load asks for, sorted, so that a file's many names are each looked up quickly.
  */
-#ifndef IO_WANTED_H
-#define IO_WANTED_H
+#ifndef IO_COMMON_WANTED_H
+#define IO_COMMON_WANTED_H
 
-#include "io/tables/rows.h"
+#include "io/common/rows.h"
 #include <ndarray/files.h>
 
 typedef struct WantedName {

@@ -1,6 +1,6 @@
 /* Losses. Floats only. Each gives one for each label or element, unless it is asked to reduce. */
-#ifndef NDARRAY_LOSSES_H
-#define NDARRAY_LOSSES_H
+#ifndef NDARRAY_OPS_LOSSES_H
+#define NDARRAY_OPS_LOSSES_H
 
 #include <ndarray/views.h>
 

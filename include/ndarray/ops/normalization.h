@@ -3,8 +3,8 @@
  * Each gives gamma * (x - mean) / sqrt(variance + eps) + beta, with the biased variance. Gamma and
  * beta have a number for each channel; nd_scalar(1) and nd_scalar(0) do without them. For 16-bit
  * data they may be float32. */
-#ifndef NDARRAY_NORMALIZATION_H
-#define NDARRAY_NORMALIZATION_H
+#ifndef NDARRAY_OPS_NORMALIZATION_H
+#define NDARRAY_OPS_NORMALIZATION_H
 
 #include <ndarray/types.h>
 

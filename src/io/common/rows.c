@@ -1,6 +1,6 @@
 /* A quote that is not closed where a cell ends is an ordinary character, so any text can be split.
  */
-#include "io/tables/rows.h"
+#include "io/common/rows.h"
 
 #include "base/fault.h"
 #include "base/memory.h"

@@ -1,5 +1,5 @@
 /* Binary searches of one list, which is sorted without regard to capitals, and then with it. */
-#include "io/wanted.h"
+#include "io/common/wanted.h"
 
 #include "base/memory.h"
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Splitting a table's text into rows of cells, as RFC 4180 says, with any delimiter or line end. */
-#ifndef IO_TABLES_ROWS_H
-#define IO_TABLES_ROWS_H
+#ifndef IO_COMMON_ROWS_H
+#define IO_COMMON_ROWS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Operators that rearrange elements. Their results are values of their own, never views. */
-#ifndef NDARRAY_SHAPING_H
-#define NDARRAY_SHAPING_H
+#ifndef NDARRAY_OPS_SHAPING_H
+#define NDARRAY_OPS_SHAPING_H
 
 #include <ndarray/types.h>
 

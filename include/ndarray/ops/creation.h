@@ -1,6 +1,6 @@
 /* Making arrays. */
-#ifndef NDARRAY_CREATION_H
-#define NDARRAY_CREATION_H
+#ifndef NDARRAY_OPS_CREATION_H
+#define NDARRAY_OPS_CREATION_H
 
 #include <ndarray/types.h>
 

@@ -2,8 +2,8 @@
  *
  * Data is (batch, channels, width) or (batch, channels, height, width). A kernel, stride, pad or
  * dilation has a number for each of those last axes, or one for both. Padding is on both sides. */
-#ifndef NDARRAY_CONVOLUTION_H
-#define NDARRAY_CONVOLUTION_H
+#ifndef NDARRAY_OPS_CONVOLUTION_H
+#define NDARRAY_OPS_CONVOLUTION_H
 
 #include <ndarray/types.h>
 

@@ -1,6 +1,6 @@
 /* Activation functions beside relu, sigmoid and tanh. Floats only. */
-#ifndef NDARRAY_ACTIVATIONS_H
-#define NDARRAY_ACTIVATIONS_H
+#ifndef NDARRAY_OPS_ACTIVATIONS_H
+#define NDARRAY_OPS_ACTIVATIONS_H
 
 #include <ndarray/types.h>
 

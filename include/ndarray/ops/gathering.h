@@ -1,8 +1,8 @@
 /* Operators that take indices. Those may have any dtype, but must be whole numbers. By default an
  * index counts from the end if it is negative, and one that is out of range fails the result when
  * that is read. */
-#ifndef NDARRAY_GATHERING_H
-#define NDARRAY_GATHERING_H
+#ifndef NDARRAY_OPS_GATHERING_H
+#define NDARRAY_OPS_GATHERING_H
 
 #include <ndarray/types.h>
 

@@ -1,7 +1,7 @@
 /* Reductions. Reducing every axis gives shape (1,). Floats keep their dtype. Sums and products of
  * integers and bools are int64, and their means float32, unless `dtype` or `out` says otherwise. */
-#ifndef NDARRAY_REDUCE_H
-#define NDARRAY_REDUCE_H
+#ifndef NDARRAY_OPS_REDUCE_H
+#define NDARRAY_OPS_REDUCE_H
 
 #include <ndarray/types.h>
 

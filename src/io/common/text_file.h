@@ -1,6 +1,6 @@
 /* Reads a text file as UTF-8. */
-#ifndef IO_TABLES_TEXT_FILE_H
-#define IO_TABLES_TEXT_FILE_H
+#ifndef IO_COMMON_TEXT_FILE_H
+#define IO_COMMON_TEXT_FILE_H
 
 #include "io/streams/input.h"
 

@@ -1,6 +1,6 @@
 /* Matrix products. Floats only; the 16-bit ones are multiplied and summed in float32. */
-#ifndef NDARRAY_LINALG_H
-#define NDARRAY_LINALG_H
+#ifndef NDARRAY_OPS_LINALG_H
+#define NDARRAY_OPS_LINALG_H
 
 #include <ndarray/types.h>
 

@@ -3,8 +3,8 @@
  * so pass `.out = weight` to change that too. They are never recorded.
  *
  * Below, r is rescale_grad * grad, and clip holds each element within clip_gradient. */
-#ifndef NDARRAY_UPDATES_H
-#define NDARRAY_UPDATES_H
+#ifndef NDARRAY_OPS_UPDATES_H
+#define NDARRAY_OPS_UPDATES_H
 
 #include <ndarray/types.h>
 

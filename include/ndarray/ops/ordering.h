@@ -1,6 +1,6 @@
 /* Sorting and counting. Sorts are stable in both directions, and NaN is greater than any number. */
-#ifndef NDARRAY_ORDERING_H
-#define NDARRAY_ORDERING_H
+#ifndef NDARRAY_OPS_ORDERING_H
+#define NDARRAY_OPS_ORDERING_H
 
 #include <ndarray/types.h>
 

@@ -1,11 +1,11 @@
 /* The file formats. Faults do not name the file; the caller adds that. */
-#ifndef IO_FORMATS_H
-#define IO_FORMATS_H
+#ifndef IO_COMMON_FORMATS_H
+#define IO_COMMON_FORMATS_H
 
 #include "base/error.h"
+#include "io/common/wanted.h"
 #include "io/streams/input.h"
 #include "io/streams/output.h"
-#include "io/wanted.h"
 #include "ndarray/dict_object.h"
 #include <ndarray/files.h>
 

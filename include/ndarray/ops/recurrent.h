@@ -1,6 +1,6 @@
 /* Recurrent layers, and sequences of unequal lengths. Data is (time, batch, ...). */
-#ifndef NDARRAY_RECURRENT_H
-#define NDARRAY_RECURRENT_H
+#ifndef NDARRAY_OPS_RECURRENT_H
+#define NDARRAY_OPS_RECURRENT_H
 
 #include <ndarray/types.h>
 

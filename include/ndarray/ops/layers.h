@@ -1,6 +1,6 @@
 /* Dense layers, softmax, dropout, embedding and attention. Floats only, but for embedding. */
-#ifndef NDARRAY_LAYERS_H
-#define NDARRAY_LAYERS_H
+#ifndef NDARRAY_OPS_LAYERS_H
+#define NDARRAY_OPS_LAYERS_H
 
 #include <ndarray/random.h>
 
