@@ -147,7 +147,7 @@ $(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS)
 $(USERS_OF_PRETRAINED): DEMO_LIBS := $(PRETRAINED_LIBS)
 
 $(REPL_OBJECTS): PUBLIC_FLAGS += -Idemos/repl
-$(BUILD)/tidy/demos/repl/% $(BUILD)/tidy/tests/fuzz/shell.c.ok $(BUILD)/tests/fuzz/shell.o: LIBRARY_FLAGS += -Idemos/repl
+$(BUILD)/tests/fuzz/shell.o: LIBRARY_FLAGS += -Idemos/repl
 
 # With the static library, so that the one file runs wherever it is installed.
 $(BUILD)/ndrepl: $(REPL_OBJECTS) $(BUILD)/libndarray.a

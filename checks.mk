@@ -106,7 +106,7 @@ lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(VENV)/linters.
 define tidy_rule
 $(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $$(@D)
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests \
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests -Idemos/repl \
 	    -Xclang -analyzer-config -Xclang mode=$(2) 2> $$@.log || { cat $$@.log; exit 1; }
 	@touch $$@
 endef
