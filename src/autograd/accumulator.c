@@ -1,8 +1,10 @@
 /* Summing gradients over views. */
 #include "autograd/accumulator.h"
 
+#include "base/call.h"
 #include "base/memory.h"
-#include "ndarray/fusion/recipe.h"
+#include "ndarray/fusion/immediate.h"
+#include "ndarray/interop/transfer.h"
 
 enum {
     FEWEST_ELEMENTS_TO_SETTLE = 1 << 18,
@@ -67,6 +69,21 @@ static bool settle(Accumulator *sum) {
     return storage_compute(sum->value->storage);
 }
 
+/* A small sum that is neither recorded nor traced grows where it is, which spares a new array. */
+static Immediacy add_at_once(Array *total, Array *term) {
+    if (caller->mode.recording || caller->trace != NULL || !array_is_spare(total) ||
+        term->storage->buffer == NULL || !shape_equal(array_shape(total), array_shape(term))) {
+        return IMMEDIATE_UNSUITED;
+    }
+    Formula sum = {OP_ADD, array_dtype(total), {total, term}};
+    Immediacy outcome = immediate_compute(total, &sum);
+    if (outcome == IMMEDIATE_BLOCKED) {
+        outcome = array_compute_into(total, &sum) ? IMMEDIATE_DONE : IMMEDIATE_FAILED;
+    }
+    total->storage->truths = TRUTHS_NONE;
+    return outcome;
+}
+
 static bool add_term(Accumulator *sum, const Layout *layout, Array *gradient) {
     if (sum->value == NULL) {
         sum->value = array_retain(gradient);
@@ -75,6 +92,10 @@ static bool add_term(Accumulator *sum, const Layout *layout, Array *gradient) {
     }
     if (sum->is_spread || !layout_same_order(&sum->covered, layout)) {
         return add_in_place(sum, layout, gradient);
+    }
+    Immediacy outcome = add_at_once(sum->value, gradient);
+    if (outcome != IMMEDIATE_UNSUITED) {
+        return outcome == IMMEDIATE_DONE;
     }
     OWNED Array *alike = sum->arithmetic->reshape(gradient, &sum->covered.shape);
     Array *total = alike != NULL ? sum->arithmetic->add(sum->value, alike, NULL) : NULL;
@@ -162,10 +183,12 @@ Array *accumulator_copy(Accumulator *sum, const Layout *layout) {
 }
 
 void accumulator_clear(Accumulator *sum) {
-    for (int slot = 0; sum->results != NULL && slot < sum->node->result_count; slot++) {
-        array_release(sum->results[slot]);
+    if (sum->results != NULL) {
+        for (int slot = 0; slot < sum->node->result_count; slot++) {
+            array_release(sum->results[slot]);
+        }
+        free(sum->results);
     }
-    free(sum->results);
     array_release(sum->value);
     sum->results = NULL;
     sum->value = NULL;

@@ -22,7 +22,6 @@ typedef struct Arithmetic {
     bool (*differentiate)(const struct Flow *flow); /* applies the rule of an operation */
 } Arithmetic;
 
-/* Starts zeroed but for the first two fields. */
 typedef struct Accumulator {
     TapeNode *node;
     const Arithmetic *arithmetic;
@@ -30,13 +29,20 @@ typedef struct Accumulator {
     int waiting_terms; /* that `value` keeps alive while it is deferred */
     int narrow_terms;  /* 16-bit contributions to expect, counted only until they are many */
     bool is_spread;
-    Layout covered;  /* the elements of the storage that `value` is the gradient of */
     Array **results; /* in place of those, for a node with several results: each one's gradient */
     bool is_wanted;  /* some variable's gradient flows through the node, or ends there */
     struct GradientTarget *targets; /* the variables that end here */
     bool is_delivered;              /* a leaf that has its gradient already */
     size_t last_giver;              /* for a leaf: the place of the last node that adds to it */
+    Layout covered; /* the elements of the storage that `value` is the gradient of */
 } Accumulator;
+
+static inline void accumulator_begin(Accumulator *sum, TapeNode *node,
+                                     const Arithmetic *arithmetic) {
+    memset(sum, 0, offsetof(Accumulator, covered));
+    sum->node = node;
+    sum->arithmetic = arithmetic;
+}
 
 /* Announces contributions to a 16-bit gradient. All are announced before the first is added. */
 void accumulator_expect(Accumulator *sum, int terms);

@@ -30,7 +30,10 @@ TapeNode *node_create(NodeKind kind, size_t spare_bytes) {
     size_t bytes = sizeof(TapeNode) + spare_bytes;
     TapeNode *node = allocate_recycled(bytes);
     if (node != NULL) {
-        *node = (TapeNode){.references = 1, .sequence = ++next_sequence, .kind = kind};
+        memset(node, 0, offsetof(TapeNode, region));
+        node->references = 1;
+        node->sequence = ++next_sequence;
+        node->kind = kind;
         node->bytes = bytes;
         node->site = caller->site;
     }

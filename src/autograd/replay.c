@@ -5,30 +5,53 @@
 #include "base/call.h"
 #include "base/memory.h"
 
-/* `oldest` is the sequence below which no node can lead to a target. */
+/* Nodes leave a heap of those found so far, newest first, which is the order of the replay. That is
+ * quicker than a sort, since the heap holds only the graph's frontier. */
 typedef struct Search {
-    Replay *replay;
     uint64_t mark;
-    uint64_t oldest;
+    uint64_t oldest; /* the sequence below which no node can lead to a target */
+    TapeNode **heap;
+    size_t count;
+    size_t capacity;
 } Search;
 
-static bool visit(const Search *search, TapeNode *node) {
-    Replay *replay = search->replay;
+static bool visit(Search *search, TapeNode *node) {
     if (node == NULL || node->visit == search->mark) {
         return true;
     }
     /* Even an old node is checked, since it also stands for newer results computed from it. */
     if (!node_check_not_released(node) ||
-        !reserve_items(&replay->sums, &replay->capacity, replay->count + 1, sizeof(Accumulator))) {
+        (search->count == search->capacity &&
+         !reserve_items(&search->heap, &search->capacity, search->count + 1, sizeof(TapeNode *)))) {
         return false;
     }
     node->visit = search->mark;
-    replay->sums[replay->count++] =
-        (Accumulator){.node = node_retain(node), .arithmetic = replay->arithmetic};
+    size_t hole = search->count++;
+    for (; hole > 0 && search->heap[(hole - 1) / 2]->sequence < node->sequence;
+         hole = (hole - 1) / 2) {
+        search->heap[hole] = search->heap[(hole - 1) / 2];
+    }
+    search->heap[hole] = node;
     return true;
 }
 
-static bool visit_sources(const Search *search, const TapeNode *node) {
+static TapeNode *take_newest(Search *search) {
+    TapeNode **heap = search->heap;
+    TapeNode *newest = heap[0];
+    TapeNode *last = heap[--search->count];
+    size_t hole = 0;
+    for (size_t child = 1; child < search->count; hole = child, child = 2 * hole + 1) {
+        child += child + 1 < search->count && heap[child + 1]->sequence > heap[child]->sequence;
+        if (heap[child]->sequence < last->sequence) {
+            break;
+        }
+        heap[hole] = heap[child];
+    }
+    heap[hole] = last;
+    return newest;
+}
+
+static bool visit_sources(Search *search, const TapeNode *node) {
     if (node->sequence <= search->oldest) {
         return true;
     }
@@ -42,13 +65,24 @@ static bool visit_sources(const Search *search, const TapeNode *node) {
     return visit(search, node->previous);
 }
 
+static bool add_sum(Replay *replay, TapeNode *node) {
+    if (replay->count == replay->capacity &&
+        !reserve_items(&replay->sums, &replay->capacity, replay->count + 1, sizeof(Accumulator))) {
+        return false;
+    }
+    node->place = replay->count;
+    replay->has_narrow_nodes |= node->device != NULL && dtype_is_narrow_float(node->dtype);
+    accumulator_begin(&replay->sums[replay->count++], node_retain(node), replay->arithmetic);
+    return true;
+}
+
 static int newest_first(const void *left, const void *right) {
     uint64_t left_sequence = ((const Accumulator *)left)->node->sequence;
     uint64_t right_sequence = ((const Accumulator *)right)->node->sequence;
     return (left_sequence < right_sequence) - (left_sequence > right_sequence);
 }
 
-static Accumulator *sum_of(const Replay *replay, TapeNode *node) {
+static inline Accumulator *sum_of(const Replay *replay, TapeNode *node) {
     if (node == NULL) {
         return NULL;
     }
@@ -133,25 +167,23 @@ static bool check_gradients_are_writable(const Replay *replay) {
 
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
     replay->number = node_new_mark();
-    const Search search = {replay, replay->number, oldest_target(replay)};
-    for (size_t item = 0; item < head_count; item++) {
-        if (!visit(&search, tape_node_of(heads[item]))) {
-            return false;
-        }
+    Search search = {replay->number, oldest_target(replay)};
+    bool found = true;
+    for (size_t item = 0; item < head_count && found; item++) {
+        found = visit(&search, tape_node_of(heads[item]));
     }
-    for (size_t item = 0; item < replay->count; item++) {
-        if (!visit_sources(&search, replay->sums[item].node)) {
-            return false;
-        }
+    while (found && search.count > 0) {
+        TapeNode *node = take_newest(&search);
+        found = add_sum(replay, node) && visit_sources(&search, node);
     }
-    if (replay->count > 0) {
-        qsort(replay->sums, replay->count, sizeof(Accumulator), newest_first);
-    }
-    for (size_t item = 0; item < replay->count; item++) {
-        replay->sums[item].node->place = item;
+    free(search.heap);
+    if (!found) {
+        return false;
     }
     mark_wanted(replay);
-    count_narrow_terms(replay, heads, head_count);
+    if (replay->has_narrow_nodes) {
+        count_narrow_terms(replay, heads, head_count);
+    }
     return check_gradients_are_writable(replay);
 }
 

@@ -36,7 +36,8 @@ typedef struct Replay {
     Accumulator *sums;        /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
-    uint64_t number; /* tells it from every other replay */
+    bool has_narrow_nodes; /* of 16 bits */
+    uint64_t number;       /* tells it from every other replay */
 } Replay;
 
 /* Arithmetic's `differentiate` gives each input that is wanted its share, in that input's shape,

@@ -49,7 +49,6 @@ struct TapeNode {
     uint64_t replay; /* the number of the replay that released it, or last gave it a gradient */
     Site site;
 
-    Layout region;
     int64_t storage_count;
     NDDType dtype;
     Device *device;
@@ -77,6 +76,8 @@ struct TapeNode {
     int saved_count;
     Array **saved; /* held values, or NULL: for each input, then each result, then each extra */
     int edge_count;
+
+    Layout region; /* the elements that it wrote; a new node is zeroed only up to here */
     Edge edges[];
 };
 

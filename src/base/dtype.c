@@ -5,16 +5,7 @@
 #include "base/half.h"
 #include <math.h>
 
-typedef struct DTypeFacts {
-    const char *name;
-    size_t size;
-    NDDType widened;
-    Compute compute;
-    double lowest; /* of an integer dtype */
-    int64_t exact_limit;
-} DTypeFacts;
-
-static const DTypeFacts facts[DTYPE_LIMIT] = {
+const DTypeFacts dtype_facts[DTYPE_LIMIT] = {
     [ND_FLOAT32] = {"float32", 4, ND_FLOAT32, COMPUTE_FLOAT, 0, INT64_C(1) << 24},
     [ND_FLOAT64] = {"float64", 8, ND_FLOAT64, COMPUTE_DOUBLE, 0, INT64_C(1) << 53},
     [ND_FLOAT16] = {"float16", 2, ND_FLOAT32, COMPUTE_FLOAT, 0, 2048},
@@ -31,11 +22,11 @@ static bool is_dtype(NDDType dtype) {
 }
 
 const char *nd_dtype_name(NDDType dtype) {
-    return is_dtype(dtype) ? facts[dtype].name : "invalid";
+    return is_dtype(dtype) ? dtype_facts[dtype].name : "invalid";
 }
 
 size_t nd_dtype_size(NDDType dtype) {
-    return is_dtype(dtype) ? facts[dtype].size : 0;
+    return is_dtype(dtype) ? dtype_facts[dtype].size : 0;
 }
 
 bool dtype_check(NDDType dtype) {
@@ -47,7 +38,7 @@ bool dtype_check(NDDType dtype) {
 
 bool dtype_from_name(const char *name, NDDType *dtype) {
     for (NDDType candidate = ND_FLOAT32; candidate <= ND_BOOL; candidate++) {
-        if (strcmp(name, facts[candidate].name) == 0) {
+        if (strcmp(name, dtype_facts[candidate].name) == 0) {
             *dtype = candidate;
             return true;
         }
@@ -55,32 +46,16 @@ bool dtype_from_name(const char *name, NDDType *dtype) {
     return FAIL(ND_ERROR_DTYPE, "'%s' is not a dtype", name);
 }
 
-bool dtype_is_float(NDDType dtype) {
-    return facts[dtype].compute <= COMPUTE_DOUBLE;
-}
-
-Compute dtype_compute(NDDType dtype) {
-    return facts[dtype].compute;
-}
-
 size_t compute_size(Compute compute) {
     return compute == COMPUTE_DOUBLE || compute == COMPUTE_LONG ? 8 : 4;
 }
 
-NDDType dtype_widened(NDDType dtype) {
-    return facts[dtype].widened;
-}
-
-bool dtype_is_narrow_float(NDDType dtype) {
-    return dtype_is_float(dtype) && dtype_widened(dtype) != dtype;
-}
-
 int64_t dtype_exact_limit(NDDType dtype) {
-    return facts[dtype].exact_limit;
+    return dtype_facts[dtype].exact_limit;
 }
 
 bool dtype_check_number(NDDType dtype, Number number) {
-    const DTypeFacts *type = &facts[dtype];
+    const DTypeFacts *type = &dtype_facts[dtype];
     if (dtype_is_float(dtype)) {
         return true;
     }
@@ -133,7 +108,8 @@ double scalar_to_double(NDDType dtype, Scalar scalar) {
 }
 
 Scalar element_read(NDDType dtype, const void *elements, int64_t position) {
-    const uint8_t *address = (const uint8_t *)elements + position * (int64_t)facts[dtype].size;
+    const uint8_t *address =
+        (const uint8_t *)elements + position * (int64_t)dtype_facts[dtype].size;
     Scalar scalar = {.as_long = 0};
     uint16_t half = 0;
     switch (dtype) {
@@ -152,20 +128,20 @@ Scalar element_read(NDDType dtype, const void *elements, int64_t position) {
         scalar.as_int = *address != 0;
         break;
     default:
-        memcpy(&scalar, address, facts[dtype].size);
+        memcpy(&scalar, address, dtype_facts[dtype].size);
     }
     return scalar;
 }
 
 void element_write(NDDType dtype, void *elements, int64_t position, Scalar scalar) {
-    uint8_t *address = (uint8_t *)elements + position * (int64_t)facts[dtype].size;
-    if (facts[dtype].size == 1) {
+    uint8_t *address = (uint8_t *)elements + position * (int64_t)dtype_facts[dtype].size;
+    if (dtype_facts[dtype].size == 1) {
         *address = (uint8_t)scalar.as_int;
-    } else if (facts[dtype].size == 2) {
+    } else if (dtype_facts[dtype].size == 2) {
         uint16_t half = dtype == ND_FLOAT16 ? float16_from_float(scalar.as_float)
                                             : bfloat16_from_float(scalar.as_float);
         memcpy(address, &half, sizeof half);
     } else {
-        memcpy(address, &scalar, facts[dtype].size);
+        memcpy(address, &scalar, dtype_facts[dtype].size);
     }
 }

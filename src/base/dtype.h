@@ -30,16 +30,43 @@ typedef union Scalar {
 typedef long double Number;
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every int64");
 
+typedef struct DTypeFacts {
+    const char *name;
+    size_t size;
+    NDDType widened;
+    Compute compute;
+    double lowest; /* of an integer dtype */
+    int64_t exact_limit;
+} DTypeFacts;
+
+extern const DTypeFacts dtype_facts[DTYPE_LIMIT];
+
 /* Fails unless dtype is one of the nine. The functions below assume that it is. */
 bool dtype_check(NDDType dtype);
 bool dtype_from_name(const char *name, NDDType *dtype);
-bool dtype_is_float(NDDType dtype);
-Compute dtype_compute(NDDType dtype);
+
+static inline bool dtype_is_float(NDDType dtype) {
+    return dtype_facts[dtype].compute <= COMPUTE_DOUBLE;
+}
+
+static inline Compute dtype_compute(NDDType dtype) {
+    return dtype_facts[dtype].compute;
+}
+
+static inline size_t dtype_size(NDDType dtype) {
+    return dtype_facts[dtype].size;
+}
+
 size_t compute_size(Compute compute);
 
 /* The dtype that is stored just as this one is computed: float32 for float16, int32 for bool. */
-NDDType dtype_widened(NDDType dtype);
-bool dtype_is_narrow_float(NDDType dtype);
+static inline NDDType dtype_widened(NDDType dtype) {
+    return dtype_facts[dtype].widened;
+}
+
+static inline bool dtype_is_narrow_float(NDDType dtype) {
+    return dtype_is_float(dtype) && dtype_widened(dtype) != dtype;
+}
 
 /* Every whole number from 0 up to this one is exact in the dtype. */
 int64_t dtype_exact_limit(NDDType dtype);

@@ -2,19 +2,7 @@
 #include "base/layout.h"
 
 #include <stdlib.h>
-
 #include <string.h>
-
-void layout_make_dense(Layout *layout, const NDShape *shape) {
-    layout->shape = *shape;
-    layout->offset = 0;
-    memset(layout->strides, 0, sizeof layout->strides);
-    int64_t stride = 1;
-    for (int axis = shape->ndim - 1; axis >= 0; axis--) {
-        layout->strides[axis] = stride;
-        stride *= max_int64(shape->dims[axis], 1);
-    }
-}
 
 Layout layout_dense(const NDShape *shape) {
     Layout layout;

@@ -3,6 +3,7 @@
 #define BASE_LAYOUT_H
 
 #include "base/shape.h"
+#include <string.h>
 
 typedef struct Layout {
     NDShape shape;
@@ -22,7 +23,17 @@ static inline bool ranges_overlap(Range left, Range right) {
 
 /* Row-major, from position 0. */
 Layout layout_dense(const NDShape *shape);
-void layout_make_dense(Layout *layout, const NDShape *shape);
+
+static inline void layout_make_dense(Layout *layout, const NDShape *shape) {
+    layout->shape = *shape;
+    layout->offset = 0;
+    memset(layout->strides, 0, sizeof layout->strides);
+    int64_t stride = 1;
+    for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+        layout->strides[axis] = stride;
+        stride *= max_int64(shape->dims[axis], 1);
+    }
+}
 
 /* Whether the elements form one ascending run, wherever it starts. */
 bool layout_is_dense(const Layout *layout);

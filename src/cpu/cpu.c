@@ -70,7 +70,8 @@ static void apply(void *results, Opcode opcode, NDDType dtype, const Argument *a
                   int count) {
     Scalar repeated[MOST_ARGUMENTS][MOST_IMMEDIATE_ELEMENTS];
     const void *values[MOST_ARGUMENTS] = {NULL};
-    for (int item = 0; item < opcode_arity(opcode); item++) {
+    int arity = opcode_arity(opcode);
+    for (int item = 0; item < arity; item++) {
         values[item] = arguments[item].elements;
         if (arguments[item].is_repeated) {
             loops.load[dtype](repeated[item], values[item], 0, count);

@@ -9,7 +9,7 @@ bool device_check_array(const Device *device, const NDShape *shape, NDDType dtyp
     if (dtype == ND_FLOAT64 && !device->has_float64) {
         return FAIL(ND_ERROR_DTYPE, "float64 is not supported by %s", device->description);
     }
-    size_t bytes = (size_t)shape_size(shape) * nd_dtype_size(dtype);
+    size_t bytes = (size_t)shape_size(shape) * dtype_size(dtype);
     return bytes <= device->largest_buffer ||
            FAIL(ND_ERROR_MEMORY, "%s %s takes %zu bytes, but %s allows at most %zu in one array",
                 nd_dtype_name(dtype), SHAPE_TEXT(shape), bytes, device->name,
@@ -20,7 +20,7 @@ static size_t bytes_of(const Kernel *kernel) {
     size_t bytes = 0;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         const Layout *layout = &kernel->operands[item].layout;
-        size_t own = nd_dtype_size(kernel->operands[item].dtype);
+        size_t own = dtype_size(kernel->operands[item].dtype);
         for (int axis = 0; axis < layout->shape.ndim; axis++) {
             own *= layout->strides[axis] != 0 ? (size_t)layout->shape.dims[axis] : 1;
         }
@@ -144,7 +144,7 @@ static void count_launch(Launch *launch) {
         device->kernels += kernel->kind != KERNEL_FINISH;
     } else if (!device->is_host) {
         const Operand *source = &kernel->operands[0];
-        int64_t bytes = shape_size(&source->layout.shape) * (int64_t)nd_dtype_size(source->dtype);
+        int64_t bytes = shape_size(&source->layout.shape) * (int64_t)dtype_size(source->dtype);
         *(kernel->transfer.to_device ? &device->bytes_from_host : &device->bytes_to_host) += bytes;
     }
 }
@@ -175,7 +175,7 @@ static size_t applied_bytes(Opcode opcode, NDDType dtype, const Argument *argume
     for (int item = 0; item < opcode_arity(opcode); item++) {
         elements += arguments[item].is_repeated ? 1 : (size_t)count;
     }
-    return elements * nd_dtype_size(dtype);
+    return elements * dtype_size(dtype);
 }
 
 void device_apply(Buffer *buffer, Opcode opcode, NDDType dtype, const Argument *arguments,

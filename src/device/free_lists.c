@@ -37,10 +37,14 @@ size_t size_class_round_up(size_t bytes) {
     return ((last_byte_of(bytes) >> shift) + 1) << shift;
 }
 
-static SizeClass *class_of(FreeLists *lists, size_t bytes) {
+int size_class_of(size_t bytes) {
     int shift = shift_of(bytes);
     int step = (int)(last_byte_of(bytes) >> shift) % CLASSES_PER_DOUBLING;
-    return &lists->classes[shift * CLASSES_PER_DOUBLING + step];
+    return shift * CLASSES_PER_DOUBLING + step;
+}
+
+static SizeClass *class_of(FreeLists *lists, size_t bytes) {
+    return &lists->classes[size_class_of(bytes)];
 }
 
 /* There is one writer at a time, so this needs no costly atomic sum. */
@@ -50,7 +54,7 @@ static void set_bytes(FreeLists *lists, size_t bytes) {
 
 void free_lists_add(FreeLists *lists, Buffer *buffer) {
     lock(lists);
-    SizeClass *list = class_of(lists, buffer->capacity);
+    SizeClass *list = &lists->classes[buffer->size_class];
     buffer->older = list->newest;
     buffer->newer = NULL;
     buffer->cached_at = lists->additions++;
@@ -61,9 +65,9 @@ void free_lists_add(FreeLists *lists, Buffer *buffer) {
     unlock(lists);
 }
 
-static Buffer *take_and_unlock(FreeLists *lists, Buffer *buffer) {
+static inline Buffer *take_and_unlock(FreeLists *lists, Buffer *buffer) {
     if (buffer != NULL) {
-        SizeClass *list = class_of(lists, buffer->capacity);
+        SizeClass *list = &lists->classes[buffer->size_class];
         *(buffer->older != NULL ? &buffer->older->newer : &list->oldest) = buffer->newer;
         *(buffer->newer != NULL ? &buffer->newer->older : &list->newest) = buffer->older;
         set_bytes(lists, lists->bytes - buffer->capacity);

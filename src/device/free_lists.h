@@ -23,13 +23,14 @@ typedef struct FreeLists {
     SizeClass classes[SIZE_CLASS_LIMIT];
     atomic_size_t bytes;
     uint64_t additions;
-    /* Kernels may take buffers too, so the library lock is not enough. It may change only while the
-     * engine is idle. */
+    /* Kernels may take buffers too, so the library lock is not enough. It is set before any may,
+     * and then stays so. */
     bool needs_lock;
 } FreeLists;
 
 /* The size of its class's buffers, which is at most a quarter more. */
 size_t size_class_round_up(size_t bytes);
+int size_class_of(size_t bytes);
 
 void free_lists_add(FreeLists *lists, Buffer *buffer);
 

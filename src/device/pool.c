@@ -111,8 +111,9 @@ static size_t room_for_cache(const Pool *pool, size_t bytes_wanted) {
     return room < pool->cache_limit ? room : pool->cache_limit;
 }
 
-static bool may_cache(const Pool *pool, size_t capacity) {
-    return pool->cache.bytes + capacity <= room_for_cache(pool, 0);
+static inline bool may_cache(const Pool *pool, size_t capacity) {
+    size_t room = has_memory_limit(pool) ? room_for_cache(pool, 0) : pool->cache_limit;
+    return pool->cache.bytes + capacity <= room;
 }
 
 /* The largest go first, since they cost the least to get again for each byte. */
@@ -311,7 +312,8 @@ static Buffer *create_buffer(Device *device, size_t capacity) {
     if (buffer == NULL) {
         return NULL;
     }
-    *buffer = (Buffer){.device = device, .capacity = capacity};
+    *buffer =
+        (Buffer){.device = device, .capacity = capacity, .size_class = size_class_of(capacity)};
     if (!acquire_memory(buffer)) {
         free(buffer);
         return NULL;
@@ -337,7 +339,7 @@ static Buffer *find_or_create(Device *device, size_t capacity) {
     return larger != NULL ? larger : create_buffer(device, capacity);
 }
 
-static void count_use(const Buffer *buffer) {
+static inline void count_use(const Buffer *buffer) {
     Pool *pool = &buffer->device->pool;
     pool->requests++;
     pool->bytes_in_use += buffer->capacity;
@@ -348,7 +350,7 @@ static void count_use(const Buffer *buffer) {
         pool->bytes_needed > pool->peak_needed ? pool->bytes_needed : pool->peak_needed;
 }
 
-static Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
+static inline Buffer *hand_out(Device *device, Buffer *cached, size_t capacity) {
     Buffer *buffer = cached != NULL ? cached : find_or_create(device, capacity);
     if (buffer == NULL) {
         return NULL;

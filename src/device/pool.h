@@ -15,6 +15,7 @@ typedef struct Device Device;
 typedef struct Buffer {
     Device *device;
     size_t capacity;
+    int size_class;
     size_t bytes_needed; /* the capacity that its owner asked for, which may be less */
     void *memory;        /* host memory, or what the back end uses in its place */
     Variable variable;

@@ -7,12 +7,6 @@
 #include <ndarray/scope.h>
 #include <string.h>
 
-static void free_items(const ArrayList *list) {
-    if (list->capacity > USUAL_ARRAYS) {
-        free(list->items);
-    }
-}
-
 bool array_list_grow(ArrayList *list, size_t capacity) {
     capacity = capacity > 2 * list->capacity ? capacity : 2 * list->capacity;
     Array **items = allocate_zeroed(capacity, sizeof(Array *));
@@ -20,17 +14,12 @@ bool array_list_grow(ArrayList *list, size_t capacity) {
         return false;
     }
     memcpy(items, list->items, list->count * sizeof(Array *));
-    free_items(list);
+    if (list->capacity > USUAL_ARRAYS) {
+        free(list->items);
+    }
     list->items = items;
     list->capacity = capacity;
     return true;
-}
-
-void array_list_end(const ArrayList *list) {
-    for (size_t item = list->count; item-- > 0;) {
-        array_release(list->items[item]);
-    }
-    free_items(list);
 }
 
 bool check_room_for_handles(NDArray *const *handles) {

@@ -3,6 +3,7 @@
 #define DISPATCH_ARRAY_LIST_H
 
 #include "ndarray/array.h"
+#include <stdlib.h>
 
 enum {
     USUAL_ARRAYS = 8 /* a longer list needs the heap */
@@ -46,7 +47,14 @@ static inline bool array_list_resize(ArrayList *list, size_t count) {
 }
 
 /* The list cannot be used again. */
-void array_list_end(const ArrayList *list);
+static inline void array_list_end(const ArrayList *list) {
+    for (size_t item = list->count; item-- > 0;) {
+        array_release(list->items[item]);
+    }
+    if (list->capacity > USUAL_ARRAYS) {
+        free(list->items);
+    }
+}
 
 /* Marks a local list that ends at the closing brace. */
 #define OWNED_LIST __attribute__((cleanup(array_list_end)))

@@ -88,18 +88,40 @@ static bool check_inputs_agree(const Call *call, NDDType dtype) {
     return true;
 }
 
+/* The usual call, which needs no closer look: arrays of one dtype on one device. */
+static inline bool inputs_are_alike(const Call *call) {
+    const Array *first = call->inputs[0];
+    if (first == NULL || array_is_unbound(first)) {
+        return false;
+    }
+    for (int item = 1; item < call->input_count; item++) {
+        const Array *input = call->inputs[item];
+        if (input == NULL || array_device(input) != array_device(first) ||
+            array_dtype(input) != array_dtype(first)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool call_check_inputs(Call *call, ArrayList *bound, Signature *result) {
     if (call->input_count == 0) {
         *result = (Signature){.dtype = ND_FLOAT32, .result_count = 1};
         return true;
     }
-    if (!call_bind_scalars(call, bound)) {
+    bool are_alike = inputs_are_alike(call);
+    if (!are_alike && !call_bind_scalars(call, bound)) {
         return false;
     }
     const Array *leading = call->inputs[call_leading_input(call)];
-    *result = (Signature){*array_shape(leading), array_dtype(leading), array_device(leading), 1, 0};
-    return ((call->op->traits & MIXES_INPUTS) != 0 || check_inputs_agree(call, result->dtype)) &&
-           check_accepted(call->op, result->dtype);
+    result->shape = *array_shape(leading);
+    result->dtype = array_dtype(leading);
+    result->device = array_device(leading);
+    result->result_count = 1;
+    result->state_size = 0;
+    return (are_alike || (call->op->traits & MIXES_INPUTS) != 0 ||
+            check_inputs_agree(call, result->dtype)) &&
+           (dtype_is_float(result->dtype) || check_accepted(call->op, result->dtype));
 }
 
 bool signature_place(const Call *call, NDDType dtype, NDContext ctx, Signature *result) {

@@ -1,11 +1,7 @@
 /* Which results are masks. */
 #include "dispatch/masks.h"
 
-Truths truths_of_constant(const Array *array) {
-    if (!array_is_constant(array)) {
-        return TRUTHS_NONE;
-    }
-    const Ingredient *constant = &array->storage->recipe.ingredients[0];
+Truths truths_of_number(const Ingredient *constant) {
     double value = scalar_to_double(constant->dtype, constant->constant);
     return value == 0 ? TRUTHS_ZEROS : value == 1 ? TRUTHS_ONES : TRUTHS_NONE;
 }

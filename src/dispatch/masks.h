@@ -25,7 +25,12 @@ bool assigns_mask(const Call *call);
 void inherit_mask(Array *target, const Array *value);
 
 /* Zeros and ones can become a part of a mask, also after they have been computed. */
-Truths truths_of_constant(const Array *array);
+Truths truths_of_number(const Ingredient *constant);
+
+static inline Truths truths_of_constant(const Array *array) {
+    return array_is_constant(array) ? truths_of_number(&array->storage->recipe.ingredients[0])
+                                    : TRUTHS_NONE;
+}
 
 /* Whether the storage of the call's result will be a mask. Ask before the call writes anything. */
 bool call_leaves_mask(const Call *call);

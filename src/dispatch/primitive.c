@@ -73,6 +73,9 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
 
 static bool finish_recording(const Call *call, const Signature *signature, Array *first,
                              TapeNode *node) {
+    if (node == NULL && first->storage->histories == NULL) {
+        return true;
+    }
     if (node == NULL || signature->result_count == 1) {
         return tape_note_write(first, dtype_is_float(array_dtype(first)) ? node : NULL);
     }
@@ -93,8 +96,8 @@ static bool check_call(Call *call, ArrayList *bound, Signature *result) {
     const Primitive *primitive = call->op->primitive;
     return call_check_inputs(call, bound, result) &&
            (primitive->infer == NULL || primitive->infer(call, result)) &&
-           shape_check(&result->shape) &&
-           (call->out == NULL || operator_check_out(call->out, result));
+           (call->out == NULL ||
+            (shape_check(&result->shape) && operator_check_out(call->out, result)));
 }
 
 Array *primitive_apply(Call *call) {
@@ -106,13 +109,19 @@ Array *primitive_apply(Call *call) {
         return NULL;
     }
     call->node = node != NULL && !node->released ? node : NULL;
-    bool is_mask = call_leaves_mask(call);
-    OWNED Array *result =
+    bool is_mask =
+        (call->op->primitive->gives_mask != NULL || call->out != NULL) && call_leaves_mask(call);
+    Array *result =
         caller->trace == NULL || trace_note_primitive(call) ? run(call, &signature) : NULL;
     if (result != NULL) {
         result->storage->truths = is_mask ? TRUTHS_MASK : truths_of_constant(result);
     }
-    bool noted = result != NULL && finish_recording(call, &signature, result, node);
-    node_release(node);
-    return noted ? array_retain(result) : NULL;
+    if (result != NULL && !finish_recording(call, &signature, result, node)) {
+        array_release(result);
+        result = NULL;
+    }
+    if (node != NULL) {
+        node_release(node);
+    }
+    return result;
 }

@@ -147,7 +147,7 @@ void array_destroy(Array *array) {
 }
 
 /* The caller fills in the layout. */
-static Array *view_of_storage(Storage *storage) {
+static inline Array *view_of_storage(Storage *storage) {
     Array *view = allocate_recycled(sizeof *view);
     if (view != NULL) {
         memset(view, 0, offsetof(Array, layout));
@@ -156,6 +156,17 @@ static Array *view_of_storage(Storage *storage) {
         storage->references++;
     }
     return view;
+}
+
+static inline Array *view_of_new_storage(int64_t count, NDDType dtype, Device *device) {
+    Storage *storage = storage_create(count, dtype, device);
+    Array *array = storage != NULL ? view_of_storage(storage) : NULL;
+    if (array == NULL) {
+        storage_release(storage);
+        return NULL;
+    }
+    storage->references = 1;
+    return array;
 }
 
 Array *array_view(const Array *array, const Layout *layout) {
@@ -188,19 +199,34 @@ Array *hold_create(const Array *array, Holder holder) {
     return held;
 }
 
+/* Whether the full checks are sure to pass, as they are for all but huge or invalid shapes. */
+static inline bool is_plainly_valid(const NDShape *shape, NDDType dtype, const Device *device,
+                                    int64_t *count) {
+    if ((unsigned)shape->ndim > ND_MAX_AXES) {
+        return false;
+    }
+    *count = 1;
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        if (shape->dims[axis] <= 0 || __builtin_mul_overflow(*count, shape->dims[axis], count)) {
+            return false;
+        }
+    }
+    return (uint64_t)*count <= device->largest_buffer / sizeof(double) &&
+           (dtype != ND_FLOAT64 || device->has_float64);
+}
+
 Array *array_create(const NDShape *shape, NDDType dtype, Device *device) {
-    if (!shape_check(shape) || !device_check_array(device, shape, dtype)) {
-        return NULL;
+    int64_t count = 0;
+    if (!is_plainly_valid(shape, dtype, device, &count)) {
+        if (!shape_check(shape) || !device_check_array(device, shape, dtype)) {
+            return NULL;
+        }
+        count = shape_size(shape);
     }
-    Storage *storage = storage_create(shape_size(shape), dtype, device);
-    if (storage == NULL) {
-        return NULL;
-    }
-    Array *array = view_of_storage(storage);
+    Array *array = view_of_new_storage(count, dtype, device);
     if (array != NULL) {
         layout_make_dense(&array->layout, shape);
     }
-    storage_release(storage);
     return array;
 }
 
@@ -214,13 +240,11 @@ Array *array_constant(const NDShape *shape, NDDType dtype, Device *device, Numbe
 }
 
 Array *array_unbound(Number number) {
-    Storage *storage = storage_create(1, ND_DTYPE_DEFAULT, NULL);
-    Array *array = storage != NULL ? view_of_storage(storage) : NULL;
+    Array *array = view_of_new_storage(1, ND_DTYPE_DEFAULT, NULL);
     if (array != NULL) {
-        storage->number = number;
+        array->storage->number = number;
         layout_make_dense(&array->layout, &ND_SHAPE_0D);
     }
-    storage_release(storage);
     return array;
 }
 

@@ -13,7 +13,8 @@ typedef enum Immediacy {
     IMMEDIATE_FAILED,
 } Immediacy;
 
-/* The result is new, and has no contents yet. */
+/* The result is new, and has no contents yet; or it is an operand that nothing else refers to, in
+ * which case only IMMEDIATE_DONE changes it. */
 Immediacy immediate_compute(Array *result, const Formula *formula);
 
 #endif

@@ -108,27 +108,35 @@ static bool reads_shared_memory(const Formula *formula) {
     return reads;
 }
 
-Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
-    OWNED Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
-    Immediacy outcome = result != NULL ? immediate_compute(result, formula) : IMMEDIATE_FAILED;
-    if (outcome == IMMEDIATE_DONE || outcome == IMMEDIATE_FAILED) {
-        return outcome == IMMEDIATE_DONE ? array_retain(result) : NULL;
-    }
+static bool defer(Array *result, const Formula *formula, Immediacy outcome) {
     if (reads_shared_memory(formula)) {
-        return array_compute_into(result, formula) ? array_retain(result) : NULL;
+        return array_compute_into(result, formula);
     }
+    const NDShape *shape = array_shape(result);
+    NDDType dtype = array_dtype(result);
     RecipeSize size;
     if (!prepare_operands(formula, shape, dtype, &size)) {
-        return NULL;
+        return false;
     }
     Recipe *recipe = storage_begin_recipe(result->storage, RECIPE_INSTRUCTION, shape);
     recipe->size = size;
     if (!take_ingredients(recipe, formula)) {
-        return NULL;
+        return false;
     }
     bool may_wait = outcome == IMMEDIATE_UNSUITED && settings()->fusion &&
                     !keeps_too_much(recipe->size.kept_elements, shape);
-    return may_wait || storage_compute(result->storage) ? array_retain(result) : NULL;
+    return may_wait || storage_compute(result->storage);
+}
+
+Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) {
+    Array *result = array_create(shape, dtype, array_device(formula->operands[0]));
+    Immediacy outcome = result != NULL ? immediate_compute(result, formula) : IMMEDIATE_FAILED;
+    if (outcome == IMMEDIATE_DONE ||
+        (outcome != IMMEDIATE_FAILED && defer(result, formula, outcome))) {
+        return result;
+    }
+    array_release(result);
+    return NULL;
 }
 
 /* An operand that the target overlaps in any way but element for element is held meanwhile, so that
@@ -191,7 +199,7 @@ bool storage_compute(Storage *storage) {
         return profile_is_on() ? compute_for_its_origin(storage) : fusion_compute_recipe(storage);
     }
     storage->buffer =
-        pool_take(storage->device, (size_t)storage->count * nd_dtype_size(storage->dtype));
+        pool_take(storage->device, (size_t)storage->count * dtype_size(storage->dtype));
     if (storage->buffer != NULL) {
         storage_drop_recipe(storage);
     }

@@ -6,7 +6,7 @@
 
 /* Dividing pixels by 255 is so common that the 0s and 1s would go unnoticed. */
 static bool check_division(const Call *call, NDDType dtype) {
-    return nd_dtype_size(dtype) > 1 || !call->inputs[1]->storage->is_number ||
+    return dtype_size(dtype) > 1 || !call->inputs[1]->storage->is_number ||
            FAIL(ND_ERROR_DTYPE,
                 "dividing %s by a number would drop the fraction; cast the array to float32 "
                 "first (nd_cast, or astype), or use floor_divide",
@@ -73,16 +73,18 @@ static bool widen_for_number(Formula *formula, Array **wide) {
 }
 
 /* It is computed in the dtype of the last input, which is never a condition. */
-static bool describe(const Call *call, Formula *formula, Array **wide) {
-    formula->dtype = array_dtype(call->inputs[call->input_count - 1]);
-    formula->opcode = (Opcode)call->op->variant;
-    for (int item = 0; item < MOST_ARGUMENTS; item++) {
-        formula->operands[item] = item < call->input_count ? call->inputs[item] : NULL;
+static inline bool describe(const Call *call, Formula *formula, Array **wide) {
+    *formula =
+        (Formula){(Opcode)call->op->variant, array_dtype(call->inputs[call->input_count - 1])};
+    bool has_number = false;
+    for (int item = 0; item < call->input_count; item++) {
+        formula->operands[item] = call->inputs[item];
+        has_number |= call->inputs[item]->storage->is_number;
     }
     if (formula->opcode == OP_POWER && formula_has(formula, 1)) {
         simplify_power(formula);
     }
-    return (call->op->traits & WIDENS) == 0 || widen_for_number(formula, wide);
+    return !has_number || (call->op->traits & WIDENS) == 0 || widen_for_number(formula, wide);
 }
 
 Array *elementwise_produce(const Call *call, const Signature *result) {
