@@ -29,7 +29,7 @@ static Array *bind_scalar(const Call *call, int input) {
     NDDType dtype = value != NULL ? array_dtype(value) : ND_FLOAT32;
     if (!input_is_value(call, input)) {
         bool is_whole = number == truncl(number) && fabsl(number) < 0x1p63;
-        dtype = is_whole && input_role(call, input) != ND_ROLE_SHAPE ? ND_INT64 : ND_FLOAT32;
+        dtype = is_whole && input_role(call, input) == ND_ROLE_INDEX ? ND_INT64 : ND_FLOAT32;
     }
     Device *device =
         neighbour != NULL ? array_device(neighbour) : device_for_context((NDContext){0});

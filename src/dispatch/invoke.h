@@ -10,7 +10,23 @@
  * options; it may be NULL when there are none but the options. */
 NDArray *operator_call(const Operator *op, NDList inputs, const void *options, void *parameters);
 
-/* The same for any number of results. It fills `count` places, with NULL where it must. */
+/* Each defines nd_name, for an operator that takes one, two or three arrays and then its options.
+ */
+#define PUBLIC_UNARY(name, Options)                                                                \
+    NDArray *(nd_##name)(NDArray * x, const Options *options) {                                    \
+        return operator_call(&name##_operator, ND_LIST(x), options, NULL);                         \
+    }
+#define PUBLIC_BINARY(name, Options)                                                               \
+    NDArray *(nd_##name)(NDArray * a, NDArray * b, const Options *options) {                       \
+        return operator_call(&name##_operator, ND_LIST(a, b), options, NULL);                      \
+    }
+#define PUBLIC_TERNARY(name, Options)                                                              \
+    NDArray *(nd_##name)(NDArray * a, NDArray * b, NDArray * c, const Options *options) {          \
+        return operator_call(&name##_operator, ND_LIST(a, b, c), options, NULL);                   \
+    }
+
+/* Like operator_call, for any number of results. It fills `count` places, with NULL where it must.
+ */
 NDStatus operator_call_several(const Operator *op, NDList inputs, const void *options,
                                void *parameters, NDArray **results, size_t count);
 

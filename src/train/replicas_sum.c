@@ -9,7 +9,7 @@
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
-#include "transforms/backward.h"
+#include "transforms/transforms.h"
 
 /* The members from `first` up to `end`. Only the parameters among them have elements in it. */
 typedef struct Bucket {

@@ -1,9 +1,7 @@
 /* The public ways to run the tape backward. */
-#include "transforms/backward.h"
-
 #include "autograd/failure.h"
 #include "dispatch/copy.h"
-#include "transforms/differentiate.h"
+#include "transforms/transforms.h"
 
 static Array *seed_for(const Array *head, NDArray *given) {
     Number number = 1;

@@ -3,7 +3,7 @@
 #include "ndarray/fusion/recipe.h"
 #include "ops/shape/shape.h"
 #include "transforms/callback.h"
-#include "transforms/differentiate.h"
+#include "transforms/transforms.h"
 #include <string.h>
 
 enum {

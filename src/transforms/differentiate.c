@@ -1,9 +1,7 @@
 /* One node's turn in backward: apply its primitive's rule, and hand each input its share. */
-#include "transforms/differentiate.h"
-
 #include "dispatch/anomaly.h"
 #include "ops/math/math.h"
-#include "transforms/recompute.h"
+#include "transforms/transforms.h"
 
 bool gradient_check_signature(const Array *gradient, const Edge *of, const char *what) {
     if (!shape_equal(&of->layout.shape, array_shape(gradient))) {

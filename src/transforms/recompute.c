@@ -2,12 +2,11 @@
  * values. When backward first needs one, the function is recorded again, and the new nodes give up
  * theirs. Since the first tape is the one replayed, arrays that the function merely captured get
  * their gradients too, and higher orders work. */
-#include "transforms/recompute.h"
-
 #include "dispatch/copy.h"
 #include "dispatch/trace.h"
 #include "ndarray/fusion/write.h"
 #include "transforms/callback.h"
+#include "transforms/transforms.h"
 
 typedef struct Input {
     Array *held;

@@ -47,9 +47,7 @@ Array *op_take(Array *data, Array *indices, int axis, NDIndexMode mode) {
                     &(NDTakeOptions){.axis = axis, .mode = mode});
 }
 
-NDArray *(nd_take)(NDArray *data, NDArray *indices, const NDTakeOptions *options) {
-    return operator_call(&take_operator, ND_LIST(data, indices), options, NULL);
-}
+PUBLIC_BINARY(take, NDTakeOptions)
 
 /* `shape` is that of the data, but for the axis. */
 static Array *gather_along(const Composition *self, const NDShape *shape, int axis,
@@ -84,10 +82,7 @@ COMPOSITE(
     pick, "", "data index",
     "One element along the axis for each index, which has the data's shape without that axis.",
     .schema = &pick_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX), EXAMPLE("x, i", "x, i"));
-
-NDArray *(nd_pick)(NDArray *data, NDArray *index, const NDPickOptions *options) {
-    return operator_call(&pick_operator, ND_LIST(data, index), options, NULL);
-}
+PUBLIC_BINARY(pick, NDPickOptions)
 
 static Array *take_along_axis_compose(const Composition *self) {
     int axis = 0;
@@ -197,10 +192,7 @@ COMPOSITE(gather_nd, "", "data indices",
           "data[indices[0], indices[1], ...]: the first axis of the indices runs over coordinates.",
           ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
           EXAMPLE("x, nd.stack(i, i)", "x, nd_stack(ND_LIST(i, i), 0)"));
-
-NDArray *(nd_gather_nd)(NDArray *data, NDArray *indices, const NDOptions *options) {
-    return operator_call(&gather_nd_operator, ND_LIST(data, indices), options, NULL);
-}
+PUBLIC_BINARY(gather_nd, NDOptions)
 
 typedef struct Shaped {
     NDOptions options;

@@ -24,10 +24,7 @@ COMPOSITE(index, "", "data",
           "data[key]: a view, or a copy if the key holds arrays. A single element has shape (1,).",
           .schema = &index_schema, .traits = GIVES_VIEW,
           EXAMPLE("x, (i, -1)", "x, ND_TAKE(i), ND_AT(-1)"));
-
-NDArray *(nd_index)(NDArray *data, const NDIndexOptions *options) {
-    return operator_call(&index_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(index, NDIndexOptions)
 
 static bool update(Array *target, Array *value, const NDIndexUpdateOptions *options) {
     if (key_has_arrays(options->indices)) {
@@ -65,10 +62,7 @@ COMPOSITE(
     index_update, "", "data value",
     "A copy in which data[key] = value. Where an element is chosen twice, the last value wins.",
     .schema = &update_schema, EXAMPLE("x, i, (i, -1)", "x, i, ND_TAKE(i), ND_AT(-1)"));
-
-NDArray *(nd_index_update)(NDArray *data, NDArray *value, const NDIndexUpdateOptions *options) {
-    return operator_call(&index_update_operator, ND_LIST(data, value), options, NULL);
-}
+PUBLIC_BINARY(index_update, NDIndexUpdateOptions)
 
 /* Converted before it is moved, since the target's device may lack its dtype. */
 static NDArray *suited_to(NDArray *target, NDArray *value) {

@@ -23,10 +23,7 @@ static Array *sort_compose(const Composition *self) {
 OPTIONS_SCHEMA(sort_schema, NDSortOptions, SORT_KEYWORDS(NDSortOptions));
 COMPOSITE(sort, "", "data", "The elements in order. The sort is stable, and NaN is greatest.",
           .schema = &sort_schema, EXAMPLE("x, is_ascend=False", "x, .is_ascend = false"));
-
-NDArray *(nd_sort)(NDArray *data, const NDSortOptions *options) {
-    return operator_call(&sort_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(sort, NDSortOptions)
 
 static Array *argsort_compose(const Composition *self) {
     const NDArgsortOptions *options = self->parameters;
@@ -44,10 +41,7 @@ OPTIONS_SCHEMA(argsort_schema, NDArgsortOptions, SORT_KEYWORDS(NDArgsortOptions)
                POSITION_DTYPE_KEYWORD(NDArgsortOptions));
 COMPOSITE(argsort, "", "data", "The positions that would put the elements in order.",
           .schema = &argsort_schema);
-
-NDArray *(nd_argsort)(NDArray *data, const NDArgsortOptions *options) {
-    return operator_call(&argsort_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(argsort, NDArgsortOptions)
 
 typedef struct Topk {
     NDTopkOptions options;

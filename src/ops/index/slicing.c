@@ -100,10 +100,7 @@ OPTIONS_SCHEMA(slice_like_schema, NDSliceLikeOptions,
 COMPOSITE(slice_like, "", "data shape_like", "The leading elements, up to another array's extents.",
           .schema = &slice_like_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_SHAPE),
           EXAMPLE("x, x.T, axes=1", "x, nd_transpose(x), .axes = ND_AXES(1)"));
-
-NDArray *(nd_slice_like)(NDArray *data, NDArray *shape_like, const NDSliceLikeOptions *options) {
-    return operator_call(&slice_like_operator, ND_LIST(data, shape_like), options, NULL);
-}
+PUBLIC_BINARY(slice_like, NDSliceLikeOptions)
 
 typedef struct Reverse {
     NDOptions options;
@@ -181,10 +178,7 @@ COMPOSITE(
     diag, "", "data",
     "The diagonal of two axes, as the last axis; or, of a vector, the matrix with that diagonal.",
     .schema = &diag_schema, EXAMPLE("x, k=1", "x, .k = 1"));
-
-NDArray *(nd_diag)(NDArray *data, const NDDiagOptions *options) {
-    return operator_call(&diag_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(diag, NDDiagOptions)
 
 static Array *keep_triangle(const Composition *self, bool is_lower) {
     int ndim = self->shape.ndim;
@@ -213,11 +207,5 @@ COMPOSITE(tril, "", "data", "Zeroes what is above a diagonal of the last two axe
           .schema = &triangle_schema);
 COMPOSITE(triu, "", "data", "Zeroes what is below a diagonal of the last two axes.",
           .schema = &triangle_schema);
-
-NDArray *(nd_tril)(NDArray *data, const NDTriangleOptions *options) {
-    return operator_call(&tril_operator, ND_LIST(data), options, NULL);
-}
-
-NDArray *(nd_triu)(NDArray *data, const NDTriangleOptions *options) {
-    return operator_call(&triu_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(tril, NDTriangleOptions)
+PUBLIC_UNARY(triu, NDTriangleOptions)

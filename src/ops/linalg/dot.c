@@ -170,6 +170,4 @@ Array *op_dot(Array *out, Array *a, Array *b, const NDDotOptions *options) {
     return op_apply_into(out, &dot_operator, INPUTS(a, b), options);
 }
 
-NDArray *(nd_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
-    return operator_call(&dot_operator, ND_LIST(a, b), options, NULL);
-}
+PUBLIC_BINARY(dot, NDDotOptions)

@@ -161,10 +161,5 @@ Array *op_matmul(Array *a, Array *b, bool transpose_a, bool transpose_b) {
                     &(NDDotOptions){.transpose_a = transpose_a, .transpose_b = transpose_b});
 }
 
-NDArray *(nd_matmul)(NDArray *a, NDArray *b, const NDDotOptions *options) {
-    return operator_call(&matmul_operator, ND_LIST(a, b), options, NULL);
-}
-
-NDArray *(nd_batch_dot)(NDArray *a, NDArray *b, const NDDotOptions *options) {
-    return operator_call(&batch_dot_operator, ND_LIST(a, b), options, NULL);
-}
+PUBLIC_BINARY(matmul, NDDotOptions)
+PUBLIC_BINARY(batch_dot, NDDotOptions)

@@ -26,9 +26,7 @@ bool elementwise_write(const Call *call, Array *target);
     Array *op_##name(Array *x) {                                                                   \
         return temporary(primitive_apply(&(Call){&name##_operator, NULL, &x, 1}));                 \
     }                                                                                              \
-    NDArray *(nd_##name)(NDArray *x, const NDOptions *options) {                                   \
-        return operator_call(&name##_operator, ND_LIST(x), options, NULL);                         \
-    }
+    PUBLIC_UNARY(name, NDOptions)
 
 #define BINARY_OPERATOR(name, dtypes, own_traits, aliases, help, ...)                              \
     OPERATOR(name, aliases, "lhs rhs", help, .accepts = ACCEPTS_##dtypes, .traits = (own_traits),  \
@@ -37,9 +35,7 @@ bool elementwise_write(const Call *call, Array *target);
     Array *op_##name(Array *a, Array *b) {                                                         \
         return temporary(primitive_apply(&(Call){&name##_operator, NULL, (Array *[]){a, b}, 2}));  \
     }                                                                                              \
-    NDArray *(nd_##name)(NDArray *a, NDArray *b, const NDOptions *options) {                       \
-        return operator_call(&name##_operator, ND_LIST(a, b), options, NULL);                      \
-    }
+    PUBLIC_BINARY(name, NDOptions)
 
 #define UNARY(name, opcode, dtypes, help, needs, gradient)                                         \
     static void name##_backward(const Backward *step) {                                            \

@@ -316,9 +316,7 @@ OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
     Array *(op_##name)(Array * data, const NDReduceOptions *options) {                             \
         return op_apply(&name##_operator, INPUTS(data), options);                                  \
     }                                                                                              \
-    NDArray *(nd_##name)(NDArray * data, const NDReduceOptions *options) {                         \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDReduceOptions)
 #define EXTREME(reduction)                                                                         \
     REDUCE(reduction, .backward = extreme_backward, .saves = {SAVES_FIRST | SAVES_OUTPUT},         \
            .gives_mask = combines_masks)
@@ -337,9 +335,7 @@ REDUCTION(min, reduce_schema, "The least element; NaN if there is one.", ALONG_R
 #define POSITION_OF(name, reduction, help)                                                         \
     OPERATOR(name, "", "data", help, .schema = &argmax_schema, ALONG_ROWS,                         \
              REDUCE(reduction, .backward = NULL));                                                 \
-    NDArray *(nd_##name)(NDArray * data, const NDArgmaxOptions *options) {                         \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDArgmaxOptions)
 
 POSITION_OF(argmax, ARGMAX, "The position of the first greatest element, or of the first NaN.")
 POSITION_OF(argmin, ARGMIN, "The position of the first least element, or of the first NaN.")
@@ -360,10 +356,7 @@ static Array *norm_compose(const Composition *self) {
 
 COMPOSITE(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema,
           EXAMPLE("x, ord=1", "x, .ord = 1"));
-
-NDArray *(nd_norm)(NDArray *data, const NDNormOptions *options) {
-    return operator_call(&norm_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(norm, NDNormOptions)
 
 #define MEAN_OF_SQUARES(name, reduction, saved)                                                    \
     PRIVATE_OPERATOR(name, #name, "data", .schema = PRIVATE_SCHEMA(MeanSquare),                    \

@@ -28,10 +28,7 @@ COMPOSITE(
     "of x and y selects along that axis; any other broadcasts.",
     ROLES(ND_ROLE_CONDITION),
     EXAMPLE("x > 2, x, -x", "nd_greater(x, nd_scalar(2)), x, nd_negative(x)"));
-
-NDArray *(nd_where)(NDArray *condition, NDArray *x, NDArray *y, const NDOptions *options) {
-    return operator_call(&where_operator, ND_LIST(condition, x, y), options, NULL);
-}
+PUBLIC_TERNARY(where, NDOptions)
 
 typedef struct Clip {
     NDOptions options;
@@ -109,10 +106,7 @@ COMPOSITE(allclose, "", "a b",
           "1 if every pair of elements is close, and otherwise 0. The C function waits, "
           "and returns a bool.",
           .schema = &close_schema);
-
-NDArray *(nd_isclose)(NDArray *a, NDArray *b, const NDCloseOptions *options) {
-    return operator_call(&isclose_operator, ND_LIST(a, b), options, NULL);
-}
+PUBLIC_BINARY(isclose, NDCloseOptions)
 
 bool(nd_allclose)(NDArray *a, NDArray *b, const NDCloseOptions *options) {
     PUBLIC_CALL(options);

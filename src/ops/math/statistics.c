@@ -78,9 +78,7 @@ static Array *logsumexp_compose(const Composition *self) {
 
 #define REDUCTION(name, help, ...)                                                                 \
     COMPOSITE(name, "", "data", help, __VA_ARGS__);                                                \
-    NDArray *(nd_##name)(NDArray * data, const NDReduceOptions *options) {                         \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDReduceOptions)
 
 OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
 OPTIONS_SCHEMA(total_schema, NDReduceOptions, TOTAL_KEYWORDS);
@@ -134,14 +132,8 @@ COMPOSITE(var, "", "data", "The variance.", .schema = &var_schema, .accepts = AC
           .traits = WIDENS, ALONG_ROWS);
 COMPOSITE(std, "", "data", "The standard deviation.", .schema = &var_schema,
           .accepts = ACCEPTS_FLOATS, .traits = WIDENS, ALONG_ROWS);
-
-NDArray *(nd_var)(NDArray *data, const NDVarOptions *options) {
-    return operator_call(&var_operator, ND_LIST(data), options, NULL);
-}
-
-NDArray *(nd_std)(NDArray *data, const NDVarOptions *options) {
-    return operator_call(&std_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(var, NDVarOptions)
+PUBLIC_UNARY(std, NDVarOptions)
 
 static Array *moments_compose(const Composition *self) {
     const NDMomentsOptions *options = self->parameters;
@@ -196,7 +188,4 @@ OPTIONS_SCHEMA(cumsum_schema, NDCumsumOptions,
                KEYWORD(NDCumsumOptions, dtype, "The result's dtype. Integers sum to int64.",
                        DTYPE));
 COMPOSITE(cumsum, "", "a", "Running sums.", .schema = &cumsum_schema, ALONG_ROWS);
-
-NDArray *(nd_cumsum)(NDArray *data, const NDCumsumOptions *options) {
-    return operator_call(&cumsum_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(cumsum, NDCumsumOptions)

@@ -40,9 +40,7 @@ static Array *soft_sign(Array *x) {
     Array *op_##name(Array *x) {                                                                   \
         return op_apply(&name##_operator, INPUTS(x), NULL);                                        \
     }                                                                                              \
-    NDArray *(nd_##name)(NDArray * x, const NDOptions *options) {                                  \
-        return operator_call(&name##_operator, ND_LIST(x), options, NULL);                         \
-    }
+    PUBLIC_UNARY(name, NDOptions)
 
 ACTIVATION(softsign, "", "x / (1 + |x|).", soft_sign(x),
            op_reciprocal(op_square(plus(op_abs(x), 1))))
@@ -66,10 +64,7 @@ OPTIONS_SCHEMA(hard_sigmoid_schema, NDHardSigmoidOptions,
                KEYWORD(NDHardSigmoidOptions, beta, "The value at 0."));
 COMPOSITE(hard_sigmoid, "", "data", "alpha * x + beta, held within [0, 1].",
           .schema = &hard_sigmoid_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
-
-NDArray *(nd_hard_sigmoid)(NDArray *x, const NDHardSigmoidOptions *options) {
-    return operator_call(&hard_sigmoid_operator, ND_LIST(x), options, NULL);
-}
+PUBLIC_UNARY(hard_sigmoid, NDHardSigmoidOptions)
 
 typedef struct Activation {
     NDOptions options;
@@ -167,7 +162,4 @@ NAMED_OPERATOR(leaky_relu, "LeakyReLU", "", "data",
                "A rectifier that lets something through below 0.", .schema = &leaky_schema,
                .accepts = ACCEPTS_FLOATS, .traits = WIDENS, .compose = leaky_relu_compose,
                EXAMPLE("-x, slope=0.1", "nd_negative(x), .slope = 0.1"));
-
-NDArray *(nd_leaky_relu)(NDArray *x, const NDLeakyReluOptions *options) {
-    return operator_call(&leaky_relu_operator, ND_LIST(x), options, NULL);
-}
+PUBLIC_UNARY(leaky_relu, NDLeakyReluOptions)

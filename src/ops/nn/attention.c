@@ -153,8 +153,4 @@ COMPOSITE(attention, "scaled_dot_product_attention", "query key value",
           "may see no key gives 0.",
           .schema = &attention_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS | MIXES_INPUTS,
           EXAMPLE("x, x, x, causal=True", "x, x, x, .causal = true"));
-
-NDArray *(nd_attention)(NDArray *query, NDArray *key, NDArray *value,
-                        const NDAttentionOptions *options) {
-    return operator_call(&attention_operator, ND_LIST(query, key, value), options, NULL);
-}
+PUBLIC_TERNARY(attention, NDAttentionOptions)

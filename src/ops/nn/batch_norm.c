@@ -99,56 +99,38 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
 }
 
 /* Training multiplies the deviations by scale = gamma / spread. The scale's own gradient grows with
- * the deviations, and overflows long before those of gamma and the data do. So it is found divided
- * by the spread, and goes to a relay, whose value is never read. The relay passes it on to gamma
- * and to the root of the variance. These are the inputs of the product, and of the relay. */
+ * the deviations, and overflows long before those of gamma and the data do. So the product is a
+ * primitive, whose rule passes over the scale to gamma and to the root of the variance. */
 enum {
+    DEVIATIONS,
     SCALE,
     SPREAD,
-    DEVIATIONS,
-    RELAY,
-    ROOT = DEVIATIONS,
-    GAMMA = RELAY
+    ROOT,
+    GAMMA
 };
 
-static Array *relay_produce(const Call *call, const Signature *result) {
-    (void)call;
-    return array_constant(&result->shape, result->dtype, result->device, 0);
-}
-
-static Array *share_of_root(const Backward *step) {
-    Array *share = op_divide(step->inputs[ROOT], step->inputs[SPREAD]);
-    return chain(step->gradients[0], op_negative(op_multiply(share, step->inputs[SCALE])));
-}
-
-static void relay_backward(const Backward *step) {
-    SHARE(step, ROOT, share_of_root(step));
-    SHARE(step, GAMMA, step->gradients[0]);
-}
-
-static Array *product_produce(const Call *call, const Signature *result) {
+static Array *scaling_produce(const Call *call, const Signature *result) {
     Formula product = {OP_MULTIPLY, result->dtype, {call->inputs[DEVIATIONS], call->inputs[SCALE]}};
     return array_defer(&product, &result->shape, result->dtype);
 }
 
-static void product_backward(const Backward *step) {
+static void scaling_backward(const Backward *step) {
+    Array *const *inputs = step->inputs;
     Array *g = step->gradients[0];
-    SHARE(step, DEVIATIONS, product_or_zero(g, step->inputs[SCALE]));
-    SHARE(step, RELAY, chain(g, op_divide(step->inputs[DEVIATIONS], step->inputs[SPREAD])));
+    SHARE(step, DEVIATIONS, product_or_zero(g, inputs[SCALE]));
+    if (backward_wants(step, ROOT) || backward_wants(step, GAMMA)) {
+        Array *total = sum_to_shape(chain(g, op_divide(inputs[DEVIATIONS], inputs[SPREAD])),
+                                    input_shape(step, SCALE));
+        Array *slope = op_multiply(op_divide(inputs[ROOT], inputs[SPREAD]), inputs[SCALE]);
+        SHARE(step, ROOT, chain(total, op_negative(slope)));
+        SHARE(step, GAMMA, total);
+    }
 }
 
-static bool product_infer(const Call *call, Signature *result) {
-    result->shape = *array_shape(call->inputs[DEVIATIONS]);
-    return true;
-}
-
-PRIVATE_OPERATOR(relay, "batch_norm", "scale spread root gamma",
-                 PRIMITIVE(.produce = relay_produce, .backward = relay_backward,
-                           .saves = {[ROOT] = 1U << SCALE | 1U << SPREAD | 1U << ROOT}));
-PRIVATE_OPERATOR(
-    product, "batch_norm", "scale spread deviations relay",
-    PRIMITIVE(.infer = product_infer, .produce = product_produce, .backward = product_backward,
-              .saves = {[DEVIATIONS] = 1U << SCALE, [RELAY] = 1U << DEVIATIONS | 1U << SPREAD}));
+PRIVATE_OPERATOR(scaling, "batch_norm", "deviations scale spread root gamma",
+                 PRIMITIVE(.produce = scaling_produce, .backward = scaling_backward,
+                           .always_saves = 1U << DEVIATIONS | 1U << SCALE | 1U << SPREAD |
+                                           1U << ROOT));
 
 /* It changes its inputs, so it must not find out afterwards that `out` does not fit. */
 static bool check_out_first(const Call *call) {
@@ -159,10 +141,8 @@ static bool check_out_first(const Call *call) {
 
 static Array *scale_by_batch(const Centred *batch, Array *gamma) {
     Array *scale = op_divide(gamma, batch->spread);
-    Array *relay =
-        op_apply(&relay_operator, INPUTS(scale, batch->spread, batch->root, gamma), NULL);
-    return op_apply(&product_operator, INPUTS(scale, batch->spread, batch->deviations, relay),
-                    NULL);
+    return op_apply(&scaling_operator,
+                    INPUTS(batch->deviations, scale, batch->spread, batch->root, gamma), NULL);
 }
 
 static Array *batch_norm_compose(const Composition *self) {

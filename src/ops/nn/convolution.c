@@ -182,18 +182,13 @@ COMPOSITE(deconvolution, "Deconvolution", "data weight",
           .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
           EXAMPLE("image, nd.ones((2, 4, 2, 2)), stride=2",
                   "image, nd_ones(ND_SHAPE(2, 4, 2, 2)), .stride = ND_SHAPE(2)"));
-
-NDArray *(nd_convolution)(NDArray *data, NDArray *weight, const NDConvolutionOptions *options) {
-    return operator_call(&convolution_operator, ND_LIST(data, weight), options, NULL);
-}
+PUBLIC_BINARY(convolution, NDConvolutionOptions)
 
 Array *op_deconvolution(Array *data, Array *weight, const NDDeconvolutionOptions *options) {
     return op_apply(&deconvolution_operator, INPUTS(data, weight), &(Deconvolution){*options});
 }
 
-NDArray *(nd_deconvolution)(NDArray *data, NDArray *weight, const NDDeconvolutionOptions *options) {
-    return operator_call(&deconvolution_operator, ND_LIST(data, weight), options, NULL);
-}
+PUBLIC_BINARY(deconvolution, NDDeconvolutionOptions)
 
 typedef struct Columns {
     NDColumnOptions options;

@@ -75,7 +75,4 @@ Array *op_dense(Array *data, Array *weight, Array *bias) {
                     &(Dense){.options.flatten = false});
 }
 
-NDArray *(nd_fully_connected)(NDArray *data, NDArray *weight,
-                              const NDFullyConnectedOptions *options) {
-    return operator_call(&fully_connected_operator, ND_LIST(data, weight), options, NULL);
-}
+PUBLIC_BINARY(fully_connected, NDFullyConnectedOptions)

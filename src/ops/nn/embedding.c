@@ -32,7 +32,4 @@ PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding, SIZE_KEYWORD(Embedding
 COMPOSITE(embedding, "Embedding", "data weight",
           "The weight's row for each index. An index out of range fails the result.",
           .schema = &embedding_schema, ROLES(ND_ROLE_INDEX), EXAMPLE("i, x", "i, x"));
-
-NDArray *(nd_embedding)(NDArray *indices, NDArray *weight, const NDOptions *options) {
-    return operator_call(&embedding_operator, ND_LIST(indices, weight), options, NULL);
-}
+PUBLIC_BINARY(embedding, NDOptions)

@@ -64,11 +64,7 @@ COMPOSITE(cross_entropy, "", "scores labels",
           "-log_softmax(scores)[label], for each label. A label out of range fails the result.",
           .schema = &cross_entropy_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
           ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX), EXAMPLE("x, i", "x, i"));
-
-NDArray *(nd_cross_entropy)(NDArray *scores, NDArray *labels,
-                            const NDCrossEntropyOptions *options) {
-    return operator_call(&cross_entropy_operator, ND_LIST(scores, labels), options, NULL);
-}
+PUBLIC_BINARY(cross_entropy, NDCrossEntropyOptions)
 
 static Array *softmax_cross_entropy_compose(const Composition *self) {
     return self->shape.ndim == 2 ? op_sum(plain_cross_entropy(self->data, self->inputs[1], 1))
@@ -79,10 +75,7 @@ static Array *softmax_cross_entropy_compose(const Composition *self) {
 COMPOSITE(softmax_cross_entropy, "", "data label", "The sum of cross_entropy over rows.",
           .accepts = ACCEPTS_FLOATS, .traits = WIDENS, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
           EXAMPLE("x, i", "x, i"));
-
-NDArray *(nd_softmax_cross_entropy)(NDArray *data, NDArray *label, const NDOptions *options) {
-    return operator_call(&softmax_cross_entropy_operator, ND_LIST(data, label), options, NULL);
-}
+PUBLIC_BINARY(softmax_cross_entropy, NDOptions)
 
 static Array *targets_of(const Composition *self) {
     NDShape shape = shape_of(self->inputs[1]);
@@ -148,9 +141,7 @@ OPTIONS_SCHEMA(huber_schema, NDHuberOptions,
 #define LOSS(name, aliases, Options, keywords, inputs, help, example)                              \
     COMPOSITE(name, aliases, inputs, help, example, .schema = &(keywords),                         \
               .accepts = ACCEPTS_FLOATS, .traits = WIDENS);                                        \
-    NDArray *(nd_##name)(NDArray * predictions, NDArray * targets, const Options *options) {       \
-        return operator_call(&name##_operator, ND_LIST(predictions, targets), options, NULL);      \
-    }
+    PUBLIC_BINARY(name, Options)
 
 LOSS(binary_cross_entropy, "", NDBinaryCrossEntropyOptions, binary_schema, "logits targets",
      "The cross-entropy of sigmoid(logits) with targets from 0 to 1, without overflow.",

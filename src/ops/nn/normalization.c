@@ -41,11 +41,7 @@ COMPOSITE(layer_norm, "LayerNorm", "data gamma beta",
           "gamma * (x - mean) / sqrt(variance + eps) + beta, along one axis.",
           .schema = &layer_norm_schema, .accepts = ACCEPTS_FLOATS, .traits = NORM_TRAITS,
           EXAMPLE("x, nd.ones(3), nd.zeros(3)", "x, nd_ones(ND_SHAPE(3)), nd_zeros(ND_SHAPE(3))"));
-
-NDArray *(nd_layer_norm)(NDArray *data, NDArray *gamma, NDArray *beta,
-                         const NDLayerNormOptions *options) {
-    return operator_call(&layer_norm_operator, ND_LIST(data, gamma, beta), options, NULL);
-}
+PUBLIC_TERNARY(layer_norm, NDLayerNormOptions)
 
 typedef struct GroupNorm {
     NDGroupNormOptions options;
@@ -122,10 +118,7 @@ NDArray *(nd_group_norm)(NDArray *data, int64_t num_groups, NDArray *gamma, NDAr
                          &(GroupNorm){.groups = num_groups});
 }
 
-NDArray *(nd_instance_norm)(NDArray *data, NDArray *gamma, NDArray *beta,
-                            const NDGroupNormOptions *options) {
-    return operator_call(&instance_norm_operator, ND_LIST(data, gamma, beta), options, NULL);
-}
+PUBLIC_TERNARY(instance_norm, NDGroupNormOptions)
 
 static Array *l2_normalization_compose(const Composition *self) {
     const NDL2NormalizationOptions *options = self->parameters;
@@ -154,7 +147,4 @@ OPTIONS_SCHEMA(l2_schema, NDL2NormalizationOptions,
                        CHOICES("instance channel spatial")));
 COMPOSITE(l2_normalization, "L2Normalization", "data", "x / sqrt(sum(x^2) + eps).",
           .schema = &l2_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
-
-NDArray *(nd_l2_normalization)(NDArray *data, const NDL2NormalizationOptions *options) {
-    return operator_call(&l2_normalization_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(l2_normalization, NDL2NormalizationOptions)

@@ -196,7 +196,4 @@ NAMED_OPERATOR(pooling, "Pooling", "", "data",
                .accepts = ACCEPTS_FLOATS, .traits = WIDENS, .compose = pooling_compose,
                EXAMPLE("image, pool_type='avg', global_pool=True",
                        "image, .pool_type = ND_POOL_AVG, .global_pool = true"));
-
-NDArray *(nd_pooling)(NDArray *data, const NDPoolingOptions *options) {
-    return operator_call(&pooling_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(pooling, NDPoolingOptions)

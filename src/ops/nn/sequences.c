@@ -96,9 +96,7 @@ PARAMETERS_SCHEMA(mask_schema, NDSequenceOptions, Sequences, LENGTH_KEYWORDS,
     COMPOSITE(                                                                                     \
         name, alias, "data", help, .schema = &(keywords),                                          \
         EXAMPLE("x, i + 1, axis=1", "x, .sequence_length = nd_add(i, nd_scalar(1)), .axis = 1"));  \
-    NDArray *(nd_##name)(NDArray * data, const NDSequenceOptions *options) {                       \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDSequenceOptions)
 
 SEQUENCE_OPERATOR(sequence_last, "SequenceLast", sequence_schema, "Each sequence's last step.")
 SEQUENCE_OPERATOR(sequence_mask, "SequenceMask", mask_schema,

@@ -129,9 +129,7 @@ PARAMETERS_SCHEMA(softmax_schema, NDSoftmaxOptions, Softmax,
         return normalise(self, scores, &(plain));                                                  \
     }                                                                                              \
     COMPOSITE(name, "", "data", help, .schema = &softmax_schema, .accepts = ACCEPTS_FLOATS);       \
-    NDArray *(nd_##name)(NDArray * data, const NDSoftmaxOptions *options) {                        \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDSoftmaxOptions)
 
 SOFTMAX(softmax, self->data, plain_softmax_operator, "exp(x) / sum(exp(x)) along an axis.")
 SOFTMAX(log_softmax, self->data, plain_log_softmax_operator,

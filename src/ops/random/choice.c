@@ -26,10 +26,7 @@ OPTIONS_SCHEMA(shuffle_schema, NDShuffleOptions, KEY_KEYWORD(NDShuffleOptions));
 
 NAMED_OPERATOR(random_shuffle, "random.shuffle", "shuffle", "data", "The rows in a random order.",
                .schema = &shuffle_schema, .compose = shuffle_compose);
-
-NDArray *(nd_random_shuffle)(NDArray *data, const NDShuffleOptions *options) {
-    return operator_call(&random_shuffle_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(random_shuffle, NDShuffleOptions)
 
 typedef struct Multinomial {
     NDMultinomialOptions options;

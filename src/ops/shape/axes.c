@@ -9,10 +9,7 @@ static Array *flatten_compose(const Composition *self) {
 }
 
 COMPOSITE(flatten, "Flatten", "data", "Two axes: the first, and all the rest.");
-
-NDArray *(nd_flatten)(NDArray *data, const NDOptions *options) {
-    return operator_call(&flatten_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(flatten, NDOptions)
 
 static Array *expand_dims_compose(const Composition *self) {
     return view_with_new_axis(self->data, ((const AxisParameters *)self->parameters)->axis);
@@ -60,9 +57,7 @@ Array *op_squeeze(Array *array, int axis) {
     return op_apply(&squeeze_operator, INPUTS(array), &(NDSqueezeOptions){.axis = axis});
 }
 
-NDArray *(nd_squeeze)(NDArray *data, const NDSqueezeOptions *options) {
-    return operator_call(&squeeze_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(squeeze, NDSqueezeOptions)
 
 static bool resolve_axis_range(int begin, int end, const NDShape *shape, Range *range) {
     range->first = begin < 0 ? (int64_t)begin + shape->ndim : begin;
@@ -101,10 +96,7 @@ OPTIONS_SCHEMA(reshape_like_schema, NDReshapeLikeOptions,
 COMPOSITE(reshape_like, "", "lhs rhs", "The elements of lhs in the shape of rhs.",
           .schema = &reshape_like_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_SHAPE),
           EXAMPLE("x, x.T", "x, nd_transpose(x)"));
-
-NDArray *(nd_reshape_like)(NDArray *lhs, NDArray *rhs, const NDReshapeLikeOptions *options) {
-    return operator_call(&reshape_like_operator, ND_LIST(lhs, rhs), options, NULL);
-}
+PUBLIC_BINARY(reshape_like, NDReshapeLikeOptions)
 
 typedef struct Swap {
     NDOptions options;

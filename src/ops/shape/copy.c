@@ -5,9 +5,7 @@
 #include "ndarray/interop/transfer.h"
 #include "ops/shape/shape.h"
 
-NDArray *(nd_identity)(NDArray *data, const NDOptions *options) {
-    return operator_call(&identity_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(identity, NDOptions)
 
 NDArray *(nd_cast)(NDArray *data, NDDType dtype, const NDOptions *options) {
     return operator_call(&cast_operator, ND_LIST(data), options, &(Cast){.dtype = dtype});
@@ -16,10 +14,7 @@ NDArray *(nd_cast)(NDArray *data, NDDType dtype, const NDOptions *options) {
 OPERATOR(stop_gradient, "BlockGrad", "data", "A copy that passes no gradient back.",
          PRIMITIVE(.write = copy_write, .produce = copy_produce, .writes_anywhere = true,
                    .gives_mask = moves_masks));
-
-NDArray *(nd_stop_gradient)(NDArray *data, const NDOptions *options) {
-    return operator_call(&stop_gradient_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(stop_gradient, NDOptions)
 
 typedef struct Move {
     NDOptions options;

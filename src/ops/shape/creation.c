@@ -82,13 +82,8 @@ NDArray *nd_full_exact(NDShape shape, long double value, const NDCreateOptions *
                          &(Creation){.shape = shape, .value = value});
 }
 
-NDArray *(nd_zeros_like)(NDArray *data, const NDCreateOptions *options) {
-    return operator_call(&zeros_like_operator, ND_LIST(data), options, NULL);
-}
-
-NDArray *(nd_ones_like)(NDArray *data, const NDCreateOptions *options) {
-    return operator_call(&ones_like_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(zeros_like, NDCreateOptions)
+PUBLIC_UNARY(ones_like, NDCreateOptions)
 
 static bool array_infer(const Call *call, Signature *result) {
     const NDValues *values = &((const Creation *)call->parameters)->values;
@@ -183,9 +178,7 @@ static bool extents_infer(const Call *call, Signature *result) {
 #define EXTENTS_OPERATOR(name, is_size, help)                                                      \
     OPERATOR(name, "", "data", help, ROLES(ND_ROLE_SHAPE), .variant = (is_size),                   \
              PRIMITIVE(.infer = extents_infer, .produce = extents_produce));                       \
-    NDArray *(nd_##name)(NDArray * data, const NDOptions *options) {                               \
-        return operator_call(&name##_operator, ND_LIST(data), options, NULL);                      \
-    }
+    PUBLIC_UNARY(name, NDOptions)
 
 EXTENTS_OPERATOR(shape_array, false, "The input's extents, as int64.")
 EXTENTS_OPERATOR(size_array, true, "The input's number of elements, as int64.")

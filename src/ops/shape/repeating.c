@@ -68,10 +68,7 @@ OPTIONS_SCHEMA(broadcast_like_schema, NDBroadcastLikeOptions,
 COMPOSITE(broadcast_like, "", "lhs rhs", "Repeats lhs to the shape of rhs.",
           .schema = &broadcast_like_schema, ROLES(ND_ROLE_VALUE, ND_ROLE_SHAPE),
           EXAMPLE("x[:1], x", "nd_index(x, ND_RANGE(0, 1)), x"));
-
-NDArray *(nd_broadcast_like)(NDArray *lhs, NDArray *rhs, const NDBroadcastLikeOptions *options) {
-    return operator_call(&broadcast_like_operator, ND_LIST(lhs, rhs), options, NULL);
-}
+PUBLIC_BINARY(broadcast_like, NDBroadcastLikeOptions)
 
 /* Repeats each block of the axes from `first_in_block` on, which lengthens `axis`. */
 static Array *repeat_blocks(Array *array, int axis, int first_in_block, int64_t count) {

@@ -59,9 +59,7 @@ Array *op_transpose(Array *array, NDAxes axes) {
     return op_apply(&transpose_operator, INPUTS(array), &(NDTransposeOptions){.axes = axes});
 }
 
-NDArray *(nd_transpose)(NDArray *data, const NDTransposeOptions *options) {
-    return operator_call(&transpose_operator, ND_LIST(data), options, NULL);
-}
+PUBLIC_UNARY(transpose, NDTransposeOptions)
 
 NDArray *(nd_permute)(NDArray *data, NDAxes axes, const NDCallOptions *options) {
     PUBLIC_CALL(options);
