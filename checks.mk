@@ -1,8 +1,8 @@
 # Checks beyond `make test`. `make check` runs each kind once, in a cheap form, and CI runs that.
 # FULL=1 gives a check its exhaustive form, and `make check-full` runs those forms.
 
-FULL ?=
-export NDARRAY_TEST_FULL = $(FULL)
+FULL := $(NDARRAY_TEST_FULL)
+export NDARRAY_TEST_FULL := $(FULL)
 # A folder with files that MXNet itself wrote, which are not ours to distribute: see tests/scripts/api.sh.
 MXNET_FILES ?=
 DATA ?= /usr/share/datasets/fashion-mnist
@@ -21,7 +21,8 @@ CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 CHECKS := coverage test-thread test-oclgrind test-fuzz test-demo oracle test-pretrained test-parallel test-api test-ndinfo \
           test-install test-package test-printing test-locale test-docs lint
-FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 oracle test-demo test-rusticl \
+FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
+               $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts) \
                test-pocl-64 test-pretrained test-parallel test-api test-ndinfo test-tarball test-clone lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)

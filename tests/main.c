@@ -144,7 +144,7 @@ static void execute(Run *run) {
     sscanf(run->test->file, "tests/%31[^/]", folder);
     sscanf(strrchr(run->test->file, '/'), "/%31[^.]", file);
     TCase *group = tcase_create(file);
-    tcase_set_timeout(group, is_thorough() ? 6 * SECONDS_PER_TEST : SECONDS_PER_TEST);
+    tcase_set_timeout(group, (is_thorough() || is_full() ? 6 : 1) * SECONDS_PER_TEST);
     tcase_add_loop_test(group, run->test->test, run->repeat, run->repeat + 1);
     Suite *suite = suite_create(folder);
     suite_add_tcase(suite, group);

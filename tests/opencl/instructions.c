@@ -74,7 +74,7 @@ static void launch_program(Kernel kernel, NDArray *const *handles) {
         writes[output] = write_to(arrays[MOST_ARGUMENTS + output], WRITE_VALUES);
     }
     REQUIRE(launch_request(&(Request){&kernel, arrays, writes}), "the program was refused");
-    for (size_t item = 0; item < COUNT_OF(arrays); item++) {
+    for (int item = 0; item < MOST_ARGUMENTS + kernel.output_count; item++) {
         array_release(arrays[item]);
     }
 }
