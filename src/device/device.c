@@ -62,10 +62,10 @@ static bool run_plainly(Launch *launch) {
     return succeeded;
 }
 
-static bool check_outputs_exist(const Launch *launch) {
+static bool ensure_outputs(const Launch *launch) {
     const Operand *outputs = kernel_output(&launch->kernel);
     for (int item = 0; item < launch->kernel.output_count; item++) {
-        if (!pool_check_acquired(outputs[item].buffer)) {
+        if (!pool_ensure_memory(outputs[item].buffer)) {
             return false;
         }
     }
@@ -74,7 +74,7 @@ static bool check_outputs_exist(const Launch *launch) {
 
 static bool run_launch(void *payload) {
     Launch *launch = payload;
-    if (!check_outputs_exist(launch)) {
+    if (!ensure_outputs(launch)) {
         return false;
     }
     if (launch->may_use_scratch) {

@@ -105,7 +105,7 @@ typedef struct Launch {
     Operand operands[];
 } Launch;
 
-/* Copies the kernel. The caller fills in the operands and the task's accesses, with room for two
+/* Copies the kernel. The caller fills in the operands and the task's accesses, with room for three
  * more than there are operands, then submits, runs or discards the launch. */
 Launch *launch_create(Device *device, const Kernel *kernel);
 

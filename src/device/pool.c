@@ -32,9 +32,10 @@ bool device_fail_memory(const Device *device, size_t bytes, size_t in_use) {
                 device->name, bytes, in_use, device->memory_size);
 }
 
-bool pool_check_acquired(const Buffer *buffer) {
-    return !buffer->is_late || buffer->memory != NULL ||
-           device_fail_memory(buffer->device, buffer->capacity, buffer->device->pool.bytes_held);
+bool pool_ensure_memory(Buffer *buffer) {
+    Device *device = buffer->device;
+    return !buffer->is_late || buffer->memory != NULL || device->backend->acquire(buffer) ||
+           device_fail_memory(device, buffer->capacity, device->pool.bytes_held);
 }
 
 static bool run_release(void *payload) {
@@ -45,7 +46,7 @@ static bool run_release(void *payload) {
 
 static bool run_fill_with_nan(void *payload) {
     Buffer *buffer = *(Buffer **)payload;
-    return pool_check_acquired(buffer) && buffer->device->backend->fill_with_nan(buffer);
+    return pool_ensure_memory(buffer) && buffer->device->backend->fill_with_nan(buffer);
 }
 
 static bool queue_overwrite(Buffer *buffer, TaskFunction run) {
@@ -158,12 +159,8 @@ typedef struct Fence {
 
 static bool run_fence(void *payload) {
     const Fence *fence = payload;
-    const Backend *backend = fence->device->backend;
     if (fence->frees_scratch) {
-        backend->free_scratch(fence->device);
-    }
-    if (fence->buffer != NULL && fence->buffer->is_late) {
-        backend->acquire(fence->buffer);
+        fence->device->backend->free_scratch(fence->device);
     }
     return true;
 }

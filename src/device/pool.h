@@ -30,7 +30,7 @@ typedef struct Buffer {
         is_shared; /* the user can reach its memory, so it is never used again for another array */
     atomic_bool is_cached; /* then its contents are of no use, once its tasks have ended */
     void *residence;       /* the back end's own record of it */
-    bool is_late; /* the host had no memory for it at first, so a task acquires that, or fails to */
+    bool is_late; /* the host had no memory for it at first, so its first writer acquires that */
     bool is_borrowed;            /* its memory is the user's own, and counts against no limit */
     struct Callback *on_release; /* or NULL: tells the user that the memory is no longer needed */
     struct Buffer *older;
@@ -72,8 +72,8 @@ Buffer *pool_adopt(Device *device, size_t bytes);
 /* It cannot fail. NULL is ignored. */
 void pool_give_back(Buffer *buffer);
 
-/* For a task that writes the buffer. Fails if it is late, and got no memory after all. */
-bool pool_check_acquired(const Buffer *buffer);
+/* A task calls this before it writes a buffer of the host, to acquire the memory of a late one. */
+bool pool_ensure_memory(Buffer *buffer);
 
 /* Frees the cached buffers, and waits for that with the library lock released. */
 bool pool_empty(Device *device);

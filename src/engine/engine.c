@@ -371,12 +371,8 @@ void engine_drain_later(void) {
 }
 
 void engine_drain(void) {
-    uint64_t end = flight.next_sequence;
-    call_unlock();
-    engine_lock();
-    await_tasks_before(end);
-    uv_mutex_unlock(&lock);
-    call_relock();
+    engine_drain_later();
+    call_catch_up();
 }
 
 bool engine_drain_unless_stalled(void) {

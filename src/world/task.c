@@ -150,8 +150,14 @@ static bool run_collective(void *payload) {
                FAIL(ND_ERROR_WORLD,
                     "the world has ended: a rank has left, is out of step, or cannot be reached");
     }
-    if (task_poison(self->task) != NULL) {
-        note_failure(self, task_poison(self->task));
+    const Fault *poison = task_poison(self->task);
+    if (poison == NULL && self->buffer != NULL && !pool_ensure_memory(self->buffer)) {
+        note_failure(self, fault_current());
+        agree(self);
+        return false;
+    }
+    if (poison != NULL) {
+        note_failure(self, poison);
     }
     bool is_done =
         agree(self) && (self->buffer == NULL || check_transport(self->world, move_data(self)));
@@ -194,16 +200,18 @@ static bool attach(Collective *self, Array *staging) {
     return is_reserved;
 }
 
-/* The task may run on this thread, and so must not find the fault standing. */
-static void push_failure(Collective *self) {
-    Fault fault = *fault_current();
-    note_failure(self, &fault);
-    if (fault.quiet && nd_last_error() != NULL) {
-        snprintf(self->cause, sizeof self->cause, "%s", nd_last_error()->message);
-    }
+/* A task that must run on this thread waits for the other ranks with the library lock released. It
+ * must not find a fault standing, and its own failure shows as poison, just as on a worker. */
+static void push(Collective *self) {
+    Fault pending = *fault_current();
     fault_clear();
-    engine_push(self->task, (Cost){0});
-    fault_adopt(&fault);
+    if (self->world->needs_caller) {
+        engine_run(self->task);
+        fault_clear();
+    } else {
+        engine_push(self->task, (Cost){.bytes = self->count * nd_dtype_size(self->dtype)});
+    }
+    fault_adopt(&pending);
 }
 
 bool collective_queue(World *world, const Intent *intent, Array *staging) {
@@ -214,12 +222,15 @@ bool collective_queue(World *world, const Intent *intent, Array *staging) {
     if (self == NULL) {
         return false;
     }
-    if (staging == NULL || !attach(self, staging)) {
-        push_failure(self);
-        return false;
+    bool is_attached = staging != NULL && attach(self, staging);
+    if (!is_attached) {
+        note_failure(self, fault_current());
+        if (fault_current()->quiet && nd_last_error() != NULL) {
+            snprintf(self->cause, sizeof self->cause, "%s", nd_last_error()->message);
+        }
     }
-    engine_push(self->task, (Cost){.bytes = self->count * nd_dtype_size(self->dtype)});
-    return true;
+    push(self);
+    return is_attached;
 }
 
 bool collective_meet(World *world, CollectiveKind kind, const char *subject) {

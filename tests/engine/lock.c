@@ -2,7 +2,10 @@
  * waited for the lock would never get to open the gate. */
 #include "support.h"
 
+#include "device/device.h"
+#include <ndarray/world.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <uv.h>
 
 enum {
@@ -124,4 +127,115 @@ TEST(wrapped_memory_is_not_released_under_another_threads_kernel, ON_HOST) {
     uv_thread_join(&multiplier);
     uv_thread_join(&freer);
     ck_assert(last_element_at_release == SIDE);
+}
+
+static atomic_bool is_in_transport;
+static atomic_bool may_leave_transport;
+
+static const char *open_on_caller(void *state, int *rank, int *size, bool *needs_caller) {
+    (void)state;
+    *rank = 0;
+    *size = 2;
+    *needs_caller = true;
+    return NULL;
+}
+
+/* The second rank says whatever the first does. */
+static const char *gather_twin(void *state, void *parts, size_t bytes) {
+    (void)state;
+    is_in_transport = true;
+    while (!may_leave_transport) {
+        uv_sleep(1);
+    }
+    memcpy((char *)parts + bytes, parts, bytes);
+    return NULL;
+}
+
+static const char *broadcast_zeros(void *state, void *data, size_t bytes, int root) {
+    (void)state;
+    memset(data, 0, root > 0 ? bytes : 0);
+    return NULL;
+}
+
+static const char *refuse_to_reduce(void *state, void *data, size_t count, NDDType dtype,
+                                    NDCombine combine) {
+    (void)state, (void)data, (void)count, (void)dtype, (void)combine;
+    return "it cannot reduce";
+}
+
+static NDWorld *world_on_caller(void) {
+    NDTransport transport = {sizeof transport, NULL, open_on_caller, gather_twin, broadcast_zeros,
+                             refuse_to_reduce};
+    return nd_world(&transport);
+}
+
+static void gather(void *target) {
+    ND_SCOPE;
+    nd_all_gather(world_on_caller(), VECTOR(1, 2), .out = target);
+}
+
+TEST(a_call_returns_while_another_runs_a_collective_on_its_own_thread, ON_HOST) {
+    NDArray *gathered = nd_zeros(ND_SHAPE(2, 2));
+    uv_thread_t thread;
+    uv_thread_create(&thread, gather, gathered);
+    while (!is_in_transport) {
+        uv_sleep(1);
+    }
+    ck_assert_int_eq(nd_size(gathered), 4);
+    may_leave_transport = true;
+    uv_thread_join(&thread);
+    CHECK_VALUES(gathered, 1, 2, 1, 2);
+}
+
+static const Backend *real_backend;
+static atomic_bool refuses_memory;
+
+static bool acquire_unless_refused(Buffer *buffer) {
+    return !refuses_memory && real_backend->acquire(buffer);
+}
+
+/* A queued kernel still uses a large cached buffer, so the pool expects memory to come free. */
+static Gate *run_out_of_memory(void) {
+    static Backend backend;
+    real_backend = default_device()->backend;
+    backend = *real_backend;
+    backend.acquire = acquire_unless_refused;
+    default_device()->backend = &backend;
+    NDArray *tall = nd_ones(ND_SHAPE(8 * SIDE, SIDE));
+    nd_wait(tall);
+    Gate *gate = close_gate(nd_cpu(0));
+    nd_free(nd_concat(ND_LIST(tall), 0));
+    refuses_memory = true;
+    return gate;
+}
+
+TEST(an_array_whose_memory_never_came_can_be_overwritten_later, ON_HOST) {
+    NDArray *ones = ready_ones();
+    Gate *gate = run_out_of_memory();
+    NDArray *late = nd_concat(ND_LIST(ones, ones), 0);
+    ck_assert(late != NULL);
+    open_gate(gate);
+    CHECK_ERROR(nd_wait(late) != ND_OK, ND_ERROR_MEMORY, "out of memory");
+    refuses_memory = false;
+    nd_assign(late, nd_scalar(2));
+    CHECK_VALUES(nd_mean(late), 2);
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_MEMORY, "out of memory");
+}
+
+static void receive(void *argument) {
+    ND_SCOPE;
+    NDArray **arrays = argument;
+    arrays[1] = nd_keep(nd_broadcast_from(world_on_caller(), arrays[0], 1));
+}
+
+TEST(a_broadcast_into_memory_that_never_came_fails, ON_HOST) {
+    NDArray *arrays[] = {ready_ones(), NULL};
+    may_leave_transport = true;
+    Gate *gate = run_out_of_memory();
+    uv_thread_t thread = start_and_watch(receive, arrays, ND_COUNTER_POOL_REQUESTS);
+    open_gate(gate);
+    uv_thread_join(&thread);
+    CHECK_ERROR(nd_wait(arrays[1]) != ND_OK, ND_ERROR_MEMORY, "out of memory");
+    CHECK_ERROR(nd_wait_all() != ND_OK, ND_ERROR_MEMORY, "out of memory");
+    nd_free(arrays[1]);
 }

@@ -89,9 +89,11 @@ NDStatus(nd_profiler_print)(const NDProfilerPrintOptions *options) {
     NDProfilerPrintOptions chosen = {ND_DEFAULTS(NDProfilerPrintOptions)};
     if (call_read_options(&chosen, sizeof chosen, options) && await_profile()) {
         FILE *stream = chosen.stream != NULL ? chosen.stream : stdout;
+        call_unlock();
         print_table(stream, profile_borrow());
         profile_give_back();
         check_stream(stream);
+        call_relock();
     }
     return call_status();
 }
@@ -100,9 +102,11 @@ static bool save_trace(const char *path) {
     Output output;
     bool written = output_open(&output, path);
     if (written) {
+        call_unlock();
         trace_write(output.stream, profile_borrow());
         profile_give_back();
         written = check_stream(output.stream);
+        call_relock();
     }
     if (!output_close(&output, written)) {
         fault_prefix("%s: ", path);

@@ -1,5 +1,5 @@
-/* Callbacks run on a thread outside the engine. As tasks they would count as work in flight, and a
- * caller who waits for that with the library lock held would keep them out of the library. */
+/* Callbacks run on a thread outside the engine. As tasks they would count as work in flight, so one
+ * that called the library and waited for all work would wait for itself. */
 #include "base/call.h"
 #include "base/error.h"
 #include "base/memory.h"

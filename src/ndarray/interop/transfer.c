@@ -95,8 +95,8 @@ bool array_assign_last_use(Array *target, Array *value) {
     return array_assign(target, value);
 }
 
-static bool check_acquired(void *payload) {
-    return pool_check_acquired(*(const Buffer **)payload);
+static bool ensure_memory(void *payload) {
+    return pool_ensure_memory(*(Buffer **)payload);
 }
 
 Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
@@ -107,7 +107,7 @@ Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
     }
     Buffer *buffer = pool_take_idle(host, (size_t)shape_size(shape) * nd_dtype_size(dtype));
     array->storage->buffer = buffer;
-    Task *task = buffer != NULL ? task_create(NULL, check_acquired, sizeof(Buffer *), 1) : NULL;
+    Task *task = buffer != NULL ? task_create(NULL, ensure_memory, sizeof(Buffer *), 1) : NULL;
     if (task == NULL) {
         return NULL;
     }
