@@ -8,27 +8,20 @@
 #include "ndarray/devices.h"
 #include <string.h>
 
-static bool refuse_name(const Dict *arrays, const char *name) {
-    Suggestion suggestion = {.wanted = name};
-    for (size_t item = 0; item < arrays->count; item++) {
-        suggestion_consider(&suggestion, arrays->entries[item]->name);
-    }
-    return FAIL(ND_ERROR_KEY, "none of its %zu arrays is named '%s'%s", arrays->count, name,
-                suggestion.hint);
-}
-
 static bool keep_wanted(Load *load) {
     NDNames wanted = load->options.names;
     if (wanted.count == 0) {
         return true;
     }
     OWNED_DICT Dict *all = load->arrays;
-    load->arrays = dict_create();
-    bool kept = load->arrays != NULL && metadata_copy(&load->arrays->metadata, &all->metadata);
+    load->arrays = dict_create_like(all);
+    bool kept = load->arrays != NULL;
     for (size_t item = 0; item < wanted.count && kept; item++) {
-        OWNED Array *array = load_deliver(load, dict_find(all, wanted.names[item]));
-        kept = array != NULL ? dict_set(load->arrays, wanted.names[item], array)
-                             : refuse_name(all, wanted.names[item]);
+        const char *name = wanted.names[item];
+        OWNED Array *array = load_deliver(load, dict_find(all, name));
+        kept = array != NULL ? dict_set(load->arrays, name, array)
+                             : FAIL(ND_ERROR_KEY, "none of its %zu arrays is named '%s'%s",
+                                    all->count, name, dict_suggest(all, name).hint);
     }
     return kept;
 }

@@ -30,12 +30,12 @@ static const Format *find_format(const char *path, size_t length) {
     return check_unknown_extension(path, length) ? &formats[0] : NULL;
 }
 
-static bool check_metadata(const Metadata *metadata, const Format *format) {
-    return metadata->count == 0 || format->write == safetensors_write ||
+static bool check_metadata(const Dict *arrays, const Format *format) {
+    return dict_metadata_count(arrays) == 0 || format->write == safetensors_write ||
            FAIL(ND_ERROR_FORMAT,
                 "%s files cannot hold metadata, such as '%s'; name it .safetensors, or call "
                 "nd_dict_clear_metadata first",
-                format->extension, metadata->notes[0]->key);
+                format->extension, arrays->metadata->entries[0]->name);
 }
 
 static bool check_compression(const Save *save, const Format *format, bool is_gzipped) {
@@ -50,7 +50,7 @@ static bool write_file(const char *path, const Save *save) {
     bool is_gzipped = ends_with(path, strlen(path), ".gz");
     const Format *format = find_format(path, strlen(path) - (is_gzipped ? strlen(".gz") : 0));
     if (format == NULL || !check_compression(save, format, is_gzipped) ||
-        !check_metadata(&save->arrays->metadata, format)) {
+        !check_metadata(save->arrays, format)) {
         return false;
     }
     Output output;
@@ -72,8 +72,8 @@ static NDStatus save_dict(const char *path, const Dict *arrays, const NDSaveOpti
 NDStatus(nd_save)(const char *path, NDDict *arrays, const NDSaveOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *given = dict_from_handle(arrays);
-    OWNED_DICT Dict *own = given != NULL ? dict_create() : NULL;
-    bool is_listed = own != NULL && metadata_copy(&own->metadata, &given->metadata);
+    OWNED_DICT Dict *own = given != NULL ? dict_create_like(given) : NULL;
+    bool is_listed = own != NULL;
     for (size_t item = 0; is_listed && item < given->count; item++) {
         is_listed = dict_set(own, given->entries[item]->name, given->entries[item]->array);
     }

@@ -1,9 +1,8 @@
-/* A list keeps the order, and a tree finds names. */
+/* A list keeps the entries in order, and a search tree finds them by name. */
 #include "ndarray/dict_object.h"
 
 #include "base/call.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/handle.h"
 #include <inttypes.h>
@@ -29,9 +28,10 @@ void dict_release(Dict *dict) {
     for (size_t item = 0; item < dict->count; item++) {
         tdelete(dict->entries[item], &dict->by_name, compare_names);
         array_release(dict->entries[item]->array);
+        free(dict->entries[item]->text);
         free(dict->entries[item]);
     }
-    metadata_free(&dict->metadata);
+    dict_release(dict->metadata);
     free(dict->entries);
     free(dict);
 }
@@ -46,28 +46,29 @@ Array *dict_find(const Dict *dict, const char *name) {
     return entry != NULL ? entry->array : NULL;
 }
 
-static DictEntry *add_entry(Dict *dict, const char *name) {
+static DictEntry *find_or_add_entry(Dict *dict, const char *name, const char *what) {
+    DictEntry *known = find_entry(dict, name);
+    if (known != NULL) {
+        return known;
+    }
     size_t bytes = strlen(name) + 1;
     bool has_room =
         reserve_items(&dict->entries, &dict->capacity, dict->count + 1, sizeof(DictEntry *));
-    DictEntry *entry = has_room ? allocate(sizeof *entry + bytes) : NULL;
+    DictEntry *entry = has_room ? allocate_zeroed(1, sizeof *entry + bytes) : NULL;
     if (entry == NULL) {
         return NULL;
     }
     entry->name = memcpy(entry->name_bytes, name, bytes);
-    entry->array = NULL;
     if (tsearch(entry, &dict->by_name, compare_names) == NULL) {
         free(entry);
-        fault_record(ND_ERROR_MEMORY, "out of host memory for a dict's entry");
-        return NULL;
+        return REFUSE(ND_ERROR_MEMORY, "out of host memory for a dict's %s", what);
     }
     dict->entries[dict->count++] = entry;
     return entry;
 }
 
 bool dict_set(Dict *dict, const char *name, Array *array) {
-    DictEntry *entry = find_entry(dict, name);
-    entry = entry != NULL ? entry : add_entry(dict, name);
+    DictEntry *entry = find_or_add_entry(dict, name, "entry");
     if (entry == NULL) {
         return false;
     }
@@ -75,6 +76,37 @@ bool dict_set(Dict *dict, const char *name, Array *array) {
     entry->array = array_retain(array);
     array_release(former);
     return true;
+}
+
+bool dict_set_metadata(Dict *dict, const char *key, const char *text) {
+    dict->metadata = dict->metadata != NULL ? dict->metadata : dict_create();
+    char *copy = dict->metadata != NULL ? copy_string(text) : NULL;
+    DictEntry *entry = copy != NULL ? find_or_add_entry(dict->metadata, key, "metadata") : NULL;
+    if (entry == NULL) {
+        free(copy);
+        return false;
+    }
+    free(entry->text);
+    entry->text = copy;
+    return true;
+}
+
+Dict *dict_create_like(const Dict *source) {
+    OWNED_DICT Dict *dict = dict_create();
+    bool copied = dict != NULL;
+    for (size_t item = 0; copied && item < dict_metadata_count(source); item++) {
+        const DictEntry *entry = source->metadata->entries[item];
+        copied = dict_set_metadata(dict, entry->name, entry->text);
+    }
+    return copied ? dict_retain(dict) : NULL;
+}
+
+Suggestion dict_suggest(const Dict *dict, const char *name) {
+    Suggestion suggestion = {.wanted = name};
+    for (size_t item = 0; item < dict->count; item++) {
+        suggestion_consider(&suggestion, dict->entries[item]->name);
+    }
+    return suggestion;
 }
 
 bool dict_is_numbered(const Dict *dict) {
@@ -126,11 +158,7 @@ NDArray *(nd_dict_get)(NDDict *dict, const char *name, const NDCallOptions *opti
     }
     Array *array = dict_find(self, name);
     if (array == NULL) {
-        Suggestion suggestion = {.wanted = name};
-        for (size_t item = 0; item < self->count; item++) {
-            suggestion_consider(&suggestion, self->entries[item]->name);
-        }
-        fault_record(ND_ERROR_KEY, "the dict has no '%s'%s", name, suggestion.hint);
+        fault_record(ND_ERROR_KEY, "the dict has no '%s'%s", name, dict_suggest(self, name).hint);
     }
     return array_into_handle(array_retain(array));
 }
@@ -166,32 +194,33 @@ NDStatus(nd_dict_set_metadata)(NDDict *dict, const char *key, const char *text,
                                const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
-    if (self == NULL || !check_given(key) || !check_given(text)) {
-        return call_status();
+    if (self != NULL && check_given(key) && check_given(text)) {
+        dict_set_metadata(self, key, text);
     }
-    bool is_set = metadata_set(&self->metadata, key, text);
-    return is_set ? ND_OK : call_status();
+    return call_status();
 }
 
 const char *(nd_dict_metadata)(NDDict *dict, const char *key, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
-    return self != NULL && check_given(key) ? metadata_find(&self->metadata, key) : NULL;
+    bool has_any = self != NULL && check_given(key) && self->metadata != NULL;
+    const DictEntry *entry = has_any ? find_entry(self->metadata, key) : NULL;
+    return entry != NULL ? entry->text : NULL;
 }
 
 const char *(nd_dict_metadata_key)(NDDict *dict, int64_t position, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
-    bool exists = self != NULL && (uint64_t)position < self->metadata.count;
-    return exists ? self->metadata.notes[position]->key : NULL;
+    bool exists = self != NULL && (uint64_t)position < dict_metadata_count(self);
+    return exists ? self->metadata->entries[position]->name : NULL;
 }
 
 NDStatus(nd_dict_clear_metadata)(NDDict *dict, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
     if (self != NULL) {
-        metadata_free(&self->metadata);
-        self->metadata = (Metadata){0};
+        dict_release(self->metadata);
+        self->metadata = NULL;
     }
     return call_status();
 }

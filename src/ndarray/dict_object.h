@@ -2,35 +2,24 @@
 #ifndef NDARRAY_DICT_OBJECT_H
 #define NDARRAY_DICT_OBJECT_H
 
+#include "base/text.h"
 #include "ndarray/array.h"
 #include <ndarray/dict.h>
 
 typedef struct DictEntry {
     const char *name;
     Array *array;
+    char *text; /* in a dict of metadata, in place of the array */
     char name_bytes[];
 } DictEntry;
-
-typedef struct Note {
-    const char *key;
-    char *text;
-    char key_bytes[];
-} Note;
-
-typedef struct Metadata {
-    Note **notes;
-    size_t count;
-    size_t capacity;
-    void *by_key; /* a search tree */
-} Metadata;
 
 typedef struct Dict {
     size_t references;
     DictEntry **entries;
     size_t count;
     size_t capacity;
-    void *by_name; /* a search tree */
-    Metadata metadata;
+    void *by_name;         /* a search tree */
+    struct Dict *metadata; /* NULL until some is set */
 } Dict;
 
 Dict *dict_create(void);
@@ -50,12 +39,17 @@ bool dict_set(Dict *dict, const char *name, Array *array);
 /* Whether the names are "0", "1" and so on, which is what loading calls the arrays of a list. */
 bool dict_is_numbered(const Dict *dict);
 
-/* metadata.c. The key must be new. */
-bool metadata_add(Metadata *metadata, const char *key, const char *text);
-bool metadata_copy(Metadata *empty, const Metadata *source);
-bool metadata_set(Metadata *metadata, const char *key, const char *text);
-const char *metadata_find(const Metadata *metadata, const char *key); /* NULL if there is none */
-void metadata_free(Metadata *metadata);
+static inline size_t dict_metadata_count(const Dict *dict) {
+    return dict->metadata != NULL ? dict->metadata->count : 0;
+}
+
+bool dict_set_metadata(Dict *dict, const char *key, const char *text);
+
+/* Creates a dict with no arrays, and a copy of the source's metadata. */
+Dict *dict_create_like(const Dict *source);
+
+/* Finds the name that is nearest to a mistyped one. */
+Suggestion dict_suggest(const Dict *dict, const char *name);
 
 /* A new reference. */
 Dict *dict_from_handle(NDDict *handle);

@@ -17,7 +17,7 @@ bool check_range(const char *name, double value, double limit) {
                 limit);
 }
 
-void slot_clear(Slot *slot) {
+static void slot_clear(Slot *slot) {
     array_release(slot->parameter);
     array_release(slot->steps);
     array_release(slot->master);
@@ -72,10 +72,7 @@ void optimizer_release(Optimizer *optimizer) {
         return;
     }
     optimizer_state_clear(&(OptimizerState){optimizer->slots, optimizer->slot_count});
-    for (size_t item = 0; item < optimizer->exemption_count; item++) {
-        free(optimizer->exemptions[item]);
-    }
-    free(optimizer->exemptions);
+    dict_release(optimizer->exempt_patterns);
     dict_release(optimizer->exempt_names);
     array_release(optimizer->verdict);
     array_release(optimizer->report);
@@ -104,7 +101,8 @@ NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparamete
     }
     *optimizer = (Optimizer){1, dict_from_handle(parameters), rule, *values};
     optimizer->exempt_names = optimizer->parameters != NULL ? dict_create() : NULL;
-    optimizer->verdict = optimizer->exempt_names != NULL ? host_counter() : NULL;
+    optimizer->exempt_patterns = optimizer->exempt_names != NULL ? dict_create() : NULL;
+    optimizer->verdict = optimizer->exempt_patterns != NULL ? host_counter() : NULL;
     optimizer->report = optimizer->verdict != NULL ? host_counter() : NULL;
     /* Until its zero is written, the buffer may still bear a former owner's poison. */
     if (optimizer->report == NULL || !array_wait(optimizer->report)) {
@@ -134,9 +132,10 @@ static bool is_plain_name(const Dict *parameters, const char *pattern) {
 bool optimizer_exempts(Optimizer *optimizer, size_t position) {
     const char *name = optimizer->parameters->entries[position]->name;
     Slot *slot = &optimizer->slots[position];
-    while (!slot->matches_pattern && slot->patterns_tried < optimizer->exemption_count) {
+    const Dict *patterns = optimizer->exempt_patterns;
+    while (!slot->matches_pattern && slot->patterns_tried < patterns->count) {
         slot->matches_pattern =
-            fnmatch(optimizer->exemptions[slot->patterns_tried++], name, 0) == 0;
+            fnmatch(patterns->entries[slot->patterns_tried++]->name, name, 0) == 0;
     }
     return slot->matches_pattern || dict_find(optimizer->exempt_names, name) != NULL;
 }
@@ -147,14 +146,8 @@ NDStatus(nd_optimizer_exempt_from_decay)(NDOptimizer *optimizer, const char *pat
     Optimizer *self = handle_object(optimizer, &optimizer_type);
     if (self != NULL && is_plain_name(self->parameters, pattern)) {
         dict_set(self->exempt_names, pattern, dict_find(self->parameters, pattern));
-        return call_status();
-    }
-    bool has_room = self != NULL && check_pattern(self->parameters, pattern) &&
-                    reserve_items(&self->exemptions, &self->exemption_capacity,
-                                  self->exemption_count + 1, sizeof(char *));
-    char *copy = has_room ? copy_string(pattern) : NULL;
-    if (copy != NULL) {
-        self->exemptions[self->exemption_count++] = copy;
+    } else if (self != NULL && check_pattern(self->parameters, pattern)) {
+        dict_set(self->exempt_patterns, pattern, NULL);
     }
     return call_status();
 }

@@ -36,10 +36,10 @@ typedef struct Optimizer {
     Slot *slots;
     size_t slot_count;
     size_t slot_capacity;
-    Dict *exempt_names; /* only its names count */
-    char **exemptions;  /* patterns that are not plain names */
-    size_t exemption_count;
-    size_t exemption_capacity;
+    /* Exemptions from decay, as the names of these dicts. Only patterns need to be tried in turn.
+     */
+    Dict *exempt_names;
+    Dict *exempt_patterns;
     /* Host arrays, which stand here only for their engine variables. */
     Array *verdict;
     Array *report; /* collects the cause of a skipped step until a step returns it */
@@ -59,7 +59,6 @@ void optimizer_release(Optimizer *optimizer);
 
 /* Gives the slot zeroed states for this parameter, unless it has its states already. */
 bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter);
-void slot_clear(Slot *slot);
 
 /* Whether it has a master that no other write to the parameter has outdated. */
 bool slot_has_master(const Slot *slot);

@@ -127,9 +127,10 @@ NDDict *(nd_dict_copy)(NDDict *dict, const NDDictCopyOptions *options) {
     bool moves =
         call_read_options(&chosen, sizeof chosen, options) && chosen.ctx.type != ND_DEVICE_DEFAULT;
     Device *device = moves ? device_for_context(chosen.ctx) : NULL;
-    OWNED_DICT Dict *copies = self != NULL && call_status() == ND_OK ? dict_create() : NULL;
+    OWNED_DICT Dict *copies =
+        self != NULL && call_status() == ND_OK ? dict_create_like(self) : NULL;
     size_t *ties = copies != NULL ? dict_find_ties(self) : NULL;
-    bool copied = ties != NULL && metadata_copy(&copies->metadata, &self->metadata);
+    bool copied = ties != NULL;
     for (size_t item = 0; copied && item < self->count; item++) {
         OWNED Array *copy = ties[item] < item ? array_retain(copies->entries[ties[item]]->array)
                                               : copy_entry(self->entries[item]->array, device);

@@ -52,26 +52,26 @@ static json_t *read_header(Input *input) {
                                    error.position, error.text);
 }
 
-static bool add_note(Metadata *metadata, const char *hidden_key, const char *hidden_text) {
+static bool add_metadata(Dict *arrays, const char *hidden_key, const char *hidden_text) {
     char *key = reveal_zeros(hidden_key);
     char *text = reveal_zeros(hidden_text);
-    bool added = key != NULL && text != NULL && metadata_add(metadata, key, text);
+    bool added = key != NULL && text != NULL && dict_set_metadata(arrays, key, text);
     free(key);
     free(text);
     return added;
 }
 
-static bool read_metadata(json_t *notes, Metadata *metadata) {
-    if (!json_is_object(notes) && !json_is_null(notes)) {
+static bool read_metadata(json_t *metadata, Dict *arrays) {
+    if (!json_is_object(metadata) && !json_is_null(metadata)) {
         return FAIL(ND_ERROR_FORMAT, "the metadata is not a JSON object");
     }
     const char *key = NULL;
     json_t *text = NULL;
-    json_object_foreach(notes, key, text) {
+    json_object_foreach(metadata, key, text) {
         if (!json_is_string(text)) {
             return FAIL(ND_ERROR_FORMAT, "the metadata '%s' is not a string", key);
         }
-        if (!add_note(metadata, key, json_string_value(text))) {
+        if (!add_metadata(arrays, key, json_string_value(text))) {
             return false;
         }
     }
@@ -216,8 +216,8 @@ static bool read_tensors(Input *input, Load *load, json_t *header) {
 
 bool safetensors_read(Input *input, Load *load) {
     json_t *header = read_header(input);
-    json_t *notes = json_object_get(header, METADATA_KEY);
-    bool whole = header != NULL && (notes == NULL || read_metadata(notes, &load->arrays->metadata));
+    json_t *metadata = json_object_get(header, METADATA_KEY);
+    bool whole = header != NULL && (metadata == NULL || read_metadata(metadata, load->arrays));
     if (whole) {
         json_object_del(header, METADATA_KEY);
         whole = read_tensors(input, load, header);

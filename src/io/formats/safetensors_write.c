@@ -27,11 +27,11 @@ static bool put(json_t *object, const char *key, json_t *value) {
     return is_put;
 }
 
-static bool describe_metadata(json_t *header, const Metadata *metadata) {
-    bool described = metadata->count == 0 || put(header, METADATA_KEY, json_object());
+static bool describe_metadata(json_t *header, const Dict *metadata) {
+    bool described = put(header, METADATA_KEY, json_object());
     for (size_t item = 0; item < metadata->count && described; item++) {
-        char *text = hide_zeros(metadata->notes[item]->text);
-        described = put(json_object_get(header, METADATA_KEY), metadata->notes[item]->key,
+        char *text = hide_zeros(metadata->entries[item]->text);
+        described = put(json_object_get(header, METADATA_KEY), metadata->entries[item]->name,
                         json_string(text));
         free(text);
     }
@@ -97,8 +97,9 @@ static bool write_json(Output *output, const json_t *header) {
 bool safetensors_write(Output *output, const Save *save) {
     const Dict *arrays = save->arrays;
     json_t *header = json_object();
-    bool written = describe_metadata(header, &arrays->metadata) &&
-                   describe_tensors(header, arrays) && write_json(output, header);
+    bool written =
+        (dict_metadata_count(arrays) == 0 || describe_metadata(header, arrays->metadata)) &&
+        describe_tensors(header, arrays) && write_json(output, header);
     json_decref(header);
     for (size_t size = WIDEST_ELEMENT; size > 0; size /= 2) {
         for (size_t item = 0; item < arrays->count && written; item++) {
