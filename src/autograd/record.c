@@ -175,8 +175,9 @@ static bool attach_operation(Array *target, TapeNode *node) {
 bool tape_note_write(Array *target, TapeNode *node) {
     bool noted = true;
     History *next = NULL;
-    for (History *history = target->storage->histories; history != NULL; history = next) {
-        next = history->next;
+    for (History *history = LIST_FIRST(&target->storage->histories); history != NULL;
+         history = next) {
+        next = LIST_NEXT(history, link);
         if (node == NULL || history != target->history) {
             noted = make_region_constant(history, target) && noted;
         }

@@ -35,8 +35,12 @@ typedef struct Backend {
     void (*apply)(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
                   int count);
 
-    /* Optional: leaves the driver idle and safe to tear down, yet still usable. */
-    void (*prepare_exit)(Device *device);
+    /* Only for devices other than the host. It leaves all their drivers safe to tear down, yet
+     * still usable. */
+    void (*prepare_exit)(void);
+
+    /* Likewise, and runs on the caller: checks and retains the user's memory for a buffer. */
+    bool (*adopt)(Buffer *buffer, void *memory, bool *is_read_only);
 } Backend;
 
 struct Device {
@@ -53,6 +57,7 @@ struct Device {
 
     Lane lane;
     Pool pool;
+    Device *next_in_use;
     int64_t kernels;
     int64_t bytes_from_host;
     int64_t bytes_to_host;

@@ -73,7 +73,7 @@ static bool begin_recording(const Call *call, const Signature *result, TapeNode 
 
 static bool finish_recording(const Call *call, const Signature *signature, Array *first,
                              TapeNode *node) {
-    if (node == NULL && first->storage->histories == NULL) {
+    if (node == NULL && LIST_EMPTY(&first->storage->histories)) {
         return true;
     }
     if (node == NULL || signature->result_count == 1) {

@@ -61,26 +61,18 @@ void storage_release(Storage *storage) {
 static void link_hold(Array *held) {
     Storage *storage = held->storage;
     Range range = layout_range(&held->layout);
-    if (storage->holds != NULL) {
-        storage->holds->previous_hold = held;
+    if (!LIST_EMPTY(&storage->holds)) {
         range.first = min_int64(range.first, storage->held_range.first);
         range.end = max_int64(range.end, storage->held_range.end);
     }
-    held->previous_hold = NULL;
-    held->next_hold = storage->holds;
-    storage->holds = held;
+    LIST_INSERT_HEAD(&storage->holds, held, hold_link);
     storage->held_range = range;
     storage->tape_holds += held->holder == HELD_BY_TAPE;
 }
 
 static void unlink_hold(Array *held) {
-    Storage *storage = held->storage;
-    *(held->previous_hold != NULL ? &held->previous_hold->next_hold : &storage->holds) =
-        held->next_hold;
-    if (held->next_hold != NULL) {
-        held->next_hold->previous_hold = held->previous_hold;
-    }
-    storage->tape_holds -= held->holder == HELD_BY_TAPE;
+    LIST_REMOVE(held, hold_link);
+    held->storage->tape_holds -= held->holder == HELD_BY_TAPE;
 }
 
 void hold_move(Array *held, Storage *storage, const Layout *layout) {
@@ -94,19 +86,10 @@ void hold_move(Array *held, Storage *storage, const Layout *layout) {
 }
 
 void history_list(History *history, bool is_listed) {
-    History **first = &history->storage->histories;
     if (is_listed && !history->is_listed) {
-        history->previous = NULL;
-        history->next = *first;
-        if (history->next != NULL) {
-            history->next->previous = history;
-        }
-        *first = history;
+        LIST_INSERT_HEAD(&history->storage->histories, history, link);
     } else if (!is_listed && history->is_listed) {
-        *(history->previous != NULL ? &history->previous->next : first) = history->next;
-        if (history->next != NULL) {
-            history->next->previous = history->previous;
-        }
+        LIST_REMOVE(history, link);
     }
     history->is_listed = is_listed;
 }

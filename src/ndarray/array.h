@@ -8,6 +8,7 @@
 #define NDARRAY_ARRAY_H
 
 #include "device/device.h"
+#include <sys/queue.h>
 
 typedef struct Array Array;
 typedef struct Storage Storage;
@@ -52,8 +53,7 @@ typedef struct History {
     size_t references;
     Storage *storage;
     bool is_listed;
-    struct History *previous; /* in the storage's list */
-    struct History *next;
+    LIST_ENTRY(History) link; /* in the storage's list */
     TapeNode *node;
     void (*release_node)(TapeNode *node);
 } History;
@@ -84,8 +84,8 @@ struct Storage {
     bool is_number; /* stands for the number from nd_scalar, which is then `number` */
     Number number;
     Buffer *buffer;
-    History *histories; /* only those that a write must change: see history_list */
-    Array *holds;
+    LIST_HEAD(, History) histories; /* only those that a write must change: see history_list */
+    LIST_HEAD(, Array) holds;
     Range held_range; /* covers every hold, so that most writes need not look at them */
     size_t tape_holds;
     Array *master; /* see master_of */
@@ -100,8 +100,7 @@ struct Array {
     Holder holder;
     bool is_gathered;      /* a copy made by indexing, which its owner may mistake for a view */
     int64_t writes_passed; /* as a hold: those that had to look at it, and missed it */
-    Array *previous_hold;
-    Array *next_hold;
+    LIST_ENTRY(Array) hold_link;
     Layout layout;
 };
 

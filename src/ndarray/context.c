@@ -2,7 +2,6 @@
 #include "ndarray/devices.h"
 
 #include "base/call.h"
-#include "base/memory.h"
 #include "base/settings.h"
 #include "cpu/cpu.h"
 #include "opencl/opencl.h"
@@ -10,27 +9,14 @@
 
 static _Thread_local NDContext thread_default;
 
-static struct {
-    Device **devices;
-    size_t count;
-    size_t capacity;
-} in_use;
-
-Device *device_in_use(size_t position) {
-    return position < in_use.count ? in_use.devices[position] : NULL;
-}
+Device *devices_in_use;
 
 static Device *note_use(Device *device) {
-    for (size_t position = 0; position < in_use.count; position++) {
-        if (in_use.devices[position] == device) {
-            return device;
-        }
+    Device **link = &devices_in_use;
+    while (*link != NULL && *link != device) {
+        link = &(*link)->next_in_use;
     }
-    if (device == NULL ||
-        !reserve_items(&in_use.devices, &in_use.capacity, in_use.count + 1, sizeof(Device *))) {
-        return NULL;
-    }
-    in_use.devices[in_use.count++] = device;
+    *link = device;
     return device;
 }
 

@@ -8,7 +8,7 @@
 Device *device_for_context(NDContext context);
 Device *host_device(void);
 
-/* The devices that have been asked for so far, in no special order; NULL past the last. */
-Device *device_in_use(size_t position);
+/* The first of a list of the devices that have been asked for so far. It only ever grows. */
+extern Device *devices_in_use;
 
 #endif

@@ -20,6 +20,14 @@ extern void *__dso_handle;
 
 static _Thread_local bool thread_is_watched;
 
+/* The first device from this one on that has given its OpenCL driver any work, or NULL. */
+static Device *next_driver(Device *device) {
+    while (device != NULL && (device->is_host || device->pool.requests == 0)) {
+        device = device->next_in_use;
+    }
+    return device;
+}
+
 bool finish_all_work(void) {
     if (!call_check_process()) {
         return false;
@@ -27,10 +35,9 @@ bool finish_all_work(void) {
     profile_note_work();
     engine_drain();
     bool finished = true;
-    for (size_t position = 0; device_in_use(position) != NULL; position++) {
-        Device *device = device_in_use(position);
-        finished =
-            (device->is_host || device->pool.requests == 0 || device_finish(device)) && finished;
+    for (Device *device = next_driver(devices_in_use); device != NULL;
+         device = next_driver(device->next_in_use)) {
+        finished = device_finish(device) && finished;
     }
     return finished;
 }
@@ -40,29 +47,18 @@ static void settle(void *process_ends) {
     UNNAMED_CALL;
     bool prepares = !call_in_forked_child() && engine_drain_unless_stalled() && finish_all_work() &&
                     *(const bool *)process_ends;
-    for (size_t position = 0; prepares && device_in_use(position) != NULL; position++) {
-        Device *device = device_in_use(position);
-        if (device->backend->prepare_exit != NULL && device->pool.requests > 0) {
-            device->backend->prepare_exit(device);
-        }
+    Device *device = prepares ? next_driver(devices_in_use) : NULL;
+    if (device != NULL) {
+        device->backend->prepare_exit();
     }
     fault_clear();
-}
-
-static bool uses_a_driver(void) {
-    const Device *device = NULL;
-    size_t position = 0;
-    do {
-        device = device_in_use(position++);
-    } while (device != NULL && (device->is_host || device->pool.requests == 0));
-    return device != NULL;
 }
 
 /* A driver's thread-local data may be destroyed already, so a new thread makes the calls. */
 static void settle_while_ending(bool process_ends) {
     UNNAMED_CALL;
     uv_thread_t thread;
-    if (!call_in_forked_child() && uses_a_driver() &&
+    if (!call_in_forked_child() && next_driver(devices_in_use) != NULL &&
         thread_start(&thread, settle, &process_ends) == 0) {
         call_unlock();
         uv_thread_join(&thread);

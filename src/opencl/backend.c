@@ -142,12 +142,6 @@ static bool advance_download(Device *device, const Kernel *kernel, void **ticket
     return is_well;
 }
 
-/* Some drivers are gone by the time that CLBlast's static destructors release its programs. */
-static void prepare_exit(Device *device) {
-    (void)device;
-    opencl_forget_gemm_kernels();
-}
-
 const Backend opencl_backend = {
     .acquire = acquire,
     .release = release,
@@ -155,5 +149,6 @@ const Backend opencl_backend = {
     .fill_with_nan = fill_with_nan,
     .free_scratch = free_scratch,
     .advance_download = advance_download,
-    .prepare_exit = prepare_exit,
+    .prepare_exit = opencl_forget_gemm_kernels,
+    .adopt = opencl_adopt_memory,
 };

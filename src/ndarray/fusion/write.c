@@ -51,15 +51,15 @@ static bool may_stay(Array *held, const Layout *written) {
 
 /* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
 static bool evict_holds_within(Storage *storage, const Layout *layout) {
-    if (storage->holds == NULL || !ranges_overlap(layout_range(layout), storage->held_range)) {
+    if (LIST_EMPTY(&storage->holds) || !ranges_overlap(layout_range(layout), storage->held_range)) {
         return true;
     }
     Range remaining = {INT64_MAX, INT64_MIN};
     OWNED Array *copy = NULL;
     Layout copied;
     Array *next = NULL;
-    for (Array *held = storage->holds; held != NULL; held = next) {
-        next = held->next_hold;
+    for (Array *held = LIST_FIRST(&storage->holds); held != NULL; held = next) {
+        next = LIST_NEXT(held, hold_link);
         if (may_stay(held, layout)) {
             Range range = layout_range(&held->layout);
             remaining.first = min_int64(remaining.first, range.first);
@@ -82,7 +82,7 @@ static bool evict_holds_within(Storage *storage, const Layout *layout) {
 
 static bool reserve_old_value(Write *write) {
     const Storage *storage = write->storage;
-    if (write->kind == WRITE_RECIPE || storage->holds == NULL) {
+    if (write->kind == WRITE_RECIPE || LIST_EMPTY(&storage->holds)) {
         return true;
     }
     write->old_value = storage_create(storage->count, storage->dtype, storage->device);
@@ -116,8 +116,9 @@ static void leave_to_holds(Storage *storage, Storage *old_value) {
     old_value->truths = storage->truths;
     storage->buffer = NULL;
     storage->recipe.kind = RECIPE_NONE;
-    while (storage->holds != NULL) {
-        hold_move(storage->holds, old_value, &storage->holds->layout);
+    while (!LIST_EMPTY(&storage->holds)) {
+        Array *held = LIST_FIRST(&storage->holds);
+        hold_move(held, old_value, &held->layout);
     }
 }
 

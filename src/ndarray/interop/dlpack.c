@@ -4,7 +4,6 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
-#include "ndarray/interop/opencl_objects.h"
 #include "ndarray/interop/transfer.h"
 #include "ndarray/interop/wrapping.h"
 #include <dlpack/dlpack.h>
@@ -192,7 +191,6 @@ static NDArray *import(const DLTensor *tensor, Foreign foreign) {
         !find_layout(tensor, &foreign)) {
         return NULL;
     }
-    foreign.adopt = adopt_opencl_memory;
     return shape_size(&foreign.layout.shape) > 0 ? wrap_foreign(&foreign) : import_empty(&foreign);
 }
 

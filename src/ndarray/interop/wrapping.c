@@ -95,8 +95,9 @@ static Array *view_foreign(const Foreign *foreign) {
     bool is_read_only = false;
     bool is_adopted =
         storage->buffer != NULL &&
-        (foreign->device->is_host ? adopt_host_memory(storage, first)
-                                  : foreign->adopt(storage->buffer, first, &is_read_only));
+        (foreign->device->is_host
+             ? adopt_host_memory(storage, first)
+             : foreign->device->backend->adopt(storage->buffer, first, &is_read_only));
     storage->is_frozen =
         foreign->is_frozen || is_read_only || (!is_empty && may_repeat_elements(&layout));
     layout.offset -= start;

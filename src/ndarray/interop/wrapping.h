@@ -16,9 +16,6 @@ typedef struct Foreign {
     bool is_frozen;
     void (*release)(void *argument); /* optional */
     void *argument;
-    /* On a device: checks and retains the memory for a buffer, and tells whether it is read-only.
-     */
-    bool (*adopt)(Buffer *buffer, void *memory, bool *is_read_only);
 } Foreign;
 
 /* Sets a layout's strides, after checking that no position overflows. NULL means row-major. */

@@ -200,6 +200,7 @@ bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side) {
     return found;
 }
 
+/* Some drivers are gone by the time that CLBlast's static destructors release its programs. */
 void opencl_forget_gemm_kernels(void) {
     pthread_mutex_lock(&clblast_lock);
     CLBlastClearCache();

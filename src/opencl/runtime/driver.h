@@ -5,6 +5,7 @@
 
 #include "device/device.h"
 #include <CL/cl.h>
+#include <sys/queue.h>
 
 enum {
     MARKERS = 8,
@@ -84,7 +85,7 @@ typedef struct Driver {
     Scratch unfolded;       /* for a convolution, whose products use the other */
     size_t bytes_of_copies; /* what CLBlast may still hold for queued batches */
     uint64_t kernels_run;
-    struct Residence *residences;
+    LIST_HEAD(, Residence) residences;
     size_t bytes_held;
     size_t bytes_refused; /* by the last allocation, if it failed */
     bool lacked_memory;   /* the last failure changed no array, and freeing memory may cure it */

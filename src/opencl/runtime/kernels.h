@@ -19,7 +19,9 @@ bool opencl_run_convolution(Driver *driver, const Kernel *kernel);
 bool opencl_run_window(Driver *driver, const Kernel *kernel);
 bool opencl_run_user_kernel(Driver *driver, const Kernel *kernel);
 
+/* The back end's `prepare_exit` and `adopt`. */
 void opencl_forget_gemm_kernels(void);
+bool opencl_adopt_memory(Buffer *buffer, void *memory, bool *is_read_only);
 
 /* The side of the smallest cube that CLBlast gives to its indirect kernel. The device must be open,
  * and idle. */

@@ -31,11 +31,8 @@ bool memory_provide(Driver *driver, Buffer *buffer) {
         free(residence);
         return false;
     }
-    *residence = (Residence){.buffer = buffer, .next = driver->residences};
-    if (residence->next != NULL) {
-        residence->next->previous = residence;
-    }
-    driver->residences = residence;
+    *residence = (Residence){.buffer = buffer};
+    LIST_INSERT_HEAD(&driver->residences, residence, link);
     buffer->residence = residence;
     return true;
 }
@@ -43,11 +40,7 @@ bool memory_provide(Driver *driver, Buffer *buffer) {
 void memory_release(Driver *driver, Buffer *buffer) {
     Residence *residence = buffer->residence;
     if (residence != NULL) {
-        *(residence->previous != NULL ? &residence->previous->next : &driver->residences) =
-            residence->next;
-        if (residence->next != NULL) {
-            residence->next->previous = residence->previous;
-        }
+        LIST_REMOVE(residence, link);
         driver->bytes_held -= buffer->capacity;
     }
     if (buffer->memory != NULL) {
@@ -69,8 +62,9 @@ bool memory_fill_with_nan(Driver *driver, cl_mem memory, size_t bytes) {
  * its next task, which runs after this one, provides it anew. */
 bool memory_reclaim(Driver *driver) {
     Residence *next = NULL;
-    for (Residence *residence = driver->residences; residence != NULL; residence = next) {
-        next = residence->next;
+    for (Residence *residence = LIST_FIRST(&driver->residences); residence != NULL;
+         residence = next) {
+        next = LIST_NEXT(residence, link);
         Buffer *buffer = residence->buffer;
         if (buffer->is_cached && !engine_is_using(&buffer->variable)) {
             memory_release(driver, buffer);

@@ -9,8 +9,7 @@ typedef struct Residence {
     Buffer *buffer;
     uint64_t last_use; /* it is free after so many commands of the compute queue */
     uint64_t arrival;  /* the last upload of the copy queue that wrote it */
-    struct Residence *previous;
-    struct Residence *next;
+    LIST_ENTRY(Residence) link;
 } Residence;
 
 static inline Residence *residence_of(const Buffer *buffer) {
