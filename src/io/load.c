@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/common/formats.h"
-#include "io/common/text_file.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include <string.h>

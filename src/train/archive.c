@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 Archive archive_part(Dict *entries, const char *format, ...) {
     Archive archive = {entries};
@@ -79,4 +80,23 @@ Dict *archive_extract(const Archive *archive) {
         }
     }
     return part;
+}
+
+static uLong add_text(uLong crc, const char *text) {
+    return crc32_z(crc, (const Bytef *)text, strlen(text) + 1);
+}
+
+/* Saved files depend on every byte that goes into this, so it never changes. */
+bool entry_checksum(const DictEntry *entry, uint64_t *checksum) {
+    Bytef *elements = array_read_new(entry->array);
+    if (elements == NULL) {
+        return false;
+    }
+    const NDShape *shape = array_shape(entry->array);
+    NDDType dtype = array_dtype(entry->array);
+    uLong crc = add_text(add_text(0, entry->name), nd_dtype_name(dtype));
+    crc = crc32_z(crc, (const Bytef *)shape->dims, (size_t)shape->ndim * sizeof *shape->dims);
+    *checksum = crc32_z(crc, elements, (size_t)shape_size(shape) * nd_dtype_size(dtype));
+    free(elements);
+    return true;
 }

@@ -30,4 +30,8 @@ bool archive_get_values(const Archive *archive, const char *name, NDDType dtype,
 /* The part's entries, without the prefix. */
 Dict *archive_extract(const Archive *archive);
 
+/* The CRC-32 of an entry's name, dtype, shape and elements, as docs/files.md lays them out. A
+ * checkpoint keeps the sum of these, since some formats reorder their entries. */
+bool entry_checksum(const DictEntry *entry, uint64_t *checksum);
+
 #endif

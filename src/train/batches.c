@@ -1,5 +1,5 @@
 /* An epoch's order goes to each array's device once, and batches are gathered there. */
-#include "train/batches.h"
+#include "train/loader.h"
 
 #include "base/call.h"
 #include "device/scalar_math.h"

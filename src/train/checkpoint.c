@@ -2,7 +2,7 @@
 #include "dispatch/fingerprint.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/random/random.h"
-#include "train/checksum.h"
+#include "train/archive.h"
 #include "train/loader.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"

@@ -6,7 +6,6 @@
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
 #include "ops/random/random.h"
-#include "train/batches.h"
 #include "world/world.h"
 #include <inttypes.h>
 

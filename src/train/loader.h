@@ -1,10 +1,46 @@
-/* A loader's part of a checkpoint. These need the library lock. */
+/* A loader's state, its moves from batch to batch, and its part of a checkpoint. These need the
+ * library lock. */
 #ifndef TRAIN_LOADER_H
 #define TRAIN_LOADER_H
 
+#include "ndarray/array.h"
 #include <ndarray/loader.h>
 
-typedef struct Loader Loader;
+typedef struct Column {
+    Array *data; /* a snapshot */
+    Array *order;
+    Array *batch;
+    Array *ahead; /* the batch after that, if it is already on its way */
+} Column;
+
+typedef struct Loader {
+    size_t references;
+    NDLoaderOptions options;
+    int64_t rows;
+    int64_t batch_size;
+    uint64_t key;
+    int rank; /* it gets this one of `ranks` parts of each batch */
+    int ranks;
+    Device *destination; /* NULL: each batch stays where it was gathered */
+    bool has_order;
+    int64_t epoch;
+    int64_t next_batch;
+    NDStatus status;
+    size_t column_count;
+    Column columns[];
+} Loader;
+
+int64_t loader_batch_count(const Loader *loader);
+
+/* On all ranks together. */
+int64_t loader_rows_of_batch(const Loader *loader, int64_t number);
+
+/* Returns false at an epoch's end, and on failure. */
+bool loader_advance(Loader *loader);
+
+/* After either of these there is no current batch. */
+void loader_seek(Loader *loader, int64_t epoch, int64_t next_batch);
+void loader_drop_batches(Loader *loader);
 
 /* Checkpoints hold this as it is, so its layout never changes. */
 typedef struct LoaderPosition {

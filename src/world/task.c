@@ -4,8 +4,8 @@
 #include "world/world.h"
 
 #include "base/call.h"
+#include "ndarray/devices.h"
 #include "ndarray/fusion/write.h"
-#include "ndarray/lifecycle.h"
 #include <ndarray/error.h>
 #include <stdio.h>
 #include <string.h>

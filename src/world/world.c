@@ -3,10 +3,15 @@
 
 #include "base/call.h"
 #include "base/memory.h"
-#include "base/rank.h"
 #include "ndarray/handle.h"
 
 static World *newest; /* keeps every world reachable, for leak checkers */
+
+static const World *largest;
+
+int process_rank(void) {
+    return largest != NULL && largest->size > 1 ? largest->rank : -1;
+}
 
 static void keep_world(void *world) {
     (void)world;
@@ -54,7 +59,7 @@ NDWorld *(nd_world)(const NDTransport *transport, const NDCallOptions *options) 
         free(world);
         return NULL;
     }
-    process_join_world(world->rank, world->size);
+    largest = largest == NULL || world->size > largest->size ? world : largest;
     world->older = newest;
     newest = world;
     return handle_create(&world_type, world);

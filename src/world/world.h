@@ -62,4 +62,8 @@ Array *world_broadcast(World *world, Array *data, int root, const char *subject)
 /* The same for a few numbers, and it waits. */
 bool world_broadcast_numbers(World *world, int64_t *numbers, int count, const char *subject);
 
+/* This process's rank in the largest world that it has joined, or -1 if none had other ranks.
+ * Smaller worlds are parts of that one, so only it tells all processes apart. */
+int process_rank(void);
+
 #endif

@@ -1,5 +1,4 @@
 /* Turning indices of any dtype into positions. */
-#include "cpu/kernels/indices.h"
 
 #include "cpu/runtime/kernels.h"
 #include "cpu/runtime/parallel.h"

@@ -2,7 +2,6 @@
  * cannot overflow. */
 #include "cpu/runtime/kernels.h"
 
-#include "cpu/kernels/indices.h"
 #include "cpu/kernels/rows.h"
 #include <math.h>
 

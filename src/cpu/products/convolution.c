@@ -1,10 +1,7 @@
 /* Choosing a convolution's method. */
 #include "cpu/runtime/kernels.h"
 
-#include "cpu/products/depthwise.h"
-#include "cpu/products/direct.h"
-#include "cpu/products/padding.h"
-#include "cpu/products/winograd.h"
+#include "cpu/products/convolution.h"
 
 bool cpu_run_convolution(const Kernel *kernel) {
     if (winograd_suits(kernel)) {

@@ -1,5 +1,5 @@
 /* A slab of channels is transposed, so that one vector serves a tap of several channels. */
-#include "cpu/products/depthwise.h"
+#include "cpu/products/convolution.h"
 
 #include "cpu/runtime/parallel.h"
 #include "cpu/runtime/scratch.h"

@@ -1,7 +1,7 @@
 /* Convolution as matrix products. A chunk is a few samples of one group, or a region of one. Its
  * unfolded images are a matrix with a row for each tap of each channel, and features = weights
  * times that. */
-#include "cpu/products/direct.h"
+#include "cpu/products/convolution.h"
 
 #include "cpu/products/gemm_blocks.h"
 #include "cpu/products/regions.h"

@@ -1,6 +1,6 @@
 /* A few results of each filter tell whether it needs repair, so finite ones cost next to nothing.
  */
-#include "cpu/products/padding.h"
+#include "cpu/products/convolution.h"
 
 #include "cpu/runtime/parallel.h"
 #include "cpu/runtime/walk.h"

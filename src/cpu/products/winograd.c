@@ -1,7 +1,7 @@
 /* Tiles and weights are transformed into 16 matrices each, with the channels along their rows, and
  * the convolution is then 16 products. The image's gradient is a convolution too, of the features
  * with mirrored weights. */
-#include "cpu/products/winograd.h"
+#include "cpu/products/convolution.h"
 
 #include "cpu/products/gemm_blocks.h"
 #include "cpu/runtime/parallel.h"

@@ -19,4 +19,7 @@ bool cpu_run_sort(const Kernel *kernel);
 bool cpu_run_convolution(const Kernel *kernel);
 bool cpu_run_window(const Kernel *kernel);
 
+/* Fails on the first bad index. A kernel calls it first, so that its threads cannot fail. */
+bool indices_check(const Kernel *kernel);
+
 #endif

@@ -76,4 +76,11 @@ bool check_unknown_extension(const char *path, size_t length);
 bool refuse_if_foreign(const Input *input); /* true if it is none that we know of */
 bool refuse_pytorch(void);
 
+/* Whether the first bytes are those of a text file, and not of a binary one. */
+bool looks_like_text(const Input *input);
+
+/* Decodes the rest of the input from an encoding that iconv knows, or from UTF-8 if that is NULL.
+ * The result has no byte-order mark, and no null character before its end. The caller frees it. */
+char *text_file_read(Input *input, const char *encoding);
+
 #endif

@@ -1,5 +1,5 @@
 /* iconv decodes the text, from the encoding that the caller names. Nothing guesses an encoding. */
-#include "io/common/text_file.h"
+#include "io/common/formats.h"
 
 #include "base/call.h"
 #include "base/memory.h"

@@ -1,7 +1,6 @@
 /* Recognises the unsupported files that people try to load, and says how to convert each. */
 #include "base/memory.h"
 #include "io/common/formats.h"
-#include "io/common/text_file.h"
 #include <string.h>
 
 bool refuse_pytorch(void) {

@@ -1,5 +1,5 @@
 /* JSON can spell a control character only as an escape, so replacing those finds them all. */
-#include "io/formats/json_zeros.h"
+#include "io/formats/safetensors.h"
 
 #include "base/memory.h"
 #include <string.h>

@@ -2,8 +2,7 @@
 #include "io/formats/safetensors.h"
 
 #include "base/memory.h"
-#include "io/common/text_file.h"
-#include "io/formats/json_zeros.h"
+#include "io/common/formats.h"
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>

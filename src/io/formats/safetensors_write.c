@@ -2,7 +2,6 @@
  * aligned for readers that map the file. */
 #include "io/formats/safetensors.h"
 
-#include "io/formats/json_zeros.h"
 #include <jansson.h>
 #include <string.h>
 

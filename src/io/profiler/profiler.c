@@ -3,7 +3,7 @@
 #include "base/settings.h"
 #include "io/profiler/trace.h"
 #include "io/streams/output.h"
-#include "ndarray/lifecycle.h"
+#include "ndarray/devices.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <ndarray/profiler.h>

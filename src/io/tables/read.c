@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/common/formats.h"
-#include "io/common/text_file.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 #include <inttypes.h>

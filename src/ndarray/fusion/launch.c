@@ -1,8 +1,8 @@
 /* From arrays to a kernel's operands and its task's accesses. */
 #include "ndarray/fusion/launch.h"
 
+#include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
-#include "ndarray/lifecycle.h"
 
 static Launch *prepare(Device *device, const Kernel *kernel, Array *const *inputs) {
     lifecycle_watch_thread();

@@ -1,7 +1,7 @@
 /* From a list of gradients to one kernel for each device. */
 #include "ndarray/fusion/screen.h"
 
-#include "ndarray/lifecycle.h"
+#include "ndarray/devices.h"
 #include <float.h>
 #include <math.h>
 #include <string.h>

@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "engine/thread.h"
 #include "ndarray/array_handle.h"
+#include "ndarray/devices.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
-#include "ndarray/lifecycle.h"
 #include <ndarray/reading.h>
 
 typedef struct Notice {

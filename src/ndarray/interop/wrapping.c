@@ -6,7 +6,6 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/launch.h"
-#include "ndarray/lifecycle.h"
 #include <ndarray/interchange.h>
 
 /* No address space is larger, and no sum of eight of these overflows when counted in bytes. */

@@ -1,6 +1,5 @@
 /* Runs an element-wise program as one generated kernel. The usual one, here, gives neighbouring
  * elements to neighbouring work-items. */
-#include "opencl/codegen/program_shapes.h"
 #include "opencl/codegen/program_source.h"
 #include "opencl/runtime/kernels.h"
 

@@ -1,4 +1,4 @@
-/* An element-wise program as OpenCL C, for the kernels that contain one. */
+/* An element-wise program as OpenCL C, and the ways to share out its elements. */
 #ifndef OPENCL_CODEGEN_PROGRAM_SOURCE_H
 #define OPENCL_CODEGEN_PROGRAM_SOURCE_H
 
@@ -52,5 +52,19 @@ void program_write_stores(Text *source, const ProgramKey *key);
 static inline int program_operand_count(const ProgramKey *key) {
     return key->input_count + key->output_count;
 }
+
+/* Runs the program on a serial device, with a long span of elements for each work-item. */
+bool program_run_by_spans(Driver *driver, const Kernel *kernel);
+
+/* The output's elements are neighbours along one axis, and some inputs' along another. */
+typedef struct TilePlan {
+    int across;
+    int down;
+    bool is_staged[PROGRAM_MOST_OPERANDS];
+} TilePlan;
+
+/* False, with no fault, if tiles would not pay. */
+bool program_plan_tiles(const Driver *driver, const Kernel *kernel, TilePlan *plan);
+bool program_run_by_tiles(Driver *driver, const Kernel *kernel, const TilePlan *plan);
 
 #endif

@@ -1,6 +1,5 @@
 /* An element-wise program on a serial device. A work-item takes a long span of elements, as runs
  * along the last axis, whose loop the driver's compiler can vectorise. */
-#include "opencl/codegen/program_shapes.h"
 #include "opencl/codegen/program_source.h"
 
 #include <string.h>

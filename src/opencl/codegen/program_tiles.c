@@ -1,7 +1,6 @@
 /* An element-wise program with transposed inputs. A work-group reads a square tile of each into
  * local memory along its own rows, and then works along the output's, so that both are coalesced.
  */
-#include "opencl/codegen/program_shapes.h"
 #include "opencl/codegen/program_source.h"
 
 #include <stdlib.h>

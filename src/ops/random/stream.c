@@ -1,9 +1,9 @@
 /* The seeded stream, and explicit keys. A draw has a key, and an element's bits are Threefry of
  * that key and its position, so they do not depend on the device or on how work is split. */
-#include "base/rank.h"
 #include "device/scalar_math.h"
 #include "dispatch/trace.h"
 #include "ops/random/random.h"
+#include "world/world.h"
 
 static RandomStream stream;
 
@@ -37,7 +37,7 @@ uint64_t random_key_or_next(NDRandomKey key) {
 }
 
 NDRandomKey random_key_for_rank(NDRandomKey key) {
-    if (key.is_given || process_rank() == NO_RANK) {
+    if (key.is_given || process_rank() < 0) {
         return key;
     }
     NDRandomKey next = nd_random_key(random_next_key());
