@@ -25,11 +25,6 @@ static bool fill_with_nan(Buffer *buffer) {
     return true;
 }
 
-static void free_scratch(Device *device) {
-    (void)device;
-    scratch_free();
-}
-
 static bool run_transfer(const Kernel *kernel) {
     TransferPlan plan = transfer_plan(kernel);
     memcpy(plan.host, (char *)plan.device_side->buffer->memory + plan.device_offset, plan.bytes);
@@ -104,7 +99,7 @@ Device *cpu_device(void) {
                                     .run = run,
                                     .apply = apply,
                                     .fill_with_nan = fill_with_nan,
-                                    .free_scratch = free_scratch};
+                                    .free_scratch = scratch_free};
     static Device device = {.context = {ND_DEVICE_CPU, 0},
                             .name = "cpu(0)",
                             .is_host = true,

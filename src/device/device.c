@@ -100,15 +100,11 @@ static bool ends_in_wait(const Kernel *kernel) {
     return reads_back || (kernel->kind == KERNEL_FINISH && !kernel->finish.in_background);
 }
 
-Launch *launch_create(Device *device, const Kernel *kernel) {
-    return launch_create_with_room(device, kernel, 0);
-}
-
-Launch *launch_create_with_room(Device *device, const Kernel *kernel, size_t bytes) {
+Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes) {
     int operands = kernel->input_count + kernel->output_count;
     /* Reading a host array must not queue behind unrelated kernels. */
     Lane *lane = device->is_host && ends_in_wait(kernel) ? NULL : &device->lane;
-    size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand) + bytes;
+    size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand) + extra_bytes;
     Task *task = task_create(lane, run_launch, size, operands + 3);
     if (task == NULL) {
         return NULL;
@@ -233,6 +229,6 @@ bool device_call(Device *device, DeviceFunction function, void *argument) {
 }
 
 bool device_finish(Device *device) {
-    Launch *launch = launch_create(device, &(Kernel){.kind = KERNEL_FINISH});
+    Launch *launch = launch_create(device, &(Kernel){.kind = KERNEL_FINISH}, 0);
     return launch != NULL && launch_run(launch);
 }

@@ -111,11 +111,9 @@ typedef struct Launch {
 } Launch;
 
 /* Copies the kernel. The caller fills in the operands and the task's accesses, with room for three
- * more than there are operands, then submits, runs or discards the launch. */
-Launch *launch_create(Device *device, const Kernel *kernel);
-
-/* The same, with so many bytes after the operands, which last as long as the task. */
-Launch *launch_create_with_room(Device *device, const Kernel *kernel, size_t bytes);
+ * more than there are operands, then submits, runs or discards the launch. The extra
+ * bytes follow the operands, and last as long as the task. */
+Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes);
 void launch_submit(Launch *launch);
 
 /* Submits, and waits as engine_run does. On the host, the kernel runs on the caller. */

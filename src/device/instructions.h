@@ -111,11 +111,6 @@ typedef enum Opcode {
 } Opcode;
 #undef INSTRUCTION_OPCODE
 
-/* Whether it gives a truth value. The table keeps those instructions in two runs. */
-#define OPCODE_IS_TEST(opcode)                                                                     \
-    (((opcode) >= OP_NOT && (opcode) <= OP_IS_FINITE) ||                                           \
-     ((opcode) >= OP_EQUAL && (opcode) <= OP_XOR))
-
 extern const uint8_t opcode_arities[OPCODE_LIMIT];
 
 /* How many of an instruction's arguments are results of earlier instructions. */

@@ -1,5 +1,5 @@
-/* Scheduling: workers, and waiting. One mutex guards all of the engine's state,
- * and is never held while a task runs. */
+/* Schedules tasks on workers, and waits for them. One mutex guards all of the engine's state, and
+ * is never held while a task runs. */
 #include "engine/engine.h"
 
 #include "base/call.h"

@@ -120,6 +120,10 @@ static inline int64_t array_size(const Array *array) {
     return shape_size(&array->layout.shape);
 }
 
+static inline size_t array_bytes(const Array *array) {
+    return (size_t)array_size(array) * dtype_size(array_dtype(array));
+}
+
 static inline bool array_is_mask(const Array *array) {
     return array->storage->dtype == ND_BOOL || array->storage->truths == TRUTHS_MASK;
 }

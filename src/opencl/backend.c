@@ -121,16 +121,12 @@ static bool fill_with_nan(Buffer *buffer) {
     return persist((Driver *)buffer->device, run_fill, &kernel, NULL);
 }
 
-static bool start_download(Driver *driver, const Kernel *kernel, void *event) {
-    return transfer_start_download(driver, kernel, event);
-}
-
 /* Polled, since drivers may deliver an event's callback milliseconds late. */
 static bool advance_download(Device *device, const Kernel *kernel, void **ticket) {
     Driver *driver = (Driver *)device;
     cl_event event = *ticket;
     bool is_over = true;
-    bool is_well = (event != NULL || persist(driver, start_download, kernel, &event)) &&
+    bool is_well = (event != NULL || persist(driver, transfer_start_download, kernel, &event)) &&
                    progress_poll(driver, event, &is_over);
     if (is_over && event != NULL) {
         if (!is_well) {

@@ -31,11 +31,7 @@ bool archive_put(const Archive *archive, const char *name, Array *array) {
 
 bool archive_put_values(const Archive *archive, const char *name, NDDType dtype, const void *values,
                         size_t count) {
-    void *memory = NULL;
-    OWNED Array *array = array_for_filling(&ND_SHAPE((int64_t)count), dtype, &memory);
-    if (array != NULL) {
-        memcpy(memory, values, count * nd_dtype_size(dtype));
-    }
+    OWNED Array *array = array_from_values(values, count, dtype);
     return archive_put(archive, name, array);
 }
 
@@ -96,7 +92,7 @@ bool entry_checksum(const DictEntry *entry, uint64_t *checksum) {
     NDDType dtype = array_dtype(entry->array);
     uLong crc = add_text(add_text(0, entry->name), nd_dtype_name(dtype));
     crc = crc32_z(crc, (const Bytef *)shape->dims, (size_t)shape->ndim * sizeof *shape->dims);
-    *checksum = crc32_z(crc, elements, (size_t)shape_size(shape) * nd_dtype_size(dtype));
+    *checksum = crc32_z(crc, elements, array_bytes(entry->array));
     free(elements);
     return true;
 }

@@ -174,36 +174,6 @@ static bool check_not_diverged(const Dict *model) {
     return call_status() == ND_OK;
 }
 
-static bool write_checksum(Dict *entries) {
-    uint64_t total = 0;
-    for (size_t item = 0; item < entries->count; item++) {
-        uint64_t own = 0;
-        if (!entry_checksum(entries->entries[item], &own)) {
-            return false;
-        }
-        total += own;
-    }
-    Archive part = archive_part(entries, "checkpoint.");
-    return archive_put_values(&part, "checksum", ND_INT64, &total, 1);
-}
-
-NDStatus(nd_save_checkpoint)(const char *path, NDDict *model,
-                             const NDTrainingStateOptions *options) {
-    PUBLIC_CALL(options);
-    ND_SCOPE;
-    Run run;
-    NDDict *file = run_open(&run, model, options) ? nd_dict() : NULL;
-    OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
-    if (entries != NULL && write_parts(&run, entries) && check_not_diverged(run.model) &&
-        write_checksum(entries)) {
-        nd_save(path, file);
-    } else if (entries != NULL && path != NULL) {
-        fault_prefix("%s was not saved: ", path);
-    }
-    run_close(&run);
-    return call_status();
-}
-
 static bool has_prefix(const char *name, const char *prefix) {
     return strncmp(name, prefix, strlen(prefix)) == 0;
 }
@@ -228,6 +198,30 @@ static bool add_checksums(Run *run, const Dict *entries, uint64_t *total) {
         run->digest += ranks_must_share(run, entry->name) ? own : 0;
     }
     return true;
+}
+
+static bool write_checksum(Run *run, Dict *entries) {
+    uint64_t total = 0;
+    Archive part = archive_part(entries, "checkpoint.");
+    return add_checksums(run, entries, &total) &&
+           archive_put_values(&part, "checksum", ND_INT64, &total, 1);
+}
+
+NDStatus(nd_save_checkpoint)(const char *path, NDDict *model,
+                             const NDTrainingStateOptions *options) {
+    PUBLIC_CALL(options);
+    ND_SCOPE;
+    Run run;
+    NDDict *file = run_open(&run, model, options) ? nd_dict() : NULL;
+    OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
+    if (entries != NULL && write_parts(&run, entries) && check_not_diverged(run.model) &&
+        write_checksum(&run, entries)) {
+        nd_save(path, file);
+    } else if (entries != NULL && path != NULL) {
+        fault_prefix("%s was not saved: ", path);
+    }
+    run_close(&run);
+    return call_status();
 }
 
 /* The checksum covers the version, and counts whatever that says, so damage to one of the two

@@ -87,16 +87,15 @@ NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *
                        .options = chosen,
                        .batch_size = batch_size,
                        .destination = destination};
-    for (size_t item = 0; item < arrays.count; item++) {
-        if (!add_column(loader, arrays.arrays[item])) {
-            loader_release(loader);
-            return NULL;
-        }
+    for (size_t item = 0; item < arrays.count && valid; item++) {
+        valid = add_column(loader, arrays.arrays[item]);
     }
-    if (chosen.drop_last && loader->rows > 0 && loader->rows < batch_size) {
-        fault_record(ND_ERROR_ARGUMENT,
+    if (valid && chosen.drop_last && loader->rows > 0 && loader->rows < batch_size) {
+        valid = FAIL(ND_ERROR_ARGUMENT,
                      "drop_last leaves no batch of %" PRId64 " from %" PRId64 " rows", batch_size,
                      loader->rows);
+    }
+    if (!valid) {
         loader_release(loader);
         return NULL;
     }

@@ -6,7 +6,6 @@
 #include "autograd/replay.h"
 #include "base/call.h"
 #include "dispatch/invoke.h"
-#include "ndarray/devices.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 #include "transforms/transforms.h"
@@ -98,24 +97,19 @@ static bool sum_alone(const Replicas *replicas, const Member *member) {
 }
 
 /* Another rank may have used a parameter that this one did not, so that one gives zeros. */
-static bool pack(const Replicas *replicas, const Member *member, Array *place) {
+static bool pack(const Replicas *replicas, const Member *member, Array *slice) {
     OWNED Array *total = NULL;
-    if (!add_copies(replicas, member, array_device(place), &total)) {
+    if (!add_copies(replicas, member, array_device(slice), &total)) {
         return false;
     }
     if (total == NULL) {
-        total = array_constant(&ND_SHAPE_0D, array_dtype(place), array_device(place), 0);
+        total = array_constant(&ND_SHAPE_0D, array_dtype(slice), array_device(slice), 0);
     }
-    return total != NULL && array_assign(place, total) && consume_copies(replicas, member);
+    return total != NULL && array_assign(slice, total) && consume_copies(replicas, member);
 }
 
-static bool unpack(const Replicas *replicas, const Member *member, Array *place) {
-    (void)replicas;
-    return hand_over(member, place);
-}
-
-static bool visit_places(const Replicas *replicas, const Bucket *bucket, Array *flat,
-                         bool (*visit)(const Replicas *, const Member *, Array *place)) {
+/* Copies the members' gradients into the bucket's flat array, or else their sums out of it. */
+static bool copy_bucket(const Replicas *replicas, const Bucket *bucket, Array *flat, bool packs) {
     int64_t offset = 0;
     for (size_t item = bucket->first; item < bucket->end; item++) {
         const Member *member = &replicas->members[item];
@@ -125,8 +119,8 @@ static bool visit_places(const Replicas *replicas, const Bucket *bucket, Array *
         Layout layout = layout_dense(array_shape(member->array));
         layout.offset = offset;
         offset += array_size(member->array);
-        OWNED Array *place = array_view(flat, &layout);
-        if (place == NULL || !visit(replicas, member, place)) {
+        OWNED Array *slice = array_view(flat, &layout);
+        if (slice == NULL || !(packs ? pack(replicas, member, slice) : hand_over(member, slice))) {
             return false;
         }
     }
@@ -139,10 +133,10 @@ static bool sum_with_world(const Pass *pass, const Bucket *bucket) {
     if (bucket->dtype == ND_DTYPE_DEFAULT) {
         return true;
     }
-    Device *host = call_status() == ND_OK ? host_device() : NULL;
-    OWNED Array *flat =
-        host != NULL ? array_create(&ND_SHAPE(bucket->count), bucket->dtype, host) : NULL;
-    bool is_packed = flat != NULL && visit_places(replicas, bucket, flat, pack);
+    OWNED Array *flat = call_status() == ND_OK
+                            ? array_create_on_host(&ND_SHAPE(bucket->count), bucket->dtype)
+                            : NULL;
+    bool is_packed = flat != NULL && copy_bucket(replicas, bucket, flat, true);
     char subject[LONGEST_SUBJECT];
     snprintf(subject, sizeof subject,
              "the gradients, after %llu writes to its parameters (checkpoint %08x, learning rates "
@@ -152,7 +146,7 @@ static bool sum_with_world(const Pass *pass, const Bucket *bucket) {
              replicas->members[bucket->end - 1].name);
     Intent intent = intent_for(COLLECTIVE_ALL_REDUCE, ND_COMBINE_SUM, flat, subject);
     return collective_queue(replicas->world, &intent, is_packed ? flat : NULL) &&
-           visit_places(replicas, bucket, flat, unpack);
+           copy_bucket(replicas, bucket, flat, false);
 }
 
 static Pass begin_pass(Replicas *replicas) {

@@ -82,11 +82,7 @@ static bool find_whether_ranks_round_alike(Replicas *replicas) {
     if (!world_broadcast_numbers(replicas->world, &first, 1, "its devices")) {
         return false;
     }
-    void *memory = NULL;
-    OWNED Array *differences = array_for_filling(&ND_SHAPE(1), ND_INT32, &memory);
-    if (differences != NULL) {
-        *(int32_t *)memory = own != first;
-    }
+    OWNED Array *differences = array_from_values(&(int32_t){own != first}, 1, ND_INT32);
     Intent intent = intent_for(COLLECTIVE_ALL_REDUCE, ND_COMBINE_SUM, differences, "its devices");
     int32_t count = 0;
     bool is_known =
@@ -98,10 +94,9 @@ static bool find_whether_ranks_round_alike(Replicas *replicas) {
 /* It cannot be given rank 0's values, so it must have them. */
 static bool compare_frozen(World *world, const Member *member) {
     Bytef *bytes = array_read_new(member->array);
-    size_t size = (size_t)array_size(member->array) * nd_dtype_size(array_dtype(member->array));
     char subject[LONGEST_SUBJECT];
     snprintf(subject, sizeof subject, "values with checksum %08lx in the frozen array '%s'",
-             bytes != NULL ? crc32_z(0, bytes, size) : 0, member->name);
+             bytes != NULL ? crc32_z(0, bytes, array_bytes(member->array)) : 0, member->name);
     free(bytes);
     return collective_meet(world, COLLECTIVE_BARRIER, subject);
 }
@@ -113,8 +108,7 @@ static bool has_these_16_bits(const Member *member, Array *value) {
     }
     void *own = array_read_new(member->array);
     void *first = own != NULL ? array_read_new(value) : NULL;
-    bool has =
-        first != NULL && memcmp(own, first, (size_t)array_size(value) * sizeof(uint16_t)) == 0;
+    bool has = first != NULL && memcmp(own, first, array_bytes(value)) == 0;
     free(own);
     free(first);
     return has;

@@ -5,24 +5,17 @@
 #include "autograd/tape.h"
 #include "base/call.h"
 #include "ndarray/array_handle.h"
-#include "ndarray/devices.h"
 #include "ndarray/interop/transfer.h"
-#include <string.h>
-
-static Array *create_on_host(const NDShape *shape, NDDType dtype) {
-    Device *host = host_device();
-    return host != NULL ? array_create(shape, dtype, host) : NULL;
-}
 
 static Array *stage(Array *data, NDDType dtype) {
-    OWNED Array *staging = create_on_host(array_shape(data), dtype);
+    OWNED Array *staging = array_create_on_host(array_shape(data), dtype);
     return staging != NULL && array_assign(staging, data) ? array_retain(staging) : NULL;
 }
 
 static Array *stage_for_gathering(const World *world, Array *data) {
     NDShape shape = ND_SHAPE(world->size);
     OWNED Array *staging = shape_extend(&shape, array_shape(data), 0, array_shape(data)->ndim)
-                               ? create_on_host(&shape, array_dtype(data))
+                               ? array_create_on_host(&shape, array_dtype(data))
                                : NULL;
     Layout layout = layout_dense(array_shape(data));
     layout.offset = world->rank * array_size(data);
@@ -37,8 +30,9 @@ static Array *stage_for(const World *world, const Intent *intent, Array *data) {
     case COLLECTIVE_ALL_GATHER:
         return stage_for_gathering(world, data);
     default:
-        return world->rank == intent->detail ? stage(data, array_dtype(data))
-                                             : create_on_host(array_shape(data), array_dtype(data));
+        return world->rank == intent->detail
+                   ? stage(data, array_dtype(data))
+                   : array_create_on_host(array_shape(data), array_dtype(data));
     }
 }
 
@@ -49,11 +43,7 @@ Array *world_broadcast(World *world, Array *data, int root, const char *subject)
 }
 
 bool world_broadcast_numbers(World *world, int64_t *numbers, int count, const char *subject) {
-    void *memory = NULL;
-    OWNED Array *own = array_for_filling(&ND_SHAPE(count), ND_INT64, &memory);
-    if (own != NULL) {
-        memcpy(memory, numbers, (size_t)count * sizeof *numbers);
-    }
+    OWNED Array *own = array_from_values(numbers, (size_t)count, ND_INT64);
     OWNED Array *result = world_broadcast(world, own, 0, subject);
     return result != NULL && array_read(result, numbers);
 }

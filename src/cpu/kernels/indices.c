@@ -4,16 +4,12 @@
 #include "cpu/runtime/parallel.h"
 #include "cpu/runtime/walk.h"
 
-static Walk walk_whole(const Operand *operand) {
-    return walk_over(operand, &operand->layout);
-}
-
 bool indices_check(const Kernel *kernel) {
     IndexCheck check = kernel_index_check(kernel);
     if (check.indices == NULL) {
         return true;
     }
-    Walk walk = walk_whole(check.indices);
+    Walk walk = walk_over(check.indices, &check.indices->layout);
     int64_t total = shape_size(&walk.layout.shape);
     Tile tile;
     for (int64_t first = 0; first < total; first += TILE) {
@@ -41,7 +37,7 @@ static int64_t position_of(int64_t index, ResolveKernel resolve) {
 static void resolve_range(const void *job, int64_t start, int64_t end) {
     const Kernel *kernel = job;
     const ResolveKernel resolve = kernel->resolve;
-    Walk walk = walk_whole(&kernel->operands[0]);
+    Walk walk = walk_over(kernel->operands, &kernel->operands[0].layout);
     int64_t *positions = operand_elements(kernel_output(kernel));
     Tile tile;
     for (int64_t first = start; first < end; first += TILE) {

@@ -25,21 +25,9 @@ typedef struct Plane {
     const int32_t *argmaxes;
 } Plane;
 
-SPECIALISED double load(const Plane *plane, const void *elements, int64_t position) {
-    return plane->is_wide ? ((const double *)elements)[position]
-                          : ((const float *)elements)[position];
-}
-
-SPECIALISED void store(const Plane *plane, void *elements, int64_t position, double value) {
-    if (plane->is_wide) {
-        ((double *)elements)[position] = value;
-    } else {
-        ((float *)elements)[position] = (float)value;
-    }
-}
-
 SPECIALISED void add_to_image(const Plane *plane, int position, double value) {
-    store(plane, plane->image, position, load(plane, plane->image, position) + value);
+    store_real(plane->is_wide, plane->image, position,
+               load_real(plane->is_wide, plane->image, position) + value);
 }
 
 SPECIALISED Reach reach_of(const Slide *slide, int window, int extent) {
@@ -61,7 +49,7 @@ SPECIALISED int find_maximum(const Plane *plane, Reach down, Reach across) {
     for (int y = down.first; y < down.end; y += plane->window.down.dilate) {
         for (int x = across.first; x < across.end; x += plane->window.across.dilate) {
             int position = y * plane->width + x;
-            double value = load(plane, plane->image, position);
+            double value = load_real(plane->is_wide, plane->image, position);
             if (isnan(value)) {
                 return position;
             }
@@ -74,18 +62,18 @@ SPECIALISED int find_maximum(const Plane *plane, Reach down, Reach across) {
 
 SPECIALISED void sum_or_spread(const Plane *plane, Reach down, Reach across, int window,
                                bool spreads) {
-    double total = spreads ? load(plane, plane->results, window) : 0;
+    double total = spreads ? load_real(plane->is_wide, plane->results, window) : 0;
     for (int y = down.first; y < down.end; y += plane->window.down.dilate) {
         for (int x = across.first; x < across.end; x += plane->window.across.dilate) {
             if (spreads) {
                 add_to_image(plane, y * plane->width + x, total);
             } else {
-                total += load(plane, plane->image, y * plane->width + x);
+                total += load_real(plane->is_wide, plane->image, y * plane->width + x);
             }
         }
     }
     if (!spreads) {
-        store(plane, plane->results, window, total);
+        store_real(plane->is_wide, plane->results, window, total);
     }
 }
 
@@ -107,10 +95,10 @@ SPECIALISED void pool(const Plane *plane, WindowMode mode, bool is_transposed) {
 /* Between one result and one position of the image, or -1 for the padding. */
 SPECIALISED void move(const Plane *plane, int64_t result, int position, bool is_transposed) {
     if (!is_transposed) {
-        store(plane, plane->results, result,
-              position >= 0 ? load(plane, plane->image, position) : 0);
+        store_real(plane->is_wide, plane->results, result,
+                   position >= 0 ? load_real(plane->is_wide, plane->image, position) : 0);
     } else if (position >= 0) {
-        add_to_image(plane, position, load(plane, plane->results, result));
+        add_to_image(plane, position, load_real(plane->is_wide, plane->results, result));
     }
 }
 

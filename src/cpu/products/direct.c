@@ -79,11 +79,8 @@ static void move_channels(const void *argument, int64_t first, int64_t end) {
                 memset(plane, 0,
                        (size_t)(unfolding->height * unfolding->width * job->element_size));
             }
-            if (job->wanted == ROLE_IMAGE) {
-                fold_plane(unfolding, unfolded, sample - chunk->samples.first, plane);
-            } else {
-                unfold_plane(unfolding, unfolded, sample - chunk->samples.first, plane);
-            }
+            unfolding_move_plane(unfolding, unfolded, sample - chunk->samples.first, plane,
+                                 job->wanted == ROLE_IMAGE);
         }
     }
 }

@@ -19,20 +19,11 @@ typedef struct Job {
 } Job;
 
 static double load(const Job *job, Role role, int64_t position) {
-    return job->is_wide ? ((const double *)job->elements[role])[position]
-                        : ((const float *)job->elements[role])[position];
-}
-
-static void store(const Job *job, int64_t position, double value) {
-    if (job->is_wide) {
-        ((double *)job->elements[job->wanted])[position] = value;
-    } else {
-        ((float *)job->elements[job->wanted])[position] = (float)value;
-    }
+    return load_real(job->is_wide, job->elements[role], position);
 }
 
 /* Where in a plane a window's tap lies, or -1 for the padding. */
-static int64_t place_of(const Job *job, int64_t window, int64_t tap) {
+static int64_t pixel_of(const Job *job, int64_t window, int64_t tap) {
     const Slide *down = &job->window.down;
     const Slide *across = &job->window.across;
     const int64_t *image = job->dims[ROLE_IMAGE];
@@ -62,9 +53,9 @@ static double sum_feature(const Job *job, int64_t sample, int64_t filter, int64_
     int64_t weights = weight_start(job, filter, 0);
     double sum = 0;
     for (int64_t tap = 0; tap < job->taps && !isnan(sum); tap++) {
-        int64_t place = place_of(job, window, tap);
-        for (int64_t channel = 0; channel < job->dims[ROLE_WEIGHTS][1] && place >= 0; channel++) {
-            sum += load(job, ROLE_IMAGE, pixels + channel * job->pixels + place) *
+        int64_t pixel = pixel_of(job, window, tap);
+        for (int64_t channel = 0; channel < job->dims[ROLE_WEIGHTS][1] && pixel >= 0; channel++) {
+            sum += load(job, ROLE_IMAGE, pixels + channel * job->pixels + pixel) *
                    load(job, ROLE_WEIGHTS, weights + channel * job->taps + tap);
         }
     }
@@ -74,9 +65,9 @@ static double sum_feature(const Job *job, int64_t sample, int64_t filter, int64_
 static double sum_weight(const Job *job, int64_t filter, int64_t channel, int64_t tap) {
     double sum = 0;
     for (int64_t window = 0; window < job->windows && !isnan(sum); window++) {
-        int64_t place = place_of(job, window, tap);
-        for (int64_t sample = 0; sample < job->dims[ROLE_IMAGE][0] && place >= 0; sample++) {
-            sum += load(job, ROLE_IMAGE, image_start(job, sample, filter, channel) + place) *
+        int64_t pixel = pixel_of(job, window, tap);
+        for (int64_t sample = 0; sample < job->dims[ROLE_IMAGE][0] && pixel >= 0; sample++) {
+            sum += load(job, ROLE_IMAGE, image_start(job, sample, filter, channel) + pixel) *
                    load(job, ROLE_FEATURES, feature_start(job, sample, filter) + window);
         }
     }
@@ -99,11 +90,12 @@ static void repair_features(const Job *job, int64_t filter) {
     }
     for (int64_t window = 0; window < job->windows; window++) {
         bool meets_padding =
-            place_of(job, window, 0) < 0 || place_of(job, window, job->taps - 1) < 0;
+            pixel_of(job, window, 0) < 0 || pixel_of(job, window, job->taps - 1) < 0;
         for (int64_t sample = 0; sample < job->dims[ROLE_IMAGE][0] && meets_padding; sample++) {
             int64_t position = feature_start(job, sample, filter) + window;
             if (isnan(load(job, ROLE_FEATURES, position))) {
-                store(job, position, sum_feature(job, sample, filter, window));
+                store_real(job->is_wide, job->elements[job->wanted], position,
+                           sum_feature(job, sample, filter, window));
             }
         }
     }
@@ -116,7 +108,7 @@ static bool padding_spoils_tap(const Job *job, int64_t filter, int64_t tap) {
         int64_t start = feature_start(job, sample, filter);
         for (int64_t window = 0; window < job->windows; window++) {
             double feature = load(job, ROLE_FEATURES, start + window);
-            if (!isfinite(feature) && place_of(job, window, tap) < 0) {
+            if (!isfinite(feature) && pixel_of(job, window, tap) < 0) {
                 spoils = true;
             } else if (isnan(feature)) {
                 return false;
@@ -130,8 +122,9 @@ static void repair_weights(const Job *job, int64_t filter) {
     for (int64_t tap = 0; tap < job->taps; tap++) {
         bool is_spoilt = padding_spoils_tap(job, filter, tap);
         for (int64_t channel = 0; channel < job->dims[ROLE_WEIGHTS][1] && is_spoilt; channel++) {
-            store(job, weight_start(job, filter, channel) + tap,
-                  sum_weight(job, filter, channel, tap));
+            store_real(job->is_wide, job->elements[job->wanted],
+                       weight_start(job, filter, channel) + tap,
+                       sum_weight(job, filter, channel, tap));
         }
     }
 }

@@ -91,8 +91,8 @@ static void move_block(BlockLoop move, Matrix to, Matrix from, int64_t rows, int
     move(&to, &from, columns == 1 ? 1 : rows, columns == 1 ? rows : columns);
 }
 
-static void move_plane(const Unfolding *self, char *channel, int64_t image, char *plane,
-                       bool folds) {
+void unfolding_move_plane(const Unfolding *self, char *channel, int64_t image, char *plane,
+                          bool folds) {
     const Slide *down = &self->window.down;
     const Slide *across = &self->window.across;
     int64_t size = (int64_t)compute_size(self->compute);
@@ -117,12 +117,4 @@ static void move_plane(const Unfolding *self, char *channel, int64_t image, char
                        columns.end - columns.first);
         }
     }
-}
-
-void unfold_plane(const Unfolding *unfolding, void *channel, int64_t image, void *plane) {
-    move_plane(unfolding, channel, image, plane, false);
-}
-
-void fold_plane(const Unfolding *unfolding, void *channel, int64_t image, void *plane) {
-    move_plane(unfolding, channel, image, plane, true);
 }

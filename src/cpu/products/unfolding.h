@@ -44,9 +44,9 @@ bool unfolding_meets_padding(const Unfolding *unfolding);
 /* Where the run of each tap of each channel starts, in the order of a filter's weights. */
 void unfolding_list_starts(const Unfolding *unfolding, int64_t channels, int64_t *starts);
 
-/* One channel of one image, which goes in place number `image`. Padding is left alone. Folding is
- * the transpose: it adds to the plane. */
-void unfold_plane(const Unfolding *unfolding, void *channel, int64_t image, void *plane);
-void fold_plane(const Unfolding *unfolding, void *channel, int64_t image, void *plane);
+/* Unfolds one channel of one image into place number `image`, and leaves the padding alone. With
+ * `folds` it does the transpose, which adds to the plane. */
+void unfolding_move_plane(const Unfolding *self, char *channel, int64_t image, char *plane,
+                          bool folds);
 
 #endif

@@ -2,7 +2,6 @@
 #include "cpu/runtime/scratch.h"
 
 #include "cpu/runtime/parallel.h"
-#include "device/device.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -122,7 +121,8 @@ void scratch_end_kernel(void) {
     }
 }
 
-void scratch_free(void) {
+void scratch_free(Device *device) {
+    (void)device;
     for (Block *block = blocks; block < blocks + SCRATCH_LIMIT; block++) {
         free_block(block);
     }

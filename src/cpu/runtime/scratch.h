@@ -4,8 +4,7 @@
 #ifndef CPU_RUNTIME_SCRATCH_H
 #define CPU_RUNTIME_SCRATCH_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "device/device.h"
 
 typedef enum ScratchUse {
     SCRATCH_PACKING,
@@ -28,14 +27,13 @@ size_t scratch_budget(size_t justified);
 
 /* Frees what is too large to keep. Any kernel's thread may call it. */
 void scratch_end_kernel(void);
-void scratch_free(void);
+void scratch_free(Device *device);
 
 /* Aligned to a cache line, with huge pages if it is large. Records no fault. */
 void *host_allocate(size_t bytes);
 void host_free(void *memory, size_t bytes);
 
 /* Call before the first kernel, with the device whose memory limit counts the scratch. */
-struct Device;
-void scratch_charge_to(struct Device *device);
+void scratch_charge_to(Device *device);
 
 #endif

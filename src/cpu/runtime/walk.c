@@ -177,8 +177,7 @@ const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Til
         return indices;
     }
     for (int item = 0; item < count; item++) {
-        double value = compute == COMPUTE_FLOAT ? ((const float *)values)[item]
-                                                : ((const double *)values)[item];
+        double value = load_real(compute == COMPUTE_DOUBLE, values, item);
         int64_t held = min_int64(max_int64(indices[item], -LARGEST_INDEX), LARGEST_INDEX);
         indices[item] = value - trunc(value) == 0 ? held : INT64_MIN;
     }

@@ -19,6 +19,19 @@ void *operand_elements(const Operand *operand);
 void walk_begin(Walk *walk, const Operand *operand, const Layout *layout);
 Walk walk_over(const Operand *operand, const Layout *layout);
 
+/* These two are for elements that are float64 if `is_wide`, and otherwise float32. */
+SPECIALISED double load_real(bool is_wide, const void *elements, int64_t position) {
+    return is_wide ? ((const double *)elements)[position] : ((const float *)elements)[position];
+}
+
+SPECIALISED void store_real(bool is_wide, void *elements, int64_t position, double value) {
+    if (is_wide) {
+        ((double *)elements)[position] = value;
+    } else {
+        ((float *)elements)[position] = (float)value;
+    }
+}
+
 /* Whether all of its elements form one tile, however long. */
 static inline bool walk_is_dense(const Walk *walk) {
     return walk->stored_as_computed && walk->layout.shape.ndim == 1 && walk->layout.strides[0] == 1;
@@ -44,7 +57,8 @@ void *walk_direct(const Walk *walk, int64_t first, int count);
 const void *walk_load(const Walk *walk, int64_t first, int count, void *tile);
 void walk_store(const Walk *walk, int64_t first, int count, const void *tile);
 
-/* Loads indices of any dtype into `tile`, truncated. NaN becomes an index that is out of range. */
+/* Loads indices of any dtype into `tile`, where a float that is not a whole number becomes
+ * INT64_MIN. */
 const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Tile *tile);
 
 /* One element, for a message. */

@@ -125,26 +125,25 @@ bool cell_is(Cell cell, const char *text) {
     return item == cell.length && *text == '\0';
 }
 
-bool cell_spells(Cell cell, const char *text) {
-    bool matches = strlen(text) == cell.length;
-    for (size_t item = 0; item < cell.length && matches; item++) {
-        matches = in_lower_case(cell.text[item]) == in_lower_case(text[item]);
+static bool equal_in_any_case(Cell left, Cell right) {
+    bool matches = left.length == right.length;
+    for (size_t item = 0; item < left.length && matches; item++) {
+        matches = in_lower_case(left.text[item]) == in_lower_case(right.text[item]);
     }
     return matches;
 }
 
+bool cell_spells(Cell cell, const char *text) {
+    return equal_in_any_case(cell, (Cell){text, strlen(text)});
+}
+
 bool cell_is_one_of(Cell cell, const char *words) {
     while (*words != '\0') {
-        size_t length = strcspn(words, " ");
-        size_t item = 0;
-        while (length == cell.length && item < length &&
-               in_lower_case(cell.text[item]) == in_lower_case(words[item])) {
-            item++;
-        }
-        if (item == length) {
+        Cell word = {words, strcspn(words, " ")};
+        if (equal_in_any_case(cell, word)) {
             return true;
         }
-        words += length + (words[length] == ' ');
+        words += word.length + (words[word.length] == ' ');
     }
     return false;
 }

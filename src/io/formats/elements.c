@@ -136,9 +136,7 @@ bool elements_write(Output *output, Array *array, bool is_big_endian) {
     if (count == 0) {
         return true;
     }
-    Array *source = array_source(array);
-    OWNED Array *dense = layout_is_dense(&source->layout) ? array_retain(source)
-                                                          : array_copy(array, array_dtype(array));
+    OWNED Array *dense = array_dense(array);
     /* Held, since another thread may write to it between two slabs. To hold shared memory would be
      * to copy it. */
     bool has_values = dense != NULL && storage_compute(dense->storage);

@@ -139,8 +139,7 @@ static bool add_member(zip_t *archive, Member *member, const DictEntry *entry, b
         fault_prefix("'%s': ", entry->name);
         return false;
     }
-    size_t bytes = (size_t)array_size(entry->array) * nd_dtype_size(array_dtype(entry->array));
-    member->size = member->header.length + bytes;
+    member->size = member->header.length + array_bytes(entry->array);
     Text name = {0};
     text_append(&name, "%s.npy", entry->name);
     bool added = !name.failed &&

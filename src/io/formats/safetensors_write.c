@@ -13,10 +13,6 @@ static size_t element_size(const DictEntry *entry) {
     return nd_dtype_size(array_dtype(entry->array));
 }
 
-static json_int_t bytes_of(const DictEntry *entry) {
-    return array_size(entry->array) * (json_int_t)element_size(entry);
-}
-
 /* It takes over the value, which may be NULL. */
 static bool put(json_t *object, const char *key, json_t *value) {
     char *hidden_key = hide_zeros(key);
@@ -56,21 +52,21 @@ static bool describe_tensor(json_t *header, const DictEntry *entry, json_int_t b
                json_pack("{s:s, s:o, s:[II]}", "dtype",
                          safetensors_dtype_name(array_dtype(entry->array)), "shape",
                          describe_shape(array_shape(entry->array)), "data_offsets", begin,
-                         begin + bytes_of(entry)));
+                         begin + (json_int_t)array_bytes(entry->array)));
 }
 
 static bool describe_tensors(json_t *header, const Dict *arrays) {
     json_int_t positions[WIDEST_ELEMENT + 1] = {0}; /* by the size of an element */
     for (size_t item = 0; item < arrays->count; item++) {
         for (size_t size = 1; size < element_size(arrays->entries[item]); size++) {
-            positions[size] += bytes_of(arrays->entries[item]);
+            positions[size] += (json_int_t)array_bytes(arrays->entries[item]->array);
         }
     }
     bool described = true;
     for (size_t item = 0; item < arrays->count && described; item++) {
         const DictEntry *entry = arrays->entries[item];
         described = describe_tensor(header, entry, positions[element_size(entry)]);
-        positions[element_size(entry)] += bytes_of(entry);
+        positions[element_size(entry)] += (json_int_t)array_bytes(entry->array);
     }
     return described;
 }

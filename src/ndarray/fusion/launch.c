@@ -11,7 +11,7 @@ static Launch *prepare(Device *device, const Kernel *kernel, Array *const *input
             return NULL;
         }
     }
-    return launch_create(device, kernel);
+    return launch_create(device, kernel, 0);
 }
 
 /* Returns whether any of them may be poisoned by a bad index. */

@@ -47,7 +47,7 @@ static Launch *create_launch(const Screened *list, size_t count) {
         room += list[item].name != NULL ? strlen(list[item].name) + 1 : 0;
     }
     Kernel kernel = {.kind = KERNEL_SCREEN, .input_count = (int)count};
-    Launch *launch = launch_create_with_room(array_device(list->gradient), &kernel, room);
+    Launch *launch = launch_create(array_device(list->gradient), &kernel, room);
     if (launch == NULL) {
         return NULL;
     }

@@ -52,7 +52,7 @@ NDStatus(nd_wait)(NDArray *array, const NDCallOptions *options) {
 }
 
 static bool check_destination(const Array *array, const void *destination, size_t capacity) {
-    size_t bytes = (size_t)array_size(array) * nd_dtype_size(array_dtype(array));
+    size_t bytes = array_bytes(array);
     if (capacity < bytes) {
         return FAIL(ND_ERROR_ARGUMENT, "%s %s takes %zu bytes, but the destination has %zu",
                     nd_dtype_name(array_dtype(array)), SHAPE_TEXT(array_shape(array)), bytes,

@@ -6,7 +6,12 @@
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
 
-static Array *array_dense(Array *array) {
+Array *array_create_on_host(const NDShape *shape, NDDType dtype) {
+    Device *host = host_device();
+    return host != NULL ? array_create(shape, dtype, host) : NULL;
+}
+
+Array *array_dense(Array *array) {
     Array *source = array_source(array);
     return layout_is_dense(&source->layout) ? array_retain(source)
                                             : array_copy(array, array_dtype(array));
@@ -31,9 +36,7 @@ static bool cross(Array *target, Array *value) {
     if (array_device(target)->is_host || array_device(value)->is_host) {
         return cross_once(target, value);
     }
-    Device *host = host_device();
-    OWNED Array *staged =
-        host != NULL ? array_create(array_shape(value), array_dtype(value), host) : NULL;
+    OWNED Array *staged = array_create_on_host(array_shape(value), array_dtype(value));
     return staged != NULL && cross_once(staged, value) && cross_once(target, staged);
 }
 
@@ -100,12 +103,11 @@ static bool ensure_memory(void *payload) {
 }
 
 Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
-    Device *host = host_device();
-    OWNED Array *array = host != NULL ? array_create(shape, dtype, host) : NULL;
+    OWNED Array *array = array_create_on_host(shape, dtype);
     if (array == NULL) {
         return NULL;
     }
-    Buffer *buffer = pool_take_idle(host, (size_t)shape_size(shape) * nd_dtype_size(dtype));
+    Buffer *buffer = pool_take_idle(array_device(array), array_bytes(array));
     array->storage->buffer = buffer;
     Task *task = buffer != NULL ? task_create(NULL, ensure_memory, sizeof(Buffer *), 1) : NULL;
     if (task == NULL) {
@@ -122,6 +124,15 @@ Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
     return array_retain(array);
 }
 
+Array *array_from_values(const void *values, size_t count, NDDType dtype) {
+    void *memory = NULL;
+    Array *array = array_for_filling(&ND_SHAPE((int64_t)count), dtype, &memory);
+    if (array != NULL) {
+        memcpy(memory, values, array_bytes(array));
+    }
+    return array;
+}
+
 bool array_read(Array *array, void *destination) {
     if (array_size(array) == 0) {
         return true;
@@ -132,7 +143,7 @@ bool array_read(Array *array, void *destination) {
 }
 
 void *array_read_new(Array *array) {
-    void *elements = allocate((size_t)array_size(array) * nd_dtype_size(array_dtype(array)));
+    void *elements = allocate(array_bytes(array));
     if (elements != NULL && !array_read(array, elements)) {
         free(elements);
         return NULL;

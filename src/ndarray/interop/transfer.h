@@ -16,8 +16,16 @@ bool array_assign_last_use(Array *target, Array *value);
 /* The array itself if it is on that device, and otherwise a dense copy there. */
 Array *array_on_device(Array *array, Device *device);
 
+/* The array's source if that is dense, and otherwise a dense copy. */
+Array *array_dense(Array *array);
+
+Array *array_create_on_host(const NDShape *shape, NDDType dtype);
+
 /* Waits for a host buffer, and gives its memory for the caller to fill before any other use. */
 Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory);
+
+/* The same, filled with a copy of a list of values. */
+Array *array_from_values(const void *values, size_t count, NDDType dtype);
 
 /* Waits, and copies the elements to the host in row-major order. */
 bool array_read(Array *array, void *destination);

@@ -122,7 +122,7 @@ static cl_int enqueue_read(const TransferPlan *plan, const Route *route, cl_even
                                route->after != NULL ? &route->after : NULL, event);
 }
 
-bool transfer_start_download(Driver *driver, const Kernel *kernel, cl_event *event) {
+bool transfer_start_download(Driver *driver, const Kernel *kernel, void *event) {
     TransferPlan plan = transfer_plan(kernel);
     const Buffer *buffer = plan.device_side->buffer;
     Route route;

@@ -8,8 +8,8 @@
 /* An upload is done once it is enqueued. A download waits. */
 bool opencl_run_transfer(Driver *driver, const Kernel *kernel);
 
-/* Enqueues a download. The caller releases the event. */
-bool transfer_start_download(Driver *driver, const Kernel *kernel, cl_event *event);
+/* Enqueues a download. `event` is the address of a cl_event, which the caller releases. */
+bool transfer_start_download(Driver *driver, const Kernel *kernel, void *event);
 
 /* Call before a command of the compute queue uses the buffer. */
 bool transfer_order_after_uploads(Driver *driver, const Buffer *buffer);
