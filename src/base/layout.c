@@ -2,7 +2,6 @@
 #include "base/layout.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 Layout layout_dense(const NDShape *shape) {
     Layout layout;

@@ -6,7 +6,6 @@
 #include "cpu/runtime/loops.h"
 #include "cpu/runtime/scratch.h"
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool acquire(Buffer *buffer) {

@@ -3,7 +3,6 @@
 
 #include "base/settings.h"
 #include <stddef.h>
-#include <string.h>
 
 bool device_check_array(const Device *device, const NDShape *shape, NDDType dtype) {
     if (dtype == ND_FLOAT64 && !device->has_float64) {

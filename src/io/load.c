@@ -1,7 +1,6 @@
 /* nd_load: telling the format from the content, and choosing among the arrays. */
 #include "base/call.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "io/common/formats.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"

@@ -2,7 +2,6 @@
 #include "ndarray/array_handle.h"
 
 #include "base/call.h"
-#include "base/memory.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
 #include <ndarray/ops/creation.h>

@@ -6,8 +6,6 @@
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/random/random.h"
-#include "world/world.h"
 
 static void replace(Array **slot, Array *array) {
     array_release(*slot);

@@ -5,7 +5,6 @@
 #include "autograd/failure.h"
 #include "autograd/replay.h"
 #include "base/call.h"
-#include "dispatch/invoke.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 #include "transforms/transforms.h"

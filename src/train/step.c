@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "dispatch/fingerprint.h"
 #include "ndarray/fusion/screen.h"
-#include "ndarray/interop/transfer.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
 #include <string.h>

@@ -3,7 +3,6 @@
 
 #include "cpu/runtime/parallel.h"
 #include "cpu/runtime/walk.h"
-#include "device/pool.h"
 #include <string.h>
 
 /* The unit of work is a run of `run` output elements that one index chooses together. */
