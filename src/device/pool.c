@@ -1,5 +1,4 @@
-/* What a pool keeps, and when it gives way: to the limits, to kernels' scratch, and to new sizes.
- */
+/* Caches freed buffers, and evicts them for the limits, for kernels' scratch, and for new sizes. */
 #include "device/pool.h"
 
 #include "base/call.h"
@@ -89,7 +88,7 @@ static bool release_unwanted(Pool *pool) {
     return pool->unwanted == NULL;
 }
 
-static void reject(Buffer *buffer) {
+static void mark_unwanted(Buffer *buffer) {
     Pool *pool = &buffer->device->pool;
     pool->bytes_held -= buffer->is_borrowed ? 0 : buffer->capacity;
     push(&pool->unwanted, buffer);
@@ -122,7 +121,7 @@ static void shrink_cache(Pool *pool, size_t most_bytes) {
     while (pool->cache.bytes > most_bytes) {
         Buffer *buffer = free_lists_take_largest(&pool->cache, false);
         if (buffer != NULL) {
-            reject(buffer);
+            mark_unwanted(buffer);
         }
     }
 }
@@ -145,7 +144,7 @@ void pool_give_back(Buffer *buffer) {
     if (!buffer->is_shared && !buffer->is_late && may_cache(pool, buffer->capacity)) {
         free_lists_add(&pool->cache, buffer);
     } else {
-        reject(buffer);
+        mark_unwanted(buffer);
         try_to_release_unwanted(pool);
     }
 }
@@ -239,17 +238,17 @@ static bool check_within_limit(const Device *device, size_t bytes) {
 
 /* A pool may hold half as much again as was ever needed at once. That covers the sizes that a loop
  * of fixed shapes goes through, but not every size of a batch that keeps changing. */
-static bool would_hoard(const Pool *pool, size_t capacity) {
+static bool would_exceed_budget(const Pool *pool, size_t capacity) {
     size_t needed = pool->bytes_needed + capacity;
     size_t peak = needed > pool->peak_needed ? needed : pool->peak_needed;
     return pool->bytes_held + capacity > peak + peak / 2 + least_allowance;
 }
 
 static void evict_stale_buffers(Pool *pool, size_t capacity) {
-    while (would_hoard(pool, capacity) && pool->cache.bytes > 0) {
+    while (would_exceed_budget(pool, capacity) && pool->cache.bytes > 0) {
         Buffer *buffer = free_lists_take_stalest(&pool->cache);
         if (buffer != NULL) {
-            reject(buffer);
+            mark_unwanted(buffer);
         }
     }
     try_to_release_unwanted(pool);
@@ -283,7 +282,7 @@ static bool acquire_memory(Buffer *buffer) {
     Device *device = buffer->device;
     Pool *pool = &device->pool;
     size_t bytes = buffer->capacity;
-    if (would_hoard(pool, bytes)) {
+    if (would_exceed_budget(pool, bytes)) {
         evict_stale_buffers(pool, bytes);
     }
     /* Systems that overcommit never refuse, so the cache must yield before memory runs short. */
@@ -326,7 +325,7 @@ static Buffer *create_buffer(Device *device, size_t capacity) {
 static Buffer *find_or_create(Device *device, size_t capacity) {
     Pool *pool = &device->pool;
     Buffer *larger = NULL;
-    if (would_hoard(pool, capacity) && !has_memory_limit(pool)) {
+    if (would_exceed_budget(pool, capacity) && !has_memory_limit(pool)) {
         size_t excess = pool_own_bytes(pool) - pool->bytes_needed;
         size_t allowed = excess < pool->peak_needed ? pool->peak_needed - excess : 0;
         size_t most =
@@ -382,8 +381,8 @@ Buffer *pool_take(Device *device, size_t bytes) {
 Buffer *pool_take_idle(Device *device, size_t bytes) {
     Pool *pool = &device->pool;
     size_t capacity = capacity_for(device, bytes);
-    bool wants_spare =
-        capacity <= largest_spare && may_cache(pool, capacity) && !would_hoard(pool, capacity);
+    bool wants_spare = capacity <= largest_spare && may_cache(pool, capacity) &&
+                       !would_exceed_budget(pool, capacity);
     return hand_out(device, free_lists_take_oldest(&pool->cache, capacity, wants_spare), capacity);
 }
 

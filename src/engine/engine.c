@@ -44,7 +44,7 @@ static void engine_lock(void) {
     uv_mutex_lock(&lock);
 }
 
-static void launch(Task *task) {
+static void enqueue(Task *task) {
     flight_add(&flight, task);
     atomic_store_explicit(&has_tasks, true, memory_order_relaxed);
     task->follows_all = task->follows_all && task->older != NULL;
@@ -56,7 +56,7 @@ static bool has_work(const Lane *lane) {
     return lane->first_ready != NULL && !lane->busy;
 }
 
-static void rouse(Lane *lane) {
+static void wake_worker(Lane *lane) {
     if (lane->sleeping && has_work(lane)) {
         lane->sleeping = false;
         uv_cond_signal(&lane->wake);
@@ -73,11 +73,11 @@ static void make_ready(Task *task) {
     lane->last_ready = task;
     helped_lane = lane->takes_help ? lane : helped_lane;
     if (!lane->napping) {
-        rouse(lane);
+        wake_worker(lane);
     }
 }
 
-static void land(Task *task) {
+static void complete(Task *task) {
     flight_remove(&flight, task);
     atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
     Task *oldest = flight.oldest;
@@ -130,7 +130,7 @@ static void execute(Task *task) {
     }
     accesses_release(task, make_ready);
     task->done = true;
-    land(task);
+    complete(task);
 }
 
 static void retire(Task *task) {
@@ -149,7 +149,8 @@ static void resume_postponed(Lane *lane) {
 }
 
 /* A program that waits for each task at once runs them all itself, and a worker that was woken for
- * each would only take a core from the team. So after help it naps, and a lone task lets it be. */
+ * each would only take a core from the team. So once a caller has run its tasks, the worker
+ * sleeps for a short while, and a single task does not wake it. */
 static void await_work(Lane *lane) {
     if (lane->on_idle != NULL) {
         uv_mutex_unlock(&lock);
@@ -190,9 +191,9 @@ static void run_next(Lane *lane) {
     }
 }
 
-static void rouse_helped_lane(void) {
+static void wake_helped_lane(void) {
     if (helped_lane != NULL) {
-        rouse(helped_lane);
+        wake_worker(helped_lane);
     }
 }
 
@@ -209,7 +210,7 @@ static void await_progress(void) {
         lane->was_helped = true;
         run_next(lane);
     } else {
-        rouse_helped_lane();
+        wake_helped_lane();
         uv_cond_wait(&progress, &lock);
     }
 }
@@ -279,7 +280,7 @@ static void execute_when_ready(Task *task) {
     while (task->blockers > 0) {
         await_progress();
     }
-    rouse_helped_lane();
+    wake_helped_lane();
     execute(task);
 }
 
@@ -288,7 +289,7 @@ static void await_tasks_before(uint64_t end) {
         drain_end = drain_end > 0 && drain_end < end ? drain_end : end;
         await_progress();
     }
-    rouse_helped_lane();
+    wake_helped_lane();
 }
 
 /* Resuming only at half of the bound lets the caller sleep through many tasks at a time. */
@@ -305,7 +306,7 @@ static void catch_up(Caller *self) {
 bool engine_push(Task *task, Cost cost) {
     engine_lock();
     task->bytes = cost.bytes;
-    launch(task);
+    enqueue(task);
     task->runs_on_caller = task->runs_on_caller || (cost.tiny && task->blockers == 0);
     if (task->runs_on_caller) {
         execute_when_ready(task);
@@ -314,7 +315,7 @@ bool engine_push(Task *task, Cost cost) {
         make_ready(task);
     }
     if (flight.tasks > 1) {
-        rouse_helped_lane();
+        wake_helped_lane();
     }
     bool is_full = flight_exceeds(&flight, 1);
     uv_mutex_unlock(&lock);
@@ -341,7 +342,7 @@ bool engine_run(Task *task) {
     bool shares_lock = !settings()->synchronous;
     engine_lock();
     task->awaited = true;
-    launch(task);
+    enqueue(task);
     if (!task->runs_on_caller && task->blockers == 0) {
         make_ready(task);
     }
@@ -354,7 +355,7 @@ bool engine_run(Task *task) {
     while (!task->done) { /* NOLINT(clang-analyzer-unix.Malloc): no lane frees an awaited task */
         await_progress();
     }
-    rouse_helped_lane();
+    wake_helped_lane();
     bool succeeded = take_failure(&task->failure);
     uv_mutex_unlock(&lock);
     free(task);
@@ -384,7 +385,7 @@ bool engine_drain_unless_stalled(void) {
                                   flight_has_remote_task(&flight, &is_stalled) &&
                                   naps < MOST_STALLED_NAPS;) {
         naps = is_stalled ? naps + 1 : 0;
-        rouse_helped_lane();
+        wake_helped_lane();
         uv_cond_timedwait(&progress, &lock, NAP_NANOSECONDS);
     }
     if (naps < MOST_STALLED_NAPS) {

@@ -42,7 +42,7 @@ bool finish_all_work(void) {
 }
 
 /* A rank that has failed must be able to exit, though the others never come to its collectives. */
-static void settle(void *process_ends) {
+static void drain_at_exit(void *process_ends) {
     UNNAMED_CALL;
     bool prepares = !call_in_forked_child() && engine_drain_unless_stalled() && finish_all_work() &&
                     *(const bool *)process_ends;
@@ -54,26 +54,26 @@ static void settle(void *process_ends) {
 }
 
 /* A driver's thread-local data may be destroyed already, so a new thread makes the calls. */
-static void settle_while_ending(bool process_ends) {
+static void drain_on_a_safe_thread(bool process_ends) {
     UNNAMED_CALL;
     uv_thread_t thread;
     if (!call_in_forked_child() && next_driver(devices_in_use) != NULL &&
-        thread_start(&thread, settle, &process_ends) == 0) {
+        thread_start(&thread, drain_at_exit, &process_ends) == 0) {
         call_unlock();
         uv_thread_join(&thread);
         call_relock();
     } else {
-        settle(&process_ends);
+        drain_at_exit(&process_ends);
     }
 }
 
 static void before_thread_ends(void *unused) {
     (void)unused;
-    settle_while_ending(false);
+    drain_on_a_safe_thread(false);
 }
 
 static void before_process_ends(void) {
-    settle_while_ending(true);
+    drain_on_a_safe_thread(true);
 }
 
 /* The loading thread is usually the one that exits, whether or not it ever queues work. */

@@ -90,7 +90,7 @@ static bool fail_memory(const Driver *driver) {
 }
 
 /* Of a kernel's launches, only the last may update an array in place, so it can start again. */
-static bool persist(Driver *driver, Action action, const Kernel *kernel, void *argument) {
+static bool run_with_retry(Driver *driver, Action action, const Kernel *kernel, void *argument) {
     if (attempt(driver, action, kernel, argument)) {
         return true;
     }
@@ -104,7 +104,7 @@ static bool persist(Driver *driver, Action action, const Kernel *kernel, void *a
 }
 
 static bool run(Device *device, const Kernel *kernel) {
-    return persist((Driver *)device, run_kernel, kernel, NULL);
+    return run_with_retry((Driver *)device, run_kernel, kernel, NULL);
 }
 
 static bool run_fill(Driver *driver, const Kernel *kernel, void *unused) {
@@ -118,7 +118,7 @@ static bool run_fill(Driver *driver, const Kernel *kernel, void *unused) {
 
 static bool fill_with_nan(Buffer *buffer) {
     Kernel kernel = {.output_count = 1, .operands = &(Operand){buffer}};
-    return persist((Driver *)buffer->device, run_fill, &kernel, NULL);
+    return run_with_retry((Driver *)buffer->device, run_fill, &kernel, NULL);
 }
 
 /* Polled, since drivers may deliver an event's callback milliseconds late. */
@@ -126,8 +126,9 @@ static bool advance_download(Device *device, const Kernel *kernel, void **ticket
     Driver *driver = (Driver *)device;
     cl_event event = *ticket;
     bool is_over = true;
-    bool is_well = (event != NULL || persist(driver, transfer_start_download, kernel, &event)) &&
-                   progress_poll(driver, event, &is_over);
+    bool is_well =
+        (event != NULL || run_with_retry(driver, transfer_start_download, kernel, &event)) &&
+        progress_poll(driver, event, &is_over);
     if (is_over && event != NULL) {
         if (!is_well) {
             progress_abandon(driver);

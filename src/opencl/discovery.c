@@ -20,7 +20,7 @@ static bool discovered;
 
 /* How the latest device's queries went, and the last failure of the whole search. */
 static bool has_answered;
-static cl_int trouble;
+static cl_int last_failure;
 
 /* What the platforms were, and why each device was passed over, for when none is left. */
 static char platform_names[LONGEST_PROPERTY];
@@ -32,7 +32,7 @@ static void note_answer(cl_int status) {
                             status == CL_DEVICE_NOT_FOUND || status == CL_PLATFORM_NOT_FOUND_KHR;
     if (status != CL_SUCCESS && !means_none) {
         has_answered = false;
-        trouble = status;
+        last_failure = status;
     }
 }
 
@@ -207,7 +207,7 @@ static bool add_platform(cl_platform_id platform, bool real_gpus) {
 static bool discover(void) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
-    trouble = CL_SUCCESS;
+    last_failure = CL_SUCCESS;
     platform_names[0] = '\0';
     refusals[0] = '\0';
     cl_int status = clGetPlatformIDs(MOST_PLATFORMS, platforms, &count);
@@ -233,7 +233,7 @@ int opencl_device_count(void) {
     static HostState host; /* too large for a small stack */
     if (!discovered) {
         host_state_save(&host);
-        discovered = discover() && (driver_count > 0 || trouble == CL_SUCCESS);
+        discovered = discover() && (driver_count > 0 || last_failure == CL_SUCCESS);
         host_state_restore(&host);
     }
     return driver_count;
@@ -244,9 +244,9 @@ Device *opencl_device(int id) {
     if (id >= 0 && id < count) {
         return &drivers[id]->device;
     }
-    if (count == 0 && trouble != CL_SUCCESS) {
+    if (count == 0 && last_failure != CL_SUCCESS) {
         fault_record(ND_ERROR_CONTEXT, "there is no gpu(%d): the OpenCL driver gave %s (%d)", id,
-                     driver_error_name(trouble), trouble);
+                     driver_error_name(last_failure), last_failure);
     } else if (count == 0 && platform_names[0] != '\0') {
         fault_record(ND_ERROR_CONTEXT,
                      "there is no gpu(%d): these OpenCL platforms gave no usable device: %s.%s %s",

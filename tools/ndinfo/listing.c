@@ -83,6 +83,6 @@ void print_all_devices(void) {
         printf("\nThere is no cache folder: set NDARRAY_CACHE_DIR.\n");
     } else {
         printf("\nThe cache is in %s%s.\n", folder,
-               disk_cache_is_writable(SHELF_OF_KERNELS) ? "" : ", which cannot be written");
+               disk_cache_is_writable(KERNEL_SUBFOLDER) ? "" : ", which cannot be written");
     }
 }

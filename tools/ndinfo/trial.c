@@ -94,7 +94,7 @@ static Outcome work(NDContext ctx, Purpose purpose, const char *set) {
     if (purpose == TRIAL_DESCRIBE) {
         printf("%s\n", driver->device.description);
         outcome.verdict =
-            disk_cache_is_writable(SHELF_OF_TUNINGS) ? VERDICT_RIGHT : complain_of_cache();
+            disk_cache_is_writable(TUNING_SUBFOLDER) ? VERDICT_RIGHT : complain_of_cache();
     } else if (purpose == TRIAL_TIME) {
         /* Compilers print their warnings there. */
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);

@@ -15,21 +15,21 @@ enum {
     /* Outlasts the gap between two kernels, since a sleeper takes as long to wake. */
     SPIN_NANOSECONDS = 200000,
     SPINS_PER_YIELD = 64,
-    /* In `door`, whose other bits count the helpers inside. */
+    /* This bit of `entry_state` lets helpers join the job. The others count those that have. */
     OPEN = 1 << 30,
 };
 
 typedef struct Member {
     _Alignas(64) atomic_int_fast64_t next; /* of its share */
     int64_t end;
-    _Alignas(64) atomic_bool is_called;
+    _Alignas(64) atomic_bool is_woken;
     atomic_bool sleeps;
     uv_sem_t wake;
 } Member;
 
 static struct {
     Member members[MOST_THREADS];
-    _Alignas(64) atomic_int door;
+    _Alignas(64) atomic_int entry_state;
     int invited;
     ParallelBody body;
     const void *job;
@@ -41,17 +41,17 @@ static struct {
 static _Thread_local int own_number;
 static _Thread_local bool is_in_job;
 
-static void call(Member *member) {
-    member->is_called = true;
+static void wake_member(Member *member) {
+    member->is_woken = true;
     if (member->sleeps && atomic_exchange(&member->sleeps, false)) {
         uv_sem_post(&member->wake);
     }
 }
 
 /* It yields as it spins, since the user's thread may want this core. */
-static void await_call(Member *member) {
+static void await_wake_up(Member *member) {
     uint64_t start = uv_hrtime();
-    for (int spin = 1; !member->is_called; spin++) {
+    for (int spin = 1; !member->is_woken; spin++) {
         thread_relax();
         if (spin % SPINS_PER_YIELD != 0) {
             continue;
@@ -61,11 +61,11 @@ static void await_call(Member *member) {
             continue;
         }
         member->sleeps = true;
-        if (!member->is_called || !atomic_exchange(&member->sleeps, false)) {
+        if (!member->is_woken || !atomic_exchange(&member->sleeps, false)) {
             uv_sem_wait(&member->wake);
         }
     }
-    member->is_called = false;
+    member->is_woken = false;
 }
 
 static void take_pieces(void) {
@@ -81,9 +81,9 @@ static void take_pieces(void) {
 }
 
 static bool enter(void) {
-    int door = team.door;
-    while ((door & OPEN) != 0) {
-        if (atomic_compare_exchange_weak(&team.door, &door, door + 1)) {
+    int entry_state = team.entry_state;
+    while ((entry_state & OPEN) != 0) {
+        if (atomic_compare_exchange_weak(&team.entry_state, &entry_state, entry_state + 1)) {
             return true;
         }
     }
@@ -96,18 +96,18 @@ static void help(void *argument) {
     own_number = (int)(self - team.members);
     is_in_job = true;
     for (;;) {
-        await_call(self);
+        await_wake_up(self);
         if (enter()) {
             take_pieces();
-            if (atomic_fetch_sub(&team.door, 1) == 1) {
-                call(&team.members[0]);
+            if (atomic_fetch_sub(&team.entry_state, 1) == 1) {
+                wake_member(&team.members[0]);
             }
         }
     }
 }
 
 /* Returns how many members there are. A system that refuses a thread gets a smaller team. */
-static int recruit(int wanted) {
+static int start_helpers(int wanted) {
     for (; team.started < wanted; team.started++) {
         Member *member = &team.members[team.started];
         uv_thread_t thread;
@@ -127,15 +127,15 @@ static void lead(int64_t count, int64_t work, int members) {
         team.members[number].next = count * number / members;
         team.members[number].end = count * (number + 1) / members;
     }
-    team.door = OPEN;
+    team.entry_state = OPEN;
     for (int number = 1; number < members; number++) {
-        call(&team.members[number]);
+        wake_member(&team.members[number]);
     }
     is_in_job = true;
     take_pieces();
     is_in_job = false;
-    if (atomic_fetch_sub(&team.door, OPEN) != OPEN) {
-        await_call(&team.members[0]);
+    if (atomic_fetch_sub(&team.entry_state, OPEN) != OPEN) {
+        await_wake_up(&team.members[0]);
     }
 }
 
@@ -152,7 +152,7 @@ void parallel_for(int64_t count, int64_t work, ParallelBody body, const void *jo
     }
     team.body = body;
     team.job = job;
-    lead(count, work, recruit(members));
+    lead(count, work, start_helpers(members));
     team.has_leader = false;
 }
 

@@ -162,7 +162,7 @@ static bool parse_tensors(json_t *header, Load *load, Tensor *tensors) {
     return true;
 }
 
-static int compare_places(const void *left_tensor, const void *right_tensor) {
+static int compare_offsets(const void *left_tensor, const void *right_tensor) {
     const Tensor *left = left_tensor;
     const Tensor *right = right_tensor;
     if (left->begin != right->begin) {
@@ -171,7 +171,7 @@ static int compare_places(const void *left_tensor, const void *right_tensor) {
     return (left->end > right->end) - (left->end < right->end);
 }
 
-static bool check_places(const Input *input, const Tensor *tensors, size_t count) {
+static bool check_offsets(const Input *input, const Tensor *tensors, size_t count) {
     int64_t position = 0;
     for (size_t item = 0; item < count; item++) {
         if (tensors[item].begin != position) {
@@ -200,8 +200,8 @@ static bool read_tensors(Input *input, Load *load, json_t *header) {
     Tensor *tensors = allocate_zeroed(count + 1, sizeof *tensors);
     bool whole = tensors != NULL && parse_tensors(header, load, tensors);
     if (whole) {
-        qsort(tensors, count, sizeof *tensors, compare_places);
-        whole = check_places(input, tensors, count);
+        qsort(tensors, count, sizeof *tensors, compare_offsets);
+        whole = check_offsets(input, tensors, count);
     }
     for (size_t item = 0; item < count && whole; item++) {
         whole = read_tensor(input, load, &tensors[item]);

@@ -1,3 +1,4 @@
+/* Keeping a master copy with a storage, and loading and storing it in an update. */
 #include "ndarray/fusion/master.h"
 
 #include "ndarray/fusion/screen.h"

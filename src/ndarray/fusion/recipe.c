@@ -141,15 +141,16 @@ Array *array_defer(const Formula *formula, const NDShape *shape, NDDType dtype) 
 
 /* An operand that the target overlaps in any way but element for element is held meanwhile, so that
  * the write preserves it as it would any other held value. */
-static Array *shield(Array *operand, const Array *target) {
+static Array *hold_if_overwritten(Array *operand, const Array *target) {
     const Array *source = array_source(operand);
     bool is_in_place =
         source->storage == target->storage && layout_equal(&source->layout, &target->layout);
-    bool endangered = arrays_overlap(source, target) && !array_is_constant(source) && !is_in_place;
-    return endangered ? array_hold(source, HELD_BY_RECIPE) : array_retain(operand);
+    bool is_overwritten =
+        arrays_overlap(source, target) && !array_is_constant(source) && !is_in_place;
+    return is_overwritten ? array_hold(source, HELD_BY_RECIPE) : array_retain(operand);
 }
 
-static bool compute_shielded(Array *target, const Formula *formula) {
+static bool compute_in_one_pass(Array *target, const Formula *formula) {
     Fusion fusion;
     fusion_begin(&fusion, array_shape(target));
     Register arguments[MOST_ARGUMENTS] = {0};
@@ -170,15 +171,15 @@ bool array_compute_into(Array *target, const Formula *formula) {
         !prepare_operands(formula, array_shape(target), array_dtype(target), &size)) {
         return false;
     }
-    Formula shielded = {formula->opcode, formula->dtype, {NULL}};
+    Formula safe = {formula->opcode, formula->dtype, {NULL}};
     bool ready = true;
     for (int item = 0; formula_has(formula, item) && ready; item++) {
-        shielded.operands[item] = shield(formula->operands[item], target);
-        ready = shielded.operands[item] != NULL;
+        safe.operands[item] = hold_if_overwritten(formula->operands[item], target);
+        ready = safe.operands[item] != NULL;
     }
-    bool computed = ready && compute_shielded(target, &shielded);
+    bool computed = ready && compute_in_one_pass(target, &safe);
     for (int item = 0; item < MOST_ARGUMENTS; item++) {
-        array_release(shielded.operands[item]);
+        array_release(safe.operands[item]);
     }
     return computed;
 }

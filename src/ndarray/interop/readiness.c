@@ -19,7 +19,7 @@ typedef struct Notice {
     char message[ERROR_MESSAGE_SIZE];
 } Notice;
 
-/* `started` is guarded by the library lock, and the rest by the messenger's own. */
+/* `started` is guarded by the library lock, and the rest by the notifier's own. */
 static struct {
     bool started;
     uv_thread_t thread;
@@ -29,66 +29,66 @@ static struct {
     Notice *last;
     uint64_t posted;
     uint64_t delivered;
-} messenger;
+} notifier;
 
-static _Thread_local bool is_messenger;
+static _Thread_local bool is_notifier;
 
 static void post_notice(void *argument, const Fault *failure) {
     Notice *notice = argument;
     if (failure != NULL) {
         notice->error = error_from_fault(failure, notice->site, notice->message);
     }
-    uv_mutex_lock(&messenger.lock);
-    *(messenger.first != NULL ? &messenger.last->next : &messenger.first) = notice;
-    messenger.last = notice;
-    messenger.posted++;
-    uv_cond_broadcast(&messenger.changed);
-    uv_mutex_unlock(&messenger.lock);
+    uv_mutex_lock(&notifier.lock);
+    *(notifier.first != NULL ? &notifier.last->next : &notifier.first) = notice;
+    notifier.last = notice;
+    notifier.posted++;
+    uv_cond_broadcast(&notifier.changed);
+    uv_mutex_unlock(&notifier.lock);
 }
 
 static void deliver_notices(void *unused) {
     (void)unused;
-    is_messenger = true;
-    uv_mutex_lock(&messenger.lock);
+    is_notifier = true;
+    uv_mutex_lock(&notifier.lock);
     for (;;) {
-        while (messenger.first == NULL) {
-            uv_cond_wait(&messenger.changed, &messenger.lock);
+        while (notifier.first == NULL) {
+            uv_cond_wait(&notifier.changed, &notifier.lock);
         }
-        Notice *notice = messenger.first;
-        messenger.first = notice->next;
-        uv_mutex_unlock(&messenger.lock);
+        Notice *notice = notifier.first;
+        notifier.first = notice->next;
+        uv_mutex_unlock(&notifier.lock);
         notice->callback(notice->error.status != ND_OK ? &notice->error : NULL, notice->user_data);
         free(notice);
-        uv_mutex_lock(&messenger.lock);
-        messenger.delivered++;
-        uv_cond_broadcast(&messenger.changed);
+        uv_mutex_lock(&notifier.lock);
+        notifier.delivered++;
+        uv_cond_broadcast(&notifier.changed);
     }
 }
 
-static bool start_messenger(void) {
-    if (messenger.started) {
+static bool start_notifier(void) {
+    if (notifier.started) {
         return true;
     }
-    uv_mutex_init(&messenger.lock);
-    uv_cond_init(&messenger.changed);
-    int status = thread_start(&messenger.thread, deliver_notices, NULL);
-    messenger.started = status == 0;
-    return messenger.started ||
+    uv_mutex_init(&notifier.lock);
+    uv_cond_init(&notifier.changed);
+    int status = thread_start(&notifier.thread, deliver_notices, NULL);
+    notifier.started = status == 0;
+    return notifier.started ||
            FAIL(ND_ERROR_MEMORY, "cannot start a thread for callbacks: %s", uv_strerror(status));
 }
 
 /* Waits, with the library lock released, for the callbacks whose arrays are ready by now. Inside a
  * callback it returns at once. */
-static void readiness_await_callbacks(void) {
-    if (!messenger.started || is_messenger) {
+static void await_callbacks(void) {
+    if (!notifier.started || is_notifier) {
         return;
     }
     call_unlock();
-    uv_mutex_lock(&messenger.lock);
-    for (uint64_t due = messenger.posted; messenger.delivered < due;) {
-        uv_cond_wait(&messenger.changed, &messenger.lock);
+    uv_mutex_lock(&notifier.lock);
+    for (uint64_t due = notifier.posted; notifier.delivered < due;) {
+        uv_cond_wait(&notifier.changed, &notifier.lock);
     }
-    uv_mutex_unlock(&messenger.lock);
+    uv_mutex_unlock(&notifier.lock);
     call_relock();
 }
 
@@ -110,7 +110,7 @@ NDStatus(nd_on_ready)(NDArray *array, NDReadyCallback callback, void *user_data,
     OWNED Array *self = array_from_handle(array);
     bool valid =
         self != NULL && (callback != NULL || FAIL(ND_ERROR_ARGUMENT, "the callback is NULL"));
-    Notice *notice = valid && start_messenger() ? allocate(sizeof *notice) : NULL;
+    Notice *notice = valid && start_notifier() ? allocate(sizeof *notice) : NULL;
     if (notice != NULL) {
         *notice = (Notice){.callback = callback, .user_data = user_data, .site = call_site()};
         if (!ask_device(self, notice)) {
@@ -145,7 +145,7 @@ NDStatus(nd_wait_all)(const NDCallOptions *options) {
     PUBLIC_CALL(options);
     finish_all_work();
     if (!call_in_forked_child()) {
-        readiness_await_callbacks();
+        await_callbacks();
         engine_take_unreported();
     }
     return call_status();

@@ -107,16 +107,16 @@ static bool replace_if_unsound(Driver *driver, bool is_double) {
 
 static char *load_tuning(const Driver *driver) {
     size_t size = 0;
-    return settings()->tunes_gemm ? disk_cache_load(SHELF_OF_TUNINGS, driver->identity, &size)
+    return settings()->tunes_gemm ? disk_cache_load(TUNING_SUBFOLDER, driver->identity, &size)
                                   : NULL;
 }
 
 bool gemm_store_tuning(const Driver *driver, const char *set) {
-    return disk_cache_store(SHELF_OF_TUNINGS, driver->identity, set, strlen(set));
+    return disk_cache_store(TUNING_SUBFOLDER, driver->identity, set, strlen(set));
 }
 
 bool gemm_remove_tuning(const Driver *driver) {
-    return disk_cache_remove(SHELF_OF_TUNINGS, driver->identity);
+    return disk_cache_remove(TUNING_SUBFOLDER, driver->identity);
 }
 
 /* On Intel's CPU runtime, none of these beats CLBlast's own set. */

@@ -44,7 +44,7 @@ cl_program build_from_source(Driver *driver, const char *source, const char *opt
 
 static cl_program load_binary(Driver *driver, const char *key, const char *options) {
     size_t size = 0;
-    const unsigned char *binary = (unsigned char *)disk_cache_load(SHELF_OF_KERNELS, key, &size);
+    const unsigned char *binary = (unsigned char *)disk_cache_load(KERNEL_SUBFOLDER, key, &size);
     if (binary == NULL) {
         return NULL;
     }
@@ -62,19 +62,19 @@ static cl_program load_binary(Driver *driver, const char *key, const char *optio
 /* Some drivers compile further when they are asked, so that waits until the answer can be kept. */
 static void store_binary(Driver *driver, const char *key, cl_program program) {
     size_t size = 0;
-    if (!disk_cache_is_writable(SHELF_OF_KERNELS) ||
+    if (!disk_cache_is_writable(KERNEL_SUBFOLDER) ||
         clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
             CL_SUCCESS) {
         return;
     }
     if (!driver->has_trimmed_cache) {
-        disk_cache_trim(SHELF_OF_KERNELS, most_cached_bytes);
+        disk_cache_trim(KERNEL_SUBFOLDER, most_cached_bytes);
         driver->has_trimmed_cache = true;
     }
     unsigned char *binary = size > 0 ? malloc(size) : NULL;
     if (binary != NULL && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
                                            NULL) == CL_SUCCESS) {
-        disk_cache_store(SHELF_OF_KERNELS, key, binary, size);
+        disk_cache_store(KERNEL_SUBFOLDER, key, binary, size);
     }
     free(binary);
 }

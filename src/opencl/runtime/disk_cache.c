@@ -23,17 +23,17 @@ typedef struct Path {
     char text[PATH_MAX + 64];
 } Path;
 
-static Path shelf_path(const char *shelf) {
+static Path subfolder_path(const char *subfolder) {
     Path path = {""};
     if (settings()->cache_folder[0] != '\0') {
-        snprintf(path.text, sizeof path.text, "%s/%s", settings()->cache_folder, shelf);
+        snprintf(path.text, sizeof path.text, "%s/%s", settings()->cache_folder, subfolder);
     }
     return path;
 }
 
 /* Empty where there is no cache folder. */
-static Path file_path(const char *shelf, const char *key, const char *suffix) {
-    Path path = shelf_path(shelf);
+static Path file_path(const char *subfolder, const char *key, const char *suffix) {
+    Path path = subfolder_path(subfolder);
     size_t length = strlen(path.text);
     if (length > 0) {
         snprintf(path.text + length, sizeof path.text - length, "/%08lx%08lx%s",
@@ -65,9 +65,9 @@ static char *read_file(const char *path, size_t *size) {
     return bytes;
 }
 
-char *disk_cache_load(const char *shelf, const char *key, size_t *size) {
+char *disk_cache_load(const char *subfolder, const char *key, size_t *size) {
     size_t file_size = 0;
-    char *bytes = read_file(file_path(shelf, key, "").text, &file_size);
+    char *bytes = read_file(file_path(subfolder, key, "").text, &file_size);
     size_t start = HEADER_SIZE + strlen(key) + 1;
     if (bytes != NULL && file_size > start && strcmp(bytes + HEADER_SIZE, key) == 0) {
         char header[HEADER_SIZE + 1];
@@ -81,8 +81,8 @@ char *disk_cache_load(const char *shelf, const char *key, size_t *size) {
     return NULL;
 }
 
-bool disk_cache_is_writable(const char *shelf) {
-    Path path = shelf_path(shelf);
+bool disk_cache_is_writable(const char *subfolder) {
+    Path path = subfolder_path(subfolder);
     for (char *slash = path.text; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL;) {
         *slash = '\0';
         mkdir(path.text, 0700);
@@ -104,14 +104,14 @@ static bool write_file(int descriptor, const char *key, const void *contents, si
     return fclose(stream) == 0 && written;
 }
 
-bool disk_cache_store(const char *shelf, const char *key, const void *contents, size_t size) {
-    Path temporary = file_path(shelf, key, ".XXXXXX");
-    int descriptor = disk_cache_is_writable(shelf) ? mkostemp(temporary.text, O_CLOEXEC) : -1;
+bool disk_cache_store(const char *subfolder, const char *key, const void *contents, size_t size) {
+    Path temporary = file_path(subfolder, key, ".XXXXXX");
+    int descriptor = disk_cache_is_writable(subfolder) ? mkostemp(temporary.text, O_CLOEXEC) : -1;
     if (descriptor < 0) {
         return false;
     }
     bool stored = write_file(descriptor, key, contents, size) &&
-                  rename(temporary.text, file_path(shelf, key, "").text) == 0;
+                  rename(temporary.text, file_path(subfolder, key, "").text) == 0;
     if (!stored) {
         int cause = errno;
         unlink(temporary.text);
@@ -120,8 +120,8 @@ bool disk_cache_store(const char *shelf, const char *key, const void *contents, 
     return stored;
 }
 
-bool disk_cache_remove(const char *shelf, const char *key) {
-    return unlink(file_path(shelf, key, "").text) == 0;
+bool disk_cache_remove(const char *subfolder, const char *key) {
+    return unlink(file_path(subfolder, key, "").text) == 0;
 }
 
 /* The user may have chosen a folder that holds other things too. */
@@ -139,8 +139,8 @@ static const char *next_own_file(DIR *folder, struct stat *facts) {
 }
 
 /* The mean time of reading, by bytes, parts the older from the newer with no need to sort. */
-void disk_cache_trim(const char *shelf, size_t most_bytes) {
-    DIR *folder = opendir(shelf_path(shelf).text);
+void disk_cache_trim(const char *subfolder, size_t most_bytes) {
+    DIR *folder = opendir(subfolder_path(subfolder).text);
     if (folder == NULL) {
         return;
     }

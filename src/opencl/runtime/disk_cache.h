@@ -6,20 +6,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Subfolders. */
-#define SHELF_OF_KERNELS "kernels"
-#define SHELF_OF_TUNINGS "gemm"
+#define KERNEL_SUBFOLDER "kernels"
+#define TUNING_SUBFOLDER "gemm"
 
 /* The contents, with a zero after them, for the caller to free. NULL, with no fault, if there are
  * none. */
-char *disk_cache_load(const char *shelf, const char *key, size_t *size);
+char *disk_cache_load(const char *subfolder, const char *key, size_t *size);
 
 /* These record no fault, and leave the cause in errno. */
-bool disk_cache_is_writable(const char *shelf);
-bool disk_cache_store(const char *shelf, const char *key, const void *contents, size_t size);
-bool disk_cache_remove(const char *shelf, const char *key);
+bool disk_cache_is_writable(const char *subfolder);
+bool disk_cache_store(const char *subfolder, const char *key, const void *contents, size_t size);
+bool disk_cache_remove(const char *subfolder, const char *key);
 
-/* If the shelf holds more than this, removes the files least lately read, down to about half. */
-void disk_cache_trim(const char *shelf, size_t most_bytes);
+/* If the subfolder holds more than this, removes the files least lately read, down to about half.
+ */
+void disk_cache_trim(const char *subfolder, size_t most_bytes);
 
 #endif
