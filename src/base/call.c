@@ -101,8 +101,7 @@ void call_afterwards(Callback *callback) {
     caller->callbacks = callback;
 }
 
-/* The list is taken first, so that a callback's own calls do not nest all the others inside them.
- */
+/* The list is taken first, so that a callback's own calls do not run the others inside them. */
 static void run_callbacks(Caller *self) {
     Callback *callback = self->callbacks;
     self->callbacks = NULL;

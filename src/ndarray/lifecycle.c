@@ -4,7 +4,6 @@
  * it works, and those run first, under the feet of a worker. glibc runs the exiting thread's
  * thread-local destructors before any of them, so that is where the work is drained. Nothing is
  * torn down, and the program's own exit handlers may still use the library. */
-
 #include "base/call.h"
 #include "engine/thread.h"
 #include "ndarray/devices.h"

@@ -4,10 +4,10 @@
 
 #include "device/kernel.h"
 
-/* It serves every shape and dtype. */
+/* The direct method serves every shape and dtype. */
 bool direct_run(const Kernel *kernel);
 
-/* Each channel has a filter of its own, and so would make too small a matrix product. */
+/* This is for channels that each have their own filter, which would make too small a product. */
 bool depthwise_suits(const Kernel *kernel);
 bool depthwise_run(const Kernel *kernel);
 

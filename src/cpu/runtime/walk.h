@@ -57,8 +57,7 @@ void *walk_direct(const Walk *walk, int64_t first, int count);
 const void *walk_load(const Walk *walk, int64_t first, int count, void *tile);
 void walk_store(const Walk *walk, int64_t first, int count, const void *tile);
 
-/* Loads indices of any dtype into `tile`, where a float that is not a whole number becomes
- * INT64_MIN. */
+/* Loads indices of any dtype. A float that is not a whole number becomes INT64_MIN. */
 const int64_t *walk_load_indices(const Walk *walk, int64_t first, int count, Tile *tile);
 
 /* One element, for a message. */
