@@ -1,5 +1,4 @@
-/* Finding devices, and letting their work end before the process does. These need the library lock.
- */
+/* Finding devices, and finishing their work before exit. These need the library lock. */
 #ifndef NDARRAY_DEVICES_H
 #define NDARRAY_DEVICES_H
 

@@ -96,7 +96,7 @@ TEST(a_call_returns_while_another_waits_to_empty_the_cache, ON_HOST) {
 }
 
 TEST(making_room_under_a_memory_limit_does_not_wait, ON_HOST) {
-    NDArray *tall = nd_ones(ND_SHAPE(8 * SIDE, SIDE));
+    NDArray *tall = nd_ones(ND_SHAPE(8L * SIDE, SIDE));
     NDArray *ones = ready_ones();
     nd_wait(tall);
     nd_set_memory_limit(nd_cpu(0), 19 * (int64_t)sizeof memory);
@@ -201,7 +201,7 @@ static Gate *run_out_of_memory(void) {
     backend = *real_backend;
     backend.acquire = acquire_unless_refused;
     default_device()->backend = &backend;
-    NDArray *tall = nd_ones(ND_SHAPE(8 * SIDE, SIDE));
+    NDArray *tall = nd_ones(ND_SHAPE(8L * SIDE, SIDE));
     nd_wait(tall);
     Gate *gate = close_gate(nd_cpu(0));
     nd_free(nd_concat(ND_LIST(tall), 0));

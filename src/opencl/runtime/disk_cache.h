@@ -18,8 +18,7 @@ bool disk_cache_is_writable(const char *subfolder);
 bool disk_cache_store(const char *subfolder, const char *key, const void *contents, size_t size);
 bool disk_cache_remove(const char *subfolder, const char *key);
 
-/* If the subfolder holds more than this, removes the files least lately read, down to about half.
- */
+/* If the subfolder holds more than this, evicts the least recently read half of it. */
 void disk_cache_trim(const char *subfolder, size_t most_bytes);
 
 #endif
