@@ -19,7 +19,7 @@ STAGE := $(abspath $(BUILD))/stage
 CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := coverage test-thread test-oclgrind test-fuzz test-demo oracle test-pretrained test-parallel test-api test-ndinfo \
+CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-parallel test-api test-ndinfo \
           test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts) \

@@ -57,11 +57,19 @@ static Test tests[MOST_TESTS];
 static int test_count;
 static Run *current;
 
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 void register_test(const char *file, const TTest *test, Where where, int repeats) {
     if (test_count == MOST_TESTS) {
         abort();
     }
-    tests[test_count++] = (Test){file, test, where, repeats};
+    /* The conformance suite goes first. Its tests are the longest, and compile once the programs
+     * that two of the others would compile side by side. */
+    int place = starts_with(file, "tests/conformance/") ? 0 : test_count;
+    memmove(&tests[place + 1], &tests[place], (size_t)(test_count++ - place) * sizeof *tests);
+    tests[place] = (Test){file, test, where, repeats};
 }
 
 int test_repeat(void) {
@@ -76,10 +84,6 @@ void count_compiled_program(void) {
     if (current != NULL) {
         current->programs++;
     }
-}
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* Drops every test whose path starts with none of the arguments. False if one matches no test. */
@@ -166,15 +170,16 @@ static void execute(Run *run) {
     srunner_free(runner);
 }
 
-/* These layers never ask which back end they are on, and each new expression in their tests would
- * cost OpenCL a compile. */
+/* The other folders test layers that never ask which back end they are on, and each new expression
+ * there would cost OpenCL a compile. */
 static bool waits_for_full_run(const Test *test) {
-    const char *const folders[] = {"tests/autograd/", "tests/ops/", "tests/repl/", "tests/train/"};
-    bool is_above_back_ends = false;
+    const char *const folders[] = {"tests/calls/",  "tests/endurance/", "tests/engine/",
+                                   "tests/faults/", "tests/opencl/",    "tests/conformance/"};
+    bool is_sampled = (test->where & IN_OPENCL_SAMPLE) != 0;
     for (size_t item = 0; item < COUNT_OF(folders); item++) {
-        is_above_back_ends |= starts_with(test->file, folders[item]);
+        is_sampled |= starts_with(test->file, folders[item]);
     }
-    return is_above_back_ends && (test->where & (ON_HOST | IN_OPENCL_SAMPLE)) == ON_HOST;
+    return !is_sampled && (test->where & ON_HOST) != 0;
 }
 
 static bool is_planned(const Test *test, NDContext ctx, bool is_synchronous) {

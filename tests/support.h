@@ -17,8 +17,8 @@ typedef enum Where {
     UNDER_EACH_ENGINE = 1 << 2,
     WITH_CPU_AS_DEFAULT = 1 << 3,
     WITHOUT_SCOPE = 1 << 4,
-    /* In tests/autograd, ops, repl and train, a test for both kinds of device runs on OpenCL only
-     * if the run is full, or if it has this flag. */
+    /* In most folders (see main.c), a test for both kinds of device runs on OpenCL only if the run
+     * is full, or if it has this flag. */
     IN_OPENCL_SAMPLE = 1 << 5,
 
     EACH_DEVICE = ON_HOST | ON_OPENCL,

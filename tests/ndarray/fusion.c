@@ -32,7 +32,7 @@ static NDArray *reduced(NDArray *terms, int choice) {
                        : nd_sum(terms, .axis = choice < 2 ? choice : ND_NO_AXIS);
 }
 
-TEST(a_chain_is_folded_into_its_reduction_and_keeps_its_bits, EACH_DEVICE) {
+TEST(a_chain_is_folded_into_its_reduction_and_keeps_its_bits, EACH_DEVICE | IN_OPENCL_SAMPLE) {
     NDArray *x = matrix(ROWS * 3L, COLUMNS);
     NDArray *row = matrix(1, COLUMNS);
     for (int choice = 0; choice < 4; choice++) {

@@ -17,7 +17,7 @@ static int64_t bytes_held(void) {
     return counter(ND_COUNTER_BYTES_IN_USE) + counter(ND_COUNTER_BYTES_CACHED);
 }
 
-TEST(the_cache_gives_way_to_a_memory_limit_and_then_a_call_fails, EVERYWHERE) {
+TEST(the_cache_gives_way_to_a_memory_limit_and_then_a_call_fails, EVERYWHERE | IN_OPENCL_SAMPLE) {
     nd_set_memory_limit(nd_default_context(), (int64_t)5 * MEGABYTE);
     nd_free(megabytes(2));
     NDArray *kept = megabytes(4);

@@ -33,13 +33,15 @@ extern Mock mock;
 /* That of the default context. */
 Driver *default_driver(void);
 
-/* The first repeat has the device's own launch shapes. The second gives a CPU driver a GPU's, and
- * Oclgrind a CPU's, so that it checks their bounds too. */
+/* The first repeat has the device's own launch shapes. The second gives Oclgrind a CPU's, so that
+ * it checks their bounds too, and in a full run gives a CPU driver a GPU's. */
 #define SHAPES_TEST(name)                                                                          \
     static void name##_in_one_shape(void);                                                         \
     REPEATED_TEST(name, ON_OPENCL, 2) {                                                            \
         Driver *driver = default_driver();                                                         \
-        if (test_repeat() == 0 || driver->is_serial || strstr(driver->identity, "Oclgrind")) {     \
+        bool has_second =                                                                          \
+            driver->is_serial ? is_full() : strstr(driver->identity, "Oclgrind") != NULL;          \
+        if (test_repeat() == 0 || has_second) {                                                    \
             driver->is_serial ^= test_repeat();                                                    \
             name##_in_one_shape();                                                                 \
         }                                                                                          \

@@ -111,8 +111,9 @@ TEST(threads_may_race_to_the_first_product, ON_OPENCL) {
 }
 
 /* The file is written by hand, since every later release must read what this one stored. Its set
- * sends every size to the kernel that needs no working memory, or to the one that does. */
-REPEATED_TEST(a_stored_tuning_is_used, BEFORE_OPENCL, 2) {
+ * sends every size to the kernel that needs no working memory, or to the one that does. The first
+ * is one more for CLBlast to compile, so this waits for a full run. */
+REPEATED_TEST(a_stored_tuning_is_used, BEFORE_OPENCL, is_full() ? 2 : 0) {
     setenv("NDARRAY_CACHE_DIR", scratch_path(""), 1);
     ND_CONTEXT(nd_gpu(0));
     const Driver *driver = default_driver();

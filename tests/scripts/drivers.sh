@@ -1,6 +1,6 @@
 #!/bin/sh
 # drivers.sh BUILD DRIVER: runs the conformance suite, and the tests of the back end, on one OpenCL
-# driver alone; PoCL gets all the OpenCL tests. Its last line says "passed" or "SKIPPED".
+# driver alone; PoCL, which `make test` uses, gets other tests too. Its last line says "passed" or "SKIPPED".
 . tests/scripts/common.sh
 build=$1
 driver=$2
@@ -56,8 +56,15 @@ run_oclgrind() {
 case $driver in
 pocl)
     use 'Portable Computing Language' /usr/lib/*/libpocl.so.2
-    run_tests
-    expect "$build/ndinfo" --check
+    if is_full; then
+        run_tests
+        expect "$build/ndinfo" --check
+    else
+        # Of what `make test` leaves out, these are nearest to the back end.
+        export NDARRAY_TEST_FULL=1
+        run_tests tests/base tests/cpu tests/io tests/ndarray tests/train/bad_gradients.c \
+            $(printf 'tests/opencl/%s.c ' accuracy kernels products)
+    fi
     ;;
 pocl-64)
     export POCL_MAX_WORK_GROUP_SIZE=64
