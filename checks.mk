@@ -95,9 +95,9 @@ format: $(VENV)/linters.ok ## format all C, OpenCL and Python
 	clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format --quiet
 
-lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy and the layer rule
+lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(OBJECTS) $(REPL_OBJECTS) $(VENV)/linters.ok ## clang-format, clang-tidy, ruff, mypy and the layer rule
 	clang-format --dry-run -Werror $(C_FILES)
-	scripts/check_layers.sh
+	scripts/check_layers.sh $(BUILD)
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
@@ -292,7 +292,7 @@ $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo $(BUILD)/ndrepl
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -300,6 +300,9 @@ bench: ## time everything against its peers; each bench-* target is a part of it
 
 bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
 	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-calls: $(BUILD)/bench/calls ## calls by name, against direct ones
+	$<
 
 bench-pretrained: $(BUILD)/bench/pretrained models $(VENV)/bench.ok ## GPT-2 and ResNet-18 against transformers and timm
 	$(VENV)/bin/python bench/pretrained.py $< $(GPT2) $(RESNET) $(SUITE)

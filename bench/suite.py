@@ -26,7 +26,7 @@ class Case:
 
 def all_cases() -> list[Case]:
     goals = {
-        ("tape", 100): "8",
+        ("tape", 100): "12",
         ("chain", 2048): "5, 0.9",
         ("gemm", 1024): "0.95, 0.95",
         ("mlp", 256): "1.2, 1",

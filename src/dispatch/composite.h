@@ -41,7 +41,8 @@ typedef struct Inputs {
     int count;
 } Inputs;
 
-#define INPUTS(...) ((Inputs){(Array *[]){__VA_ARGS__}, COUNT_OF(((Array *[]){__VA_ARGS__}))})
+#define INPUTS(...)                                                                                \
+    ((Inputs){(Array *[]){__VA_ARGS__}, sizeof((Array *[]){__VA_ARGS__}) / sizeof(Array *)})
 
 /* NULL parameters are the defaults. Their `out` is ignored, and `out` here may be NULL. */
 Array *op_apply_into(Array *out, const Operator *op, Inputs inputs, const void *parameters);

@@ -163,7 +163,7 @@ bool update_launch(const Update *update) {
     if (update->mxnet != NULL) {
         self.gradient = times(&self, update->mxnet->rescale_grad, self.gradient);
     }
-    Register former_states[MOST_STATES];
+    Register former_states[MOST_STATES] = {0};
     for (int item = 0; item < update->state_count; item++) {
         const Updated *state = &update->states[item];
         former_states[item] = master_load(&fusion, state->array, state->master);
