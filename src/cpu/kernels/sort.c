@@ -30,7 +30,8 @@ typedef struct Job {
     int64_t wanted;   /* positions of a row */
     int64_t capacity; /* of a list of candidates */
     int64_t shares;   /* of the rows, each with two such lists */
-    Entry *lists;
+    size_t share_bytes;
+    char *lists;
 } Job;
 
 /* Equal keys are in the order of their positions. */
@@ -77,25 +78,28 @@ static void sort_by_insertion(Entry *entries, int64_t length) {
     }
 }
 
-/* `counts` has how many keys have each digit, and is used up. */
-static void sort_by_digit(const Entry *from, Entry *to, int64_t length, int shift,
-                          int64_t *counts) {
+/* The radix sort takes entries of two words, or *packed* ones of one word, whose low half is the
+ * key and whose high half is the position. `counts` has how many keys have each digit, and is used
+ * up.
+ */
+SPECIALISED void sort_by_digit(const uint64_t *from, uint64_t *to, int64_t words, int64_t length,
+                               int shift, int64_t *counts) {
     for (int64_t digit = 0, start = 0; digit < DIGITS; digit++) {
         int64_t count = counts[digit];
         counts[digit] = start;
         start += count;
     }
-    for (int64_t item = 0; item < length; item++) {
-        to[counts[(from[item].key >> shift) % DIGITS]++] = from[item];
+    for (const uint64_t *entry = from; entry < from + length * words; entry += words) {
+        memcpy(to + counts[(*entry >> shift) % DIGITS]++ * words, entry, words * sizeof *entry);
     }
 }
 
 /* In one pass, where equal digits in a row do not hold up the other places' counts. */
-SPECIALISED void count_digits(const Entry *entries, int64_t length, int places,
+SPECIALISED void count_digits(const uint64_t *entries, int64_t words, int64_t length, int places,
                               int64_t counts[][DIGITS]) {
     memset(counts, 0, (size_t)places * sizeof *counts);
     for (int64_t item = 0; item < length; item++) {
-        uint64_t key = entries[item].key;
+        uint64_t key = entries[item * words];
         _Pragma("GCC unroll 8") for (int place = 0; place < places; place++) {
             counts[place][(key >> (place * DIGIT_BITS)) % DIGITS]++;
         }
@@ -103,29 +107,34 @@ SPECIALISED void count_digits(const Entry *entries, int64_t length, int places,
 }
 
 /* Returns whichever of the two ends up sorted. Digits that never differ take no pass. */
-static Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
-    if (length <= SHORT_ROW) {
-        sort_by_insertion(entries, length);
-        return entries;
-    }
+SPECIALISED void *radix_sort(uint64_t *entries, uint64_t *spare, int64_t words, int64_t length) {
     uint64_t differing = 0;
     for (int64_t item = 1; item < length; item++) {
-        differing |= entries[item].key ^ entries[0].key;
+        differing |= entries[item * words] ^ entries[0];
     }
+    differing &= words == 1 ? UINT32_MAX : UINT64_MAX;
     int64_t counts[PLACES][DIGITS];
     if (differing <= UINT32_MAX) {
-        count_digits(entries, length, PLACES / 2, counts);
+        count_digits(entries, words, length, PLACES / 2, counts);
     } else {
-        count_digits(entries, length, PLACES, counts);
+        count_digits(entries, words, length, PLACES, counts);
     }
     for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
         if ((differing >> shift) % DIGITS != 0) {
-            sort_by_digit(entries, spare, length, shift, counts[shift / DIGIT_BITS]);
-            Entry *sorted = spare;
+            sort_by_digit(entries, spare, words, length, shift, counts[shift / DIGIT_BITS]);
+            uint64_t *sorted = spare;
             spare = entries;
             entries = sorted;
         }
     }
+    return entries;
+}
+
+static Entry *sort_entries(Entry *entries, Entry *spare, int64_t length) {
+    if (length > SHORT_ROW) {
+        return radix_sort((uint64_t *)entries, (uint64_t *)spare, 2, length);
+    }
+    sort_by_insertion(entries, length);
     return entries;
 }
 
@@ -221,6 +230,35 @@ static void sort_row(const Job *job, int64_t row, Entry *lists) {
     }
 }
 
+/* The output's own row serves as one of the two lists. */
+static void sort_packed_row(const Job *job, int64_t row, uint64_t *spare) {
+    Walk walk = walk_row(&job->kernel->operands[0], row);
+    Compute compute = dtype_compute(walk.dtype);
+    uint64_t *positions =
+        (uint64_t *)operand_elements(kernel_output(job->kernel)) + row * job->wanted;
+    uint64_t flips = flips_of(job);
+    Tile tile;
+    for (int64_t first = 0; first < job->wanted; first += TILE) {
+        int count = (int)min_int64(TILE, job->wanted - first);
+        const void *values = walk_load(&walk, first, count, &tile);
+        for (int item = 0; item < count; item++) {
+            uint32_t key = (uint32_t)(key_of(values, item, compute) ^ flips);
+            positions[first + item] = (uint64_t)(first + item) << 32 | key;
+        }
+    }
+    const uint64_t *sorted = radix_sort(positions, spare, 1, job->wanted);
+    for (int64_t item = 0; item < job->wanted; item++) {
+        positions[item] = sorted[item] >> 32;
+    }
+}
+
+static bool can_pack(const Kernel *kernel) {
+    const Operand *keys = &kernel->operands[0];
+    const int64_t *dims = kernel_output(kernel)->layout.shape.dims;
+    return dims[1] == keys->layout.shape.dims[1] && dims[1] > SHORT_ROW && dims[1] <= UINT32_MAX &&
+           dims[2] == 1 && dtype_size(keys->dtype) <= sizeof(uint32_t);
+}
+
 static int64_t row_count(const Kernel *kernel) {
     return kernel->operands[0].layout.shape.dims[0] * kernel->operands[0].layout.shape.dims[2];
 }
@@ -229,7 +267,12 @@ static void sort_shares(const void *argument, int64_t first, int64_t end) {
     const Job *job = argument;
     int64_t rows = row_count(job->kernel);
     for (int64_t row = rows * first / job->shares; row < rows * end / job->shares; row++) {
-        sort_row(job, row, job->lists + first * 2 * job->capacity);
+        void *lists = job->lists + (size_t)first * job->share_bytes;
+        if (can_pack(job->kernel)) {
+            sort_packed_row(job, row, lists);
+        } else {
+            sort_row(job, row, lists);
+        }
     }
 }
 
@@ -244,16 +287,17 @@ bool cpu_run_sort(const Kernel *kernel) {
     const NDShape *output = &kernel_output(kernel)->layout.shape;
     Job job = {kernel, output->dims[1], min_int64(capacity_for(output->dims[1]), shape->dims[1]),
                1};
-    size_t share_bytes = 2 * (size_t)job.capacity * sizeof(Entry);
+    job.share_bytes =
+        (size_t)job.capacity * (can_pack(kernel) ? sizeof(uint64_t) : 2 * sizeof(Entry));
     bool is_tiny = kernel_is_tiny(kernel);
     int64_t work = shape_size(shape) * WORK_PER_ELEMENT;
     if (!is_tiny) {
         size_t budget = scratch_budget((size_t)shape_size(output) * sizeof(Entry));
         job.shares = min_int64(min_int64(parallel_members_for(work), row_count(kernel)),
-                               max_int64((int64_t)(budget / share_bytes), 1));
+                               max_int64((int64_t)(budget / job.share_bytes), 1));
     }
-    job.lists = is_tiny ? allocate(share_bytes)
-                        : scratch_reserve(SCRATCH_OPERANDS, (size_t)job.shares * share_bytes);
+    job.lists = is_tiny ? allocate(job.share_bytes)
+                        : scratch_reserve(SCRATCH_OPERANDS, (size_t)job.shares * job.share_bytes);
     if (job.lists == NULL) {
         return false;
     }
