@@ -198,6 +198,6 @@ TEST(many_taps_need_little_scratch, ON_HOST) {
 
 TEST(large_scratch_is_not_kept, ON_HOST) {
     setenv("NDARRAY_NUM_THREADS", "1", 1);
-    nd_wait(nd_argsort(nd_ones(ND_SHAPE(1 << 20))));
+    nd_wait(nd_argsort(nd_ones(ND_SHAPE(1 << 20), .dtype = ND_FLOAT64)));
     ck_assert_int_le(cpu_device()->pool.bytes_of_scratch, 1 << 20);
 }
