@@ -106,8 +106,9 @@ $(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
 	$(COMPILE) $(LIBRARY_FLAGS)
 
 # Never unloaded: its threads live as long as the process.
-$(BUILD)/libndarray.so.$(VERSION): $(OBJECTS)
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions $^ $(LIBS) -o $@
+$(BUILD)/libndarray.so.$(VERSION): src/dispatch/registry.ver $(OBJECTS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -Wl,--version-script=$< \
+	    $(OBJECTS) $(LIBS) -o $@
 
 $(BUILD)/libndarray-mpi.so.$(VERSION): $(MPI_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) -shared -Wl,-soname,libndarray-mpi.so.0 -Wl,-z,nodelete $(MPI_OBJECTS) -L$(BUILD) -lndarray \
