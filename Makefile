@@ -27,7 +27,7 @@ LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || echo $$(uname -m)-))
 WIDTHS ?= 128 $(if $(IS_X86_64),256 512)
 LIBRARY_FLAGS += $(if $(filter 512,$(WIDTHS)),-DHAS_WIDE_VECTORS)
-WIDTH_FLAGS_256 := -mavx2 -mfma
+WIDTH_FLAGS_256 := -mavx2 -mfma -mf16c
 WIDTH_FLAGS_512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
 IS_CLANG = $(findstring clang,$(shell $(CC) --version))
 # clang would warn of each loop that it cannot vectorise, such as integer division. Only gcc needs

@@ -18,11 +18,13 @@
 #ifndef NDARRAY_H
 #define NDARRAY_H
 
+#include <ndarray/autocast.h>
 #include <ndarray/autograd.h>
 #include <ndarray/checkpoint.h>
 #include <ndarray/context.h>
 #include <ndarray/dict.h>
 #include <ndarray/error.h>
+#include <ndarray/extension.h>
 #include <ndarray/files.h>
 #include <ndarray/functions.h>
 #include <ndarray/interchange.h>
@@ -38,6 +40,7 @@
 #include <ndarray/ops/losses.h>
 #include <ndarray/ops/normalization.h>
 #include <ndarray/ops/ordering.h>
+#include <ndarray/ops/quantization.h>
 #include <ndarray/ops/recurrent.h>
 #include <ndarray/ops/reduce.h>
 #include <ndarray/ops/shaping.h>

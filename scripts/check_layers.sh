@@ -12,6 +12,7 @@ src/cpu/vector src/cpu/kernels src/cpu/products src/opencl/codegen src/opencl/us
 src/opencl/kernels
 src/opencl/products
 src/opencl/convolution
+src/cpu/attention
 src/cpu src/opencl
 src/ndarray
 src/ndarray/fusion
@@ -23,6 +24,7 @@ src/ops/math src/io/formats src/io/tables
 src/ops/index src/io
 src/ops/random src/ops/linalg
 src/ops/nn
+src/ops/attention
 src/transforms
 src/train'
 

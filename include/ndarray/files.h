@@ -1,5 +1,6 @@
 /* Loading and saving arrays: MXNet's .params, NumPy's .npy and .npz, safetensors, IDX, and tables
- * of numbers in CSV or TSV. */
+ * of numbers in CSV or TSV. GGUF files, and the index of sharded safetensors, can only be loaded.
+ */
 #ifndef NDARRAY_FILES_H
 #define NDARRAY_FILES_H
 

@@ -74,6 +74,19 @@ ND_API NDOptimizer *nd_rmsprop(NDDict *parameters, double learning_rate,
 ND_API NDStatus nd_optimizer_step(NDOptimizer *optimizer, const NDCallOptions *options);
 #define nd_optimizer_step(...) ND_DETAIL_CALL(1, nd_optimizer_step, NDCallOptions, __VA_ARGS__)
 
+/* nd_backward for a loss that was computed in float16. It multiplies the loss by the optimizer's
+ * loss scale, so that small gradients do not underflow, and divides the leaves' gradients by it
+ * again. If any has overflowed, the next step is skipped with no error, and halves the scale. At a
+ * scale of 1, that is an error as usual. After 2000 good steps the scale doubles. */
+ND_API NDStatus nd_scaled_backward(NDOptimizer *optimizer, NDArray *loss,
+                                   const NDCallOptions *options);
+#define nd_scaled_backward(...) ND_DETAIL_CALL(2, nd_scaled_backward, NDCallOptions, __VA_ARGS__)
+
+/* Waits for the steps so far, and gives that scale, which starts at 65536; NaN on failure. */
+ND_API double nd_optimizer_loss_scale(NDOptimizer *optimizer, const NDCallOptions *options);
+#define nd_optimizer_loss_scale(...)                                                               \
+    ND_DETAIL_CALL(1, nd_optimizer_loss_scale, NDCallOptions, __VA_ARGS__)
+
 /* Spares the parameters whose names match a shell pattern, such as "*.bias", from weight decay. One
  * name of a tied weight is enough. A pattern that matches no name is an error. */
 ND_API NDStatus nd_optimizer_exempt_from_decay(NDOptimizer *optimizer, const char *pattern,

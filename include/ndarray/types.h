@@ -53,9 +53,16 @@ typedef enum NDDType {
     ND_INT32 = 7,
     ND_INT64 = 8,
     ND_BOOL = 9,
+
+    /* The block formats of a quantised matrix: see ndarray/ops/quantization.h. */
+    ND_Q8_0 = 32,
+    ND_Q5_0 = 33,
+    ND_Q4_0 = 34,
+    ND_Q4_K = 35,
+    ND_Q6_K = 36,
 } NDDType;
 
-/* "float32" and so on; "invalid" for anything that is not one of the nine dtypes. */
+/* "float32", "q4_0" and so on; "invalid" for anything that is no dtype and no block format. */
 ND_API const char *nd_dtype_name(NDDType dtype);
 
 /* Bytes in one element; 0 for anything that is not one of the nine dtypes. */

@@ -19,6 +19,7 @@ typedef struct Arithmetic {
     Array *(*copy)(Array *value, Array *out);
     Array *(*reshape)(Array *value, const NDShape *shape);
     Array *(*cast)(Array *value, NDDType dtype);
+    Array *(*unscale)(Array *gradient, Array *loss_scale);
     bool (*differentiate)(const struct Flow *flow); /* applies the rule of an operation */
 } Arithmetic;
 

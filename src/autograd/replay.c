@@ -267,6 +267,10 @@ static bool deliver(const Replay *replay, Accumulator *sum) {
     if (value == NULL) {
         value = array_constant(&leaf->region.shape, leaf->dtype, leaf->device, 0);
     }
+    if (value != NULL && replay->loss_scale != NULL) {
+        OWNED Array *scaled = value;
+        value = replay->arithmetic->unscale(scaled, replay->loss_scale);
+    }
     sum->is_delivered = true;
     leaf->deliveries++;
     leaf_note_delivery(leaf, replay);

@@ -25,7 +25,7 @@ typedef struct Flow {
     Array *const *gradients; /* one for each result; of several, some may be NULL for zero */
 } Flow;
 
-/* Set the first four fields, and finish with replay_end whatever happens. With no targets,
+/* Set the first five fields, and finish with replay_end whatever happens. With no targets,
  * gradients go to every leaf; otherwise only the nodes between the heads and the targets are
  * replayed. */
 typedef struct Replay {
@@ -33,7 +33,8 @@ typedef struct Replay {
     GradientTarget *targets;
     size_t target_count;
     const Listener *listener; /* optional */
-    Accumulator *sums;        /* one for each node that the heads reach, newest first */
+    Array *loss_scale; /* optional: the heads' gradient, by which each leaf's is then divided */
+    Accumulator *sums; /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
     bool has_narrow_nodes; /* of 16 bits */

@@ -28,6 +28,7 @@ typedef struct Caller {
     uint64_t awaited_tasks; /* how many of the engine's first tasks must end; the engine's own */
     Fault *fault;
     NDMode mode;
+    NDDType autocast;                   /* a 16-bit float, or ND_DTYPE_DEFAULT while it is off */
     bool anomalies_differ_from_setting; /* so that a new thread starts from the setting */
     int scope_depth;                    /* these two belong to handle.c */
     uint32_t ring_head;

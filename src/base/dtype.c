@@ -3,9 +3,11 @@
 
 #include "base/error.h"
 #include "base/half.h"
+#include "base/shape.h"
 #include <math.h>
+#include <ndarray/ops/quantization.h>
 
-const DTypeFacts dtype_facts[DTYPE_LIMIT] = {
+const DTypeFacts dtype_facts[FORMAT_LIMIT] = {
     [ND_FLOAT32] = {"float32", 4, ND_FLOAT32, COMPUTE_FLOAT, 0, INT64_C(1) << 24},
     [ND_FLOAT64] = {"float64", 8, ND_FLOAT64, COMPUTE_DOUBLE, 0, INT64_C(1) << 53},
     [ND_FLOAT16] = {"float16", 2, ND_FLOAT32, COMPUTE_FLOAT, 0, 2048},
@@ -15,6 +17,11 @@ const DTypeFacts dtype_facts[DTYPE_LIMIT] = {
     [ND_INT32] = {"int32", 4, ND_INT32, COMPUTE_INT, INT32_MIN, INT32_MAX},
     [ND_INT64] = {"int64", 8, ND_INT64, COMPUTE_LONG, -0x1p63, INT64_MAX},
     [ND_BOOL] = {"bool", 1, ND_INT32, COMPUTE_INT, 0, 1},
+    [ND_Q8_0] = {"q8_0", 34, ND_FLOAT32, COMPUTE_LIMIT, .block_shift = 5},
+    [ND_Q5_0] = {"q5_0", 22, ND_FLOAT32, COMPUTE_LIMIT, .block_shift = 5},
+    [ND_Q4_0] = {"q4_0", 18, ND_FLOAT32, COMPUTE_LIMIT, .block_shift = 5},
+    [ND_Q4_K] = {"q4_k", 144, ND_FLOAT32, COMPUTE_LIMIT, .block_shift = 8},
+    [ND_Q6_K] = {"q6_k", 210, ND_FLOAT32, COMPUTE_LIMIT, .block_shift = 8},
 };
 
 static bool is_dtype(NDDType dtype) {
@@ -22,14 +29,38 @@ static bool is_dtype(NDDType dtype) {
 }
 
 const char *nd_dtype_name(NDDType dtype) {
-    return is_dtype(dtype) ? dtype_facts[dtype].name : "invalid";
+    return is_dtype(dtype) || dtype_is_quantised(dtype) ? dtype_facts[dtype].name : "invalid";
 }
 
 size_t nd_dtype_size(NDDType dtype) {
     return is_dtype(dtype) ? dtype_facts[dtype].size : 0;
 }
 
+int64_t nd_block_length(NDDType format) {
+    return dtype_is_quantised(format) ? INT64_C(1) << dtype_facts[format].block_shift : 0;
+}
+
+bool dtype_check_unquantised(NDDType dtype) {
+    return !dtype_is_quantised(dtype) ||
+           FAIL(ND_ERROR_DTYPE,
+                "a matrix that is quantised (%s) serves only as the weight of a dense layer or an "
+                "embedding; nd_dequantize gives its values",
+                dtype_facts[dtype].name);
+}
+
+bool dtype_check_blocks(NDDType format, const NDShape *shape) {
+    int length = (int)nd_block_length(format);
+    return (shape->ndim == 2 && shape->dims[1] % length == 0) ||
+           FAIL(ND_ERROR_SHAPE,
+                "%s needs a matrix whose rows have a multiple of %d weights, but the shape is %s",
+                dtype_facts[format].name, length, SHAPE_TEXT(shape));
+}
+
 bool dtype_check(NDDType dtype) {
+    if (dtype_is_quantised(dtype)) {
+        return FAIL(ND_ERROR_DTYPE, "%s is a block format, which only nd_quantize makes",
+                    dtype_facts[dtype].name);
+    }
     if (dtype == ND_DTYPE_INVALID) {
         return fault_from_failed_call(ND_ERROR_DTYPE, "the dtype came from a failed call");
     }
@@ -37,8 +68,9 @@ bool dtype_check(NDDType dtype) {
 }
 
 bool dtype_from_name(const char *name, NDDType *dtype) {
-    for (NDDType candidate = ND_FLOAT32; candidate <= ND_BOOL; candidate++) {
-        if (strcmp(name, dtype_facts[candidate].name) == 0) {
+    for (NDDType candidate = ND_FLOAT32; candidate <= ND_Q6_K; candidate++) {
+        const char *known = dtype_facts[candidate].name;
+        if (known != NULL && strcmp(name, known) == 0) {
             *dtype = candidate;
             return true;
         }

@@ -6,7 +6,10 @@
 #include <ndarray/types.h>
 
 enum {
-    DTYPE_LIMIT = ND_BOOL + 1
+    DTYPE_LIMIT = ND_BOOL + 1,
+    /* Of the dtypes and the block formats. A quantised array's layout counts weights, as any other
+     * does, and its blocks lie along the axis whose stride is 1. */
+    FORMAT_LIMIT = ND_Q6_K + 1
 };
 
 /* Kernels compute in one of four types, and round each result to its dtype. */
@@ -32,18 +35,31 @@ _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every int64");
 
 typedef struct DTypeFacts {
     const char *name;
-    size_t size;
+    size_t size; /* of an element, or of a block */
     NDDType widened;
     Compute compute;
     double lowest; /* of an integer dtype */
     int64_t exact_limit;
+    int block_shift; /* a block has 2 to this power weights */
 } DTypeFacts;
 
-extern const DTypeFacts dtype_facts[DTYPE_LIMIT];
+extern const DTypeFacts dtype_facts[FORMAT_LIMIT];
 
 /* Fails unless dtype is one of the nine. The functions below assume that it is. */
 bool dtype_check(NDDType dtype);
+
+/* This knows the block formats too. */
 bool dtype_from_name(const char *name, NDDType *dtype);
+
+static inline bool dtype_is_quantised(NDDType dtype) {
+    return dtype >= ND_Q8_0 && dtype <= ND_Q6_K;
+}
+
+/* Fails, and says what a quantised matrix is for, if the dtype is a block format. */
+bool dtype_check_unquantised(NDDType dtype);
+
+/* Fails unless the shape is that of a matrix whose rows are whole blocks of the format. */
+bool dtype_check_blocks(NDDType format, const NDShape *shape);
 
 static inline bool dtype_is_float(NDDType dtype) {
     return dtype_facts[dtype].compute <= COMPUTE_DOUBLE;
@@ -55,6 +71,11 @@ static inline Compute dtype_compute(NDDType dtype) {
 
 static inline size_t dtype_size(NDDType dtype) {
     return dtype_facts[dtype].size;
+}
+
+/* Of so many elements, or of so many weights in whole blocks. */
+static inline size_t dtype_bytes(NDDType dtype, int64_t count) {
+    return (size_t)(count >> dtype_facts[dtype].block_shift) * dtype_facts[dtype].size;
 }
 
 size_t compute_size(Compute compute);

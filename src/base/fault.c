@@ -42,6 +42,7 @@ void fault_adopt(const Fault *fault) {
 void fault_clear(void) {
     current.status = ND_OK;
     current.quiet = false;
+    current.is_expected = false;
     current.site = (Site){0};
 }
 

@@ -16,9 +16,10 @@ typedef struct Site {
 } Site;
 
 typedef struct Fault {
-    NDStatus status; /* ND_OK when there is none */
-    bool quiet;      /* only the echo of an error that the user was already told of */
-    Site site;       /* function is NULL when the fault belongs to the current call */
+    NDStatus status;  /* ND_OK when there is none */
+    bool quiet;       /* only the echo of an error that the user was already told of */
+    bool is_expected; /* of a task: it skips what depends on it, but nobody is told */
+    Site site;        /* function is NULL when the fault belongs to the current call */
     char message[FAULT_MESSAGE_SIZE];
 } Fault;
 

@@ -40,6 +40,12 @@ static bool run(Device *device, const Kernel *kernel) {
         [KERNEL_PROGRAM] = cpu_run_program,
         [KERNEL_REDUCE] = cpu_run_reduce,
         [KERNEL_GEMM] = cpu_run_gemm,
+        [KERNEL_QUANTISE] = cpu_run_quantise,
+        [KERNEL_DEQUANTISE] = cpu_run_dequantise,
+        [KERNEL_ATTENTION] = cpu_run_attention,
+        [KERNEL_MOMENTS] = cpu_run_moments,
+        [KERNEL_NORM_GRADIENT] = cpu_run_norm_gradient,
+        [KERNEL_ROTATE] = cpu_run_rotate,
         [KERNEL_SOFTMAX] = cpu_run_softmax,
         [KERNEL_NORMALISE] = cpu_run_normalise,
         [KERNEL_GATHER] = cpu_run_gather,
@@ -104,6 +110,7 @@ Device *cpu_device(void) {
                             .is_host = true,
                             .has_float64 = true,
                             .selects = true,
+                            .fuses_layers = true,
                             .lane.takes_help = true,
                             .pool = UNLIMITED_POOL};
     if (device.backend == NULL) {

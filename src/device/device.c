@@ -8,7 +8,7 @@ bool device_check_array(const Device *device, const NDShape *shape, NDDType dtyp
     if (dtype == ND_FLOAT64 && !device->has_float64) {
         return FAIL(ND_ERROR_DTYPE, "float64 is not supported by %s", device->description);
     }
-    size_t bytes = (size_t)shape_size(shape) * dtype_size(dtype);
+    size_t bytes = dtype_bytes(dtype, shape_size(shape));
     return bytes <= device->largest_buffer ||
            FAIL(ND_ERROR_MEMORY, "%s %s takes %zu bytes, but %s allows at most %zu in one array",
                 nd_dtype_name(dtype), SHAPE_TEXT(shape), bytes, device->name,
@@ -19,11 +19,11 @@ static size_t bytes_of(const Kernel *kernel) {
     size_t bytes = 0;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         const Layout *layout = &kernel->operands[item].layout;
-        size_t own = dtype_size(kernel->operands[item].dtype);
+        int64_t distinct = 1;
         for (int axis = 0; axis < layout->shape.ndim; axis++) {
-            own *= layout->strides[axis] != 0 ? (size_t)layout->shape.dims[axis] : 1;
+            distinct *= layout->strides[axis] != 0 ? layout->shape.dims[axis] : 1;
         }
-        bytes += own;
+        bytes += dtype_bytes(kernel->operands[item].dtype, distinct);
     }
     return bytes;
 }
@@ -139,7 +139,7 @@ static void count_launch(Launch *launch) {
         device->kernels += kernel->kind != KERNEL_FINISH;
     } else if (!device->is_host) {
         const Operand *source = &kernel->operands[0];
-        int64_t bytes = shape_size(&source->layout.shape) * (int64_t)dtype_size(source->dtype);
+        int64_t bytes = (int64_t)dtype_bytes(source->dtype, shape_size(&source->layout.shape));
         *(kernel->transfer.to_device ? &device->bytes_from_host : &device->bytes_to_host) += bytes;
     }
 }
@@ -149,7 +149,7 @@ void launch_submit(Launch *launch) {
         Kernel *kernel = &launch->kernel;
         broadcast_inputs(kernel, &kernel_output(kernel)->layout.shape);
         operands_simplify(kernel->operands, kernel->input_count + kernel->output_count);
-    } else if (launch->kernel.program.length > 0) {
+    } else if (launch->kernel.kind == KERNEL_REDUCE && launch->kernel.program.length > 0) {
         broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
     count_launch(launch);

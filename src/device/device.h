@@ -51,7 +51,8 @@ struct Device {
     bool is_host;
     bool is_real_gpu;
     bool has_float64;
-    bool selects; /* its sort can stop at the first few positions */
+    bool selects;      /* its sort can stop at the first few positions */
+    bool fuses_layers; /* it has the optional kernels of device/kernel.h */
     size_t largest_buffer;
     size_t memory_size;
 

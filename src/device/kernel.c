@@ -17,6 +17,12 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_PROGRAM] = "element-wise",
         [KERNEL_REDUCE] = "reduce",
         [KERNEL_GEMM] = "product",
+        [KERNEL_QUANTISE] = "quantise",
+        [KERNEL_DEQUANTISE] = "dequantise",
+        [KERNEL_ATTENTION] = "attention",
+        [KERNEL_MOMENTS] = "moments",
+        [KERNEL_NORM_GRADIENT] = "norm's gradient",
+        [KERNEL_ROTATE] = "rotate",
         [KERNEL_RESOLVE] = "check indices",
         [KERNEL_SCREEN] = "check gradients",
         [KERNEL_SOFTMAX] = "softmax",
@@ -49,10 +55,12 @@ void operands_simplify(Operand *operands, int count) {
 bool kernel_is_tiny(const Kernel *kernel) {
     if (kernel->kind == KERNEL_GEMM) {
         int64_t depth = kernel->operands[0].layout.shape.dims[2];
-        return shape_size(&kernel_output(kernel)->layout.shape) <= TINY_WORK / depth;
+        return shape_size(&kernel_output(kernel)->layout.shape) <= TINY_WORK / depth &&
+               !product_is_narrow(kernel);
     }
-    /* A window multiplies the work. */
-    bool is_tiny = kernel->kind != KERNEL_CONVOLUTION && kernel->kind != KERNEL_WINDOW;
+    /* A window multiplies the work, and the last two need scratch memory. */
+    bool is_tiny = kernel->kind != KERNEL_CONVOLUTION && kernel->kind != KERNEL_WINDOW &&
+                   kernel->kind != KERNEL_ATTENTION && kernel->kind != KERNEL_NORM_GRADIENT;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         is_tiny = is_tiny && shape_size(&kernel->operands[item].layout.shape) <= TINY_WORK;
     }
@@ -119,7 +127,7 @@ bool matrix_form(const Layout *layout, MatrixForm *form) {
 }
 
 static size_t byte_offset(const Operand *operand) {
-    return (size_t)operand->layout.offset * nd_dtype_size(operand->dtype);
+    return dtype_bytes(operand->dtype, operand->layout.offset);
 }
 
 TransferPlan transfer_plan(const Kernel *kernel) {
@@ -129,7 +137,7 @@ TransferPlan transfer_plan(const Kernel *kernel) {
         .host = kernel->transfer.host,
         .device_side = device_side,
         .device_offset = byte_offset(device_side),
-        .bytes = (size_t)shape_size(&device_side->layout.shape) * nd_dtype_size(device_side->dtype),
+        .bytes = dtype_bytes(device_side->dtype, shape_size(&device_side->layout.shape)),
     };
     if (plan.host == NULL) {
         const Operand *host_side = &kernel->operands[to_device ? 0 : 1];
@@ -160,6 +168,12 @@ bool kernel_fail_screen(const Kernel *kernel, int input) {
     static const char problem[] =
         "holds NaN, an infinity, or a value that would overflow the update";
     const char *name = kernel->screen.bounds[input].name;
-    return name != NULL ? FAIL(ND_ERROR_NUMERIC, "the gradient of '%s' %s", name, problem)
-                        : FAIL(ND_ERROR_NUMERIC, "the gradient %s", problem);
+    if (name != NULL) {
+        fault_record(ND_ERROR_NUMERIC, "the gradient of '%s' %s", name, problem);
+    } else {
+        fault_record(ND_ERROR_NUMERIC, "the gradient %s", problem);
+    }
+    const Buffer *scale = kernel->screen.loss_scale;
+    fault_current()->is_expected = scale != NULL && *(const float *)scale->memory > 1;
+    return false;
 }

@@ -21,9 +21,12 @@ typedef enum KernelKind {
     KERNEL_PROGRAM,
     KERNEL_REDUCE,
     /* (batch, m, k) times (batch, k, n), in float32 or float64, with k > 0. Both inputs pass
-     * matrix_form. A third input, of the output's shape and any strides, is added. It may be the
-     * output itself. */
+     * matrix_form, and those of a float32 product may be 16-bit floats or quantised. A third input,
+     * of the output's shape and dtype and any strides, is added. It may be the output itself. */
     KERNEL_GEMM,
+    KERNEL_QUANTISE, /* from a dense float32 matrix; any further input is only waited for */
+    /* To float32. An optional second input is a dense vector of int64: the rows to take. */
+    KERNEL_DEQUANTISE,
     KERNEL_RESOLVE,
     KERNEL_SCREEN, /* no output; fails if an input holds NaN, or a value that is too large */
 
@@ -39,6 +42,12 @@ typedef enum KernelKind {
     /* These take dense operands with four axes, in float32 or float64. None is empty. */
     KERNEL_CONVOLUTION,
     KERNEL_WINDOW,
+
+    /* Only a device that `fuses_layers` has these. Formulas serve on the others. */
+    KERNEL_ATTENTION,
+    KERNEL_MOMENTS,
+    KERNEL_NORM_GRADIENT,
+    KERNEL_ROTATE,
 
     KERNEL_USER, /* only on OpenCL. Its operands are dense, and start their buffers. */
     KERNEL_TRANSFER,
@@ -95,6 +104,7 @@ typedef struct SoftmaxKernel {
  * ROW_STATISTICS, inner). */
 typedef struct NormaliseKernel {
     double epsilon;
+    bool centres; /* otherwise the mean is taken to be 0, as in RMS norm */
 } NormaliseKernel;
 
 /* A row is standardised as ((x * unit - mean) - mean_error) * scale. The unit is a power of two
@@ -107,6 +117,33 @@ typedef enum RowStatistic {
     ROW_INVERSE_SPREAD, /* 1 / sqrt(variance + epsilon) */
     ROW_STATISTICS
 } RowStatistic;
+
+/* A norm of dense float32 data, in which each group of each sample is a *set* that shares its
+ * statistics, or else each group of the whole batch. A group has `members` channels, and a channel
+ * has a `run` of elements. None of the four numbers is 0.
+ *
+ * The moments are two outputs: each set's mean, and the root of its variance. They need pooling.
+ *
+ * For the gradient, the kernel's program gives the gradient of the norm's result. The inputs are
+ * that program's, then the data, and then a gamma for each channel. The outputs are the gradients
+ * of the data, of gamma and of beta. The first has the shape that the program computes. */
+typedef struct NormKernel {
+    NormaliseKernel formula;
+    int64_t samples;
+    int64_t groups;
+    int64_t members;
+    int64_t run;
+    bool pools_samples; /* a group then has one member */
+} NormKernel;
+
+/* Turns pairs of features along the last axis. The float32 inputs are the data, and the cosine and
+ * the sine for each pair. All are dense along the last axis, and alike in the others. Features
+ * beyond the last pair are copied. */
+typedef struct RotateKernel {
+    bool
+        pairs_neighbours; /* otherwise each feature of the first half goes with one of the second */
+    bool turns_back;
+} RotateKernel;
 
 typedef enum IndexMode {
     INDEX_CLIP,
@@ -133,6 +170,8 @@ typedef struct Bound {
  * sign, a float's bits order it as an integer, with NaN last, so one comparison tests it. */
 typedef struct ScreenKernel {
     const Bound *bounds; /* one for each input */
+    /* Optional, on the host. While its first float is above 1, an overflow is expected. */
+    const Buffer *loss_scale;
 } ScreenKernel;
 
 /* The inputs are the values, then the positions. Other elements of the output stay as they are. */
@@ -195,6 +234,43 @@ typedef struct WindowKernel {
 } WindowKernel;
 
 enum {
+    DROPOUT_BITS = 23,
+    /* Of a query: its greatest score, and 1 / sum(exp(score - that)), which is 0 if it sees no key.
+     */
+    ATTENTION_STATISTICS = 2,
+};
+
+/* The inputs are the query, the key, the value, any mask and any bias. The mask is bool, and the
+ * others are floats of up to 32 bits. None is empty, and all have the same batch axes, except that
+ * the key and the value both have extent 1 where several matrices of queries share them.
+ *
+ * The outputs are float32: the results, and optionally their statistics. Backward takes those two
+ * and the results' gradient as further inputs. It gives the gradients of the query, the key and the
+ * value, and optionally that of the scores. */
+typedef struct AttentionKernel {
+    bool is_backward;
+    bool has_mask;
+    bool has_bias;
+    double scale;
+    /* With the last query lined up with the last key, a query sees only the keys from this far
+     * before its own to this far after it. Neither is more than the queries and keys together. */
+    int64_t reach_back;
+    int64_t reach_ahead;
+    /* A weight is dropped if the random bits for its position are below the threshold. */
+    uint64_t key;
+    int64_t threshold;
+    double survivor_scale;
+} AttentionKernel;
+
+/* The keys that any of a run of queries can reach. `lag` is the number of keys less the queries. */
+static inline Range attention_reach(const AttentionKernel *settings, Range queries, int64_t lag,
+                                    int64_t keys) {
+    int64_t first = max_int64(queries.first + lag - settings->reach_back, 0);
+    int64_t end = min_int64(queries.end + lag + settings->reach_ahead, keys);
+    return (Range){first, max_int64(first, end)};
+}
+
+enum {
     MOST_DIMENSIONS = 3
 };
 
@@ -226,12 +302,15 @@ typedef struct Kernel {
         ReduceKernel reduce;
         SoftmaxKernel softmax;
         NormaliseKernel normalise;
+        NormKernel norm;
+        RotateKernel rotate;
         ResolveKernel resolve;
         ScreenKernel screen;
         ScatterKernel scatter;
         SortKernel sort;
         ConvolutionKernel convolution;
         WindowKernel window;
+        AttentionKernel attention;
         UserKernel user;
         TransferKernel transfer;
         FinishKernel finish;
@@ -250,6 +329,12 @@ void operands_simplify(Operand *operands, int count);
 /* Whether the host would run it sooner than hand it to a worker. Such a kernel may run beside
  * others. */
 bool kernel_is_tiny(const Kernel *kernel);
+
+/* Whether a factor of a product is stored in fewer bits than the sums have. */
+static inline bool product_is_narrow(const Kernel *kernel) {
+    NDDType sums = kernel_output(kernel)->dtype;
+    return kernel->operands[0].dtype != sums || kernel->operands[1].dtype != sums;
+}
 
 /* Which operand of a convolution has the role. */
 static inline int role_position(Role wanted, Role role) {

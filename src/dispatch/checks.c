@@ -22,7 +22,8 @@ static Array *bind_scalar(const Call *call, int input) {
     for (int item = call->input_count - 1; item >= 0; item--) {
         if (!array_is_unbound(call->inputs[item])) {
             neighbour = call->inputs[item];
-            value = input_is_value(call, item) ? neighbour : value;
+            bool has_dtype = input_is_value(call, item) && !array_is_quantised(neighbour);
+            value = has_dtype ? neighbour : value;
         }
     }
     Number number = call->inputs[input]->storage->number;
@@ -71,6 +72,21 @@ static bool check_accepted(const Operator *op, NDDType dtype) {
            FAIL(ND_ERROR_DTYPE, "works on numbers, not on bool; nd_cast the array first");
 }
 
+static bool check_quantised_are_weights(const Call *call) {
+    for (int item = 0; item < call->input_count; item++) {
+        if (!input_is_weight(call, item) &&
+            !dtype_check_unquantised(array_dtype(call->inputs[item]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool weight_suits(NDDType weight, NDDType data) {
+    return dtype_is_quantised(weight) ? dtype_widened(data) == ND_FLOAT32
+                                      : dtype_is_narrow_float(weight) && data == ND_FLOAT32;
+}
+
 static bool check_inputs_agree(const Call *call, NDDType dtype) {
     const Device *device = array_device(call->inputs[0]);
     for (int item = 1; item < call->input_count; item++) {
@@ -80,7 +96,8 @@ static bool check_inputs_agree(const Call *call, NDDType dtype) {
                         "the operands are on %s and %s; move one with nd_as_in_context",
                         device->name, array_device(input)->name);
         }
-        if (array_dtype(input) != dtype && input_is_value(call, item)) {
+        if (array_dtype(input) != dtype && input_is_value(call, item) &&
+            !(input_is_weight(call, item) && weight_suits(array_dtype(input), dtype))) {
             return FAIL(ND_ERROR_DTYPE, "the operands are %s and %s; nd_cast one to the other",
                         nd_dtype_name(dtype), nd_dtype_name(array_dtype(input)));
         }
@@ -91,7 +108,7 @@ static bool check_inputs_agree(const Call *call, NDDType dtype) {
 /* The usual call, which needs no closer look: arrays of one dtype on one device. */
 static inline bool inputs_are_alike(const Call *call) {
     const Array *first = call->inputs[0];
-    if (first == NULL || array_is_unbound(first)) {
+    if (first == NULL || array_is_unbound(first) || array_is_quantised(first)) {
         return false;
     }
     for (int item = 1; item < call->input_count; item++) {
@@ -110,7 +127,7 @@ bool call_check_inputs(Call *call, ArrayList *bound, Signature *result) {
         return true;
     }
     bool are_alike = inputs_are_alike(call);
-    if (!are_alike && !call_bind_scalars(call, bound)) {
+    if (!are_alike && !(call_bind_scalars(call, bound) && check_quantised_are_weights(call))) {
         return false;
     }
     const Array *leading = call->inputs[call_leading_input(call)];

@@ -74,8 +74,9 @@ static bool widen_inputs(Composition *self, ArrayList *wide) {
     const Call *call = self->call;
     for (int item = 0; item < call->input_count; item++) {
         Array *input = call->inputs[item];
-        if (!array_list_add(wide, input_is_value(call, item) ? recorded_cast(input, ND_FLOAT32)
-                                                             : array_retain(input))) {
+        bool is_widened = input_is_value(call, item) && !input_is_weight(call, item);
+        if (!array_list_add(wide,
+                            is_widened ? recorded_cast(input, ND_FLOAT32) : array_retain(input))) {
             return false;
         }
     }

@@ -81,6 +81,9 @@ static Array *invoke(const Operator *op, NDList handles, const void *parameters,
     if (out != ND_ABSENT && (target == NULL || !check_not_gathered(&call))) {
         return NULL;
     }
+    if (caller->autocast != ND_DTYPE_DEFAULT && !autocast_inputs(&call, &inputs)) {
+        return NULL;
+    }
     return caller_detects_anomalies() && call_is_outermost() ? apply_detecting_anomalies(&call)
                                                              : operator_apply(&call);
 }

@@ -112,6 +112,9 @@ typedef enum Trait {
     GIVES_VIEW = 1 << 3,
     /* The options start with NDOutsOptions. */
     SEVERAL_RESULTS = 1 << 4,
+    /* Under ND_AUTOCAST, its values are cast to the 16-bit dtype, or else to float32. */
+    AUTOCAST_NARROW = 1 << 5,
+    AUTOCAST_WIDE = 1 << 6,
 } Trait;
 
 struct Operator {
@@ -119,6 +122,9 @@ struct Operator {
     const Schema *schema; /* NULL: only NDOptions */
     Accepts accepts;
     unsigned traits;
+    /* A bit for an input that is a *weight*, which kernels read as it is stored. It may be
+     * quantised, and beside float32 data it may be a 16-bit float. */
+    unsigned weights;
     int variant;            /* tells apart the operators that share functions */
     const char *example[2]; /* the arguments, in each NDLanguage; NULL: just the arrays */
 
@@ -177,6 +183,10 @@ static inline bool input_is_value(const Call *call, int input) {
     return input_role(call, input) == ND_ROLE_VALUE;
 }
 
+static inline bool input_is_weight(const Call *call, int input) {
+    return input_set_has(call->op->weights, input);
+}
+
 /* The first input that is a value, or failing that the first. */
 int call_leading_input(const Call *call);
 
@@ -185,6 +195,9 @@ bool call_bind_scalars(Call *call, ArrayList *bound);
 
 /* Does that, and checks that the inputs exist, agree, and suit the operator. */
 bool call_check_inputs(Call *call, ArrayList *bound, Signature *result);
+
+/* Replaces a user's inputs, which are the call's own, by their casts under ND_AUTOCAST. */
+bool autocast_inputs(const Call *call, ArrayList *inputs);
 
 /* Fails unless the result can be written to `out`. */
 bool operator_check_out(const Array *out, const Signature *result);

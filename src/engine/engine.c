@@ -108,7 +108,7 @@ static void run_unlocked(Task *task) {
     if (task->failure == NULL) {
         task->failure = failure_retain(failure);
     }
-    if (unreported == NULL) {
+    if (unreported == NULL && failure != NULL && !failure->fault.is_expected) {
         unreported = failure_retain(failure);
     }
     failure_release(failure);

@@ -63,10 +63,11 @@ const Fault *task_poison(const Task *task) {
 }
 
 void poison_spread(const Task *task) {
+    bool is_news = task->failure != NULL && !task->failure->fault.is_expected;
     for (int item = 0; item < task->access_count; item++) {
         AccessMode mode = task->accesses[item].mode;
         Variable *variable = task->accesses[item].variable;
-        bool keeps_first_cause = mode == ACCESS_UPDATE || mode == ACCESS_REPORT;
+        bool keeps_first_cause = mode == ACCESS_UPDATE || (mode == ACCESS_REPORT && is_news);
         if (mode == ACCESS_OVERWRITE || (keeps_first_cause && variable->poison == NULL)) {
             failure_release(variable->poison);
             variable->poison = failure_retain(task->failure);

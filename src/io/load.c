@@ -31,6 +31,8 @@ static bool read_any(Input *input, Load *load) {
         bool (*read)(Input *input, Load *load);
     } formats[] = {
         {safetensors_recognise, safetensors_read},
+        {shards_recognise, shards_read},
+        {gguf_recognise, gguf_read},
         {params_recognise, params_read},
         {npy_recognise, npy_read},
         {npz_recognise, npz_read},
@@ -46,9 +48,10 @@ static bool read_any(Input *input, Load *load) {
     }
     bool is_table = load->options.encoding != NULL || looks_like_text(input);
     return refuse_if_foreign(input) &&
-           (is_table || FAIL(ND_ERROR_FORMAT,
-                             "it is damaged, or none of .params, .npy, .npz, safetensors, "
-                             "IDX, CSV and TSV; for a table that is not UTF-8, give .encoding")) &&
+           (is_table ||
+            FAIL(ND_ERROR_FORMAT,
+                 "it is damaged, or none of .params, .npy, .npz, safetensors, "
+                 "GGUF, IDX, CSV and TSV; for a table that is not UTF-8, give .encoding")) &&
            table_read(input, load);
 }
 
@@ -82,7 +85,7 @@ static bool check_options(const NDLoadOptions *options) {
 }
 
 static Dict *load_file(const char *path, const NDLoadOptions *options, bool wants_matrix) {
-    Load load = {{ND_DEFAULTS(NDLoadOptions)}, .wants_matrix = wants_matrix};
+    Load load = {{ND_DEFAULTS(NDLoadOptions)}, path, .wants_matrix = wants_matrix};
     bool is_valid = call_read_options(&load.options, sizeof load.options, options) &&
                     check_path(path) && check_options(&load.options);
     load.device = is_valid ? device_for_context(load.options.ctx) : NULL;

@@ -50,7 +50,7 @@ static bool write_file(const char *path, const Save *save) {
     bool is_gzipped = ends_with(path, strlen(path), ".gz");
     const Format *format = find_format(path, strlen(path) - (is_gzipped ? strlen(".gz") : 0));
     if (format == NULL || !check_compression(save, format, is_gzipped) ||
-        !check_metadata(save->arrays, format)) {
+        !check_metadata(save->arrays, format) || !dict_check_unquantised(save->arrays)) {
         return false;
     }
     Output output;

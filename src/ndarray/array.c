@@ -54,6 +54,7 @@ void storage_release(Storage *storage) {
     }
     storage_drop_recipe(storage);
     array_release(storage->master);
+    array_release(storage->narrowed);
     pool_give_back(storage->buffer);
     recycle(storage, sizeof *storage);
 }

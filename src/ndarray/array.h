@@ -90,6 +90,8 @@ struct Storage {
     size_t tape_holds;
     Array *master; /* see master_of */
     uint64_t master_version;
+    Array *narrowed; /* its latest cast under ND_AUTOCAST */
+    uint64_t narrowed_version;
     Recipe recipe; /* only its kind means anything while that is RECIPE_NONE */
 };
 
@@ -121,7 +123,11 @@ static inline int64_t array_size(const Array *array) {
 }
 
 static inline size_t array_bytes(const Array *array) {
-    return (size_t)array_size(array) * dtype_size(array_dtype(array));
+    return dtype_bytes(array_dtype(array), array_size(array));
+}
+
+static inline bool array_is_quantised(const Array *array) {
+    return dtype_is_quantised(array->storage->dtype);
 }
 
 static inline bool array_is_mask(const Array *array) {

@@ -71,11 +71,19 @@ void number_keep_digits(Array *number) {
 }
 
 Array *array_from_target_handle(NDArray *handle) {
-    return array_retain(handle_object(handle, &array_type));
+    Array *array = handle_object(handle, &array_type);
+    return array != NULL && dtype_check_unquantised(array_dtype(array)) ? array_retain(array)
+                                                                        : NULL;
 }
 
 Array *array_if_handle_is_one(NDArray *handle) {
-    return array_retain(handle_object_if(handle, &array_type));
+    Array *array = handle_object_if(handle, &array_type);
+    return array != NULL && !array_is_quantised(array) ? array_retain(array) : NULL;
+}
+
+Array *any_array_from_handle(NDArray *handle) {
+    Array *array = handle_object_if(handle, &array_type);
+    return array != NULL ? array_retain(array) : array_from_handle(handle);
 }
 
 Array *array_from_handle(NDArray *handle) {

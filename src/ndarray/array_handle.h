@@ -10,10 +10,13 @@ NDArray *array_into_handle(Array *array);
 /* A number from nd_scalar becomes a 0-d float32 array on the default context. */
 Array *array_from_handle(NDArray *handle);
 
-/* For an operator, which binds a number itself: see array_unbound. */
+/* The same, for the few callers that take a quantised matrix too. */
+Array *any_array_from_handle(NDArray *handle);
+
+/* For an operator, which binds a number itself (see array_unbound), and may take such a matrix. */
 Array *operand_from_handle(NDArray *handle);
 
-/* NULL, with no fault, for a number or a bad handle. */
+/* NULL, with no fault, for a number, a quantised matrix or a bad handle. */
 Array *array_if_handle_is_one(NDArray *handle);
 
 /* For an array that is to be changed, which a number cannot be. */

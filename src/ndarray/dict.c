@@ -118,6 +118,16 @@ bool dict_is_numbered(const Dict *dict) {
     return true;
 }
 
+bool dict_check_unquantised(const Dict *dict) {
+    for (size_t item = 0; item < dict->count; item++) {
+        if (!dtype_check_unquantised(array_dtype(dict->entries[item]->array))) {
+            fault_prefix("'%s': ", dict->entries[item]->name);
+            return false;
+        }
+    }
+    return true;
+}
+
 static void release_dict(void *dict) {
     dict_release(dict);
 }
@@ -146,7 +156,7 @@ NDStatus(nd_dict_set)(NDDict *dict, const char *name, NDArray *array,
                       const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
-    OWNED Array *value = self != NULL ? array_from_handle(array) : NULL;
+    OWNED Array *value = self != NULL ? any_array_from_handle(array) : NULL;
     return value != NULL && check_name(name) && dict_set(self, name, value) ? ND_OK : call_status();
 }
 

@@ -39,6 +39,9 @@ bool dict_set(Dict *dict, const char *name, Array *array);
 /* Whether the names are "0", "1" and so on, which is what loading calls the arrays of a list. */
 bool dict_is_numbered(const Dict *dict);
 
+/* Fails on the first entry that is a quantised matrix. */
+bool dict_check_unquantised(const Dict *dict);
+
 static inline size_t dict_metadata_count(const Dict *dict) {
     return dict->metadata != NULL ? dict->metadata->count : 0;
 }

@@ -2,12 +2,9 @@
 #ifndef NDARRAY_HANDLE_H
 #define NDARRAY_HANDLE_H
 
-#include <stddef.h>
+#include <ndarray/extension.h>
 
-typedef struct HandleType {
-    const char *name; /* with its article: "an array" */
-    void (*release)(void *object);
-} HandleType;
+typedef NDHandleType HandleType;
 
 /* Takes over one reference to `object`, even when it fails, and gives the handle to the innermost
  * scope. A NULL object gives NULL. */

@@ -28,11 +28,17 @@ static bool run_finish(Driver *driver, const Kernel *kernel) {
     return progress_finish(driver);
 }
 
+static bool run_product(Driver *driver, const Kernel *kernel) {
+    return (product_is_narrow(kernel) ? opencl_multiply_narrow : opencl_run_gemm)(driver, kernel);
+}
+
 static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(Driver *, const Kernel *) = {
         [KERNEL_PROGRAM] = opencl_run_program,
         [KERNEL_REDUCE] = opencl_run_reduce,
-        [KERNEL_GEMM] = opencl_run_gemm,
+        [KERNEL_GEMM] = run_product,
+        [KERNEL_QUANTISE] = opencl_run_quantise,
+        [KERNEL_DEQUANTISE] = opencl_run_dequantise,
         [KERNEL_SOFTMAX] = opencl_run_softmax,
         [KERNEL_NORMALISE] = opencl_run_normalise,
         [KERNEL_GATHER] = opencl_run_gather,

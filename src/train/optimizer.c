@@ -64,6 +64,7 @@ void optimizer_state_clear(OptimizerState *state) {
         slot_clear(&state->slots[item]);
     }
     free(state->slots);
+    array_release(state->loss_scale);
     *state = (OptimizerState){0};
 }
 
@@ -71,7 +72,8 @@ void optimizer_release(Optimizer *optimizer) {
     if (optimizer == NULL || --optimizer->references > 0) {
         return;
     }
-    optimizer_state_clear(&(OptimizerState){optimizer->slots, optimizer->slot_count});
+    optimizer_state_clear(&(OptimizerState){optimizer->slots, optimizer->slot_count,
+                                            .loss_scale = optimizer->loss_scale});
     dict_release(optimizer->exempt_patterns);
     dict_release(optimizer->exempt_names);
     array_release(optimizer->verdict);

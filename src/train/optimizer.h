@@ -43,6 +43,10 @@ typedef struct Optimizer {
     /* Host arrays, which stand here only for their engine variables. */
     Array *verdict;
     Array *report; /* collects the cause of a skipped step until a step returns it */
+    /* Two floats on the host, or NULL until a backward is scaled: the loss scale, and the number of
+     * steps since it changed. */
+    Array *loss_scale;
+    bool has_scaled_gradients; /* since the last step */
 } Optimizer;
 
 /* Fails unless 0 <= value < limit. */
@@ -66,6 +70,12 @@ bool slot_has_master(const Slot *slot);
 /* Whether the entry's name is exempt from decay. It must have a slot. */
 bool optimizer_exempts(Optimizer *optimizer, size_t position);
 
+/* loss_scale.c: queues the change of the scale that the verdict of this step calls for. */
+bool loss_scale_follow_verdict(Optimizer *optimizer);
+
+/* Leaves `*state` NULL if the archive has none. */
+bool loss_scale_read(const Archive *archive, Array **state);
+
 bool optimizer_save(const Optimizer *optimizer, const Archive *archive);
 
 /* A saved state that has been checked, and is ready to take the present one's place. */
@@ -73,6 +83,7 @@ typedef struct OptimizerState {
     Slot *slots;
     size_t slot_count;
     double learning_rate;
+    Array *loss_scale;
 } OptimizerState;
 
 /* Clear the state afterwards, whether or not it was read, or exchanged. */

@@ -29,7 +29,9 @@ bool optimizer_save(const Optimizer *optimizer, const Archive *archive) {
     const Rule *rule = &optimizer->rule;
     bool saved = archive_put_values(archive, "rule", ND_UINT8, rule->name, strlen(rule->name)) &&
                  archive_put_values(archive, "learning_rate", ND_FLOAT64,
-                                    &optimizer->values.learning_rate, 1);
+                                    &optimizer->values.learning_rate, 1) &&
+                 (optimizer->loss_scale == NULL ||
+                  archive_put(archive, "loss_scale", optimizer->loss_scale));
     for (size_t item = 0; item < optimizer->slot_count && saved; item++) {
         const DictEntry *entry = optimizer->parameters->entries[item];
         if (optimizer->slots[item].parameter == entry->array) {
@@ -101,7 +103,7 @@ bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
         check_rule(&optimizer->rule, archive) &&
         archive_get_values(archive, "learning_rate", ND_FLOAT64, &state->learning_rate, 1) &&
         check_range("its learning rate", state->learning_rate, INFINITY) &&
-        check_names(parameters, archive);
+        check_names(parameters, archive) && loss_scale_read(archive, &state->loss_scale);
     state->slots = is_read ? allocate_zeroed(parameters->count + 1, sizeof(Slot)) : NULL;
     state->slot_count = state->slots != NULL ? parameters->count : 0;
     for (size_t item = 0; item < state->slot_count && is_read; item++) {
@@ -113,11 +115,13 @@ bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
 
 void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state) {
     OptimizerState former = {optimizer->slots, optimizer->slot_count,
-                             optimizer->values.learning_rate};
+                             optimizer->values.learning_rate, optimizer->loss_scale};
     optimizer->slots = state->slots;
     optimizer->slot_count = state->slot_count;
     optimizer->slot_capacity = state->slot_count;
     optimizer->values.learning_rate = state->learning_rate;
+    optimizer->loss_scale = state->loss_scale;
+    optimizer->has_scaled_gradients = false;
     *state = former;
     for (size_t item = 0; item < optimizer->slot_count; item++) {
         Slot *slot = &optimizer->slots[item];

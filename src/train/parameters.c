@@ -111,8 +111,11 @@ static bool assign_with_mask(Array *target, Array *value) {
 
 /* With no device, the array's own serves. */
 static Array *copy_entry(Array *array, Device *device) {
-    OWNED Array *copy = array_create(array_shape(array), array_dtype(array),
-                                     device != NULL ? device : array_device(array));
+    device = device != NULL ? device : array_device(array);
+    if (array_is_quantised(array)) {
+        return array_on_device(array, device); /* it never changes, so copies can share it */
+    }
+    OWNED Array *copy = array_create(array_shape(array), array_dtype(array), device);
     const TapeNode *leaf = tape_leaf_of(array);
     trace_note_read(array);
     bool is_copied = copy != NULL && assign_with_mask(copy, array) &&
@@ -164,7 +167,8 @@ static bool check_entry(const DictEntry *target, const Array *value) {
                     target->name, SHAPE_TEXT(array_shape(target->array)),
                     SHAPE_TEXT(array_shape(value)));
     }
-    if (!array_check_writable(target->array)) {
+    if (!dtype_check_unquantised(array_dtype(target->array)) ||
+        !dtype_check_unquantised(array_dtype(value)) || !array_check_writable(target->array)) {
         fault_prefix("'%s': ", target->name);
         return false;
     }

@@ -186,7 +186,7 @@ static bool fill(Replicas *replicas, NDContexts contexts) {
 
 Replicas *replicas_create(NDDict *model, NDContexts contexts, World *world, int64_t bucket_bytes) {
     OWNED_DICT Dict *dict = dict_from_handle(model);
-    bool is_valid = dict != NULL && check_contexts(contexts) &&
+    bool is_valid = dict != NULL && dict_check_unquantised(dict) && check_contexts(contexts) &&
                     (bucket_bytes > 0 || FAIL(ND_ERROR_ARGUMENT, "bucket_bytes must be positive"));
     Replicas *replicas =
         is_valid ? allocate_zeroed(1, sizeof *replicas + contexts.count * sizeof(Dict *)) : NULL;

@@ -307,7 +307,7 @@ static NDStatus sum(NDReplicas *handle, const NDList *losses) {
     Pass pass = begin_pass(replicas);
     note_gradients(replicas);
     if (check_up_to_date(replicas) && losses != NULL) {
-        backward_with_listener(*losses, &(Listener){after_delivery, &pass});
+        backward_with(*losses, &(Listener){after_delivery, &pass}, NULL);
     }
     bool is_needless = check_model_was_not_used(replicas) && call_status() == ND_OK &&
                        pass.next.end == replicas->member_count && !note_gradients(replicas);

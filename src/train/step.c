@@ -91,8 +91,9 @@ static bool queue_screen(const Optimizer *optimizer, int due) {
                                        optimizer->parameters->entries[item]->name};
         }
     }
+    Buffer *scale = optimizer->has_scaled_gradients ? optimizer->loss_scale->storage->buffer : NULL;
     bool queued = list != NULL && screen_gradients(list, count, variable_of(optimizer->verdict),
-                                                   variable_of(optimizer->report));
+                                                   variable_of(optimizer->report), scale);
     free(list);
     return queued;
 }
@@ -231,7 +232,7 @@ static bool step(Optimizer *optimizer) {
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
     if (due < 0 || !queue_screen(optimizer, due) || !queue_check_of_states(optimizer, due) ||
-        !queue_updates(optimizer)) {
+        !loss_scale_follow_verdict(optimizer) || !queue_updates(optimizer)) {
         return false;
     }
     extend_lineages(optimizer);

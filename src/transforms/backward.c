@@ -1,6 +1,7 @@
 /* The public ways to run the tape backward. */
 #include "autograd/failure.h"
 #include "dispatch/copy.h"
+#include "ndarray/interop/transfer.h"
 #include "transforms/transforms.h"
 
 static Array *seed_for(const Array *head, NDArray *given) {
@@ -14,6 +15,11 @@ static Array *seed_for(const Array *head, NDArray *given) {
     return seed != NULL && gradient_check_signature(seed, &form, "the head")
                ? recorded_copy(seed, NULL)
                : NULL;
+}
+
+static Array *scaled_seed_for(const Array *head, Array *loss_scale) {
+    OWNED Array *seed = array_create(array_shape(head), array_dtype(head), array_device(head));
+    return seed != NULL && array_assign(seed, loss_scale) ? array_retain(seed) : NULL;
 }
 
 static bool resolve_tracked(NDList list, const char *what, ArrayList *arrays) {
@@ -33,8 +39,10 @@ static bool seed_heads(Replay *replay, const ArrayList *heads, NDList seeds) {
                               FAIL(ND_ERROR_ARGUMENT, "there are %zu heads but %zu head gradients",
                                    heads->count, seeds.count));
     for (size_t item = 0; item < heads->count && seeded; item++) {
-        OWNED Array *seed =
-            seed_for(heads->items[item], seeds.count > 0 ? seeds.arrays[item] : ND_ABSENT);
+        NDArray *given = seeds.count > 0 ? seeds.arrays[item] : ND_ABSENT;
+        OWNED Array *seed = replay->loss_scale != NULL
+                                ? scaled_seed_for(heads->items[item], replay->loss_scale)
+                                : seed_for(heads->items[item], given);
         seeded = seed != NULL && replay_seed(replay, heads->items[item], seed);
     }
     return seeded;
@@ -73,9 +81,9 @@ static void backward_to_leaves(NDList heads, NDList seeds, bool retain_graph, bo
     run_replay(&(Replay){.arithmetic = &tape_arithmetic}, heads, &options);
 }
 
-bool backward_with_listener(NDList heads, const Listener *listener) {
-    return run_replay(&(Replay){.arithmetic = &tape_arithmetic, .listener = listener}, heads,
-                      &(NDGradOptions){.train_mode = true});
+bool backward_with(NDList heads, const Listener *listener, Array *loss_scale) {
+    return run_replay(&(Replay){&tape_arithmetic, .listener = listener, .loss_scale = loss_scale},
+                      heads, &(NDGradOptions){.train_mode = true});
 }
 
 NDStatus(nd_backward)(NDArray *head, const NDBackwardOptions *options) {

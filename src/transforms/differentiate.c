@@ -1,5 +1,6 @@
 /* One node's turn in backward: apply its primitive's rule, and hand each input its share. */
 #include "dispatch/anomaly.h"
+#include "ndarray/interop/transfer.h"
 #include "ops/math/math.h"
 #include "transforms/transforms.h"
 
@@ -127,5 +128,13 @@ static bool differentiate(const Flow *flow) {
     return flows;
 }
 
-const Arithmetic tape_arithmetic = {recorded_add, recorded_copy, reshape_array, recorded_cast,
-                                    differentiate};
+static Array *unscale(Array *gradient, Array *scale) {
+    TEMPORARIES;
+    NDDType wide = dtype_widened(array_dtype(gradient));
+    Array *divisor = as_dtype(temporary(array_on_device(scale, array_device(gradient))), wide);
+    return array_retain(
+        as_dtype(op_divide(as_dtype(gradient, wide), divisor), array_dtype(gradient)));
+}
+
+const Arithmetic tape_arithmetic = {recorded_add,  recorded_copy, reshape_array,
+                                    recorded_cast, unscale,       differentiate};

@@ -19,6 +19,7 @@ typedef struct Recomputation {
     UserData user_data;
     Site site;
     bool training;
+    NDDType autocast;
     NDContext ctx;
     uint64_t fingerprint;
     KeyLog keys;
@@ -121,6 +122,7 @@ static bool repeat(Recomputation *self) {
     ND_SCOPE;
     ND_CONTEXT(self->ctx);
     ND_DETAIL_MODE(true, self->training);
+    ND_AUTOCAST(self->autocast);
     NDArray **inputs = allocate_zeroed(self->input_count + 1, sizeof(NDArray *));
     bool repeated = inputs != NULL && repeat_with(self, inputs);
     free(inputs);
@@ -187,6 +189,7 @@ NDArray *(nd_autograd_checkpoint)(NDFunction function, NDList inputs,
                                 function,
                                 .site = call_site(),
                                 .training = nd_is_training(),
+                                .autocast = nd_autocast_dtype(),
                                 .ctx = nd_default_context(),
                                 .input_count = inputs.count};
         if (user_data_keep(&self->user_data, chosen.user_data, chosen.user_data_size)) {

@@ -14,7 +14,7 @@ bool gradient_check_signature(const Array *gradient, const Edge *of, const char 
 /* Gives a node that has a recomputer its saved values back. Drop them again after use. */
 bool recompute_saved(TapeNode *node);
 
-/* nd_autograd_backward with its defaults. */
-bool backward_with_listener(NDList heads, const Listener *listener);
+/* nd_autograd_backward with its defaults. The last two are optional: see Replay. */
+bool backward_with(NDList heads, const Listener *listener, Array *loss_scale);
 
 #endif

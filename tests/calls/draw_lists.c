@@ -76,7 +76,7 @@ NDList draw_list(Stage *stage) {
 
 static NDNumber draw_number(Stage *stage) {
     NDNumber number = {draw_text(stage)};
-    number.dtype = (NDDType)draw_constant(stage, ND_BOOL);
+    number.dtype = draw_dtype(stage);
     number.address = SPOILED(stage, void *, lend_items(stage, 1, sizeof(double)), NULL);
     return number;
 }
@@ -137,7 +137,7 @@ static void draw_keyword_value(Stage *stage, NDKeyword *keyword, const char *cho
         keyword->value.numbers = draw_values(stage);
         break;
     case ND_VALUE_DTYPE:
-        keyword->value.dtype = (NDDType)draw_constant(stage, ND_BOOL);
+        keyword->value.dtype = draw_dtype(stage);
         break;
     case ND_VALUE_CONTEXT:
         keyword->value.ctx = draw_context(stage);

@@ -56,7 +56,10 @@ NDArray *draw_array(Stage *stage) {
                  {"state", PROP_STATE},
                  {"parameters", PROP_RECURRENT_PARAMETERS},
                  {"mean", 10},
-                 {"var", 10}};
+                 {"var", 10},
+                 {"loss", PROP_LOSS},
+                 {"cosines", 19},
+                 {"sines", 19}};
     NDArray *array = NULL;
     for (size_t item = 0; item < COUNT_OF(hints); item++) {
         if (is_argument(stage, hints[item].argument) && draw_below(stage, 4) > 0) {

@@ -30,6 +30,13 @@ int draw_constant(Stage *stage, int last) {
     return SPOILED(stage, int, draw_below(stage, last + 1), last + 1, -1, -2, INT_MAX, INT_MIN);
 }
 
+NDDType draw_dtype(Stage *stage) {
+    bool is_format = is_argument(stage, "format");
+    int dtype = is_format ? ND_Q8_0 + draw_below(stage, 3) : draw_below(stage, ND_BOOL + 1);
+    return (NDDType)SPOILED(stage, int, dtype, ND_BOOL + 1, ND_Q4_K, ND_Q6_K + 1, -1, -2, INT_MAX,
+                            INT_MIN);
+}
+
 int64_t draw_integer(Stage *stage) {
     return SPOILED(stage, int64_t, ONE_OF(stage, small_numbers), INT64_MAX, INT64_MIN,
                    INT64_MIN + 1, TWO_TO(62), -TWO_TO(62), TWO_TO(61) + 1, TWO_TO(32), TWO_TO(31),

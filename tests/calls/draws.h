@@ -10,6 +10,7 @@ bool draw_bool(Stage *stage);
 char draw_char(Stage *stage);
 int draw_int(Stage *stage);
 int draw_constant(Stage *stage, int last);
+NDDType draw_dtype(Stage *stage);
 int64_t draw_integer(Stage *stage);
 uint64_t draw_seed(Stage *stage);
 size_t draw_size(Stage *stage);

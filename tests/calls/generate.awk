@@ -3,8 +3,10 @@
 BEGIN {
     FS = "|"
     print "#include \"calls/draws.h\"\n"
-    # The handlers print or exit, and the last takes printf's arguments. tests/base has those.
-    split("nd_print_error nd_exit_on_error nd_set_error_handler nd_format_name", names, " ")
+    # The handlers print or exit, nd_format_name takes printf's arguments, and the last three are for
+    # other libraries. tests/base and tests/ndarray/extension.c have those.
+    split("nd_print_error nd_exit_on_error nd_set_error_handler nd_format_name nd_handle " \
+          "nd_handle_object nd_report_error", names, " ")
     for (item in names) {
         is_left_out[names[item]] = 1
     }
@@ -48,6 +50,9 @@ function spelled(text) {
 function drawn(    plain) {
     plain = type
     sub(/ $/, "", plain)
+    if (plain == "NDDType") {
+        return "draw_dtype(stage)"
+    }
     if (plain in last_constant) {
         return "(" plain ")draw_constant(stage, " last_constant[plain] ")"
     }

@@ -47,6 +47,12 @@ static NDArray *make_array(Stage *stage, int slot) {
         return nd_exp(counting(ND_SHAPE(20, 20))); /* large enough to be deferred */
     case 17:
         return nd_cast(counting(ND_SHAPE(2, 2)), ND_FLOAT16);
+    case 18:
+        return nd_quantize(counting(ND_SHAPE(2, 32)), ND_Q4_0);
+    case 19:
+        return nd_ones(ND_SHAPE(1));
+    case 20:
+        return counting(ND_SHAPE(1, 32));
     default:
         return leaf(leaves[slot]);
     }

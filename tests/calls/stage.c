@@ -167,6 +167,7 @@ void stage_end(Stage *stage) {
     nd_mode_end((NDMode){false, false});
     nd_context_end((NDContext){ND_DEVICE_DEFAULT, 0});
     nd_anomalies_end(false);
+    nd_autocast_end(ND_DTYPE_DEFAULT);
     nd_profiler_stop();
     nd_set_memory_limit(nd_cpu(0), ND_NO_LIMIT);
     nd_set_cache_limit(nd_cpu(0), ND_NO_LIMIT);

@@ -118,7 +118,7 @@ enum {
     PROP_LOSS,
     PROP_STATE,
     PROP_RECURRENT_PARAMETERS,
-    ARRAY_PROPS = 18
+    ARRAY_PROPS = 21
 };
 void *prop(Stage *stage, HandleKind kind, int slot);
 

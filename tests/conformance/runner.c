@@ -199,7 +199,9 @@ static void check_cases_of(const char *op, const Case *cases, Coverage *coverage
 
 static void check_operator(const NDOperatorInfo *info) {
     const char *only = getenv("NDARRAY_TEST_OPERATOR");
-    if (only != NULL && strcmp(only, info->name) != 0) {
+    /* A Tensor cannot stand for a quantised matrix, so tests/ops/quantization.c checks those two.
+     */
+    if ((only != NULL && strcmp(only, info->name) != 0) || strstr(info->name, "quantize") != NULL) {
         return;
     }
     const Case *const lists[] = {

@@ -44,3 +44,23 @@ REPEATED_TEST(products_of_every_form_are_exact, ON_HOST, WIDTHS) {
                       plain_product(a, b, bias), "dense layer", number);
     }
 }
+
+/* The sums of so few terms of -1, 0 and 1 are exact even in bfloat16. */
+REPEATED_TEST(products_of_16_bit_factors_of_every_form_are_exact, ON_HOST, WIDTHS) {
+    choose_width();
+    const int64_t sizes[][3] = {{1, 300, 531}, {531, 300, 1},  {1, 5001, 1},  {7, 33, 130},
+                                {97, 390, 35}, {130, 1100, 5}, {40, 9, 1100}, {2, 1, 3}};
+    for (int number = 0; number < 4 * (int)COUNT_OF(sizes); number++) {
+        ND_SCOPE;
+        const int64_t *size = sizes[number / 4];
+        NDDType dtype = number % 3 == 0 ? ND_FLOAT16 : ND_BFLOAT16;
+        NDArray *a =
+            nd_sign(small_integers(ND_SHAPE(size[number & 1], size[!(number & 1)]), dtype));
+        NDArray *b = nd_sign(small_integers(
+            number & 2 ? ND_SHAPE(size[2], size[1]) : ND_SHAPE(size[1], size[2]), dtype));
+        a = number & 1 ? nd_transpose(a) : a;
+        b = number & 2 ? nd_transpose(b) : b;
+        check_exactly(nd_dot(a, b), plain_product(a, b, nd_zeros(ND_SHAPE(size[2]))), "product",
+                      number);
+    }
+}

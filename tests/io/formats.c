@@ -161,7 +161,6 @@ TEST(other_programs_files_get_advice, ON_HOST) {
 
 TEST(a_file_of_another_kind_is_called_by_its_name, EACH_DEVICE) {
     NAMED("\x08\x08\x12\x07pytorch", "an ONNX model");
-    NAMED("GGUF\3\0\0\0", "a GGUF model");
     NAMED("\x89PNG\r\n\x1a\n\0\0\0\r", "a PNG picture");
     NAMED("\xff\xd8\xff\xe0\0\x10JFIF", "a JPEG picture");
     NAMED("RIFF\x10\0\0\0WEBPVP8 ", "a WebP picture");

@@ -153,6 +153,7 @@ def check_assign(library):
 
 def check_coverage(library):
     compared = {*CASES, *mxnet_cases.CASES, *mxnet_cases.SAMPLERS, "assign"}
+    compared |= {"quantize", "dequantize"}  # in llama.py
     compared |= {*layer_cases.MXNET_CASES, *layer_cases.TORCH_CASES, *layer_cases.TORCH_SAMPLERS}
     for operator in library.operators():
         if compared.isdisjoint([operator.name, *operator.aliases]):

@@ -55,16 +55,32 @@ def recurrent(mode):
     return run
 
 
-def attention(query, key, value, causal, mask=True, bias=0, scale=None):
+def attention(query, key, value, causal, mask=True, bias=0, scale=None, window=0):
     """PyTorch's own lines its causal mask up with the first key, and 1.13 lacks it."""
+    if query.ndim == 4:
+        group = query.shape[1] // key.shape[1]
+        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
     scores = query @ key.transpose(-1, -2) * (scale or query.shape[-1] ** -0.5) + bias
     allowed = torch.ones(scores.shape[-2:], dtype=torch.bool) & mask
-    allowed = allowed.tril(key.shape[-2] - query.shape[-2]) if causal else allowed
+    lag = key.shape[-2] - query.shape[-2]
+    allowed = allowed.tril(lag) if causal else allowed
+    allowed = allowed.tril(lag + window - 1).triu(lag - window + 1) if window else allowed
     has_key = allowed.any(-1, keepdim=True)
     return scores.masked_fill(~allowed & has_key, -math.inf).softmax(-1) @ value * has_key
 
 
+def rotary_embedding(data, cosines, sines, interleaved):
+    """As a product of complex numbers."""
+    pairs = cosines.shape[-1]
+    turning, rest = data[..., : 2 * pairs], data[..., 2 * pairs :]
+    sides = (turning[..., ::2], turning[..., 1::2]) if interleaved else turning.chunk(2, -1)
+    turned = torch.view_as_real(torch.complex(*sides) * torch.complex(cosines, sines))
+    return torch.cat([(turned if interleaved else turned.transpose(-1, -2)).flatten(-2), rest], -1)
+
+
 FUNCTIONS = {
+    "rotary_embedding": rotary_embedding,
+    "rms_norm": lambda x, g, eps=1e-5: g * x * (x.square().mean(-1, keepdim=True) + eps).rsqrt(),
     "convolution": convolution,
     "deconvolution": deconvolution,
     "max_pool": pool("max_pool"),
@@ -80,6 +96,11 @@ FUNCTIONS = {
     "attention": attention,
     "cross_entropy": lambda x, labels, axis, ignore_label, **k: functional.cross_entropy(
         x, labels, ignore_index=ignore_label, **k
+    ),
+    "linear_cross_entropy": lambda x, w, labels, ignore_label, bias=None, **k: (
+        functional.cross_entropy(
+            functional.linear(x, w, bias), labels, ignore_index=ignore_label, **k
+        )
     ),
     "binary_cross_entropy": functional.binary_cross_entropy_with_logits,
     "l1_loss": functional.l1_loss,

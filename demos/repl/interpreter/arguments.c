@@ -47,7 +47,10 @@ NDDType as_dtype(Value *value) {
         name = new_formatted("%s64", name->bytes);
     }
     Value *names = new_value(KIND_LIST);
-    for (NDDType dtype = ND_FLOAT32; nd_dtype_size(dtype) > 0; dtype++) {
+    for (NDDType dtype = ND_FLOAT32; dtype <= ND_Q6_K; dtype++) {
+        if (nd_dtype_size(dtype) == 0 && nd_block_length(dtype) == 0) {
+            continue;
+        }
         if (text_is(name, nd_dtype_name(dtype))) {
             return dtype;
         }

@@ -14,7 +14,8 @@ typedef struct NDFullyConnectedOptions {
 #define ND_DETAIL_DEFAULTS_NDFullyConnectedOptions                                                 \
     .out = ND_ABSENT, .bias = ND_ABSENT, .flatten = true,
 
-/* data times the transpose of weight, which is (outputs, inputs), plus the bias. */
+/* data times the transpose of weight, which is (outputs, inputs), plus the bias. The weight may be
+ * quantised, and beside float32 data it may be a 16-bit float. The result has the data's dtype. */
 ND_API NDArray *nd_fully_connected(NDArray *data, NDArray *weight,
                                    const NDFullyConnectedOptions *options);
 #define nd_fully_connected(...)                                                                    \
@@ -63,7 +64,8 @@ typedef struct NDDropoutOptions {
 ND_API NDArray *nd_dropout(NDArray *data, double p, const NDDropoutOptions *options);
 #define nd_dropout(...) ND_DETAIL_CALL(2, nd_dropout, NDDropoutOptions, __VA_ARGS__)
 
-/* The weight's row for each index, of any dtype. One that is out of range fails the result. */
+/* The weight's row for each index, of any dtype. One that is out of range fails the result. The
+ * rows of a quantised weight are float32. */
 ND_API NDArray *nd_embedding(NDArray *indices, NDArray *weight, const NDOptions *options);
 #define nd_embedding(...) ND_DETAIL_CALL(2, nd_embedding, NDOptions, __VA_ARGS__)
 
@@ -76,14 +78,35 @@ typedef struct NDAttentionOptions {
     double scale;   /* left out: 1 / sqrt(features) */
     double dropout; /* of the weights, in training mode */
     bool causal;    /* hide later keys; the last query lines up with the last key */
+    /* Also hide the keys that are this many positions from a query's own, or more. 0 hides none. */
+    ND_DETAIL_ADDED int64_t window;
 } NDAttentionOptions;
 #define ND_DETAIL_DEFAULTS_NDAttentionOptions                                                      \
     .out = ND_ABSENT, .mask = ND_ABSENT, .bias = ND_ABSENT, .scale = __builtin_nan(""),
 
 /* softmax(scale * query @ key.T) @ value, for (..., queries, features), (..., keys, features) and
- * (..., keys, outputs), whose first axes broadcast. A query that may see no key gives 0. */
+ * (..., keys, outputs), whose first axes broadcast. A query that may see no key gives 0. With at
+ * least four axes, the third from last holds the heads, and equal groups of neighbouring query
+ * heads may each share one head of keys and values. Beside a float32 query, the others may be
+ * 16-bit. */
 ND_API NDArray *nd_attention(NDArray *query, NDArray *key, NDArray *value,
                              const NDAttentionOptions *options);
 #define nd_attention(...) ND_DETAIL_CALL(3, nd_attention, NDAttentionOptions, __VA_ARGS__)
+
+typedef struct NDRotaryOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    bool interleaved; /* pair neighbouring features, and not those of the two halves */
+} NDRotaryOptions;
+#define ND_DETAIL_DEFAULTS_NDRotaryOptions .out = ND_ABSENT,
+
+/* Turns each pair (a, b) of features along the last axis to (a cos - b sin, b cos + a sin). The
+ * cosines and sines have one shape, such as (time, pairs), whose other axes broadcast to the
+ * data's. Only the first 2 * pairs features turn. For 16-bit data, the two may be float32. */
+ND_API NDArray *nd_rotary_embedding(NDArray *data, NDArray *cosines, NDArray *sines,
+                                    const NDRotaryOptions *options);
+#define nd_rotary_embedding(...)                                                                   \
+    ND_DETAIL_CALL(3, nd_rotary_embedding, NDRotaryOptions, __VA_ARGS__)
 
 #endif

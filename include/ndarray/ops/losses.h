@@ -30,7 +30,27 @@ ND_API NDArray *nd_cross_entropy(NDArray *scores, NDArray *labels,
 #define nd_cross_entropy(...)                                                                      \
     ND_DETAIL_CALL(2, nd_cross_entropy, NDCrossEntropyOptions, __VA_ARGS__)
 
-/* MXNet's: the sum of that over rows. */
+typedef struct NDLinearCrossEntropyOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDArray *bias; /* shape (classes,) */
+    NDReduction reduction;
+    double label_smoothing;
+    int64_t ignore_label;
+} NDLinearCrossEntropyOptions;
+#define ND_DETAIL_DEFAULTS_NDLinearCrossEntropyOptions                                             \
+    .out = ND_ABSENT, .bias = ND_ABSENT, .ignore_label = ND_NONE,
+
+/* nd_cross_entropy of the scores that a dense layer gives for data of shape (..., inputs), and a
+ * weight of shape (classes, inputs), which may be 16-bit or quantised. It never holds all the
+ * scores, which for a language model are the largest array of a step. */
+ND_API NDArray *nd_linear_cross_entropy(NDArray *data, NDArray *weight, NDArray *labels,
+                                        const NDLinearCrossEntropyOptions *options);
+#define nd_linear_cross_entropy(...)                                                               \
+    ND_DETAIL_CALL(3, nd_linear_cross_entropy, NDLinearCrossEntropyOptions, __VA_ARGS__)
+
+/* MXNet's: the sum of nd_cross_entropy over rows. */
 ND_API NDArray *nd_softmax_cross_entropy(NDArray *data, NDArray *label, const NDOptions *options);
 #define nd_softmax_cross_entropy(...)                                                              \
     ND_DETAIL_CALL(2, nd_softmax_cross_entropy, NDOptions, __VA_ARGS__)

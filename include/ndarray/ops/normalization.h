@@ -42,6 +42,19 @@ ND_API NDArray *nd_layer_norm(NDArray *data, NDArray *gamma, NDArray *beta,
                               const NDLayerNormOptions *options);
 #define nd_layer_norm(...) ND_DETAIL_CALL(3, nd_layer_norm, NDLayerNormOptions, __VA_ARGS__)
 
+typedef struct NDRmsNormOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    double eps;
+    int axis;
+} NDRmsNormOptions;
+#define ND_DETAIL_DEFAULTS_NDRmsNormOptions .out = ND_ABSENT, .eps = 1e-5, .axis = -1,
+
+/* gamma * x / sqrt(mean(x^2) + eps) along one axis, with no mean taken off and no beta. */
+ND_API NDArray *nd_rms_norm(NDArray *data, NDArray *gamma, const NDRmsNormOptions *options);
+#define nd_rms_norm(...) ND_DETAIL_CALL(2, nd_rms_norm, NDRmsNormOptions, __VA_ARGS__)
+
 typedef struct NDGroupNormOptions {
     size_t size;
     const char *where;

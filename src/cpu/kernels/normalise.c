@@ -1,5 +1,5 @@
-/* Layer normalisation. The variance takes a second pass, since the mean of squares less the squared
- * mean cancels. */
+/* Layer and RMS normalisation. The variance takes a second pass, since the mean of squares less the
+ * squared mean cancels. */
 #include "cpu/runtime/kernels.h"
 
 #include "cpu/kernels/rows.h"
@@ -56,11 +56,14 @@ static bool refine_means(const RowBlock *block, const Affine *units, const Scala
 
 static void measure(const RowBlock *block, const Affine *units, Affine *maps, double *inverses) {
     Scalar totals[MOST_ROWS];
-    fold_data(block, units, NULL, FOLD_SUM, totals);
-    for (int64_t row = 0; row < block->rows; row++) {
-        maps[row] = (Affine){totals[row].as_double / (double)block->length, 1, 0};
+    bool centres = block->kernel->normalise.centres;
+    if (centres) {
+        fold_data(block, units, NULL, FOLD_SUM, totals);
     }
-    fold_data(block, units, maps, FOLD_SUM_SQUARES, totals);
+    for (int64_t row = 0; row < block->rows; row++) {
+        maps[row] = (Affine){centres ? totals[row].as_double / (double)block->length : 0, 1, 0};
+    }
+    fold_data(block, units, centres ? maps : NULL, FOLD_SUM_SQUARES, totals);
     if (block->compute == COMPUTE_DOUBLE && refine_means(block, units, totals, maps)) {
         fold_data(block, units, maps, FOLD_SUM_SQUARES, totals);
     }

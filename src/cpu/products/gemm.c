@@ -2,9 +2,9 @@
 #include "cpu/runtime/kernels.h"
 
 #include "cpu/products/gemm_blocks.h"
+#include "cpu/runtime/loops.h"
 #include "cpu/runtime/parallel.h"
 #include "cpu/runtime/scratch.h"
-#include "cpu/runtime/walk.h"
 
 enum {
     ITEMS_PER_MEMBER = 4,
@@ -23,9 +23,16 @@ typedef struct Batch {
 static Matrix matrix_of(const Operand *operand, int64_t item) {
     const int64_t *dims = operand->layout.shape.dims;
     const int64_t *strides = operand->layout.strides;
-    char *first = operand_elements(operand);
-    return (Matrix){first + item * strides[0] * (int64_t)nd_dtype_size(operand->dtype),
-                    dims[1] > 1 ? strides[1] : 1, dims[2] > 1 ? strides[2] : 1, NULL};
+    Matrix matrix = {operand->buffer->memory, dims[1] > 1 ? strides[1] : 1,
+                     dims[2] > 1 ? strides[2] : 1};
+    int64_t first = operand->layout.offset + item * strides[0];
+    if (dtype_widened(operand->dtype) != operand->dtype) {
+        matrix.narrow = operand->dtype;
+        matrix.first_weight = first;
+    } else {
+        matrix.elements = (char *)matrix.elements + dtype_bytes(operand->dtype, first);
+    }
+    return matrix;
 }
 
 #define MULTIPLY_PLAINLY(T)                                                                        \
@@ -51,7 +58,7 @@ MULTIPLY_PLAINLY(double)
 static Product product_of(const Kernel *kernel, int64_t item) {
     const Operand *operands = kernel->operands;
     return (Product){
-        .compute = dtype_compute(operands[0].dtype),
+        .compute = dtype_compute(kernel_output(kernel)->dtype),
         .rows = operands[0].layout.shape.dims[1],
         .depth = operands[0].layout.shape.dims[2],
         .columns = operands[1].layout.shape.dims[2],
@@ -124,7 +131,7 @@ bool cpu_run_gemm(const Kernel *kernel) {
     int64_t work = product_work(dims[1], depth, dims[2]);
     int64_t parts = min_int64(depth / SHORTEST_PART, MOST_PARTS);
     if (!is_tiny && dims[0] == 1 && dims[1] * dims[2] <= LARGEST_DEEP_RESULT &&
-        parts >= MOST_PARTS / 4) {
+        parts >= MOST_PARTS / 4 && !dtype_is_quantised(kernel->operands[1].dtype)) {
         return multiply_in_parts(&batch, parts, work);
     }
     bool is_long = dims[0] >= (int64_t)ITEMS_PER_MEMBER * parallel_members_for(work);

@@ -15,6 +15,10 @@ enum {
     /* More pieces even out cores of unequal speed, but each repeats some packing. */
     WORK_PER_PIECE = 1 << 22,
     MOST_PIECES_PER_MEMBER = 4,
+    SHORTEST_ROW = 32,
+    LONGEST_ROW =
+        PACKING_BYTES / sizeof(float) / 3, /* there is room to widen it, and rearrange it */
+    COLUMNS_PER_ROW_PIECE = 16,            /* their results fill a cache line */
 };
 
 typedef struct Plan {
@@ -90,11 +94,14 @@ static void choose_method(Plan *plan) {
     bool uses_dots = cost_by_dots(product) < cost_by_patches(product);
     int64_t deepest = uses_dots ? DOT_DEPTH : BAND_ROW_BYTES / plan->element_size;
     if (!uses_dots && product->rows <= PATCH_ROWS && product->b.column_stride == 1 &&
-        product->b.row_starts == NULL && product->c.column_stride == 1) {
+        product->b.row_starts == NULL && !matrix_is_narrow(&product->b) &&
+        product->c.column_stride == 1) {
         deepest = STREAMED_DEPTH;
     }
     plan->loop = (uses_dots ? loops.product_by_dots : loops.product_by_patches)[product->compute];
-    plan->block_depth = round_up(divide_up(product->depth, divide_up(product->depth, deepest)), 16);
+    int64_t unit = matrix_is_narrow(&product->a) || matrix_is_narrow(&product->b) ? 32 : 16;
+    plan->block_depth =
+        round_up(divide_up(product->depth, divide_up(product->depth, deepest)), unit);
     int64_t panels = BLOCK_BYTES / loops.panel_bytes / min_int64(plan->block_depth, product->depth);
     if (product->c.column_stride != 1 ||
         (product->addend.elements != NULL && product->addend.column_stride != 1)) {
@@ -157,7 +164,47 @@ static void multiply_pieces(const void *job, int64_t first, int64_t end) {
     }
 }
 
+/* Whether it is one row by weights that are dense along the depth, as in generating text. */
+static bool is_row_by_weights(const Product *product) {
+    return product->rows == 1 && product->columns > 1 && product->compute == COMPUTE_FLOAT &&
+           product->depth >= SHORTEST_ROW && product->depth <= LONGEST_ROW &&
+           product->a.column_stride == 1 && product->b.row_stride == 1;
+}
+
+static void multiply_row_pieces(const void *job, int64_t first, int64_t end) {
+    Product piece = *(const Product *)job;
+    int64_t column = first * COLUMNS_PER_ROW_PIECE;
+    piece.columns = min_int64(end * COLUMNS_PER_ROW_PIECE, piece.columns) - column;
+    piece.b = matrix_from(piece.b, 0, column, sizeof(float));
+    piece.c = matrix_from(piece.c, 0, column, sizeof(float));
+    piece.addend = matrix_from(piece.addend, 0, column, sizeof(float));
+    loops.product_of_row[matrix_is_narrow(&piece.b) ? piece.b.narrow : ND_FLOAT32](&piece);
+}
+
+static bool run_if_single_row(const Product *given, char *packing) {
+    Product product = given->rows == 1 ? *given : transposed(given);
+    if (given->a.row_starts != NULL || given->b.row_starts != NULL || given->c.row_starts != NULL ||
+        !is_row_by_weights(&product)) {
+        return false;
+    }
+    float *space = (float *)(packing + (size_t)parallel_member() * PACKING_BYTES);
+    if (matrix_is_narrow(&product.a)) {
+        product.a = matrix_widened(&product.a, 1, product.depth, space);
+    }
+    if (loops.arrange_row[product.b.narrow] != NULL) {
+        loops.arrange_row[product.b.narrow](space + product.depth, product.a.elements,
+                                            product.depth);
+        product.a.elements = space + product.depth;
+    }
+    parallel_for(divide_up(product.columns, COLUMNS_PER_ROW_PIECE),
+                 product.columns * product.depth / 4, multiply_row_pieces, &product);
+    return true;
+}
+
 void product_run(const Product *product, void *packing) {
+    if (run_if_single_row(product, packing)) {
+        return;
+    }
     Plan plan = {*product, .element_size = (int64_t)compute_size(product->compute),
                  .packing = packing};
     choose_method(&plan);

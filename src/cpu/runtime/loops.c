@@ -1,4 +1,4 @@
-/* Chooses the vector width. */
+/* Chooses the vector width, and drives loops over a whole matrix. */
 #include "cpu/runtime/loops.h"
 
 #include "base/settings.h"
@@ -25,4 +25,15 @@ void loops_choose(void) {
         USE_LOOP_SETS(256);
     }
 #endif
+}
+
+Matrix matrix_widened(const Matrix *matrix, int64_t rows, int64_t columns, float *space) {
+    bool by_rows = matrix->column_stride == 1 && (matrix->row_stride != 1 || columns >= rows);
+    int64_t length = by_rows ? columns : rows;
+    int64_t stride = by_rows ? matrix->row_stride : matrix->column_stride;
+    for (int64_t run = 0; run < (by_rows ? rows : columns); run++) {
+        loops.widen[matrix->narrow](space + run * length, matrix->elements,
+                                    matrix->first_weight + run * stride, length);
+    }
+    return by_rows ? (Matrix){space, length, 1} : (Matrix){space, 1, length};
 }

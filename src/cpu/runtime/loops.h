@@ -85,6 +85,16 @@ typedef void (*TransformLoop)(const Matrix *to, const Matrix *from);
  * For dots, a and b are dense along the depth. */
 typedef void (*ProductLoop)(const Product *product, void *packing);
 
+/* Weights of a float dtype or a block format, from the one with this number on, as float32. */
+typedef void (*WidenLoop)(float *results, const void *weights, int64_t first, int64_t count);
+
+/* A float product of one dense row, by a b that is dense along the depth and is read as stored. */
+typedef void (*RowProductLoop)(const Product *product);
+
+/* Where a format has one of these, its product takes the row as this leaves it, a quarter longer.
+ */
+typedef void (*ArrangeLoop)(float *arranged, const float *row, int64_t depth);
+
 /* A convolution of SLAB channels that do not mix, and lie innermost in each operand. */
 typedef struct SlabConvolution {
     float *operands[ROLE_LIMIT]; /* the image includes its padding */
@@ -98,6 +108,86 @@ typedef struct SlabConvolution {
 
 /* Sets the features, but adds to either of the others. */
 typedef void (*SlideLoop)(const SlabConvolution *slab, Role wanted);
+
+/* The steps of attention between its products. A tile of scores has a row of QUERY_TILE floats for
+ * each key, of which `width` are in use. That and every other count of scores is a whole number of
+ * vectors. A running softmax keeps the greatest score so far, and the total of exp(score - that).
+ */
+enum {
+    QUERY_TILE = 64
+};
+
+typedef struct RunningSoftmax {
+    float greatest[QUERY_TILE];
+    float total[QUERY_TILE];
+} RunningSoftmax;
+
+typedef struct AttentionLoops {
+    /* Adds the offsets. One of -inf replaces the score, whatever that was. */
+    void (*offset)(float *scores, const float *offsets, int64_t count);
+
+    /* These turn scores into weights, and rescale the sums that earlier weights went into. The
+     * first has a row of sums for each output. The second is for one query, and returns the factor.
+     */
+    void (*weigh_tile)(RunningSoftmax *softmax, float *scores, int64_t keys, int64_t width,
+                       float *sums, int64_t outputs);
+    float (*weigh_row)(float *greatest, float *total, float *scores, int64_t count);
+
+    /* Turns scores into weights, after dropout's factors if there are any, and the weights'
+     * gradients into the scores'. `expected` is each query's sum of weight times gradient. */
+    void (*differentiate)(float *scores, float *gradients, const float *factors, int64_t keys,
+                          int64_t width, const float *greatest, const float *expected);
+
+    /* These take any count. The first sets an offset to -inf where its mask is 0. */
+    void (*hide)(float *offsets, const uint8_t *mask, int64_t stride, int64_t count);
+    void (*scale)(float *values, float factor, int64_t count);
+    float (*dot)(const float *left, const float *right, int64_t count);
+    void (*survive)(float *factors, const int64_t *draws, int64_t threshold, float scale,
+                    int64_t count);
+} AttentionLoops;
+
+/* Sums over a norm's data. A deviation is a value less a pivot, and a pull is the result's gradient
+ * times gamma. */
+typedef struct NormSums {
+    double deviations;
+    double squares;
+    double pulls;
+    double products; /* of pull and deviation */
+} NormSums;
+
+/* With standard = (x - mean) * inverse, the gradient is (pull - level - along * standard) *
+ * inverse.
+ */
+typedef struct NormSlope {
+    double mean;
+    double inverse;
+    double level;
+    double along;
+} NormSlope;
+
+/* A gamma for each element, and the sums of its gradient and of beta's. */
+typedef struct NormChannels {
+    const float *gammas;
+    double *gamma_sums;
+    double *beta_sums;
+} NormChannels;
+
+/* These compute in double, where no float32 can overflow or cancel. A gradient of 0 wins over NaN.
+ */
+typedef struct NormLoops {
+    /* Without gammas each is 1, and without gradients only the first two sums are found. */
+    NormSums (*measure)(const float *data, const float *gradients, const float *gammas, float pivot,
+                        int64_t count);
+    /* These replace the result's gradients by the data's. */
+    void (*pull_run)(float *gradients, const float *data, const NormSlope *slope, double gamma,
+                     int64_t count);
+    void (*pull_row)(float *gradients, const float *data, const NormSlope *slope,
+                     const NormChannels *channels, int64_t count);
+} NormLoops;
+
+/* The operands are a row of data, its cosines and its sines. */
+typedef void (*RotateLoop)(float *results, const float *const *operands, int64_t pairs,
+                           const RotateKernel *settings);
 
 typedef struct Loops {
     int vector_bits;
@@ -126,11 +216,23 @@ typedef struct Loops {
     int panel_bytes;
     ProductLoop product_by_patches[COMPUTE_LIMIT];
     ProductLoop product_by_dots[COMPUTE_LIMIT];
+    /* For a b that is dense along rows of whole vectors. It copies nothing, so a has any strides.
+     */
+    void (*product_in_place)(const Product *product);
+    WidenLoop widen[FORMAT_LIMIT];
+    RowProductLoop product_of_row[FORMAT_LIMIT];
+    ArrangeLoop arrange_row[FORMAT_LIMIT];
+    AttentionLoops attention;
+    NormLoops norm;
+    RotateLoop rotate;
 } Loops;
 
 /* Filled by loops_choose before any kernel runs, and constant from then on. */
 extern Loops loops;
 void loops_choose(void);
+
+/* Widens a narrow matrix into the space, along whichever of its axes is dense. */
+Matrix matrix_widened(const Matrix *matrix, int64_t rows, int64_t columns, float *space);
 
 /* Each file of vector/ fills in its own part of the table. */
 #define LOOP_SETS(SET, bits)                                                                       \
@@ -138,6 +240,10 @@ void loops_choose(void);
     SET(activation, bits)                                                                          \
     SET(random, bits)                                                                              \
     SET(memory, bits)                                                                              \
+    SET(weights, bits)                                                                             \
+    SET(attention, bits)                                                                           \
+    SET(norm, bits)                                                                                \
+    SET(rotate, bits)                                                                              \
     SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
 
 #define DECLARE_LOOP_SET(name, bits) void add_##name##_loops_##bits(Loops *table);

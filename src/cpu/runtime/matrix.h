@@ -10,14 +10,24 @@ typedef struct Matrix {
     int64_t row_stride;
     int64_t column_stride;
     const int64_t *row_starts; /* optional, in place of the row stride */
+
+    /* Only a factor of a float product may be *narrow*: a 16-bit float, or quantised. It then has
+     * no row starts, and since its weights need have no address, it starts at a numbered one. */
+    NDDType narrow;
+    int64_t first_weight;
 } Matrix;
+
+static inline bool matrix_is_narrow(const Matrix *matrix) {
+    return matrix->narrow != ND_DTYPE_DEFAULT;
+}
 
 static inline int64_t matrix_row_start(const Matrix *matrix, int64_t row) {
     return matrix->row_starts != NULL ? matrix->row_starts[row] : row * matrix->row_stride;
 }
 
 static inline Matrix matrix_transposed(Matrix matrix) {
-    return (Matrix){matrix.elements, matrix.column_stride, matrix.row_stride, NULL};
+    return (Matrix){matrix.elements, matrix.column_stride, matrix.row_stride, NULL,
+                    matrix.narrow,   matrix.first_weight};
 }
 
 /* What lies below and to the right of an element. */
@@ -28,7 +38,9 @@ static inline Matrix matrix_from(Matrix matrix, int64_t row, int64_t column, int
     } else {
         skipped += row * matrix.row_stride;
     }
-    if (matrix.elements != NULL) {
+    if (matrix_is_narrow(&matrix)) {
+        matrix.first_weight += skipped;
+    } else if (matrix.elements != NULL) {
         matrix.elements = (char *)matrix.elements + skipped * element_size;
     }
     return matrix;
@@ -54,7 +66,8 @@ enum {
     BAND_BYTES = BAND_ROWS * BAND_ROW_BYTES,
     /* Half of a small second-level cache. */
     BLOCK_BYTES = 256 << 10,
-    PACKING_BYTES = BLOCK_BYTES + 2 * BAND_BYTES,
+    /* The third band is for narrow elements that must be widened and then transposed. */
+    PACKING_BYTES = BLOCK_BYTES + 3 * BAND_BYTES,
 };
 
 #endif

@@ -25,8 +25,13 @@ enum {
 #include "cpu/vector/product_by_dots.h"    /* NOLINT(readability-duplicate-include) */
 #include "cpu/vector/product_by_patches.h" /* NOLINT(readability-duplicate-include) */
 
+static void product_in_place(const Product *product) {
+    multiply_band_float(product, NULL, product->columns);
+}
+
 void FOR_THIS_WIDTH(add_product_loops)(Loops *table) {
     table->panel_bytes = PATCH_VECTORS * VECTOR_BITS / 8;
+    table->product_in_place = product_in_place;
     table->product_by_dots[COMPUTE_FLOAT] = product_by_dots_float;
     table->product_by_dots[COMPUTE_DOUBLE] = product_by_dots_double;
     table->product_by_patches[COMPUTE_FLOAT] = product_by_patches_float;

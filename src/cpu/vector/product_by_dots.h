@@ -1,5 +1,5 @@
-/* A product whose vectors run along the depth, so that few columns waste no lanes, and nothing is
- * copied. Included once for each float type: hence no include guard. */
+/* A product whose vectors run along the depth, so that few columns waste no lanes, and only narrow
+ * elements are copied. Included once for each float type: hence no include guard. */
 
 static inline void NAMED(finish_element)(const Product *product, int64_t row, int64_t column,
                                          T sum) {
@@ -46,13 +46,21 @@ SPECIALISED void NAMED(dot_block)(const Product *product, const T *const *a, int
     }
 }
 
-static void NAMED(product_by_dots)(const Product *product, void *packing) {
-    (void)packing;
+static void NAMED(product_by_dots)(const Product *given, void *packing) {
+    Product widened = *given;
+    if (matrix_is_narrow(&given->b)) {
+        widened.b = matrix_widened(&given->b, given->depth, given->columns, packing);
+    }
+    const Product *product = &widened;
+    float *staging = (float *)((char *)packing + BLOCK_BYTES);
     for (int64_t first = 0; first < product->rows; first += DOT_ROWS) {
+        int64_t rows = min_int64(DOT_ROWS, product->rows - first);
+        Matrix band = matrix_from(product->a, first, 0, sizeof(T));
+        band =
+            matrix_is_narrow(&band) ? matrix_widened(&band, rows, product->depth, staging) : band;
         const T *a[DOT_ROWS];
         for (int row = 0; row < DOT_ROWS; row++) {
-            a[row] = (const T *)product->a.elements +
-                     matrix_row_start(&product->a, min_int64(first + row, product->rows - 1));
+            a[row] = (const T *)band.elements + matrix_row_start(&band, min_int64(row, rows - 1));
         }
         int64_t column = 0;
         for (; column + DOT_COLUMNS <= product->columns; column += DOT_COLUMNS) {

@@ -18,11 +18,12 @@ typedef struct Strip {
 /* Not unrolled over the terms, where gcc would reorder the sums and spill them. */
 SPECIALISED void NAMED(sum_patch)(const Strip *strip, const Matrix *b, int rows, int vectors,
                                   Vector sums[PATCH_ROWS][WIDE_VECTORS]) {
+    const int64_t step = strip->product->a.column_stride;
     for (int64_t term = 0; term < strip->product->depth; term++) {
         const Vector *factors =
             (const Vector *)((const T *)b->elements + matrix_row_start(b, term));
         UNROLL for (int row = 0; row < rows; row++) {
-            Vector factor = REPEATED(strip->a[row][term]);
+            Vector factor = REPEATED(strip->a[row][term * step]);
             UNROLL for (int vector = 0; vector < vectors; vector++) {
                 sums[row][vector] = FUSED(factor, factors[vector], sums[row][vector]);
             }
@@ -132,6 +133,19 @@ static void NAMED(multiply_strip)(const Strip *strip, int rows) {
     }
 }
 
+/* One row of b, whose place in the first panel is `to`. */
+SPECIALISED void NAMED(deal_to_panels)(T *to, const T *from, int64_t count, int64_t depth) {
+    int64_t whole = count / PANEL_COLUMNS * PANEL_COLUMNS;
+    for (int64_t column = 0; column < whole; column += PANEL_COLUMNS) {
+        UNROLL for (int vector = 0; vector < PATCH_VECTORS; vector++) {
+            ((Vector *)(to + column * depth))[vector] = ((const Vector *)(from + column))[vector];
+        }
+    }
+    for (int64_t column = whole; column < count; column++) {
+        to[whole * depth + column - whole] = from[column];
+    }
+}
+
 /* Columns from `first` on. The last panel is padded with zeros. */
 static void NAMED(pack_panels)(T *packed, const Product *product, int64_t first) {
     const Matrix *b = &product->b;
@@ -148,21 +162,39 @@ static void NAMED(pack_panels)(T *packed, const Product *product, int64_t first)
                                  min_int64(PANEL_COLUMNS, count - column), depth);
     }
     for (int64_t term = 0; term < depth && b->column_stride == 1 && count > 0; term++) {
-        const T *from = source + matrix_row_start(b, term);
-        T *to = packed + term * PANEL_COLUMNS;
-        for (int64_t column = 0; column < whole; column += PANEL_COLUMNS) {
-            UNROLL for (int vector = 0; vector < PATCH_VECTORS; vector++) {
-                ((Vector *)(to + column * depth))[vector] =
-                    ((const Vector *)(from + column))[vector];
-            }
-        }
-        for (int64_t column = whole; column < count; column++) {
-            to[whole * depth + column - whole] = from[column];
-        }
+        NAMED(deal_to_panels)
+        (packed + term * PANEL_COLUMNS, source + matrix_row_start(b, term), count, depth);
     }
 }
 
-/* Each of the band's matrices is dense along its rows. */
+/* A few columns at a time pass through the staging space, and stay in the first-level cache. */
+static void NAMED(pack_narrow_panels)(T *packed, const Product *product, float *staging) {
+    int64_t depth = product->depth;
+    int64_t whole = product->columns / PANEL_COLUMNS * PANEL_COLUMNS;
+    if (whole < product->columns) {
+        memset(packed + whole * depth, 0, (size_t)(depth * PANEL_COLUMNS) * sizeof(T));
+    }
+    const Matrix *b = &product->b;
+    for (int64_t term = 0; term < depth && b->column_stride == 1; term++) {
+        for (int64_t column = 0; column < product->columns; column += TILE) {
+            int64_t count = min_int64(TILE, product->columns - column);
+            loops.widen[b->narrow](staging, b->elements,
+                                   b->first_weight + term * b->row_stride + column, count);
+            NAMED(deal_to_panels)
+            (packed + column * depth + term * PANEL_COLUMNS, (T *)staging, count, depth);
+        }
+    }
+    for (int64_t column = 0; column < product->columns && b->column_stride != 1; column += LANES) {
+        int64_t count = min_int64(LANES, product->columns - column);
+        Matrix some = matrix_from(*b, 0, column, sizeof(T));
+        matrix_widened(&some, depth, count, staging);
+        int64_t within = column % PANEL_COLUMNS;
+        loops.transpose[COMPUTE](packed + (column - within) * depth + within, PANEL_COLUMNS,
+                                 staging, depth, count, depth);
+    }
+}
+
+/* The band's c and addend are dense along their rows. */
 static void NAMED(multiply_band)(const Product *band, const T *packed, int64_t first_packed) {
     Strip strip = {band, packed, first_packed};
     for (int64_t done = 0; done < band->rows;) {
@@ -201,17 +233,23 @@ static Matrix NAMED(with_dense_rows)(Matrix matrix, int64_t rows, int64_t column
 static void NAMED(product_by_patches)(const Product *product, void *packing) {
     int64_t columns = product->columns;
     int64_t first_packed = 0;
-    if (product->b.column_stride == 1 && product->rows < FEWEST_ROWS_TO_PACK) {
-        first_packed = columns % LANES == 0 ? columns : columns / PANEL_COLUMNS * PANEL_COLUMNS;
-    }
-    NAMED(pack_panels)(packing, product, first_packed);
     char *a_space = (char *)packing + BLOCK_BYTES;
     char *c_space = a_space + BAND_BYTES;
+    float *staging = (float *)(c_space + BAND_BYTES);
+    if (matrix_is_narrow(&product->b)) {
+        NAMED(pack_narrow_panels)(packing, product, staging);
+    } else {
+        if (product->b.column_stride == 1 && product->rows < FEWEST_ROWS_TO_PACK) {
+            first_packed = columns % LANES == 0 ? columns : columns / PANEL_COLUMNS * PANEL_COLUMNS;
+        }
+        NAMED(pack_panels)(packing, product, first_packed);
+    }
     Product band = *product;
     for (int64_t first = 0; first < product->rows; first += BAND_ROWS) {
         band.rows = min_int64(BAND_ROWS, product->rows - first);
-        band.a = NAMED(with_dense_rows)(matrix_from(product->a, first, 0, sizeof(T)), band.rows,
-                                        band.depth, a_space);
+        Matrix a = matrix_from(product->a, first, 0, sizeof(T));
+        a = matrix_is_narrow(&a) ? matrix_widened(&a, band.rows, band.depth, staging) : a;
+        band.a = NAMED(with_dense_rows)(a, band.rows, band.depth, a_space);
         band.addend = NAMED(with_dense_rows)(matrix_from(product->addend, first, 0, sizeof(T)),
                                              band.rows, columns, c_space);
         Matrix c = matrix_from(product->c, first, 0, sizeof(T));

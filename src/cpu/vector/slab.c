@@ -7,7 +7,9 @@
 #define T float
 
 enum {
-    SLAB_VECTORS = SLAB / LANES
+    SLAB_VECTORS = SLAB / LANES,
+    /* Enough sums in flight to hide the latency of each. */
+    WINDOWS_AT_ONCE = 8 / SLAB_VECTORS,
 };
 
 static void find_maxima(int32_t *chosen, const float *pixels, int origin, const Window *window,
@@ -47,38 +49,60 @@ static bool are_finite(const float *runs, int64_t count, int channels) {
     return (all & exponent) == 0;
 }
 
-SPECIALISED void slide_window(const SlabConvolution *slab, Role wanted, float *image,
-                              Vector *features) {
+SPECIALISED void use_tap(Role wanted, Vector *pixel, Vector *weight, Vector *feature) {
+    if (wanted == ROLE_FEATURES) {
+        *feature = FUSED(*pixel, *weight, *feature);
+    } else if (wanted == ROLE_IMAGE) {
+        *pixel = FUSED(*feature, *weight, *pixel);
+    } else {
+        *weight = FUSED(*feature, *pixel, *weight);
+    }
+}
+
+/* Some neighbouring windows, which share each load of a tap's weights. */
+SPECIALISED void slide_windows(const SlabConvolution *slab, Role wanted, int count, float *image,
+                               Vector *features) {
     Vector *weights = (Vector *)slab->operands[ROLE_WEIGHTS];
-    Vector sums[SLAB_VECTORS] = {{0}};
-    UNROLL for (int part = 0; part < SLAB_VECTORS && wanted != ROLE_FEATURES; part++) {
-        sums[part] = features[part];
+    Vector sums[WINDOWS_AT_ONCE * SLAB_VECTORS] = {{0}};
+    UNROLL for (int item = 0; item < count * SLAB_VECTORS; item++) {
+        if (wanted != ROLE_FEATURES) {
+            sums[item] = features[item];
+        }
     }
     for (int64_t tap = 0; tap < slab->taps; tap++, weights += SLAB_VECTORS) {
-        Vector *pixel = (Vector *)(image + slab->tap_offsets[tap]);
+        float *pixels = image + slab->tap_offsets[tap];
         UNROLL for (int part = 0; part < SLAB_VECTORS; part++) {
-            if (wanted == ROLE_FEATURES) {
-                sums[part] = FUSED(pixel[part], weights[part], sums[part]);
-            } else if (wanted == ROLE_IMAGE) {
-                pixel[part] = FUSED(sums[part], weights[part], pixel[part]);
-            } else {
-                weights[part] = FUSED(sums[part], pixel[part], weights[part]);
+            Vector weight = weights[part];
+            UNROLL for (int window = 0; window < count; window++) {
+                use_tap(wanted, (Vector *)(pixels + window * slab->step_across) + part, &weight,
+                        &sums[window * SLAB_VECTORS + part]);
+            }
+            if (wanted == ROLE_WEIGHTS) {
+                weights[part] = weight;
             }
         }
     }
-    UNROLL for (int part = 0; part < SLAB_VECTORS && wanted == ROLE_FEATURES; part++) {
-        features[part] = sums[part];
+    UNROLL for (int item = 0; item < count * SLAB_VECTORS; item++) {
+        if (wanted == ROLE_FEATURES) {
+            features[item] = sums[item];
+        }
     }
 }
 
 /* By value, so that the stores cannot be thought to change it. */
 SPECIALISED void slide_for(SlabConvolution slab, Role wanted) {
-    Vector *features = (Vector *)slab.operands[ROLE_FEATURES];
     for (int64_t row = 0; row < slab.windows_down; row++) {
         float *image = slab.operands[ROLE_IMAGE] + row * slab.step_down;
-        for (int64_t column = 0; column < slab.windows_across; column++) {
-            slide_window(&slab, wanted, image + column * slab.step_across, features);
-            features += SLAB_VECTORS;
+        Vector *features =
+            (Vector *)(slab.operands[ROLE_FEATURES] + row * slab.windows_across * SLAB);
+        int64_t column = 0;
+        for (; column + WINDOWS_AT_ONCE <= slab.windows_across; column += WINDOWS_AT_ONCE) {
+            slide_windows(&slab, wanted, WINDOWS_AT_ONCE, image + column * slab.step_across,
+                          features + column * SLAB_VECTORS);
+        }
+        for (; column < slab.windows_across; column++) {
+            slide_windows(&slab, wanted, 1, image + column * slab.step_across,
+                          features + column * SLAB_VECTORS);
         }
     }
 }

@@ -23,6 +23,7 @@ static inline bool check_path(const char *path) {
 /* What a reader is asked for. It fills `arrays`, where an array that is not wanted may be NULL. */
 typedef struct Load {
     NDLoadOptions options;
+    const char *path;
     Device *device;
     bool wants_matrix; /* of a table, in place of its columns */
     Wanted wanted;
@@ -63,6 +64,13 @@ bool npz_write(Output *output, const Save *save);
 bool safetensors_recognise(const Input *input);
 bool safetensors_read(Input *input, Load *load);
 bool safetensors_write(Output *output, const Save *save);
+
+/* The index of a model that is saved as several safetensors files, which lie beside it. */
+bool shards_recognise(const Input *input);
+bool shards_read(Input *input, Load *load);
+
+bool gguf_recognise(const Input *input);
+bool gguf_read(Input *input, Load *load);
 
 /* The table reader chooses the named columns itself. */
 bool table_read(Input *input, Load *load);

@@ -26,7 +26,6 @@ static const Signature of_binaries[] = {
     {0, "\x80\x03", PICKLE},
     {0, "\x80\x04", PICKLE},
     {0, "\x80\x05", PICKLE},
-    {0, "GGUF", "a GGUF model; convert it to safetensors"},
     {4, "TFL3", "a TensorFlow Lite model; save its arrays with numpy.savez"},
     {0, "\x89HDF", "an HDF5 file; save its arrays with numpy.savez"},
     {0, "CDF", "a NetCDF file; save its arrays with numpy.savez"},

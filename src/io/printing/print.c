@@ -174,6 +174,11 @@ static bool lay_out(Page *page, Array *array, NDPrintStyle style) {
     if (style < ND_PRINT_MXNET || style > ND_PRINT_REPR) {
         return FAIL(ND_ERROR_ARGUMENT, "%d is not a style of printing", (int)style);
     }
+    if (array_is_quantised(array)) {
+        text_append(&page->text, "<quantised matrix %s %s @%s>\n", SHAPE_TEXT(array_shape(array)),
+                    nd_dtype_name(array_dtype(array)), array_device(array)->name);
+        return !page->text.failed;
+    }
     page->is_repr = style == ND_PRINT_REPR;
     text_append(&page->text, "%s", page->is_repr ? "array(" : "");
     page->margin = (int)page->text.length;
@@ -200,7 +205,7 @@ static void emit(const Text *text, FILE *stream) {
 NDStatus(nd_print)(NDArray *array, const NDPrintOptions *options) {
     PUBLIC_CALL(options);
     NDPrintOptions chosen = {ND_DEFAULTS(NDPrintOptions)};
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     Page page = {0};
     if (self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
         lay_out(&page, self, chosen.style)) {

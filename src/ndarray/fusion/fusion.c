@@ -223,3 +223,10 @@ bool fusion_reduce(const ReduceKernel *reduce, Array *terms, Array *target) {
     fusion.kernel.reduce.shape = fusion.shape;
     return launch_kernel(&fusion.kernel, fusion.inputs, fusion.kernel.input_count, target);
 }
+
+void fusion_begin_prologue(Fusion *fusion, Array *array) {
+    if (!absorb_terms(fusion, array)) {
+        fusion_begin(fusion, array_shape(array));
+        fusion_program(fusion)->results[0] = (uint8_t)fusion_load(fusion, array);
+    }
+}

@@ -45,4 +45,8 @@ bool fusion_compute_recipe(Storage *storage);
 /* Launches a reduction, which computes deferred terms as it goes if that pays. */
 bool fusion_reduce(const ReduceKernel *reduce, Array *terms, Array *target);
 
+/* Gives the fusion a short program whose first result is the array, for a kernel that computes its
+ * input as it goes. That kernel's other inputs may follow the program's. */
+void fusion_begin_prologue(Fusion *fusion, Array *array);
+
 #endif

@@ -199,8 +199,7 @@ bool storage_compute(Storage *storage) {
     if (storage->recipe.kind != RECIPE_NONE && storage->count > 0) {
         return profile_is_on() ? compute_for_its_origin(storage) : fusion_compute_recipe(storage);
     }
-    storage->buffer =
-        pool_take(storage->device, (size_t)storage->count * dtype_size(storage->dtype));
+    storage->buffer = pool_take(storage->device, dtype_bytes(storage->dtype, storage->count));
     if (storage->buffer != NULL) {
         storage_drop_recipe(storage);
     }

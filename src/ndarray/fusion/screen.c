@@ -70,7 +70,8 @@ static Launch *create_launch(const Screened *list, size_t count) {
     return launch;
 }
 
-bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable *report) {
+bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable *report,
+                      Buffer *loss_scale) {
     lifecycle_watch_thread();
     for (size_t done = 0; done < count;) {
         Screened *rest = list + done;
@@ -81,6 +82,10 @@ bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable 
         }
         task_access_another(launch->task, verdict, done == 0 ? ACCESS_OVERWRITE : ACCESS_UPDATE);
         task_access_another(launch->task, report, ACCESS_REPORT);
+        if (loss_scale != NULL) {
+            launch->kernel.screen.loss_scale = loss_scale;
+            task_access_another(launch->task, &loss_scale->variable, ACCESS_READ);
+        }
         launch_submit(launch);
         done += own;
     }

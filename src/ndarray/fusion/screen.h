@@ -12,8 +12,10 @@ typedef struct Screened {
 
 /* Queues a task for each device. If a gradient has failed, or holds NaN or a value beyond its
  * limit, that poisons the verdict, which can then guard the updates, and the report, which keeps
- * its first cause. Otherwise the verdict is cured. The list is used up. */
-bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable *report);
+ * its first cause. Otherwise the verdict is cured. The list is used up. The loss scale is
+ * optional: see ScreenKernel. */
+bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable *report,
+                      Buffer *loss_scale);
 
 /* The greatest finite value of a float dtype. */
 double largest_float(NDDType dtype);

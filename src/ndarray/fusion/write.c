@@ -98,7 +98,7 @@ bool write_reserve(Write *write) {
         return false;
     }
     if (write->old_value != NULL || storage->buffer == NULL) {
-        size_t bytes = (size_t)storage->count * dtype_size(storage->dtype);
+        size_t bytes = dtype_bytes(storage->dtype, storage->count);
         write->fresh =
             (write->wants_idle_buffer ? pool_take_idle : pool_take)(storage->device, bytes);
         return write->fresh != NULL;

@@ -8,25 +8,25 @@
 
 NDShape(nd_shape)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     return self != NULL ? *array_shape(self) : (NDShape){.ndim = -1};
 }
 
 int64_t(nd_size)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     return self != NULL ? array_size(self) : -1;
 }
 
 NDDType(nd_dtype)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     return self != NULL ? array_dtype(self) : ND_DTYPE_INVALID;
 }
 
 NDContext(nd_context)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     return self != NULL ? array_device(self)->context : (NDContext){ND_DEVICE_INVALID, 0};
 }
 
@@ -41,13 +41,13 @@ NDStatus(nd_freeze)(NDArray *array, const NDCallOptions *options) {
 
 bool(nd_is_frozen)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
-    return self != NULL && self->storage->is_frozen;
+    OWNED Array *self = any_array_from_handle(array);
+    return self != NULL && (self->storage->is_frozen || array_is_quantised(self));
 }
 
 NDStatus(nd_wait)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     return self != NULL && array_wait(self) ? ND_OK : call_status();
 }
 

@@ -107,7 +107,7 @@ static bool ask_device(Array *array, Notice *notice) {
 NDStatus(nd_on_ready)(NDArray *array, NDReadyCallback callback, void *user_data,
                       const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     bool valid =
         self != NULL && (callback != NULL || FAIL(ND_ERROR_ARGUMENT, "the callback is NULL"));
     Notice *notice = valid && start_notifier() ? allocate(sizeof *notice) : NULL;
@@ -123,7 +123,7 @@ NDStatus(nd_on_ready)(NDArray *array, NDReadyCallback callback, void *user_data,
 /* On an OpenCL device a task ends once it is enqueued, so the engine's word is not enough. */
 bool(nd_is_ready)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    OWNED Array *self = array_from_handle(array);
+    OWNED Array *self = any_array_from_handle(array);
     if (self == NULL || !storage_compute(array_source(self)->storage)) {
         return false;
     }

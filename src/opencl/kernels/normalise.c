@@ -19,6 +19,7 @@ static void pass_arguments(Invocation *invocation, const Kernel *kernel) {
     pass_all_operands(invocation, &without_statistics);
     pass_memory(invocation, statistics->buffer->memory);
     pass_long(invocation, kernel->output_count > 1);
+    pass_long(invocation, kernel->normalise.centres);
     pass_bytes(invocation, &epsilon, nd_dtype_size(dtype));
 }
 

@@ -1,7 +1,7 @@
-/* Layer normalisation, over rows.cl. The variance takes a second pass, since the mean of squares
- * less the squared mean cancels. A part's measures are its mean, its largest magnitude, and its
- * sum of squared deviations. Those are in a unit near that magnitude, so that they stay in range.
- * The statistics that it may keep are the five of RowStatistic, in device/kernel.h. */
+/* Layer and RMS normalisation, over rows.cl. The variance takes a second pass, since the mean of
+ * squares less the squared mean cancels. A part's measures are its mean, its largest magnitude, and
+ * its sum of squared deviations. Those are in a unit near that magnitude, so that they stay in
+ * range. The statistics that it may keep are the five of RowStatistic, in device/kernel.h. */
 
 #define PART_LENGTH(part) min(part_length, from.dims[1] - (part)*part_length)
 
@@ -18,7 +18,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
                   __global const INPUT(stored) * scales, Layout scale_layout,
                   __global const INPUT(stored) * shifts, Layout shift_layout,
                   __global INPUT(stored) * output, Layout to, __global Real *statistics,
-                  long keeps_statistics, Real epsilon, ROW_PARAMETERS) {
+                  long keeps_statistics, long centres, Real epsilon, ROW_PARAMETERS) {
     __local Sum totals[LARGEST_GROUP];
     __local Real magnitudes[LARGEST_GROUP];
     __local Real spreads[LARGEST_GROUP];
@@ -53,7 +53,7 @@ __kernel void run(__global const INPUT(stored) * input, Layout from,
         total = sum_add(total, multiply_exactly(MEASURES(part).centre * shrink, PART_LENGTH(part)));
     }
     JOIN_LANES(total, totals, share.place, sum_add)
-    Real mean = sum_mean(total, length) * (is_huge ? 0x1p64F : 1);
+    Real mean = centres ? sum_mean(total, length) * (is_huge ? 0x1p64F : 1) : 0;
 
     sum = 0;
     lost = 0;

@@ -82,7 +82,7 @@ typedef struct Driver {
     Progress progress;
     Staging staging;
     Scratch scratch;
-    Scratch unfolded;       /* for a convolution, whose products use the other */
+    Scratch unfolded;       /* for operands that are prepared for CLBlast, which uses the other */
     size_t bytes_of_copies; /* what CLBlast may still hold for queued batches */
     uint64_t kernels_run;
     LIST_HEAD(, Residence) residences;

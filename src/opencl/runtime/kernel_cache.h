@@ -35,6 +35,12 @@ extern const char source_convolution_weights[];
 extern const char source_convolution_serial[];
 extern const char source_add_parts[];
 extern const char source_window[];
+extern const char source_block_math[];
+extern const char source_quantising_math[];
+extern const char source_weights[];
+extern const char source_quantise[];
+extern const char source_widen[];
+extern const char source_few_rows[];
 
 /* Writes a program, whose kernel is called `run`, from its key alone. Keys hold dtypes and
  * structure, never shapes or scalars, and have no padding. The text comes after three

@@ -7,6 +7,8 @@
 bool opencl_run_program(Driver *driver, const Kernel *kernel);
 bool opencl_run_reduce(Driver *driver, const Kernel *kernel);
 bool opencl_run_gemm(Driver *driver, const Kernel *kernel);
+bool opencl_run_quantise(Driver *driver, const Kernel *kernel);
+bool opencl_run_dequantise(Driver *driver, const Kernel *kernel);
 bool opencl_run_softmax(Driver *driver, const Kernel *kernel);
 bool opencl_run_normalise(Driver *driver, const Kernel *kernel);
 bool opencl_run_resolve(Driver *driver, const Kernel *kernel);
@@ -30,6 +32,9 @@ bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side);
 /* Whether a product is a few long dot products, and if so running it as a reduction. */
 bool product_suits_reduction(const Kernel *kernel);
 bool opencl_multiply_by_reduction(Driver *driver, const Kernel *kernel);
+
+/* A product with a factor that is 16-bit or quantised. */
+bool opencl_multiply_narrow(Driver *driver, const Kernel *kernel);
 
 /* Whether a convolution is quicker as batches of products, and if so running it that way. */
 bool convolution_suits_products(const Driver *driver, const Kernel *kernel);

@@ -25,10 +25,9 @@ Array *product_read_factor(Array *array, const NDShape *stored, bool transposed)
     }
     Layout layout = layout_permute(&matrices->layout, (int[]){0, 1 + transposed, 2 - transposed});
     OWNED Array *factor = array_view(matrices, &layout);
-    NDDType wide = dtype_widened(array_dtype(array));
     MatrixForm form;
-    bool is_usable = wide == array_dtype(array) && matrix_form(&layout, &form);
-    return factor == NULL || is_usable ? array_retain(factor) : array_copy(factor, wide);
+    return factor == NULL || matrix_form(&layout, &form) ? array_retain(factor)
+                                                         : array_copy(factor, array_dtype(array));
 }
 
 static Array *read_addend(Array *addend, const Array *target) {
@@ -90,6 +89,8 @@ static Array *add_to_total(Array *total, Array *a, Array *b, const NDDotOptions 
     return added ? sum : NULL;
 }
 
+static const Operator weighted_dot_operator;
+
 /* Each case is arranged to come out in the input's own order, with no transposed copy. */
 static Array *share_of_factor(const Backward *step, const Factor *factors, int input, Array *g) {
     const Factor *other_factor = &factors[1 - input];
@@ -103,7 +104,7 @@ static Array *share_of_factor(const Backward *step, const Factor *factors, int i
                             .transpose_b = g_goes_first ? flip : own};
     Array *total = backward_take_total(step, input);
     Array *share = total != NULL ? add_to_total(total, left, right, &options)
-                                 : op_dot(NULL, left, right, &options);
+                                 : op_apply(&weighted_dot_operator, INPUTS(left, right), &options);
     return reshape_exactly(share, input_shape(step, input));
 }
 
@@ -161,10 +162,19 @@ OPTIONS_SCHEMA(dot_schema, NDDotOptions,
                KEYWORD(NDDotOptions, transpose_b, "Contract the last axis of rhs instead."));
 
 OPERATOR(dot, "", "lhs rhs", "Contracts the last axis of lhs with the first axis of rhs.",
-         .schema = &dot_schema, .accepts = ACCEPTS_FLOATS,
+         .schema = &dot_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
          EXAMPLE("x, x, transpose_b=True", "x, x, .transpose_b = true"),
          PRIMITIVE(.infer = dot_infer, .write = dot_write, .backward = dot_backward,
                    .saves = {SAVES_SECOND, SAVES_FIRST}));
+
+/* The same for gradients, whose right factor may be a dense layer's weight. */
+PRIVATE_OPERATOR(weighted_dot, "dot", "lhs rhs", .schema = &dot_schema, .weights = 1U << 1,
+                 PRIMITIVE(.infer = dot_infer, .write = dot_write, .backward = dot_backward,
+                           .saves = {SAVES_SECOND, SAVES_FIRST}));
+
+Array *op_times_weight(Array *data, Array *weight) {
+    return op_apply(&weighted_dot_operator, INPUTS(data, weight), NULL);
+}
 
 Array *op_dot(Array *out, Array *a, Array *b, const NDDotOptions *options) {
     return op_apply_into(out, &dot_operator, INPUTS(a, b), options);

@@ -5,7 +5,14 @@
 #include "ops/math/math.h"
 
 Array *op_dot(Array *out, Array *a, Array *b, const NDDotOptions *options);
+
+/* op_dot, for a weight that may be narrower than the data, or quantised. */
+Array *op_times_weight(Array *data, Array *weight);
+
 Array *op_matmul(Array *a, Array *b, bool transpose_a, bool transpose_b);
+
+/* The float32 row of a quantised matrix for each position, in an array of any shape. */
+Array *dequantise_rows(Array *matrix, Array *positions);
 
 /* How one side of a product is read as a matrix. */
 typedef struct Factor {
@@ -21,8 +28,7 @@ bool factors_write(Array *target, Array *const *inputs, const Factor *factors, A
 void factors_backward(const Backward *step, const Factor *factors);
 
 /* The elements as `stored`, which is (batch, rows, columns), and then with the last two axes
- * swapped if asked. They are copied only if BLAS cannot walk them, or if their dtype has 16 bits.
- */
+ * swapped if asked. They are copied only if BLAS cannot walk them. */
 Array *product_read_factor(Array *array, const NDShape *stored, bool transposed);
 
 /* target = a times b, plus the addend if there is one. The target is dense, in any shape. */

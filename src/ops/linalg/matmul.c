@@ -149,10 +149,11 @@ static Array *batch_dot_compose(const Composition *self) {
 
 COMPOSITE(matmul, "", "lhs rhs",
           "NumPy's lhs @ rhs: products over the last two axes, with the others broadcast.",
-          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS, EXAMPLE("i, x", "i, x"));
+          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
+          EXAMPLE("i, x", "i, x"));
 COMPOSITE(batch_dot, "", "lhs rhs",
           "Products over the last two axes, for equal batches of matrices.",
-          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS,
+          .schema = &matmul_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
           EXAMPLE("x[None], x[None], transpose_b=True",
                   "nd_expand_dims(x, 0), nd_expand_dims(x, 0), .transpose_b = true"));
 

@@ -323,10 +323,10 @@ OPTIONS_SCHEMA(argmax_schema, NDArgmaxOptions,
 
 REDUCTION(sum, total_schema, "The sum.",
           EXAMPLE("x, axis=1, keepdims=True", "x, .axis = 1, .keepdims = true"),
-          REDUCE(SUM, .backward = sum_backward))
+          .traits = AUTOCAST_WIDE, REDUCE(SUM, .backward = sum_backward))
 REDUCTION(mean, total_schema, "The mean.", EXAMPLE("x, axis=(0, 1)", "x, .axes = ND_AXES(0, 1)"),
-          REDUCE(MEAN, .backward = mean_backward))
-REDUCTION(prod, total_schema, "The product.", ALONG_ROWS,
+          .traits = AUTOCAST_WIDE, REDUCE(MEAN, .backward = mean_backward))
+REDUCTION(prod, total_schema, "The product.", ALONG_ROWS, .traits = AUTOCAST_WIDE,
           REDUCE(PRODUCT, .backward = prod_backward, .saves = {SAVES_FIRST}))
 REDUCTION(max, reduce_schema, "The greatest element; NaN if there is one.", ALONG_ROWS,
           EXTREME(MAX))
@@ -354,7 +354,7 @@ static Array *norm_compose(const Composition *self) {
                          options);
 }
 
-COMPOSITE(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema,
+COMPOSITE(norm, "", "data", "The L2 or L1 norm.", .schema = &norm_schema, .traits = AUTOCAST_WIDE,
           EXAMPLE("x, ord=1", "x, .ord = 1"));
 PUBLIC_UNARY(norm, NDNormOptions)
 

@@ -82,12 +82,13 @@ static Array *logsumexp_compose(const Composition *self) {
 
 OPTIONS_SCHEMA(reduce_schema, NDReduceOptions, REDUCE_KEYWORDS);
 OPTIONS_SCHEMA(total_schema, NDReduceOptions, TOTAL_KEYWORDS);
-REDUCTION(nansum, "The sum, taking NaN as 0.", .schema = &total_schema)
-REDUCTION(nanprod, "The product, taking NaN as 1.", .schema = &total_schema)
+REDUCTION(nansum, "The sum, taking NaN as 0.", .schema = &total_schema, .traits = AUTOCAST_WIDE)
+REDUCTION(nanprod, "The product, taking NaN as 1.", .schema = &total_schema,
+          .traits = AUTOCAST_WIDE)
 REDUCTION(any, "1 if any element is not 0, and otherwise 0.", .schema = &reduce_schema)
 REDUCTION(all, "1 if no element is 0, and otherwise 0.", .schema = &reduce_schema)
 REDUCTION(logsumexp, "log(sum(exp(x))), without overflow.", .schema = &reduce_schema,
-          .accepts = ACCEPTS_FLOATS, .traits = WIDENS, ALONG_ROWS)
+          .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE, ALONG_ROWS)
 
 Array *(op_any)(Array *data, const NDReduceOptions *options) {
     return op_apply(&any_operator, INPUTS(data), options);
@@ -129,9 +130,9 @@ static Array *std_compose(const Composition *self) {
 OPTIONS_SCHEMA(var_schema, NDVarOptions, AXES_KEYWORD(NDVarOptions), KEEPDIMS_KEYWORD(NDVarOptions),
                KEYWORD(NDVarOptions, ddof, "The divisor is the count less this."));
 COMPOSITE(var, "", "data", "The variance.", .schema = &var_schema, .accepts = ACCEPTS_FLOATS,
-          .traits = WIDENS, ALONG_ROWS);
+          .traits = WIDENS | AUTOCAST_WIDE, ALONG_ROWS);
 COMPOSITE(std, "", "data", "The standard deviation.", .schema = &var_schema,
-          .accepts = ACCEPTS_FLOATS, .traits = WIDENS, ALONG_ROWS);
+          .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE, ALONG_ROWS);
 PUBLIC_UNARY(var, NDVarOptions)
 PUBLIC_UNARY(std, NDVarOptions)
 
@@ -148,7 +149,7 @@ OPTIONS_SCHEMA(moments_schema, NDMomentsOptions,
                KEYWORD(NDMomentsOptions, axes, "The axes to reduce; by default all."),
                KEEPDIMS_KEYWORD(NDMomentsOptions));
 COMPOSITE(moments, "", "data", "The mean, and the variance.", .schema = &moments_schema,
-          .accepts = ACCEPTS_FLOATS, .traits = WIDENS | SEVERAL_RESULTS,
+          .accepts = ACCEPTS_FLOATS, .traits = WIDENS | SEVERAL_RESULTS | AUTOCAST_WIDE,
           EXAMPLE("x, axes=1", "x, .axis = 1"));
 
 NDMoments(nd_moments)(NDArray *data, const NDMomentsOptions *options) {
@@ -187,5 +188,6 @@ OPTIONS_SCHEMA(cumsum_schema, NDCumsumOptions,
                        "The axis to sum along; by default the flattened array."),
                KEYWORD(NDCumsumOptions, dtype, "The result's dtype. Integers sum to int64.",
                        DTYPE));
-COMPOSITE(cumsum, "", "a", "Running sums.", .schema = &cumsum_schema, ALONG_ROWS);
+COMPOSITE(cumsum, "", "a", "Running sums.", .schema = &cumsum_schema, .traits = AUTOCAST_WIDE,
+          ALONG_ROWS);
 PUBLIC_UNARY(cumsum, NDCumsumOptions)

@@ -6,6 +6,7 @@
 enum {
     MOVING_MEAN = 3, /* positions among the inputs */
     MOVING_VARIANCE = 4,
+    SHORTEST_RUN = 32, /* below this, the formula is faster than the fused passes */
 };
 
 typedef struct BatchNorm {
@@ -75,6 +76,22 @@ static Array *moving_statistic(const Composition *self, int input, const char *n
     return per_channel(name, values, &self->shape, axis);
 }
 
+static NormKernel kernel_of(const Composition *self, int axis) {
+    NDShape around = shape_around(&self->shape, axis);
+    return (NormKernel){{((const NDBatchNormOptions *)self->parameters)->eps, true},
+                        around.dims[0],
+                        around.dims[1],
+                        1,
+                        around.dims[2],
+                        true};
+}
+
+/* The fused passes give statistics that have no history, and no deviations. */
+static bool is_fused(const Composition *self, int axis) {
+    return has_norm_passes(self->data) && kernel_of(self, axis).run >= SHORTEST_RUN &&
+           !((const BatchNorm *)self->parameters)->output_mean_var;
+}
+
 static bool centre_channels(const Composition *self, int axis, bool uses_batch, Centred *centred) {
     double eps = ((const NDBatchNormOptions *)self->parameters)->eps;
     if (!uses_batch) {
@@ -94,7 +111,10 @@ static bool centre_channels(const Composition *self, int axis, bool uses_batch, 
             "training needs more than one value for each channel, but the data has shape %s",
             SHAPE_TEXT(&self->shape));
     }
-    *centred = centre(self->data, axis, true, eps);
+    NormKernel norm = kernel_of(self, axis);
+    NDShape line = line_along(&self->shape, axis);
+    *centred = is_fused(self, axis) ? centre_in_one_pass(self->data, &norm, &line)
+                                    : centre(self->data, axis, true, eps);
     return true;
 }
 
@@ -145,6 +165,48 @@ static Array *scale_by_batch(const Centred *batch, Array *gamma) {
                     INPUTS(batch->deviations, scale, batch->spread, batch->root, gamma), NULL);
 }
 
+/* The fused primitive takes the data, gamma, beta, the mean and the spread. Its result is deferred,
+ * so that it is computed together with the activation that follows. */
+static Array *fused_produce(const Call *call, const Signature *result) {
+    (void)result;
+    TEMPORARIES;
+    UNRECORDED;
+    Array *const *inputs = call->inputs;
+    Array *scaled = op_multiply(op_subtract(inputs[0], inputs[3]), op_divide(inputs[1], inputs[4]));
+    return array_retain(op_add(scaled, inputs[2]));
+}
+
+static void fused_backward(const Backward *step) {
+    norm_passes_backward(step, step->parameters, input_shape(step, 3));
+}
+
+static Array *fused_unfused(const Composition *self) {
+    int axis = self->shape.ndim - shape_of(self->inputs[3]).ndim;
+    double eps = ((const NormKernel *)self->parameters)->formula.epsilon;
+    Centred batch = centre(self->data, axis, true, eps);
+    return op_add(scale_by_batch(&batch, self->inputs[1]), self->inputs[2]);
+}
+
+PRIVATE_OPERATOR(fused, "batch_norm", "data gamma beta mean spread",
+                 .schema = PRIVATE_SCHEMA(NormKernel),
+                 PRIMITIVE(.produce = fused_produce, .backward = fused_backward,
+                           .always_saves = SAVES_EVERY_INPUT, .unfused = fused_unfused));
+
+static Array *normalise_by_batch(const Composition *self, int axis, const Centred *batch,
+                                 Array *gamma, Array *beta) {
+    if (!is_fused(self, axis)) {
+        return op_add(scale_by_batch(batch, gamma), beta);
+    }
+    NormKernel norm = kernel_of(self, axis);
+    return op_apply(&fused_operator, INPUTS(self->data, gamma, beta, batch->mean, batch->spread),
+                    &norm);
+}
+
+static Array *normalise_by_averages(const Centred *moving, double eps, Array *gamma, Array *beta) {
+    Array *scale = op_multiply(op_rsqrt(plus(moving->variance, eps)), gamma);
+    return op_add(op_multiply(moving->deviations, scale), beta);
+}
+
 static Array *batch_norm_compose(const Composition *self) {
     const BatchNorm *given = self->parameters;
     const NDBatchNormOptions *options = &given->options;
@@ -161,12 +223,8 @@ static Array *batch_norm_compose(const Composition *self) {
     Array *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     Array *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
     gamma = options->fix_gamma ? op_scalar(1) : gamma;
-    Array *scaled =
-        uses_batch
-            ? scale_by_batch(&centred, gamma)
-            : op_multiply(centred.deviations,
-                          op_multiply(op_rsqrt(plus(centred.variance, options->eps)), gamma));
-    Array *result = op_add(scaled, beta);
+    Array *result = uses_batch ? normalise_by_batch(self, axis, &centred, gamma, beta)
+                               : normalise_by_averages(&centred, options->eps, gamma, beta);
     if (given->output_mean_var && result != NULL) {
         Array *spread = uses_batch ? op_reciprocal(centred.spread) : centred.variance;
         add_result(self, reshape_exactly(centred.mean, &ND_SHAPE(size_of(centred.mean))));

@@ -173,13 +173,15 @@ PARAMETERS_SCHEMA(deconvolution_schema, NDDeconvolutionOptions, Deconvolution,
 COMPOSITE(convolution, "Convolution", "data weight",
           "Cross-correlation of (batch, channels, [height,] width) with a weight of shape "
           "(outputs, channels / num_group, kernel...).",
-          .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS,
+          .traits = WIDENS | AUTOCAST_NARROW,
           EXAMPLE("image, nd.ones((4, 2, 3, 3)), pad=1",
                   "image, nd_ones(ND_SHAPE(4, 2, 3, 3)), .pad = ND_SHAPE(1)"));
 COMPOSITE(deconvolution, "Deconvolution", "data weight",
           "The transpose of a convolution. The weight is (channels, outputs / num_group, "
           "kernel...), and the pad is taken off the result.",
-          .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS,
+          .traits = WIDENS | AUTOCAST_NARROW,
           EXAMPLE("image, nd.ones((2, 4, 2, 2)), stride=2",
                   "image, nd_ones(ND_SHAPE(2, 4, 2, 2)), .stride = ND_SHAPE(2)"));
 PUBLIC_BINARY(convolution, NDConvolutionOptions)

@@ -65,13 +65,14 @@ PARAMETERS_SCHEMA(dense_schema, NDFullyConnectedOptions, Dense,
 
 OPERATOR(fully_connected, "FullyConnected", "data weight",
          "A dense layer: data times the transpose of weight, plus the bias.",
-         .schema = &dense_schema, .accepts = ACCEPTS_FLOATS,
-         EXAMPLE("x, x, bias=i", "x, x, .bias = i"),
+         .schema = &dense_schema, .accepts = ACCEPTS_FLOATS, .weights = 1U << 1,
+         .traits = AUTOCAST_NARROW, EXAMPLE("x, x, bias=i", "x, x, .bias = i"),
          PRIMITIVE(.infer = dense_infer, .write = dense_write, .backward = dense_backward,
                    .saves = {SAVES_SECOND, SAVES_FIRST}));
 
 Array *op_dense(Array *data, Array *weight, Array *bias) {
-    return op_apply(&fully_connected_operator, INPUTS(data, weight, bias),
+    return op_apply(&fully_connected_operator,
+                    (Inputs){(Array *[]){data, weight, bias}, bias != NULL ? 3 : 2},
                     &(Dense){.options.flatten = false});
 }
 

@@ -1,4 +1,5 @@
 /* Looking up rows of a weight. */
+#include "ops/linalg/linalg.h"
 #include "ops/nn/layer.h"
 
 typedef struct Embedding {
@@ -14,7 +15,8 @@ static bool check_weight(const Composition *self) {
         return FAIL(ND_ERROR_SHAPE, "the weight must be (rows, features), not %s",
                     SHAPE_TEXT(&self->shape));
     }
-    if (stated->dtype != ND_DTYPE_DEFAULT && stated->dtype != self->dtype) {
+    NDDType rows = dtype_is_quantised(self->dtype) ? ND_FLOAT32 : self->dtype;
+    if (stated->dtype != ND_DTYPE_DEFAULT && stated->dtype != rows) {
         return FAIL(ND_ERROR_DTYPE, "dtype is %s, but the weight is %s",
                     nd_dtype_name(stated->dtype), nd_dtype_name(self->dtype));
     }
@@ -23,7 +25,14 @@ static bool check_weight(const Composition *self) {
 }
 
 static Array *embedding_compose(const Composition *self) {
-    return check_weight(self) ? op_take(self->data, self->inputs[0], 0, ND_MODE_RAISE) : NULL;
+    if (!check_weight(self)) {
+        return NULL;
+    }
+    if (!array_is_quantised(self->data)) {
+        return op_take(self->data, self->inputs[0], 0, ND_MODE_RAISE);
+    }
+    return dequantise_rows(self->data,
+                           resolve_indices(self->inputs[0], self->shape.dims[0], INDEX_RAISE));
 }
 
 PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding, SIZE_KEYWORD(Embedding, input_dim),
@@ -31,5 +40,6 @@ PARAMETERS_SCHEMA(embedding_schema, NDOptions, Embedding, SIZE_KEYWORD(Embedding
                   KEYWORD(Embedding, dtype, "If given, it must agree with the weight.", DTYPE));
 COMPOSITE(embedding, "Embedding", "data weight",
           "The weight's row for each index. An index out of range fails the result.",
-          .schema = &embedding_schema, ROLES(ND_ROLE_INDEX), EXAMPLE("i, x", "i, x"));
+          .schema = &embedding_schema, ROLES(ND_ROLE_INDEX), .weights = 1U << 1,
+          EXAMPLE("i, x", "i, x"));
 PUBLIC_BINARY(embedding, NDOptions)

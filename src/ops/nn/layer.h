@@ -21,8 +21,13 @@ Array *op_softrelu(Array *x);
 Array *op_dropout(Array *data, double probability);
 Array *op_deconvolution(Array *data, Array *weight, const NDDeconvolutionOptions *options);
 
-/* nd_cross_entropy, with no keyword but the axis. */
+/* nd_cross_entropy, with no keyword but these. */
 Array *plain_cross_entropy(Array *scores, Array *labels, int axis);
+Array *smoothed_cross_entropy(Array *scores, Array *labels, int axis, double smoothing);
+
+/* The same of op_dense's scores, along the last axis. The bias may be NULL. */
+Array *dense_cross_entropy(Array *data, Array *weight, Array *bias, Array *labels,
+                           double smoothing);
 
 /* A size of 0 was left out. */
 bool check_stated_size(const char *name, int64_t stated, int64_t actual);

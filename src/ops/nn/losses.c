@@ -12,18 +12,6 @@ static Array *reduce_losses(Array *losses, NDReduction reduction) {
     return reduction == ND_REDUCTION_MEAN ? op_mean(losses) : op_sum(losses);
 }
 
-static Array *smoothed_losses(Array *scores, Array *labels, const NDCrossEntropyOptions *options) {
-    Array *losses = plain_cross_entropy(scores, labels, options->axis);
-    double smoothing = options->label_smoothing;
-    if (smoothing == 0 || losses == NULL) {
-        return losses;
-    }
-    Array *typical = op_mean(op_log_softmax(scores, options->axis), .axis = options->axis);
-    NDShape shape = shape_of(losses);
-    return op_subtract(product_or_zero(losses, op_scalar(1 - smoothing)),
-                       times(reshape_exactly(typical, &shape), smoothing));
-}
-
 /* A label with a fraction is never the ignored one, and so fails like any other. */
 static Array *is_not(Array *labels, int64_t ignored) {
     Array *differs = op_not_equal(op_cast(labels, ND_INT64), op_scalar(ignored));
@@ -34,17 +22,19 @@ static Array *is_not(Array *labels, int64_t ignored) {
     return op_logical_or(differs, op_cast(op_not_equal(plain, op_trunc(plain)), ND_INT64));
 }
 
-static Array *cross_entropy_compose(const Composition *self) {
-    const NDCrossEntropyOptions *options = self->parameters;
-    Array *labels = self->inputs[1];
+/* Gives the loss of each label, whichever are ignored. */
+typedef Array *LabelLosses(const Composition *self, Array *labels);
+
+static Array *reduce_label_losses(const Composition *self, LabelLosses *losses_of, Array *labels,
+                                  const NDCrossEntropyOptions *options) {
     if (!check_probability("label_smoothing", options->label_smoothing)) {
         return NULL;
     }
     if (options->ignore_label == ND_NONE) {
-        return reduce_losses(smoothed_losses(self->data, labels, options), options->reduction);
+        return reduce_losses(losses_of(self, labels), options->reduction);
     }
     Array *counts = is_not(labels, options->ignore_label);
-    Array *losses = smoothed_losses(self->data, choose(counts, labels, op_scalar(0)), options);
+    Array *losses = losses_of(self, choose(counts, labels, op_scalar(0)));
     losses = choose(counts, losses, op_scalar(0));
     if (options->reduction != ND_REDUCTION_MEAN) {
         return reduce_losses(losses, options->reduction);
@@ -53,18 +43,54 @@ static Array *cross_entropy_compose(const Composition *self) {
                      op_maximum(op_sum(op_cast(counts, self->dtype)), op_scalar(1)));
 }
 
+static Array *losses_of_scores(const Composition *self, Array *labels) {
+    const NDCrossEntropyOptions *options = self->parameters;
+    return smoothed_cross_entropy(self->data, labels, options->axis, options->label_smoothing);
+}
+
+static Array *cross_entropy_compose(const Composition *self) {
+    return reduce_label_losses(self, losses_of_scores, self->inputs[1], self->parameters);
+}
+
+#define LABEL_KEYWORDS(Options)                                                                    \
+    KEYWORD(Options, label_smoothing,                                                              \
+            "The share of each target that is spread over all classes."),                          \
+        KEYWORD(Options, ignore_label, "Has loss 0, and does not count in the mean."),             \
+        REDUCTION_KEYWORD(Options)
+
 OPTIONS_SCHEMA(cross_entropy_schema, NDCrossEntropyOptions,
                KEYWORD(NDCrossEntropyOptions, axis, "The axis of the classes."),
-               KEYWORD(NDCrossEntropyOptions, label_smoothing,
-                       "The share of each target that is spread over all classes."),
-               KEYWORD(NDCrossEntropyOptions, ignore_label,
-                       "Has loss 0, and does not count in the mean."),
-               REDUCTION_KEYWORD(NDCrossEntropyOptions));
+               LABEL_KEYWORDS(NDCrossEntropyOptions));
 COMPOSITE(cross_entropy, "", "scores labels",
           "-log_softmax(scores)[label], for each label. A label out of range fails the result.",
-          .schema = &cross_entropy_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
-          ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX), EXAMPLE("x, i", "x, i"));
+          .schema = &cross_entropy_schema, .accepts = ACCEPTS_FLOATS,
+          .traits = WIDENS | AUTOCAST_WIDE, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
+          EXAMPLE("x, i", "x, i"));
 PUBLIC_BINARY(cross_entropy, NDCrossEntropyOptions)
+
+static Array *losses_of_dense_layer(const Composition *self, Array *labels) {
+    const NDLinearCrossEntropyOptions *options = self->parameters;
+    return dense_cross_entropy(self->data, self->inputs[1],
+                               self->input_count > 3 ? self->inputs[3] : NULL, labels,
+                               options->label_smoothing);
+}
+
+static Array *linear_cross_entropy_compose(const Composition *self) {
+    const NDLinearCrossEntropyOptions *given = self->parameters;
+    NDCrossEntropyOptions options = {.reduction = given->reduction,
+                                     .label_smoothing = given->label_smoothing,
+                                     .ignore_label = given->ignore_label};
+    return reduce_label_losses(self, losses_of_dense_layer, self->inputs[2], &options);
+}
+
+OPTIONS_SCHEMA(linear_schema, NDLinearCrossEntropyOptions,
+               KEYWORD(NDLinearCrossEntropyOptions, bias, "Shape (classes,)."),
+               LABEL_KEYWORDS(NDLinearCrossEntropyOptions));
+COMPOSITE(linear_cross_entropy, "", "data weight labels",
+          "The cross_entropy of a dense layer's scores, which are never all in memory at once.",
+          .schema = &linear_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE,
+          .weights = 1U << 1, ROLES([2] = ND_ROLE_INDEX), EXAMPLE("x, x, i", "x, x, i"));
+PUBLIC_TERNARY(linear_cross_entropy, NDLinearCrossEntropyOptions)
 
 static Array *softmax_cross_entropy_compose(const Composition *self) {
     return self->shape.ndim == 2 ? op_sum(plain_cross_entropy(self->data, self->inputs[1], 1))
@@ -73,8 +99,8 @@ static Array *softmax_cross_entropy_compose(const Composition *self) {
 }
 
 COMPOSITE(softmax_cross_entropy, "", "data label", "The sum of cross_entropy over rows.",
-          .accepts = ACCEPTS_FLOATS, .traits = WIDENS, ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX),
-          EXAMPLE("x, i", "x, i"));
+          .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE,
+          ROLES(ND_ROLE_VALUE, ND_ROLE_INDEX), EXAMPLE("x, i", "x, i"));
 PUBLIC_BINARY(softmax_cross_entropy, NDOptions)
 
 static Array *targets_of(const Composition *self) {
@@ -140,7 +166,7 @@ OPTIONS_SCHEMA(huber_schema, NDHuberOptions,
 #define TWO_ARRAYS EXAMPLE("x, x + 1", "x, nd_add(x, nd_scalar(1))")
 #define LOSS(name, aliases, Options, keywords, inputs, help, example)                              \
     COMPOSITE(name, aliases, inputs, help, example, .schema = &(keywords),                         \
-              .accepts = ACCEPTS_FLOATS, .traits = WIDENS);                                        \
+              .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE);                        \
     PUBLIC_BINARY(name, Options)
 
 LOSS(binary_cross_entropy, "", NDBinaryCrossEntropyOptions, binary_schema, "logits targets",
@@ -170,7 +196,7 @@ SCHEMA(smooth_l1_schema, NDOptions, SmoothL1, (.options = {ND_DEFAULTS(NDOptions
        KEYWORD(SmoothL1, scalar, "The larger, the sharper."));
 COMPOSITE(smooth_l1, "", "data",
           "(scalar * x)^2 / 2 up to |x| = 1 / scalar^2, and with slope 1 beyond.",
-          .schema = &smooth_l1_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS,
+          .schema = &smooth_l1_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE,
           EXAMPLE("x, scalar=0.5", "x, 0.5"));
 
 NDArray *(nd_smooth_l1)(NDArray *data, double scalar, const NDOptions *options) {

@@ -24,7 +24,7 @@ static Array *layer_norm_compose(const Composition *self) {
     Array *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
     Array *beta = per_channel("beta", self->inputs[2], &self->shape, axis);
     double eps = given->options.eps;
-    Array *result = normalise(self->data, gamma, beta, axis, eps);
+    Array *result = normalise(self->data, gamma, beta, axis, (NormaliseKernel){eps, true});
     if (given->output_mean_var) {
         Centred centred = centre(self->data, axis, false, eps);
         add_result(self, centred.mean);
@@ -43,23 +43,68 @@ COMPOSITE(layer_norm, "LayerNorm", "data gamma beta",
           EXAMPLE("x, nd.ones(3), nd.zeros(3)", "x, nd_ones(ND_SHAPE(3)), nd_zeros(ND_SHAPE(3))"));
 PUBLIC_TERNARY(layer_norm, NDLayerNormOptions)
 
+static Array *rms_norm_compose(const Composition *self) {
+    const NDRmsNormOptions *options = self->parameters;
+    int axis = 0;
+    if (!axis_resolve(options->axis, self->shape.ndim, &axis)) {
+        return NULL;
+    }
+    Array *gamma = per_channel("gamma", self->inputs[1], &self->shape, axis);
+    return normalise(self->data, gamma, op_scalar(0), axis, (NormaliseKernel){options->eps, false});
+}
+
+OPTIONS_SCHEMA(rms_norm_schema, NDRmsNormOptions,
+               KEYWORD(NDRmsNormOptions, axis, "The axis to normalise."),
+               EPS_KEYWORD(NDRmsNormOptions));
+COMPOSITE(rms_norm, "", "data gamma", "gamma * x / sqrt(mean(x^2) + eps), along one axis.",
+          .schema = &rms_norm_schema, .accepts = ACCEPTS_FLOATS, .traits = NORM_TRAITS,
+          EXAMPLE("x, nd.ones(3)", "x, nd_ones(ND_SHAPE(3))"));
+PUBLIC_BINARY(rms_norm, NDRmsNormOptions)
+
 typedef struct GroupNorm {
     NDGroupNormOptions options;
     int64_t groups;
 } GroupNorm;
 
-/* In a shape that broadcasts against (batch, groups, channels of a group, the rest). */
-static Array *per_channel_or_group(const Composition *self, int input, const NDShape *grouped) {
+static Array *per_channel_or_group(const Composition *self, int input, const NormKernel *norm) {
     Array *values = self->inputs[input];
-    int64_t groups = grouped->dims[1];
-    if (nd_shape_equal(shape_of(values), ND_SHAPE(groups))) {
-        return reshape_exactly(values, &ND_SHAPE(groups, 1, 1));
+    if (norm->members != 1 && nd_shape_equal(shape_of(values), ND_SHAPE(norm->groups))) {
+        values = broadcast_exactly(view_with_new_axis(values, 1),
+                                   &ND_SHAPE(norm->groups, norm->members));
+        values = reshape_exactly(values, &ND_SHAPE(self->shape.dims[1]));
     }
-    values = per_channel(input == 1 ? "gamma" : "beta", values, &self->shape, 1);
-    return shape_of(values).ndim > 0
-               ? reshape_exactly(values, &ND_SHAPE(groups, grouped->dims[2], 1))
-               : values;
+    return per_channel(input == 1 ? "gamma" : "beta", values, &self->shape, 1);
 }
+
+/* Gamma and beta are applied by a deferred formula, which fuses with the activation that follows.
+ */
+static Array *group_formula(const NormKernel *norm, Array *const *inputs) {
+    NDShape shape = shape_of(inputs[0]);
+    NDShape rows = ND_SHAPE(norm->samples, norm->groups, norm->members * norm->run);
+    Array *standard =
+        normalise(reshape_exactly(inputs[0], &rows), op_scalar(1), op_scalar(0), 2, norm->formula);
+    return op_add(op_multiply(reshape_exactly(standard, &shape), inputs[1]), inputs[2]);
+}
+
+static Array *groups_unfused(const Composition *self) {
+    return group_formula(self->parameters, self->inputs);
+}
+
+static Array *groups_produce(const Call *call, const Signature *result) {
+    (void)result;
+    TEMPORARIES;
+    UNRECORDED;
+    return array_retain(group_formula(call->parameters, call->inputs));
+}
+
+static void groups_backward(const Backward *step) {
+    NDShape channels = line_along(input_shape(step, 0), 1);
+    norm_passes_backward(step, step->parameters, &channels);
+}
+
+PRIVATE_OPERATOR(groups, "group_norm", "data gamma beta", .schema = PRIVATE_SCHEMA(NormKernel),
+                 PRIMITIVE(.produce = groups_produce, .backward = groups_backward,
+                           .always_saves = SAVES_EVERY_INPUT, .unfused = groups_unfused));
 
 static Array *normalise_groups(const Composition *self, int64_t groups) {
     const int64_t *dims = self->shape.dims;
@@ -70,16 +115,15 @@ static Array *normalise_groups(const Composition *self, int64_t groups) {
         return REFUSE(ND_ERROR_SHAPE, "the channels of %s cannot be split into %" PRId64 " groups",
                       SHAPE_TEXT(&self->shape), groups);
     }
-    int64_t rest = shape_product(&self->shape, 2, self->shape.ndim);
-    NDShape grouped = ND_SHAPE(dims[0], groups, dims[1] / groups, rest);
-    NDShape rows = ND_SHAPE(dims[0], groups, 1, grouped.dims[2] * rest);
-    Array *gamma = per_channel_or_group(self, 1, &grouped);
-    Array *beta = per_channel_or_group(self, 2, &grouped);
-    double eps = ((const GroupNorm *)self->parameters)->options.eps;
-    Array *standard =
-        normalise(reshape_exactly(self->data, &rows), op_scalar(1), op_scalar(0), 3, eps);
-    Array *scaled = op_multiply(reshape_exactly(standard, &grouped), gamma);
-    return reshape_exactly(op_add(scaled, beta), &self->shape);
+    NormKernel norm = {{((const GroupNorm *)self->parameters)->options.eps, true},
+                       dims[0],
+                       groups,
+                       dims[1] / groups,
+                       shape_product(&self->shape, 2, self->shape.ndim)};
+    Array *inputs[] = {self->data, per_channel_or_group(self, 1, &norm),
+                       per_channel_or_group(self, 2, &norm)};
+    return has_norm_passes(self->data) ? op_apply(&groups_operator, (Inputs){inputs, 3}, &norm)
+                                       : group_formula(&norm, inputs);
 }
 
 static Array *group_norm_compose(const Composition *self) {
@@ -146,5 +190,5 @@ OPTIONS_SCHEMA(l2_schema, NDL2NormalizationOptions,
                        "Sum over all axes but the first, along axis 1, or over those after.",
                        CHOICES("instance channel spatial")));
 COMPOSITE(l2_normalization, "L2Normalization", "data", "x / sqrt(sum(x^2) + eps).",
-          .schema = &l2_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS);
+          .schema = &l2_schema, .accepts = ACCEPTS_FLOATS, .traits = WIDENS | AUTOCAST_WIDE);
 PUBLIC_UNARY(l2_normalization, NDL2NormalizationOptions)

@@ -3,9 +3,10 @@
 #define OPS_NN_NORMALIZATION_H
 
 #include "ops/nn/layer.h"
+#include <math.h>
 
 enum {
-    NORM_TRAITS = WIDENS | MIXES_INPUTS
+    NORM_TRAITS = WIDENS | MIXES_INPUTS | AUTOCAST_WIDE
 };
 
 /* The statistics broadcast against the data. */
@@ -20,9 +21,24 @@ typedef struct Centred {
 /* Along the axis, or with `exclude` along all the others. */
 Centred centre(Array *data, int axis, bool exclude, double eps);
 
+/* The rest of the statistics, from the mean and the root of the variance. */
+static inline Centred centred_from(Array *deviations, Array *mean, Array *root, double eps) {
+    return (Centred){deviations, mean, op_square(root), root, op_hypot(root, op_scalar(sqrt(eps)))};
+}
+
 /* gamma * (x - mean) / sqrt(variance + eps) + beta along an axis that is not negative, in float32
- * or float64. Gamma and beta broadcast against the data. */
-Array *normalise(Array *data, Array *gamma, Array *beta, int axis, double eps);
+ * or float64. Gamma and beta lie along that axis, or have no axes. */
+Array *normalise(Array *data, Array *gamma, Array *beta, int axis, NormaliseKernel formula);
+
+/* norm_passes.c: the kernels that NormKernel describes. The first says whether they may be used. */
+bool has_norm_passes(const Array *data);
+
+/* The statistics have no history, and take this shape. */
+Centred centre_in_one_pass(Array *data, const NormKernel *norm, const NDShape *channels);
+
+/* The rule of a primitive whose first inputs are the data, gamma and beta. Those two broadcast to
+ * the shape of the channels. */
+void norm_passes_backward(const Backward *step, const NormKernel *norm, const NDShape *channels);
 
 bool check_has_channels(const Composition *self);
 

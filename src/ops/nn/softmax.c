@@ -128,7 +128,8 @@ PARAMETERS_SCHEMA(softmax_schema, NDSoftmaxOptions, Softmax,
     static Array *name##_compose(const Composition *self) {                                        \
         return normalise(self, scores, &(plain));                                                  \
     }                                                                                              \
-    COMPOSITE(name, "", "data", help, .schema = &softmax_schema, .accepts = ACCEPTS_FLOATS);       \
+    COMPOSITE(name, "", "data", help, .schema = &softmax_schema, .accepts = ACCEPTS_FLOATS,        \
+              .traits = AUTOCAST_WIDE);                                                            \
     PUBLIC_UNARY(name, NDSoftmaxOptions)
 
 SOFTMAX(softmax, self->data, plain_softmax_operator, "exp(x) / sum(exp(x)) along an axis.")
@@ -189,4 +190,15 @@ PRIVATE_OPERATOR(cross_entropy, "cross_entropy", "scores labels",
 Array *plain_cross_entropy(Array *scores, Array *labels, int axis) {
     return op_apply(&cross_entropy_operator, INPUTS(scores, labels),
                     &(AxisParameters){.axis = axis});
+}
+
+Array *smoothed_cross_entropy(Array *scores, Array *labels, int axis, double smoothing) {
+    Array *losses = plain_cross_entropy(scores, labels, axis);
+    if (smoothing == 0 || losses == NULL) {
+        return losses;
+    }
+    Array *typical = op_mean(op_log_softmax(scores, axis), .axis = axis);
+    NDShape shape = shape_of(losses);
+    return op_subtract(product_or_zero(losses, op_scalar(1 - smoothing)),
+                       times(reshape_exactly(typical, &shape), smoothing));
 }

@@ -96,8 +96,8 @@ static bool update_in_place(const Call *call, Array *weight, Variable *report) {
         is_ready = prepare_target(call->inputs[FIRST_STATE + item], &update.states[item]);
     }
     return is_ready &&
-           screen_gradients(&(Screened){update.gradient, gradient_limit(call)}, 1, &verdict,
-                            report) &&
+           screen_gradients(&(Screened){update.gradient, gradient_limit(call)}, 1, &verdict, report,
+                            NULL) &&
            update_launch(&update) && note_writes(&update);
 }
 

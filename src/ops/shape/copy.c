@@ -38,16 +38,20 @@ NDArray *(nd_copyto)(NDArray *data, NDContext ctx, const NDOptions *options) {
 }
 
 static Array *as_in_context_compose(const Composition *self) {
-    const Device *device = device_for_context(((const Move *)self->parameters)->ctx);
+    Device *device = device_for_context(((const Move *)self->parameters)->ctx);
     if (device == array_device(self->data)) {
         return view_through(self->data, &self->data->layout);
+    }
+    if (device != NULL && array_is_quantised(self->data)) {
+        return temporary(array_on_device(self->data, device));
     }
     return op_apply_into(self->out, &copyto_operator, INPUTS(self->data), self->parameters);
 }
 
 COMPOSITE(as_in_context, "", "data",
           "A view of the array if it is already on the context, otherwise a copy there.",
-          .schema = &move_schema, .traits = GIVES_VIEW, EXAMPLE("x, mx.cpu(0)", "x, nd_cpu(0)"));
+          .schema = &move_schema, .traits = GIVES_VIEW, .weights = 1U << 0,
+          EXAMPLE("x, mx.cpu(0)", "x, nd_cpu(0)"));
 
 NDArray *(nd_as_in_context)(NDArray *data, NDContext ctx, const NDOptions *options) {
     return operator_call(&as_in_context_operator, ND_LIST(data), options, &(Move){.ctx = ctx});

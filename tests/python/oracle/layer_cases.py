@@ -230,11 +230,15 @@ def sequences(draw):
 @case(torch="attention")
 def attention(draw):
     batch, (queries, keys, features, outputs) = draw.shape(1, 2), each(draw, 4, 1, 6)
-    shapes = (queries, features), (keys, features), (keys, outputs)
+    shared = batch
+    if len(batch) == 2:
+        batch = (batch[0], batch[1] * draw.integer(1, 3))
+    shapes = (*batch, queries, features), (*shared, keys, features), (*shared, keys, outputs)
     bias = draw.choice(None, draw.ones_in((*batch, queries, keys)))
-    arrays = floats(draw, *((*batch, *shape) for shape in shapes), bias)
+    arrays = floats(draw, *shapes, bias)
     mask = draw.choice(None, draw.random.random(draw.ones_in((queries, keys))) < 0.6)
     keywords = {"causal": draw.flag(), "mask": mask, "scale": draw.choice(None, 0.25)}
+    keywords["window"] = draw.choice(0, draw.integer(1, 4))
     return Problem(arrays, keywords, named=["bias"] * (bias is not None))
 
 
@@ -301,3 +305,30 @@ def update(draw):
 # These are compared as distributions: name -> (input, keywords).
 MXNET_SAMPLERS = {"Dropout": (np.ones(20000, "float32"), {"p": 0.25, "mode": "always"})}
 TORCH_SAMPLERS = ["random.xavier", "random.he"]
+
+
+@case(torch="linear_cross_entropy")
+def linear_cross_entropy(draw):
+    rows, inputs, classes = each(draw, 3, 2, 6)
+    data, weight, *bias = floats(
+        draw, (rows, inputs), (classes, inputs), draw.choice(None, (classes,))
+    )
+    labels = draw.indices((rows,), 0, classes - 1, ["int64"])
+    labels[0] = 1  # with every label ignored, PyTorch's mean is NaN
+    keywords = {"ignore_label": 0, "label_smoothing": draw.choice(0.0, 0.1)}
+    keywords["reduction"] = reduction(draw)
+    return Problem([data, weight, labels, *bias], keywords, named=["bias"] * len(bias))
+
+
+@case(torch="rms_norm")
+def rms_norm(draw):
+    shape = normalised_shape(draw)
+    return problem(*floats(draw, shape, shape[-1:]), eps=draw.choice(None, 0.125))
+
+
+@case(torch="rotary_embedding")
+def rotary_embedding(draw):
+    batch, pairs = draw.shape(1, 3), draw.integer(1, 20)
+    table = (*draw.ones_in(batch), pairs)
+    arrays = floats(draw, (*batch, 2 * pairs + draw.choice(0, 3)), table, table)
+    return Problem(arrays, {"interleaved": draw.flag()}, draw.choice([0], [0, 1, 2]))

@@ -1,0 +1,29 @@
+/* For libraries that are built on this one, such as libndarray-data, so that their objects and
+ * their errors behave like its own. */
+#ifndef NDARRAY_EXTENSION_H
+#define NDARRAY_EXTENSION_H
+
+#include <ndarray/types.h>
+
+/* It is known by its address, so it must last as long as its handles do. */
+typedef struct NDHandleType {
+    const char *name;              /* with its article: "a tokenizer" */
+    void (*release)(void *object); /* must not wait, nor call this library */
+} NDHandleType;
+
+/* A handle that scopes and nd_free treat like any other. It takes over the object, even when it
+ * fails. A NULL object gives NULL, and no error. */
+ND_API void *nd_handle(const NDHandleType *type, void *object, const NDCallOptions *options);
+#define nd_handle(...) ND_DETAIL_CALL(2, nd_handle, NDCallOptions, __VA_ARGS__)
+
+/* The object, which lasts as long as the handle. One of another type is an error of `function`. */
+ND_API void *nd_handle_object(const char *function, void *handle, const NDHandleType *type,
+                              const NDCallOptions *options);
+#define nd_handle_object(...) ND_DETAIL_CALL(3, nd_handle_object, NDCallOptions, __VA_ARGS__)
+
+/* Sets nd_last_error() to "function: message", and calls the error handler. Returns the status. */
+ND_API NDStatus nd_report_error(const char *function, NDStatus status, const char *message,
+                                const NDCallOptions *options);
+#define nd_report_error(...) ND_DETAIL_CALL(3, nd_report_error, NDCallOptions, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,111 @@
+/* Choosing the dtype of a call under ND_AUTOCAST, and casting a weight once for each of its
+ * versions. Formulas and backward rules never come here. */
+#include "dispatch/copy.h"
+#include "ndarray/fusion/recipe.h"
+
+static bool is_autocast_dtype(NDDType dtype) {
+    return dtype == ND_DTYPE_DEFAULT || dtype == ND_FLOAT16 || dtype == ND_BFLOAT16;
+}
+
+NDDType nd_autocast_dtype(void) {
+    return this_caller.autocast;
+}
+
+NDDType(nd_autocast_begin)(NDDType dtype, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    NDDType previous = caller->autocast;
+    if (is_autocast_dtype(dtype)) {
+        caller->autocast = dtype;
+    } else {
+        fault_record(ND_ERROR_DTYPE, "autocast takes bfloat16 or float16, not %s",
+                     nd_dtype_name(dtype));
+    }
+    return previous;
+}
+
+void nd_autocast_end(NDDType previous) {
+    this_caller.autocast = is_autocast_dtype(previous) ? previous : ND_DTYPE_DEFAULT;
+}
+
+/* The storage keeps its cast until it is written. Memory that the user can reach has no versions.
+ */
+static Array *narrow_produce(const Call *call, const Signature *result) {
+    Array *input = call->inputs[0];
+    Storage *storage = input->storage;
+    if (array_is_shared(input) || array_size(input) != storage->count ||
+        !layout_is_dense(&input->layout)) {
+        return array_copy(input, result->dtype);
+    }
+    if (storage->narrowed == NULL || storage->narrowed_version != storage->version ||
+        array_dtype(storage->narrowed) != result->dtype) {
+        array_release(storage->narrowed);
+        storage->narrowed = array_copy(input, result->dtype);
+        storage->narrowed_version = storage->version;
+    }
+    return storage->narrowed != NULL ? array_alias(storage->narrowed, &input->layout) : NULL;
+}
+
+static bool narrow_infer(const Call *call, Signature *result) {
+    result->dtype = *(const NDDType *)call->parameters;
+    return true;
+}
+
+/* Without a loss scale, the small gradients of a training step would quietly become 0. */
+static void narrow_backward(const Backward *step) {
+    const Replay *replay = step->flow->replay;
+    if (*(const NDDType *)step->parameters == ND_FLOAT16 && replay->target_count == 0 &&
+        replay->loss_scale == NULL) {
+        fault_record(ND_ERROR_AUTOGRAD, "gradients underflow under ND_AUTOCAST(ND_FLOAT16); call "
+                                        "nd_scaled_backward, or use ND_BFLOAT16");
+        return;
+    }
+    pass_gradient_on(step);
+}
+
+PRIVATE_OPERATOR(narrow, "autocast", "data", .schema = PRIVATE_SCHEMA(NDDType),
+                 PRIMITIVE(.infer = narrow_infer, .produce = narrow_produce,
+                           .backward = narrow_backward));
+
+static bool is_castable(const Call *call, int input) {
+    const Array *array = call->inputs[input];
+    return input_is_value(call, input) && !array_is_unbound(array) && !array_is_quantised(array) &&
+           dtype_widened(array_dtype(array)) == ND_FLOAT32;
+}
+
+/* ND_DTYPE_DEFAULT leaves the inputs as they are. */
+static NDDType dtype_for(const Call *call) {
+    if (call->out != NULL) {
+        return array_dtype(call->out) == ND_FLOAT32 ? ND_FLOAT32 : ND_DTYPE_DEFAULT;
+    }
+    if ((call->op->traits & (AUTOCAST_NARROW | AUTOCAST_WIDE)) != 0) {
+        return (call->op->traits & AUTOCAST_NARROW) != 0 ? caller->autocast : ND_FLOAT32;
+    }
+    NDDType seen = ND_DTYPE_DEFAULT;
+    for (int input = 0; input < call->input_count; input++) {
+        if (is_castable(call, input)) {
+            NDDType own = array_dtype(call->inputs[input]);
+            seen = seen == ND_DTYPE_DEFAULT || seen == own ? own : ND_FLOAT32;
+        }
+    }
+    return seen;
+}
+
+bool autocast_inputs(const Call *call, ArrayList *inputs) {
+    NDDType dtype = dtype_for(call);
+    for (int input = 0; input < call->input_count && dtype != ND_DTYPE_DEFAULT; input++) {
+        Array *array = inputs->items[input];
+        bool is_read_as_stored = dtype == ND_FLOAT32 && input_is_weight(call, input);
+        if (!is_castable(call, input) || array_dtype(array) == dtype || is_read_as_stored) {
+            continue;
+        }
+        Array *cast = dtype == ND_FLOAT32
+                          ? recorded_cast(array, dtype)
+                          : primitive_apply(&(Call){&narrow_operator, &dtype, &array, 1});
+        if (cast == NULL) {
+            return false;
+        }
+        inputs->items[input] = cast;
+        array_release(array);
+    }
+    return true;
+}
