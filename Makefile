@@ -46,7 +46,10 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
 PRETRAINED_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/pretrained/*.c))
-PRETRAINED_LIBS := -ljansson -lpcre2-8 -lturbojpeg -lpng
+PRETRAINED_LIBS := -lndarray-data -ljansson -lturbojpeg -lpng
+DATA_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard data/*.c))
+DATA_LIBS := -ljansson -lpcre2-8
+LIBRARIES := $(addprefix $(BUILD)/,libndarray.so libndarray.a libndarray-data.so libndarray-data.a)
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*/*.c))
 NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
 PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
@@ -71,7 +74,7 @@ AFTER_DEPS := $(filter deps,$(GOALS))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
+all: $(LIBRARIES) $(MPI_LIBRARIES) $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
 
 benchmarks: $(BENCHMARKS) $(BUILD)/bench/suite/run
 
@@ -114,6 +117,10 @@ $(BUILD)/libndarray-mpi.so.$(VERSION): $(MPI_OBJECTS) $(BUILD)/libndarray.so
 	$(LINK) -shared -Wl,-soname,libndarray-mpi.so.0 -Wl,-z,nodelete $(MPI_OBJECTS) -L$(BUILD) -lndarray \
 	    $(MPI_LIBS) -pthread -Wl,-rpath,'$$ORIGIN' -o $@
 
+$(BUILD)/libndarray-data.so.$(VERSION): $(DATA_OBJECTS) $(BUILD)/libndarray.so
+	$(LINK) -shared -Wl,-soname,libndarray-data.so.0 -Wl,-z,nodelete $(DATA_OBJECTS) -L$(BUILD) -lndarray \
+	    $(DATA_LIBS) -Wl,-rpath,'$$ORIGIN' -o $@
+
 $(BUILD)/%.so: $(BUILD)/%.so.$(VERSION)
 	ln -sf $(<F) $@.0
 	ln -sf $(@F).0 $@
@@ -121,7 +128,8 @@ $(BUILD)/%.so: $(BUILD)/%.so.$(VERSION)
 # One object whose internal names are local, so that they cannot clash with a program's own.
 $(BUILD)/libndarray.a: $(OBJECTS)
 $(BUILD)/libndarray-mpi.a: $(MPI_OBJECTS)
-$(BUILD)/libndarray.a $(BUILD)/libndarray-mpi.a:
+$(BUILD)/libndarray-data.a: $(DATA_OBJECTS)
+$(BUILD)/libndarray.a $(BUILD)/libndarray-mpi.a $(BUILD)/libndarray-data.a:
 	$(LD) -r $^ -o $(@:.a=.o)
 	$(OBJCOPY) --localize-hidden $(@:.a=.o)
 	rm -f $@
@@ -130,6 +138,10 @@ $(BUILD)/libndarray.a $(BUILD)/libndarray-mpi.a:
 $(BUILD)/mpi/%.o: mpi/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(PUBLIC_FLAGS) $(MPI_FLAGS) -fPIC -fvisibility=hidden
+
+$(BUILD)/data/%.o: data/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(PUBLIC_FLAGS) -fPIC -fvisibility=hidden
 
 $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -143,8 +155,8 @@ $(BUILD)/demos/data_parallel.o: $(if $(MPI),$(MPI_OBJECTS))
 $(BUILD)/demos/data_parallel: $(MPI_LIBRARIES)
 $(BUILD)/demos/data_parallel: DEMO_LIBS := $(if $(MPI),-lndarray-mpi $(MPI_LIBS))
 
-USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/classify bench/pretrained)
-$(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS)
+USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/llama demos/classify bench/pretrained)
+$(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS) $(BUILD)/libndarray-data.so
 $(USERS_OF_PRETRAINED): DEMO_LIBS := $(PRETRAINED_LIBS)
 
 $(REPL_OBJECTS): PUBLIC_FLAGS += -Idemos/repl
@@ -191,13 +203,13 @@ $(BUILD)/public_functions.o: $(BUILD)/public_functions.c
 WRAPS = $$(nm --defined-only $(1) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
 
 # Tests link the objects themselves, so that they can reach the internal layers too.
-$(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS)
-	$(LINK) $(call WRAPS,$(TEST_OBJECTS)) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+$(BUILD)/tests/run: $(TEST_OBJECTS) $(OBJECTS) $(DATA_OBJECTS)
+	$(LINK) $(call WRAPS,$(TEST_OBJECTS)) $^ $(LIBS) $(DATA_LIBS) $$(pkg-config --libs check) -o $@
 
 CMAKEDIR := $(LIBDIR)/cmake/ndarray
 FILL_IN = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
               -e 's|@INCLUDEDIR@|$(abspath $(INCLUDEDIR))|' -e 's|@VERSION@|$(VERSION)|' \
-              -e 's|@MPI@|$(MPI)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBS@|$(LIBS)|' \
+              -e 's|@MPI@|$(MPI)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBS@|$(LIBS)|' -e 's|@DATA_LIBS@|$(DATA_LIBS)|' \
               -e "s|@INCLUDEDIR_FROM_LIBDIR@|$$(realpath -m --relative-to='$(DESTDIR)$(LIBDIR)' '$(DESTDIR)$(INCLUDEDIR)')|"
 
 define install_library
@@ -213,14 +225,16 @@ install-mpi: $(MPI_LIBRARIES)
 	$(call install_library,libndarray-mpi)
 	$(FILL_IN) mpi/ndarray-mpi.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
 
-install: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(PROGRAMS) $(if $(MPI),install-mpi) ## install under PREFIX (and DESTDIR)
+install: $(LIBRARIES) $(PROGRAMS) $(if $(MPI),install-mpi) ## install under PREFIX (and DESTDIR)
 	install -d '$(DESTDIR)$(INCLUDEDIR)/ndarray/ops' '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(BINDIR)' \
 	    '$(DESTDIR)$(CMAKEDIR)'
 	install -m 755 $(PROGRAMS) '$(DESTDIR)$(BINDIR)'
-	install -m 644 include/ndarray.h '$(DESTDIR)$(INCLUDEDIR)'
+	install -m 644 include/ndarray.h include/ndarray_data.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 include/ndarray/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray'
 	install -m 644 include/ndarray/ops/*.h '$(DESTDIR)$(INCLUDEDIR)/ndarray/ops'
 	$(call install_library,libndarray)
+	$(call install_library,libndarray-data)
+	$(FILL_IN) data/ndarray-data.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-data.pc'
 	$(FILL_IN) ndarray.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
 	$(FILL_IN) cmake/ndarrayConfig.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfig.cmake'
 	$(FILL_IN) cmake/ndarrayConfigVersion.cmake.in > '$(DESTDIR)$(CMAKEDIR)/ndarrayConfigVersion.cmake'
@@ -230,11 +244,13 @@ uninstall: ## remove what install put there
 	rm -rf '$(DESTDIR)$(INCLUDEDIR)/ndarray' '$(DESTDIR)$(INCLUDEDIR)/ndarray.h' '$(DESTDIR)$(CMAKEDIR)'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray.pc'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray-mpi.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
-	rm -f '$(DESTDIR)$(INCLUDEDIR)/ndarray_mpi.h' '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
+	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray-data.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-data.pc'
+	rm -f '$(DESTDIR)$(INCLUDEDIR)/ndarray_data.h' '$(DESTDIR)$(INCLUDEDIR)/ndarray_mpi.h'
+	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
 
 DIST := libndarray-$(VERSION)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md CONTRIBUTING.md Makefile README.md bench checks.mk \
-              cmake demos docs include mpi ndarray.pc.in pyproject.toml scripts src tests tools
+              cmake data demos docs include mpi ndarray.pc.in pyproject.toml scripts src tests tools
 
 dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz
 	@mkdir -p $(BUILD)
@@ -249,4 +265,5 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(wildcard $(BUILD)/tests/fuzz/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d)
+         $(wildcard $(BUILD)/tests/fuzz/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d) \
+         $(DATA_OBJECTS:.o=.d)

@@ -9,21 +9,22 @@ DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 MODELS ?= $(BUILD)/models
 GPT2 ?= $(MODELS)/distilgpt2
+LLAMA ?= $(MODELS)/smollm2
 RESNET ?= $(MODELS)/resnet18
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
-C_FILES := $(shell find include src mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
+C_FILES := $(shell find include src data mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
 TIDIED := $(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES)))
 STAGE := $(abspath $(BUILD))/stage
 CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-parallel test-api test-ndinfo \
+CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-parallel test-api test-ndinfo \
           test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts) \
-               test-pocl-64 test-pretrained test-parallel test-api test-ndinfo test-tarball test-clone lint
+               test-pocl-64 test-pretrained test-llama test-perplexity test-parallel test-api test-ndinfo test-tarball test-clone lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
 
@@ -69,15 +70,24 @@ $(VENV)-mxnet/ok: tests/python/mxnet.txt
 	$(@D)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
-# It builds on Debian's PyTorch.
+# It builds on Debian's PyTorch. That calls itself an alpha version, so peft would ask for PyPI's.
 $(VENV)-models/ok: tests/python/models.txt
 	$(TORCH_PYTHON) -m venv --system-site-packages $(@D)
 	$(@D)/bin/pip install --quiet --no-compile -r $<
+	$(@D)/bin/pip install --quiet --no-compile --no-deps peft==0.12.0
 	touch $@
 
-models: ## download distilgpt2 and ResNet-18 from Hugging Face, into MODELS
+models: ## download distilgpt2, SmolLM2 and ResNet-18 from Hugging Face, into MODELS
 	scripts/fetch_model.sh distilbert/distilgpt2 $(GPT2)
+	scripts/fetch_model.sh HuggingFaceTB/SmolLM2-135M-Instruct $(LLAMA)
 	scripts/fetch_model.sh timm/resnet18.a1_in1k $(RESNET)
+
+$(LLAMA)-f32.gguf $(LLAMA)-bf16.gguf: $(LLAMA)-%.gguf: tests/python/write_gguf.py | models $(VENV)-models/ok
+	$(VENV)-models/bin/python $< $(LLAMA) $* $@
+
+QUANTISED_LLAMAS := $(patsubst %,$(LLAMA)-%.gguf,q8_0 q4_0 q4_k_m)
+$(QUANTISED_LLAMAS): $(LLAMA)-%.gguf: $(LLAMA)-f32.gguf | $(VENV)/llama_cpp.ok
+	$(VENV)/bin/python tests/python/against_llama_cpp.py quantise $< $* $@
 
 # These are unpacked, not installed, so that no other program sees them.
 drivers: $(BUILD)/drivers/rusticl/ok $(if $(IS_X86_64),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
@@ -127,11 +137,11 @@ test-tarball: dist ## build the tarball with gcc and -Werror, install it, and tr
 test-clone: ## the same for a clone of the last commit, with clang
 	+tests/scripts/outside.sh clone $(DATA) CC=clang $(STRICT)
 
-test-package: dist $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS) ## the same with no new build, and check the tarball's list of files
+test-package: dist $(LIBRARIES) $(MPI_LIBRARIES) $(PROGRAMS) ## the same with no new build, and check the tarball's list of files
 	tests/scripts/tarball.sh $(BUILD)/$(DIST).tar.gz
 	+tests/scripts/outside.sh here $(DATA) BUILD=$(BUILD)
 
-stage: $(BUILD)/libndarray.so $(BUILD)/libndarray.a $(MPI_LIBRARIES) $(PROGRAMS)
+stage: $(LIBRARIES) $(MPI_LIBRARIES) $(PROGRAMS)
 	rm -rf $(STAGE)
 	$(MAKE) install PREFIX=$(STAGE) LDCONFIG=true
 
@@ -159,6 +169,13 @@ test-demo: $(DEMOS) ## train the demos, and check their results, flags and check
 test-pretrained: $(DEMOS) models $(VENV)-models/ok ## compare the gpt2 and classify demos with transformers and timm
 	$(VENV)-models/bin/python tests/python/pretrained.py $(BUILD)/demos $(GPT2) $(RESNET) --ctx $(CONTEXTS)
 	tests/scripts/pretrained.sh $(BUILD)/demos $(GPT2) $(RESNET)
+
+test-llama: $(DEMOS) $(BUILD)/ndrepl $(LLAMA)-bf16.gguf ## compare the llama demo with transformers and peft, and block formats with the gguf package
+	$(VENV)-models/bin/python tests/python/llama.py $(BUILD) $(LLAMA) --ctx $(CONTEXTS)
+	tests/scripts/llama.sh $(BUILD)/demos/llama $(LLAMA)
+
+test-perplexity: $(DEMOS) $(QUANTISED_LLAMAS) ## compare the perplexity of quantised files with llama.cpp's
+	$(VENV)/bin/python tests/python/against_llama_cpp.py perplexity $(BUILD)/demos/llama $(QUANTISED_LLAMAS)
 
 test-parallel: stage $(BUILD)/demos/data_parallel $(if $(FULL),drivers) ## train on two devices and on several ranks, and kill one
 	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
@@ -252,14 +269,15 @@ test-aarch64: $(ARM_ROOT)/ok ## build for 64-bit Arm with -Werror, and run the C
 	    LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy $(BUILD)/aarch64/tests/run $(BUILD)/aarch64/ndrepl
 	tests/scripts/aarch64.sh $(BUILD)/aarch64 $(ARM_ROOT) $(ARGS)
 
-FUZZ_TARGETS := calls shell params idx npy npz safetensors csv checkpoint cache
+FUZZ_TARGETS := calls shell params idx npy npz safetensors gguf tokenizer vocabulary csv checkpoint cache
 FUZZ_SECONDS ?= 600
 FUZZ_OBJECTS = $(patsubst %,$(BUILD)/tests/fuzz/%.o,entry $(1))
 STAGE_OBJECTS := $(filter $(addprefix $(BUILD)/tests/calls/,stage.o props.o draw_%),$(TEST_OBJECTS)) $(BUILD)/public_functions.o
 .PHONY: fuzzers fuzz test-fuzz $(FUZZ_TARGETS:%=fuzz-%)
 
-$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library readers sequences) $(STAGE_OBJECTS) $(OBJECTS)
-	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library readers sequences tokenizers) $(STAGE_OBJECTS) $(OBJECTS) \
+                             $(DATA_OBJECTS) $(BUILD)/tests/io/gguf_builder.o
+	$(LINK) -fsanitize=fuzzer $^ $(LIBS) $(DATA_LIBS) -o $@
 
 $(BUILD)/tests/fuzz/shell: $(call FUZZ_OBJECTS,shell) $(filter-out %/main.o,$(REPL_OBJECTS)) $(BUILD)/libndarray.so
 	$(LINK) -fsanitize=fuzzer $(call WRAPS,$(BUILD)/tests/fuzz/shell.o) $(filter %.o,$^) -L$(BUILD) -lndarray -ledit -lm \
@@ -292,7 +310,7 @@ $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo $(BUILD)/ndrepl
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-layers bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -300,6 +318,12 @@ bench: ## time everything against its peers; each bench-* target is a part of it
 
 bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
 	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-layers: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## attention, norms and convolutions against eager and compiled PyTorch
+	$(VENV)/bin/python bench/layers.py $< $(SUITE)
+
+bench-llama: $(BUILD)/bench/pretrained $(BUILD)/bench/suite/run $(VENV)/bench.ok $(LLAMA)-bf16.gguf $(QUANTISED_LLAMAS) ## SmolLM2 against PyTorch and llama.cpp
+	$(VENV)/bin/python bench/llama.py $< $(BUILD)/bench/suite/run $(LLAMA) $(SUITE)
 
 bench-calls: $(BUILD)/bench/calls ## calls by name, against direct ones
 	$<

@@ -66,7 +66,8 @@ static NDArray *scores_of(NDDict *model, NDArray *tokens) {
 }
 
 int main(int argc, char **argv) {
-    Usage usage = {"Trains a small GPT to continue a text.", .epochs = 3, .text = true};
+    Usage usage = {"Trains a small GPT to continue a text.", .epochs = 3, .text = true,
+                   .autocast = true};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
@@ -82,8 +83,13 @@ int main(int argc, char **argv) {
     while (training_next(&training)) {
         ND_SCOPE;
         ND_RECORD;
+        ND_AUTOCAST(flags.autocast);
         NDArray *loss = next_token_loss(scores_of, model, nd_loader_batch(loader, 0));
-        nd_backward(loss);
+        if (flags.autocast == ND_FLOAT16) {
+            nd_scaled_backward(adamw, loss);
+        } else {
+            nd_backward(loss);
+        }
         nd_clip_global_norm(model, 1);
         double rate =
             nd_schedule_cosine(peak_rate, training.step, training.steps, .warmup = warmup);

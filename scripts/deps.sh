@@ -20,7 +20,7 @@ build|zlib1g-dev|zlib|header zlib.h
 build|libzip-dev|libzip|header zip.h
 build|libjansson-dev|Jansson|header jansson.h
 build|libdlpack-dev|DLPack's header|header dlpack/dlpack.h
-build|libpcre2-dev|PCRE2, for the gpt2 demo|pkg-config --exists libpcre2-8
+build|libpcre2-dev|PCRE2, for libndarray-data|pkg-config --exists libpcre2-8
 build|libturbojpeg0-dev|TurboJPEG, for the classify demo|header turbojpeg.h
 build|libpng-dev|libpng, for the classify demo|header png.h
 build|libedit-dev|libedit, for ndrepl|header histedit.h

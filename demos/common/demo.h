@@ -14,6 +14,7 @@ typedef struct Usage {
     bool opencl;   /* it needs an OpenCL device */
     bool parallel; /* --ctx takes a list, and there are --steps and --batch */
     bool no_checkpoint;
+    bool autocast;
 } Usage;
 
 enum {
@@ -33,6 +34,7 @@ typedef struct Flags {
     int64_t steps; /* 0: all */
     int64_t batch;
     NDWorld *world;
+    NDDType autocast; /* or ND_DTYPE_DEFAULT */
 } Flags;
 
 /* Reads the command line, exiting on --help or a mistake. It then makes library errors fatal, seeds

@@ -41,6 +41,9 @@ static void print_help(const char *program, const Usage *usage) {
     if (usage->text) {
         printf("  --text FILE        the text to learn (default: %s)\n", default_text);
     }
+    if (usage->autocast) {
+        printf("  --autocast DTYPE   run the products in bfloat16 or float16\n");
+    }
     if (usage->plots) {
         printf("  --plots DIR        where the SVG files go (default: .)\n");
     }
@@ -62,6 +65,15 @@ static const char *read_path(const char *program, const char *flag, bool is_take
 static int64_t read_count(const char *program, const char *flag, bool is_taken) {
     check_applies(program, flag, is_taken);
     return (int64_t)flag_integer(program, flag, 1, INT32_MAX);
+}
+
+static NDDType read_half_dtype(const char *program, bool is_taken) {
+    check_applies(program, "--autocast", is_taken);
+    if (strcmp(optarg, "bfloat16") != 0 && strcmp(optarg, "float16") != 0) {
+        fprintf(stderr, "%s: --autocast needs bfloat16 or float16, not '%s'\n", program, optarg);
+        exit_after_mistake(program);
+    }
+    return *optarg == 'b' ? ND_BFLOAT16 : ND_FLOAT16;
 }
 
 static void read_contexts(const char *program, Flags *flags, bool takes_list) {
@@ -104,6 +116,9 @@ static void read_flag(const char *program, int flag, Flags *flags, const Usage *
     case 'n':
         flags->steps = read_count(program, "--steps", usage->parallel);
         break;
+    case 'a':
+        flags->autocast = read_half_dtype(program, usage->autocast);
+        break;
     case 'h':
         print_help(program, usage);
         exit(0);
@@ -123,12 +138,13 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {"checkpoint", required_argument, NULL, 'k'},
         {"batch", required_argument, NULL, 'b'},
         {"steps", required_argument, NULL, 'n'},
+        {"autocast", required_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
     NDContext ctx = usage->opencl ? nd_gpu(0) : nd_default_context();
-    Flags flags = {ctx, usage->epochs, 1,       default_data, default_text, ".", NULL, {ctx}, 1,
-                   0,   DEFAULT_BATCH, ND_ALONE};
+    Flags flags = {ctx, usage->epochs, 1,        default_data,    default_text, ".", NULL, {ctx}, 1,
+                   0,   DEFAULT_BATCH, ND_ALONE, ND_DTYPE_DEFAULT};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         read_flag(argv[0], flag, &flags, usage);
     }

@@ -30,6 +30,10 @@ json_t *read_json(const char *path) {
     return value;
 }
 
-NDDict *load_weights(const char *folder) {
-    return nd_load(NEEDED_FILE(folder, "model.safetensors"), .dtype = ND_FLOAT32);
+NDDict *load_weights(const char *folder, NDDType dtype) {
+    Path index = path_in(folder, "model.safetensors.index.json");
+    bool is_sharded =
+        access(PATH_IN(folder, "model.safetensors"), F_OK) != 0 && access(index.text, F_OK) == 0;
+    return nd_load(is_sharded ? index.text : NEEDED_FILE(folder, "model.safetensors"),
+                   .dtype = dtype);
 }

@@ -21,7 +21,7 @@ Path needed_file(const char *folder, const char *name);
 /* The caller calls json_decref. */
 json_t *read_json(const char *path);
 
-/* model.safetensors as float32, on the default context. */
-NDDict *load_weights(const char *folder);
+/* model.safetensors or its shards, on the default context. */
+NDDict *load_weights(const char *folder, NDDType dtype);
 
 #endif

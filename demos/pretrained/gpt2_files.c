@@ -41,7 +41,7 @@ static bool is_weight(const char *name) {
 /* Some files have the prefix, and some do not. */
 static NDDict *read_weights(const char *folder) {
     ND_SCOPE;
-    NDDict *file = load_weights(folder);
+    NDDict *file = load_weights(folder, ND_FLOAT32);
     NDDict *weights = nd_dict();
     for (int64_t item = 0; item < nd_dict_size(file); item++) {
         const char *name = nd_dict_name(file, item);

@@ -31,7 +31,7 @@ ResNet resnet_load(const char *folder) {
         demo_fail("%s does not describe one of timm's plain ResNets, such as resnet18.", path.text);
     }
     json_decref(config);
-    model.weights = load_weights(folder);
+    model.weights = load_weights(folder, ND_FLOAT32);
     return model;
 }
 

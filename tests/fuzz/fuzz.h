@@ -19,7 +19,10 @@ _Noreturn void report_finding(const char *text);
 
 void write_whole_file(const char *path, const void *bytes, size_t size);
 
-/* readers.c and sequences.c */
+/* readers.c, tokenizers.c and sequences.c */
+void run_tokenizer(const char *name, const uint8_t *bytes, size_t size);
+void sow_tokenizer(const char *name, const char *folder);
+void sow_gguf(const char *name, const char *folder);
 void run_reader(const char *name, const uint8_t *bytes, size_t size);
 void sow_reader(const char *name, const char *folder);
 void run_checkpoint(const char *name, const uint8_t *bytes, size_t size);

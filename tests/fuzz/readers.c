@@ -70,7 +70,8 @@ static bool is_of_format(const char *name, const uint8_t *bytes, size_t size) {
         bool (*recognise)(const Input *input);
     } formats[] = {{"params", params_recognise}, {"checkpoint", params_recognise},
                    {"idx", idx_recognise},       {"npy", npy_recognise},
-                   {"npz", npz_recognise},       {"safetensors", safetensors_recognise}};
+                   {"npz", npz_recognise},       {"safetensors", safetensors_recognise},
+                   {"gguf", gguf_recognise}};
     Input input = {.most_bytes = size, .magic_length = size < MAGIC_BYTES ? size : MAGIC_BYTES};
     memcpy(input.magic, bytes, input.magic_length);
     for (size_t item = 0; item < COUNT_OF(formats); item++) {
@@ -92,7 +93,8 @@ void run_reader(const char *name, const uint8_t *bytes, size_t size) {
         if (arrays == NULL) {
             expect_clear_refusal();
         } else {
-            expect_round_trip(arrays, strcmp(name, "csv") == 0 ? "params" : name);
+            const char *other = strcmp(name, "gguf") == 0 ? "safetensors" : name;
+            expect_round_trip(arrays, strcmp(name, "csv") == 0 ? "params" : other);
         }
         load_with_options(size);
     }

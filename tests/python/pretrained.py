@@ -27,7 +27,7 @@ AWKWARD_TEXT = (
 def run(program, *arguments, work):
     dump = work / "dump.npz"
     command = [program, *map(str, arguments), "--dump", dump]
-    outcome = subprocess.run(command, capture_output=True, check=False)
+    outcome = subprocess.run(command, input=b"", capture_output=True, check=False)
     assert outcome.returncode == 0, outcome.stderr.decode()
     with np.load(dump) as arrays:
         return outcome.stdout.decode(), dict(arrays)

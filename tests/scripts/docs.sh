@@ -18,7 +18,8 @@ for block in "$work"/*.block; do
             'ND_SCOPE; nd_set_error_handler(nd_exit_on_error, NULL);' "$(cat "$block")" >"$work/example.c"
     fi
     libraries=$(grep -q CL/cl.h "$block" && echo -lOpenCL || true)
-    build cc "$work/example.c" $libraries
+    libraries="$libraries $(grep -q ndarray_data.h "$block" && pkg-config --libs ndarray-data || true)"
+    build cc "$work/example.c" "$libraries"
     expect env -C "$work" ./program
     count=$((count + 1))
 done

@@ -40,6 +40,10 @@ if [ -e "$lib/libndarray-mpi.so" ]; then
     expect test "$(nm -D --defined-only "$lib/libndarray-mpi.so" | awk '{print $3}')" = nd_mpi_world
 fi
 
+sed -n 's/^ND_API .*[ *]\(nd_[a-z_]*\)(.*/\1/p' "$1/include/ndarray_data.h" | sort >"$work/declared"
+nm -D --defined-only "$lib/libndarray-data.so" | awk '{print $3}' | sort >"$work/shared"
+expect diff "$work/declared" "$work/shared"
+
 # refuses COMPILER CALL MESSAGE
 refuses() {
     expect_failure $1 -fsyntax-only $(pkg-config --cflags ndarray) "-DCALL=$2" tests/programs/missing_keyword.c

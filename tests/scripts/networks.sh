@@ -29,6 +29,13 @@ for model in char_lstm transformer; do
     expect "$demos/$model" --ctx cpu:0 --epochs 1
     expect_less "$model against bigrams" "$(last_number 'held-out loss')" "$(last_number 'bigram loss')"
 done
+in_float32=$(last_number 'held-out loss')
+for dtype in bfloat16 float16; do
+    expect "$demos/transformer" --ctx cpu:0 --epochs 1 --autocast $dtype
+    loss=$(last_number 'held-out loss')
+    expect test "$loss" != "$in_float32"
+    expect_less "The loss in $dtype, from that in float32" "sqrt(($loss - $in_float32) ^ 2)" 0.02
+done
 expect "$demos/custom_kernel"
 expect_output 'agrees with finite differences'
 expect_output '^step 500: mean squared error 0\.00[0-4]'
