@@ -42,7 +42,7 @@ class InPyTorch:
         for key, tensor in self.t.items():
             if not tensor.is_floating_point():
                 self.t[key] = tensor.long()
-            elif tensor.ndim == 4:  # its fastest convolutions and pooling
+            elif tensor.ndim == 4 and name != "attention":  # its fastest convolutions and pooling
                 self.t[key] = tensor.to(memory_format=torch.channels_last)
         self.run: Callable[[], Tensor] = self.step
         if name in NETWORKS:
@@ -115,23 +115,26 @@ class InPyTorch:
     def layer_norm(self, name: str, x: Tensor) -> Tensor:
         return F.layer_norm(x, x.shape[-1:], self.t[f"{name}.gamma"], self.t[f"{name}.beta"])
 
+    def transformer_block(self, block: int, x: Tensor, heads: int, dropout: float) -> Tensor:
+        y = self.dense(f"{block}.heads", self.layer_norm(f"{block}.norm1", x))
+        query, key, value = torch.unflatten(y, 2, (3 * heads, -1)).transpose(1, 2).chunk(3, 1)
+        y = F.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + F.dropout(self.dense(f"{block}.merge", y.transpose(1, 2).flatten(2)), dropout)
+        y = F.gelu(self.dense(f"{block}.widen", self.layer_norm(f"{block}.norm2", x)))
+        return x + F.dropout(self.dense(f"{block}.narrow", y), dropout)
+
     def transformer(self) -> Tensor:
         x = F.embedding(self.t["x"], self.t["tokens.weight"]) + self.t["positions.weight"]
         for block in range(2):
-            y = self.dense(f"{block}.heads", self.layer_norm(f"{block}.norm1", x))
-            query, key, value = torch.unflatten(y, 2, (12, -1)).transpose(1, 2).chunk(3, 1)
-            y = F.scaled_dot_product_attention(query, key, value, is_causal=True)
-            y = self.dense(f"{block}.merge", y.transpose(1, 2).flatten(2))
-            x = x + F.dropout(y, self.dropout)
-            y = F.gelu(self.dense(f"{block}.widen", self.layer_norm(f"{block}.norm2", x)))
-            x = x + F.dropout(self.dense(f"{block}.narrow", y), self.dropout)
+            x = self.transformer_block(block, x, 4, self.dropout)
         return self.loss_of(F.linear(self.layer_norm("last", x), self.t["tokens.weight"]))
 
     def convolve_and_norm(self, name: str, x: Tensor, stride: int) -> Tensor:
         weight, mean, variance, gamma, beta = (
             self.t[f"{name}.{part}"] for part in ("weight", "mean", "variance", "gamma", "beta")
         )
-        x = F.conv2d(x, weight, stride=stride, padding=weight.shape[2] // 2)
+        groups = x.shape[1] // weight.shape[1]
+        x = F.conv2d(x, weight, stride=stride, padding=weight.shape[2] // 2, groups=groups)
         return F.batch_norm(x, mean, variance, gamma, beta, training=True)
 
     def resnet(self) -> Tensor:
@@ -143,3 +146,14 @@ class InPyTorch:
             y += self.convolve_and_norm(f"{block}.shortcut", x, stride) if stride > 1 else x
             x = y.relu_()
         return self.loss_of(self.dense("output", x.mean((2, 3))))
+
+    def attention(self) -> Tensor:
+        query, key, value = (self.t[name] for name in ("query", "key", "value"))
+        return F.scaled_dot_product_attention(query, key, value, is_causal=True).square().sum()
+
+    def block(self) -> Tensor:
+        return self.transformer_block(0, self.t["x"], 6, 0).square().mean()
+
+    def separable(self) -> Tensor:
+        x = self.convolve_and_norm("pointwise", self.t["x"], 1).relu_()
+        return self.convolve_and_norm("depthwise", x, 1).relu_().square().mean()

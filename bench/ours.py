@@ -11,7 +11,7 @@ Array = np.ndarray[Any, Any]
 Arrays = dict[str, Array]
 
 LEARNING_RATE = 1 / 128
-NETWORKS = ("tape", "mlp", "lenet", "lstm", "transformer", "resnet")
+NETWORKS = "tape mlp lenet lstm transformer resnet attention block separable".split()
 
 
 def is_parameter(name: str) -> bool:

@@ -3,6 +3,7 @@
  * with the most bytes that the device's arrays took beyond those at the start. */
 #include "../demos/common/system.h"
 #include "../demos/pretrained/gpt2.h"
+#include "../demos/pretrained/llama.h"
 #include "../demos/pretrained/resnet.h"
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,14 @@
 enum {
     NEW_TOKENS = 32,
     WINDOW = 128,
-    SOME_TOKENS = 50000
+    SOME_TOKENS = 49000
 };
 
 typedef struct Bench {
     const char *subject;
     Gpt2 gpt2;
+    Llama llama;
+    LlamaCache llama_cache;
     ResNet resnet;
     Cache cache;
     NDOptimizer *adamw;
@@ -73,6 +76,43 @@ static void finetune(Bench *bench) {
     gpt2_train(&bench->gpt2, bench->adamw, bench->input);
 }
 
+/* The size is the prompt's. */
+static void prepare_llama(Bench *bench, int64_t size) {
+    llama_load(&bench->llama, bench->subject, ND_DTYPE_DEFAULT);
+    bench->input = random_tokens(ND_SHAPE(size));
+}
+
+static void read_prompt(Bench *bench) {
+    bench->llama_cache.length = 0;
+    nd_wait(llama_continue(&bench->llama, bench->input, &bench->llama_cache));
+}
+
+static void prepare_llama_decode(Bench *bench, int64_t size) {
+    prepare_llama(bench, size);
+    read_prompt(bench);
+}
+
+static void llama_decode(Bench *bench) {
+    bench->llama_cache.length = nd_size(bench->input);
+    NDArray *token = nd_identity(nd_index(bench->input, ND_AT(0)));
+    for (int count = 0; count < NEW_TOKENS; count++) {
+        ND_SCOPE;
+        NDArray *scores = llama_continue(&bench->llama, token, &bench->llama_cache);
+        nd_asscalar(nd_argmax(scores, .axis = 1, .dtype = ND_INT32, .out = token));
+    }
+}
+
+static void prepare_lora(Bench *bench, int64_t size) {
+    llama_load(&bench->llama, bench->subject, ND_DTYPE_DEFAULT);
+    lora_create(&bench->llama, 8);
+    bench->adamw = nd_adamw(bench->llama.adapters, 5e-4);
+    bench->input = random_tokens(ND_SHAPE(1, size + 1));
+}
+
+static void lora(Bench *bench) {
+    llama_train(&bench->llama, bench->adamw, bench->input);
+}
+
 static void prepare_classify(Bench *bench, int64_t size) {
     bench->resnet = resnet_load(bench->subject);
     int side = bench->resnet.side;
@@ -100,8 +140,13 @@ static const struct {
     void (*prepare)(Bench *bench, int64_t size);
     void (*run)(Bench *bench);
 } works[] = {
-    {"generate", prepare_generate, generate}, {"resume", prepare_resume, resume},
-    {"finetune", prepare_finetune, finetune}, {"classify", prepare_classify, classify},
+    {"generate", prepare_generate, generate},
+    {"resume", prepare_resume, resume},
+    {"finetune", prepare_finetune, finetune},
+    {"classify", prepare_classify, classify},
+    {"prompt", prepare_llama, read_prompt},
+    {"decode", prepare_llama_decode, llama_decode},
+    {"lora", prepare_lora, lora},
     {"load", prepare_nothing, load},
 };
 

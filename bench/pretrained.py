@@ -18,7 +18,7 @@ from turns import keep_freed_memory, ratio_text, take_turns
 
 NEW_TOKENS = 32
 WINDOW = 128
-SOME_TOKENS = 50000
+SOME_TOKENS = 49000
 
 Work = Callable[[], object]
 

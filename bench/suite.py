@@ -3,14 +3,13 @@
 import argparse
 import fnmatch
 import statistics
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from agreement import Contender, check_agreement
 from in_jax import InJax
 from in_pytorch import InPyTorch
+from machine import Machine
 from ours import Arrays, Ours
 from torch.utils.flop_counter import FlopCounterMode
 from turns import keep_freed_memory, ratio_text, take_turns
@@ -50,35 +49,14 @@ def neighbour_of(case: Case) -> Case:
     return Case(case.name, size, f"{case.name} at {size}", case.goal)
 
 
-class Machine:
-    """The best rates that PyTorch's BLAS and its plainest loops reach here."""
-
-    def __init__(self) -> None:
-        matrix, product = torch.rand(2048, 2048), torch.empty(2048, 2048)
-        self.flops = 2 * 2048**3 / self.best_of(lambda: torch.mm(matrix, matrix, out=product))
-
-    @staticmethod
-    def best_of(work: Callable[[], object]) -> float:
-        def once() -> float:
-            start = time.perf_counter()
-            work()
-            return time.perf_counter() - start
-
-        return min(once() for _ in range(10))
-
-    def seconds_to_touch(self, byte_count: int) -> float:
-        """Over that many bytes, so that it meets the same level of cache."""
-        array = torch.ones(byte_count // 4)
-        return min(self.best_of(array.sum), self.best_of(lambda: array.add_(1)))
-
-    def floor_of(self, case: Case, pytorch: InPyTorch, inputs: Arrays) -> float | None:
-        with FlopCounterMode(display=False) as counter:
-            result = pytorch.check()
-        if flops := counter.get_total_flops():
-            return float(flops / self.flops)
-        read = sum(array.nbytes for array in inputs.values()) if case.name != "normal" else 0
-        touched = read + result.nbytes
-        return self.seconds_to_touch(touched) if touched > 1 << 20 else None
+def floor_of(case: Case, pytorch: InPyTorch, inputs: Arrays, machine: Machine) -> float | None:
+    with FlopCounterMode(display=False) as counter:
+        result = pytorch.check()
+    if flops := counter.get_total_flops():
+        return float(flops / machine.flops)
+    read = sum(array.nbytes for array in inputs.values()) if case.name != "normal" else 0
+    touched = read + result.nbytes
+    return machine.seconds_to_read(touched) if touched > 1 << 20 else None
 
 
 def measure(case: Case, program: str, turns: int, machine: Machine) -> list[str]:
@@ -89,7 +67,7 @@ def measure(case: Case, program: str, turns: int, machine: Machine) -> list[str]
         check_agreement(case.name, inputs, contenders)
         is_slow = case.name == "sort" and case.size > 2048
         times = take_turns(contenders, min(turns, 3) if is_slow else turns)
-    floor = machine.floor_of(case, pytorch, inputs)
+    floor = floor_of(case, pytorch, inputs, machine)
     return [
         case.label,
         ratio_text(times[1], times[0]),
@@ -109,7 +87,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     keep_freed_memory()
-    machine = Machine()
+    machine = Machine(arguments.program)
     print(f"{torch.get_num_threads()} threads, {machine.flops / 1e9:.0f} GFLOP/s.", end=" ")
     print("Speed-ups are medians (quartiles), and times are in microseconds.\n")
     print("| Workload | vs PyTorch | vs jax.jit | Goal | libndarray | PyTorch | jax.jit | Floor |")

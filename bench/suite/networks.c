@@ -123,18 +123,22 @@ enum {
     BLOCKS = 2
 };
 
+static void add_block(const Problem *problem, int block, int64_t width) {
+    add_norm(problem, ND_NAME("%d.norm1", block), width);
+    add_norm(problem, ND_NAME("%d.norm2", block), width);
+    add_layer(problem, ND_NAME("%d.heads", block), ND_SHAPE(3 * width, width));
+    add_layer(problem, ND_NAME("%d.merge", block), ND_SHAPE(width, width));
+    add_layer(problem, ND_NAME("%d.widen", block), ND_SHAPE(4 * width, width));
+    add_layer(problem, ND_NAME("%d.narrow", block), ND_SHAPE(width, 4 * width));
+}
+
 static void create_transformer(const Problem *problem) {
     add_integers(problem, "x", VOCABULARY, ND_SHAPE(problem->size, LENGTH));
     add_integers(problem, "labels", VOCABULARY, ND_SHAPE(problem->size, LENGTH));
     add_weight(problem, "tokens", ND_SHAPE(VOCABULARY, WIDTH));
     add_weight(problem, "positions", ND_SHAPE(LENGTH, WIDTH));
     for (int block = 0; block < BLOCKS; block++) {
-        add_norm(problem, ND_NAME("%d.norm1", block), WIDTH);
-        add_norm(problem, ND_NAME("%d.norm2", block), WIDTH);
-        add_layer(problem, ND_NAME("%d.heads", block), ND_SHAPE(3L * WIDTH, WIDTH));
-        add_layer(problem, ND_NAME("%d.merge", block), ND_SHAPE(WIDTH, WIDTH));
-        add_layer(problem, ND_NAME("%d.widen", block), ND_SHAPE(4L * WIDTH, WIDTH));
-        add_layer(problem, ND_NAME("%d.narrow", block), ND_SHAPE(WIDTH, 4L * WIDTH));
+        add_block(problem, block, WIDTH);
     }
     add_norm(problem, "last", WIDTH);
 }
@@ -143,22 +147,23 @@ static NDArray *layer_norm(const Problem *problem, const char *name, NDArray *x)
     return nd_layer_norm(x, part(problem, name, "gamma"), part(problem, name, "beta"));
 }
 
-static NDArray *add_branch(const Problem *problem, NDArray *x, NDArray *branch) {
-    return nd_add(x, nd_dropout(branch, problem->is_checked ? 0 : 0.05));
+static NDArray *add_branch(NDArray *x, NDArray *branch, double dropout) {
+    return nd_add(x, nd_dropout(branch, dropout));
 }
 
-static NDArray *transformer_block(const Problem *problem, int block, NDArray *x) {
+static NDArray *transformer_block(const Problem *problem, int block, NDArray *x, int64_t head_count,
+                                  double dropout) {
     ND_SCOPE;
     NDArray *y = layer_norm(problem, ND_NAME("%d.norm1", block), x);
     y = dense(problem, ND_NAME("%d.heads", block), y);
     NDArray *heads[3];
-    nd_split(nd_swapaxes(nd_reshape(y, ND_SHAPE(0, 0, 3L * HEADS, -1)), 1, 2), 3, heads);
+    nd_split(nd_swapaxes(nd_reshape(y, ND_SHAPE(0, 0, 3 * head_count, -1)), 1, 2), 3, heads);
     y = nd_swapaxes(nd_attention(heads[0], heads[1], heads[2], .causal = true), 1, 2);
-    y = dense(problem, ND_NAME("%d.merge", block), nd_reshape(y, ND_SHAPE(0, 0, WIDTH)));
-    x = add_branch(problem, x, y);
+    y = dense(problem, ND_NAME("%d.merge", block), nd_reshape(y, ND_SHAPE(0, 0, -1)));
+    x = add_branch(x, y, dropout);
     y = layer_norm(problem, ND_NAME("%d.norm2", block), x);
     y = nd_gelu(dense(problem, ND_NAME("%d.widen", block), y));
-    return nd_escape(add_branch(problem, x, dense(problem, ND_NAME("%d.narrow", block), y)));
+    return nd_escape(add_branch(x, dense(problem, ND_NAME("%d.narrow", block), y), dropout));
 }
 
 static NDArray *transformer(const Problem *problem) {
@@ -166,10 +171,33 @@ static NDArray *transformer(const Problem *problem) {
     NDArray *x =
         nd_add(nd_embedding(input(problem, "x"), tokens), input(problem, "positions.weight"));
     for (int block = 0; block < BLOCKS; block++) {
-        x = transformer_block(problem, block, x);
+        x = transformer_block(problem, block, x, HEADS, problem->is_checked ? 0 : 0.05);
     }
     x = layer_norm(problem, "last", x);
     return loss_of(problem, nd_fully_connected(x, tokens, .flatten = false));
+}
+
+static void create_block(const Problem *problem) {
+    add_input(problem, "x", ND_SHAPE(problem->size, 512, 384));
+    add_block(problem, 0, 384);
+}
+
+static NDArray *one_block(const Problem *problem) {
+    return nd_mean(nd_square(transformer_block(problem, 0, input(problem, "x"), 6, 0)));
+}
+
+/* The size is the number of tokens. */
+static void create_attention(const Problem *problem) {
+    static const char *const names[] = {"query", "key", "value"};
+    for (int item = 0; item < 3; item++) {
+        nd_parameter(problem->arrays, names[item],
+                     nd_random_uniform(-1, 1, ND_SHAPE(1, 8, problem->size, 64)));
+    }
+}
+
+static NDArray *attention(const Problem *problem) {
+    return nd_sum(nd_square(nd_attention(input(problem, "query"), input(problem, "key"),
+                                         input(problem, "value"), .causal = true)));
 }
 
 /* ResNet-18 as it is used on 32 by 32 images: a 3 by 3 stem, and no pooling after it. */
@@ -207,7 +235,8 @@ static NDArray *convolve_and_norm(const Problem *problem, const char *name, NDAr
                                   int stride) {
     NDArray *weight = part(problem, name, "weight");
     x = nd_convolution(x, weight, .stride = ND_SHAPE(stride),
-                       .pad = ND_SHAPE(nd_shape(weight).dims[2] / 2));
+                       .pad = ND_SHAPE(nd_shape(weight).dims[2] / 2),
+                       .num_group = nd_shape(x).dims[1] / nd_shape(weight).dims[1]);
     return nd_batch_norm(x, part(problem, name, "gamma"), part(problem, name, "beta"),
                          part(problem, name, "mean"), part(problem, name, "variance"));
 }
@@ -231,6 +260,18 @@ static NDArray *resnet(const Problem *problem) {
     return loss_of(problem, dense(problem, "output", nd_mean(x, .axes = ND_AXES(2, 3))));
 }
 
+/* The pair of layers that MobileNet repeats. */
+static void create_separable(const Problem *problem) {
+    add_input(problem, "x", ND_SHAPE(problem->size, 64, 32, 32));
+    add_convolution(problem, "pointwise", ND_SHAPE(64, 64, 1, 1));
+    add_convolution(problem, "depthwise", ND_SHAPE(64, 1, 3, 3));
+}
+
+static NDArray *separable(const Problem *problem) {
+    NDArray *x = nd_relu(convolve_and_norm(problem, "pointwise", input(problem, "x"), 1));
+    return nd_mean(nd_square(nd_relu(convolve_and_norm(problem, "depthwise", x, 1))));
+}
+
 /* A recorded loop that fills an array, each row from the one before. */
 static NDArray *rows(const Problem *problem) {
     NDArray *a = input(problem, "a");
@@ -246,8 +287,15 @@ static NDArray *rows(const Problem *problem) {
 }
 
 const Workload network_workloads[] = {
-    {"tape", create_tape, tape},       {"rows", create_tape, rows},
-    {"mlp", create_mlp, mlp},          {"lenet", create_lenet, lenet},
-    {"lstm", create_lstm, lstm},       {"transformer", create_transformer, transformer},
-    {"resnet", create_resnet, resnet}, {0},
+    {"tape", create_tape, tape},
+    {"rows", create_tape, rows},
+    {"mlp", create_mlp, mlp},
+    {"lenet", create_lenet, lenet},
+    {"lstm", create_lstm, lstm},
+    {"transformer", create_transformer, transformer},
+    {"resnet", create_resnet, resnet},
+    {"attention", create_attention, attention},
+    {"block", create_block, one_block},
+    {"separable", create_separable, separable},
+    {0},
 };

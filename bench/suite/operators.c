@@ -48,6 +48,10 @@ static NDArray *gemm(const Problem *problem) {
     return nd_dot(input(problem, "a"), input(problem, "b"));
 }
 
+static NDArray *gemv(const Problem *problem) {
+    return nd_fully_connected(nd_expand_dims(input(problem, "gamma"), 0), input(problem, "a"));
+}
+
 static NDArray *add(const Problem *problem) {
     return nd_add(input(problem, "a"), input(problem, "b"));
 }
@@ -98,6 +102,7 @@ const Workload operator_workloads[] = {
     {"chain", create_pair, chain},
     {"gemm", create_pair, gemm},
     {"gemm_784", create_long_pair, gemm},
+    {"gemv", create_norm, gemv},
     {"add", create_pair, add},
     {"exp", create_square, exponential},
     {"sum", create_square, sum},
