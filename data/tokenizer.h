@@ -76,7 +76,7 @@ void tokenizer_free(Tokenizer *self);
 /* The text of a merged token is spelled as the files spell it. */
 bool tokenizer_set_token(Tokenizer *self, json_int_t number, Bytes text, TokenKind kind,
                          Refusal *refusal);
-bool tokenizer_add_splitter(Tokenizer *self, const char *pattern, Refusal *refusal);
+bool tokenizer_add_splitter(Tokenizer *self, const char *given, Refusal *refusal);
 
 /* Each merge is a string of two spellings with a space between them, or a list of the two. */
 bool tokenizer_finish(Tokenizer *self, const json_t *merges, Refusal *refusal);

@@ -100,15 +100,42 @@ bool tokenizer_set_token(Tokenizer *self, json_int_t number, Bytes text, TokenKi
                       text.start);
 }
 
-bool tokenizer_add_splitter(Tokenizer *self, const char *pattern, Refusal *refusal) {
+#define WHITE_SPACE "\\t-\\r\\x{85}\\p{Z}"
+
+/* The files mean Unicode's white space by \s, but PCRE2 adds the Mongolian vowel separator. The
+ * caller frees the result. */
+static char *with_unicode_spaces(const char *pattern, Refusal *refusal) {
+    char *result = refusal_allocate(refusal, strlen(pattern) + 1, sizeof "[^" WHITE_SPACE "]");
+    bool is_in_class = false;
+    for (char *end = result; result != NULL && *pattern != '\0'; pattern++) {
+        bool escapes = pattern[0] == '\\' && pattern[1] != '\0';
+        if (escapes && pattern[1] == 's') {
+            end = stpcpy(end, is_in_class ? WHITE_SPACE : "[" WHITE_SPACE "]");
+        } else if (escapes && pattern[1] == 'S' && !is_in_class) {
+            end = stpcpy(end, "[^" WHITE_SPACE "]");
+        } else {
+            end = mempcpy(end, pattern, 1U + escapes);
+            is_in_class = *pattern == '[' || (is_in_class && *pattern != ']');
+        }
+        pattern += escapes;
+    }
+    return result;
+}
+
+bool tokenizer_add_splitter(Tokenizer *self, const char *given, Refusal *refusal) {
     if (self->splitter_count == MOST_SPLITTERS) {
         return BAD_FORMAT(refusal, "it has more than %d pre-tokenizers", MOST_SPLITTERS);
+    }
+    char *pattern = with_unicode_spaces(given, refusal);
+    if (pattern == NULL) {
+        return false;
     }
     int error = 0;
     PCRE2_SIZE offset = 0;
     uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &error, &offset, NULL);
+    free(pattern);
     if (code == NULL) {
         PCRE2_UCHAR cause[128];
         pcre2_get_error_message(error, cause, sizeof cause);

@@ -131,8 +131,7 @@ static void generate(const Job *job, const Llama *model) {
     llama_cache_free(&writer.cache);
 }
 
-static void report_perplexity(const Job *job, const Llama *model) {
-    NDArray *windows = read_windows(job, job->flags.perplexity);
+static void report_perplexity(const Llama *model, NDArray *windows) {
     int64_t count = nd_shape(windows).dims[0];
     double total = 0;
     for (int64_t item = 0; item < count; item++) {
@@ -146,26 +145,44 @@ static NDArray *train(const void *model, NDOptimizer *optimizer, NDArray *window
     return llama_train(model, optimizer, windows);
 }
 
+static void train_adapters(const Job *job, Llama *model) {
+    const TextFlags *flags = &job->flags;
+    if (flags->adapter == NULL) {
+        lora_check_unused(flags->save);
+        lora_create(model, flags->rank);
+    } else if (strcmp(flags->adapter, flags->save) != 0) {
+        lora_check_unused(flags->save);
+    }
+    model->dropout = flags->dropout;
+    finetune(job, model, nd_adamw(model->adapters, flags->learning_rate), train);
+    lora_save(model, flags->model, flags->save);
+    fprintf(stderr, "saved in %s\n", flags->save);
+}
+
 int main(int argc, char **argv) {
     TextFlags flags = llama_flags(argc, argv);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
     Llama model;
     llama_load(&model, flags.model, flags.weights);
-    Job job = {flags, model.tokenizer, model.positions, nd_dict()};
     if (flags.adapter != NULL) {
         lora_load(&model, flags.adapter);
-    } else if (flags.finetune != NULL) {
-        lora_create(&model, flags.rank);
+    }
+    Job job = {flags, model.tokenizer, model.positions, nd_dict()};
+    NDArray *held_out = flags.perplexity != NULL ? read_windows(&job, flags.perplexity) : NULL;
+    if (held_out == NULL) {
+        check_room(&job, 0); /* before any training */
     }
     if (flags.finetune != NULL) {
-        model.dropout = flags.dropout;
-        finetune(&job, &model, nd_adamw(model.adapters, flags.learning_rate), train);
-        lora_save(&model, flags.model, flags.save);
-        fprintf(stderr, "saved in %s\n", flags.save);
+        train_adapters(&job, &model);
     }
-    if (!was_interrupted()) {
-        (flags.perplexity != NULL ? report_perplexity : generate)(&job, &model);
+    if (was_interrupted()) {
+        return finish(&job);
+    }
+    if (held_out != NULL) {
+        report_perplexity(&model, held_out);
+    } else {
+        generate(&job, &model);
     }
     return finish(&job);
 }

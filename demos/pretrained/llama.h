@@ -67,6 +67,7 @@ void llama_load(Llama *model, const char *path, NDDType format);
 
 /* lora.c: the folders are as `peft` saves and loads them. */
 void lora_create(Llama *model, int64_t rank);
+void lora_check_unused(const char *folder); /* exits if it holds adapters already */
 void lora_load(Llama *model, const char *folder);
 void lora_save(const Llama *model, const char *base_path, const char *folder);
 

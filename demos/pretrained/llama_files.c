@@ -54,42 +54,67 @@ static NDArray *in_format(NDArray *weight, NDDType format) {
     return nd_block_length(format) > 0 ? nd_quantize(weight, format) : nd_cast(weight, format);
 }
 
-static NDArray *matrix(NDDict *file, const char *name, NDDType format) {
+typedef struct Source {
+    NDDict *file;
+    NDDict *taken; /* only the names matter */
+} Source;
+
+static NDArray *matrix(const Source *source, const char *layer, NDDType format) {
     ND_SCOPE;
-    NDArray *weight = in_format(nd_dict_get(file, ND_NAME("%s.weight", name)), format);
+    const char *name = ND_NAME("%s.weight", layer);
+    NDArray *weight = in_format(nd_dict_get(source->file, name), format);
     nd_wait(weight);
-    nd_dict_set(file, ND_NAME("%s.weight", name), weight); /* frees the original */
+    nd_dict_set(source->file, name, weight); /* frees the original */
+    nd_dict_set(source->taken, name, weight);
     return nd_escape(weight);
 }
 
-static NDArray *vector(NDDict *file, const char *name) {
-    ND_SCOPE;
-    return nd_escape(nd_cast(nd_dict_get(file, ND_NAME("%s.weight", name)), ND_FLOAT32));
+static NDArray *vector(const Source *source, const char *layer) {
+    return matrix(source, layer, ND_FLOAT32);
 }
 
+static void take_block(Llama *model, const Source *source, const Naming *names, int number,
+                       NDDType format) {
+    Block *block = &model->blocks[number];
+    const char *prefix = ND_NAME("%s.%d", names->block, number);
+    block->attention_norm = vector(source, ND_NAME("%s.%s", prefix, names->attention_norm));
+    block->feed_forward_norm = vector(source, ND_NAME("%s.%s", prefix, names->feed_forward_norm));
+    for (Projection item = 0; item < PROJECTIONS; item++) {
+        block->layers[item].weight =
+            matrix(source, ND_NAME("%s.%s", prefix, names->projections[item]), format);
+    }
+    if (nd_shape(block->layers[QUERY].weight).dims[0] != (int64_t)model->heads * model->features ||
+        nd_shape(block->layers[KEY].weight).dims[0] !=
+            (int64_t)model->key_heads * model->features) {
+        demo_fail("The weights of %s do not fit %d heads and %d key heads of %d features.", prefix,
+                  model->heads, model->key_heads, model->features);
+    }
+}
+
+/* Without an output layer, a tied model scores with its embedding. It frees the file. */
 static void take_weights(Llama *model, NDDict *file, const Naming *names, NDDType format,
                          bool is_tied) {
-    for (int64_t item = 0; item < nd_dict_size(file); item++) {
-        if (fnmatch("*.bias", nd_dict_name(file, item), 0) == 0) {
-            demo_fail("The model has biases, such as %s, which a plain Llama does not.",
-                      nd_dict_name(file, item));
-        }
-    }
+    Source source = {file, nd_dict()};
     /* The layer that gives the scores suffers most from having few bits. */
     NDDType outer = nd_block_length(format) > 0 && format != ND_Q8_0 ? ND_Q6_K : format;
-    model->embedding = matrix(file, names->embedding, outer);
-    model->output = is_tied ? model->embedding : matrix(file, names->output, outer);
-    model->last_norm = vector(file, names->last_norm);
+    model->embedding = matrix(&source, names->embedding, outer);
+    is_tied = is_tied && !nd_dict_has(file, ND_NAME("%s.weight", names->output));
+    model->output = is_tied ? model->embedding : matrix(&source, names->output, outer);
+    model->last_norm = vector(&source, names->last_norm);
     for (int number = 0; number < model->block_count; number++) {
-        Block *block = &model->blocks[number];
-        const char *prefix = ND_NAME("%s.%d", names->block, number);
-        block->attention_norm = vector(file, ND_NAME("%s.%s", prefix, names->attention_norm));
-        block->feed_forward_norm = vector(file, ND_NAME("%s.%s", prefix, names->feed_forward_norm));
-        for (Projection item = 0; item < PROJECTIONS; item++) {
-            block->layers[item].weight =
-                matrix(file, ND_NAME("%s.%s", prefix, names->projections[item]), format);
+        take_block(model, &source, names, number, format);
+    }
+    if (nd_dict_has(file, "rope_freqs.weight")) { /* GGUF's form of Llama 3.1's stretching */
+        model->frequencies = nd_divide(model->frequencies, vector(&source, "rope_freqs"));
+    }
+    for (int64_t item = 0; item < nd_dict_size(file); item++) {
+        const char *name = nd_dict_name(file, item);
+        if (!nd_dict_has(source.taken, name) && fnmatch("*.inv_freq", name, 0) != 0) {
+            demo_fail("The model has %s, for which a plain Llama of its size has no place.", name);
         }
     }
+    nd_free(source.taken);
+    nd_free(file);
 }
 
 static void check_sizes(const Llama *model, const char *path) {
@@ -186,9 +211,8 @@ static bool read_config(Llama *model, const char *path) {
 static void load_folder(Llama *model, const char *folder, NDDType format) {
     bool is_tied = read_config(model, NEEDED_FILE(folder, "config.json"));
     model->tokenizer = nd_tokenizer_load(folder);
-    NDDict *file = load_weights(folder, ND_DTYPE_DEFAULT);
-    take_weights(model, file, &hugging_face_names, format, is_tied);
-    nd_free(file);
+    take_weights(model, load_weights(folder, ND_DTYPE_DEFAULT), &hugging_face_names, format,
+                 is_tied);
 }
 
 /* A fallback of NaN means that the key must be there. */
@@ -228,14 +252,10 @@ static void load_gguf(Llama *model, const char *path, NDDType format) {
     model->is_interleaved = true;
     model->frequencies =
         plain_frequencies(model->features, setting(file, "llama.rope.freq_base", 10000));
-    if (nd_dict_has(file, "rope_freqs.weight")) {
-        model->frequencies = nd_divide(model->frequencies, vector(file, "rope_freqs"));
-    }
     model->tokenizer = nd_tokenizer_from_gguf(file);
     model->start = (int64_t)setting(file, "tokenizer.ggml.bos_token_id", -1);
     model->stops[model->stop_count++] = (int64_t)setting(file, "tokenizer.ggml.eos_token_id", -1);
-    take_weights(model, file, &gguf_names, format, !nd_dict_has(file, "output.weight"));
-    nd_free(file);
+    take_weights(model, file, &gguf_names, format, true);
 }
 
 void llama_load(Llama *model, const char *path, NDDType format) {

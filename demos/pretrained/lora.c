@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ADAPTER_NAME(block, projection, part)                                                      \
     ND_NAME("base_model.model.model.layers.%d.%s.lora_%s.weight", block,                           \
@@ -43,6 +44,14 @@ void lora_create(Llama *model, int64_t rank) {
     }
 }
 
+void lora_check_unused(const char *folder) {
+    if (access(PATH_IN(folder, "adapter_model.safetensors"), F_OK) == 0) {
+        demo_fail(
+            "%s holds adapters already. Give another --save, or train those with --adapter %s.",
+            folder, folder);
+    }
+}
+
 static double read_scale(const char *path) {
     json_t *config = read_json(path);
     const char *type = "";
@@ -60,6 +69,11 @@ static double read_scale(const char *path) {
         if (json_is_true(value) || json_object_size(value) > 0 || json_array_size(value) > 0) {
             demo_fail("%s uses %s, and only plain LoRA can be run.", path, variants[item]);
         }
+    }
+    const char *start = json_string_value(json_object_get(config, "init_lora_weights"));
+    if (start != NULL && strcmp(start, "gaussian") != 0) { /* others change the base's weights */
+        demo_fail("%s has the init_lora_weights '%s', and only plain LoRA can be run.", path,
+                  start);
     }
     bool is_stabilised = json_is_true(json_object_get(config, "use_rslora"));
     json_decref(config);

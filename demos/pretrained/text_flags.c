@@ -196,8 +196,10 @@ static TextFlags read_flags(int argc, char **argv, const struct option *options,
     TextFlags flags = *defaults;
     bool trains = false;
     bool has_length = false;
+    bool has_rank = false;
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         has_length = has_length || flag == 'L';
+        has_rank = has_rank || flag == 'K';
         if (flag == 'h') {
             print_help(argv[0], help, defaults);
             exit(0);
@@ -210,6 +212,7 @@ static TextFlags read_flags(int argc, char **argv, const struct option *options,
     check(optind == argc - 1, argv[0], "give one model, and any text as --prompt");
     check(flags.finetune != NULL || !(trains || (has_length && flags.perplexity == NULL)), argv[0],
           "the flags for training need --finetune FILE");
+    check(!has_rank || flags.adapter == NULL, argv[0], "an --adapter has its own --rank");
     check(flags.chats || flags.system == NULL, argv[0], "--system needs --chat");
     check(!flags.chats || flags.perplexity == NULL, argv[0],
           "give --chat or --perplexity, not both");

@@ -20,9 +20,9 @@ static inline void nd_detail_autocast_end(const NDDType *previous) {
 }
 
 /* Until the closing brace, products, convolutions and attention run in the dtype, and reductions,
- * softmax, norms and losses in float32. Other operators run in float32 if their operands' dtypes
- * differ. Nothing is narrowed for a call that has `.out`, and float64 is never cast. With
- * ND_FLOAT16, find the gradients with nd_scaled_backward. */
+ * softmax, norms, losses, powers and logarithms in float32. Other operators run in float32 if their
+ * operands' dtypes differ. Nothing is narrowed for a call that has `.out`, and float64 is never
+ * cast. With ND_FLOAT16, find the gradients with nd_scaled_backward. */
 #define ND_AUTOCAST(dtype)                                                                         \
     ND_DETAIL_GUARD(NDDType, (nd_autocast_begin)(dtype, NULL), nd_detail_autocast_end)
 

@@ -15,6 +15,8 @@ void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
     leaf_note_new_gradient(leaf);
     leaf->replay = replay->number;
     leaf->delivering_thread = &this_thread;
+    array_release(leaf->loss_scale);
+    leaf->loss_scale = replay->loss_scale != NULL ? array_retain(replay->loss_scale->state) : NULL;
 }
 
 static void mark_own_leaves(void) {

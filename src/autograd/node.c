@@ -100,6 +100,7 @@ static void free_dead(TapeNode *dead) {
         if (node->kind == NODE_LEAF) {
             unlist_leaf(node);
             array_release(node->gradient);
+            array_release(node->loss_scale);
         }
         recycle(node, node->bytes);
     }

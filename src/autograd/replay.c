@@ -269,7 +269,7 @@ static bool deliver(const Replay *replay, Accumulator *sum) {
     }
     if (value != NULL && replay->loss_scale != NULL) {
         OWNED Array *scaled = value;
-        value = replay->arithmetic->unscale(scaled, replay->loss_scale);
+        value = replay->arithmetic->unscale(scaled, replay->loss_scale->factor);
     }
     sum->is_delivered = true;
     leaf->deliveries++;

@@ -18,6 +18,13 @@ typedef struct Listener {
     void *owner;
 } Listener;
 
+/* The factor is the heads' gradient, and each leaf's is then divided by it. The leaves remember the
+ * state, so that whichever optimizer steps them can change it. */
+typedef struct LossScale {
+    Array *factor;
+    Array *state;
+} LossScale;
+
 /* One node's turn in backward. */
 typedef struct Flow {
     const struct Replay *replay;
@@ -32,9 +39,9 @@ typedef struct Replay {
     const Arithmetic *arithmetic;
     GradientTarget *targets;
     size_t target_count;
-    const Listener *listener; /* optional */
-    Array *loss_scale; /* optional: the heads' gradient, by which each leaf's is then divided */
-    Accumulator *sums; /* one for each node that the heads reach, newest first */
+    const Listener *listener;    /* optional */
+    const LossScale *loss_scale; /* optional */
+    Accumulator *sums;           /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
     bool has_narrow_nodes; /* of 16 bits */

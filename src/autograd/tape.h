@@ -60,6 +60,7 @@ struct TapeNode {
     uint64_t deliveries;       /* how many backward passes have reached it */
     uint64_t consumed_version; /* of the gradient's storage, at the last optimizer step */
     bool missed_backward;      /* one that would have reached it failed: see failure.h */
+    Array *loss_scale; /* the state of the one that its latest gradient was found under, or NULL */
     const void *delivering_thread;
     Lineage lineage;
     TapeNode *newer_leaf; /* in the list of all leaves */

@@ -27,19 +27,26 @@ void nd_autocast_end(NDDType previous) {
     this_caller.autocast = is_autocast_dtype(previous) ? previous : ND_DTYPE_DEFAULT;
 }
 
-/* The storage keeps its cast until it is written. Memory that the user can reach has no versions.
- */
+static Array *cast_of_storage(Array *input, bool is_whole, NDDType dtype) {
+    Layout flat = layout_dense(&ND_SHAPE(input->storage->count));
+    OWNED Array *whole = is_whole ? array_retain(input) : array_view(input, &flat);
+    return whole != NULL ? array_copy(whole, dtype) : NULL;
+}
+
+/* The storage keeps its cast until it is written, and the views of a parameter share that. Memory
+ * that the user can reach has no versions. */
 static Array *narrow_produce(const Call *call, const Signature *result) {
     Array *input = call->inputs[0];
     Storage *storage = input->storage;
-    if (array_is_shared(input) || array_size(input) != storage->count ||
-        !layout_is_dense(&input->layout)) {
+    const TapeNode *node = tape_node_of(input);
+    bool is_whole = array_size(input) == storage->count && layout_is_dense(&input->layout);
+    if (array_is_shared(input) || !(is_whole || (node != NULL && node->kind == NODE_LEAF))) {
         return array_copy(input, result->dtype);
     }
     if (storage->narrowed == NULL || storage->narrowed_version != storage->version ||
         array_dtype(storage->narrowed) != result->dtype) {
         array_release(storage->narrowed);
-        storage->narrowed = array_copy(input, result->dtype);
+        storage->narrowed = cast_of_storage(input, is_whole, result->dtype);
         storage->narrowed_version = storage->version;
     }
     return storage->narrowed != NULL ? array_alias(storage->narrowed, &input->layout) : NULL;
@@ -90,12 +97,21 @@ static NDDType dtype_for(const Call *call) {
     return seen;
 }
 
+/* Kernels read a 16-bit weight as it is, and attention's bias may need float32's range. */
+static bool keeps_its_dtype(const Call *call, int input, NDDType dtype) {
+    if (dtype == ND_FLOAT32) {
+        return input_is_weight(call, input);
+    }
+    return (call->op->traits & MIXES_INPUTS) != 0 &&
+           input >= call->input_count - call->keyword_count;
+}
+
 bool autocast_inputs(const Call *call, ArrayList *inputs) {
     NDDType dtype = dtype_for(call);
     for (int input = 0; input < call->input_count && dtype != ND_DTYPE_DEFAULT; input++) {
         Array *array = inputs->items[input];
-        bool is_read_as_stored = dtype == ND_FLOAT32 && input_is_weight(call, input);
-        if (!is_castable(call, input) || array_dtype(array) == dtype || is_read_as_stored) {
+        if (!is_castable(call, input) || array_dtype(array) == dtype ||
+            keeps_its_dtype(call, input, dtype)) {
             continue;
         }
         Array *cast = dtype == ND_FLOAT32

@@ -4,6 +4,7 @@
 #include "io/common/formats.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
+#include <fnmatch.h>
 #include <string.h>
 
 static bool keep_wanted(Load *load) {
@@ -38,6 +39,9 @@ static bool read_any(Input *input, Load *load) {
         {npz_recognise, npz_read},
         {idx_recognise, idx_read},
     };
+    if (fnmatch("*.index.json", load->path, 0) == 0) { /* its first key may be any */
+        return shards_read(input, load) && keep_wanted(load);
+    }
     for (size_t item = 0; item < COUNT_OF(formats); item++) {
         if (formats[item].recognise(input)) {
             return formats[item].read(input, load) && keep_wanted(load);

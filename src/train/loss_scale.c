@@ -16,16 +16,19 @@ enum {
 static bool scaled_backward(Optimizer *optimizer, NDArray *handle) {
     TEMPORARIES;
     Array *loss = temporary(array_from_handle(handle));
-    if (optimizer->loss_scale == NULL && loss != NULL) {
+    if (loss == NULL) {
+        return false;
+    }
+    if (optimizer->loss_scale == NULL) {
         Array *first = temporary(array_from_values((float[]){FIRST_SCALE, 0}, 2, ND_FLOAT32));
         if (optimizer->loss_scale == NULL) { /* another thread may have come in meanwhile */
             optimizer->loss_scale = array_retain(first);
         }
     }
-    Array *scale = loss != NULL ? view_at(optimizer->loss_scale, 0, 0) : NULL;
+    Array *state = temporary(array_retain(optimizer->loss_scale));
+    Array *scale = view_at(state, 0, 0);
     scale = scale != NULL ? temporary(array_on_device(scale, array_device(loss))) : NULL;
-    optimizer->has_scaled_gradients = optimizer->has_scaled_gradients || scale != NULL;
-    return scale != NULL && backward_with(ND_LIST(handle), NULL, scale);
+    return scale != NULL && backward_with(ND_LIST(handle), NULL, &(LossScale){scale, state});
 }
 
 NDStatus(nd_scaled_backward)(NDOptimizer *optimizer, NDArray *loss, const NDCallOptions *options) {
@@ -56,14 +59,9 @@ static bool write_state(Array *state, Array *values, Variable *guard) {
 
 /* The state after an overflow is written first. That after a good step replaces it, unless the
  * verdict is poisoned. */
-bool loss_scale_follow_verdict(Optimizer *optimizer) {
-    if (!optimizer->has_scaled_gradients) {
-        return true;
-    }
+bool loss_scale_follow_verdict(Array *state, Variable *verdict) {
     TEMPORARIES;
     ND_PAUSE;
-    optimizer->has_scaled_gradients = false;
-    Array *state = optimizer->loss_scale;
     Array *scale = view_at(state, 0, 0);
     Array *steps = op_modulo(plus(view_at(state, 0, 1), 1), op_scalar(STEPS_TO_DOUBLE));
     Array *halved = op_maximum(times(scale, 0.5), op_scalar(1));
@@ -71,8 +69,7 @@ bool loss_scale_follow_verdict(Optimizer *optimizer) {
     Array *after_overflow = op_stack(INPUTS(halved, op_full_like(steps, 0)), 0);
     Array *after_success = op_stack(INPUTS(choose(steps, scale, doubled), steps), 0);
     return call_status() == ND_OK && storage_compute(after_success->storage) &&
-           write_state(state, after_overflow, NULL) &&
-           write_state(state, after_success, &optimizer->verdict->storage->buffer->variable);
+           write_state(state, after_overflow, NULL) && write_state(state, after_success, verdict);
 }
 
 bool loss_scale_read(const Archive *archive, Array **state) {

@@ -46,7 +46,6 @@ typedef struct Optimizer {
     /* Two floats on the host, or NULL until a backward is scaled: the loss scale, and the number of
      * steps since it changed. */
     Array *loss_scale;
-    bool has_scaled_gradients; /* since the last step */
 } Optimizer;
 
 /* Fails unless 0 <= value < limit. */
@@ -70,8 +69,8 @@ bool slot_has_master(const Slot *slot);
 /* Whether the entry's name is exempt from decay. It must have a slot. */
 bool optimizer_exempts(Optimizer *optimizer, size_t position);
 
-/* loss_scale.c: queues the change of the scale that the verdict of this step calls for. */
-bool loss_scale_follow_verdict(Optimizer *optimizer);
+/* loss_scale.c: queues the change of a scale's state that the verdict of a step calls for. */
+bool loss_scale_follow_verdict(Array *state, Variable *verdict);
 
 /* Leaves `*state` NULL if the archive has none. */
 bool loss_scale_read(const Archive *archive, Array **state);

@@ -121,7 +121,6 @@ void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state) {
     optimizer->slot_capacity = state->slot_count;
     optimizer->values.learning_rate = state->learning_rate;
     optimizer->loss_scale = state->loss_scale;
-    optimizer->has_scaled_gradients = false;
     *state = former;
     for (size_t item = 0; item < optimizer->slot_count; item++) {
         Slot *slot = &optimizer->slots[item];

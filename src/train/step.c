@@ -80,7 +80,18 @@ static int find_due_parameters(Optimizer *optimizer) {
     return due;
 }
 
-static bool queue_screen(const Optimizer *optimizer, int due) {
+/* It may be that of another optimizer, whose parameters had the same loss. NULL if there is none.
+ */
+static Array *loss_scale_of_gradients(const Optimizer *optimizer) {
+    Array *state = NULL;
+    for (size_t item = 0; item < optimizer->slot_count && state == NULL; item++) {
+        const Slot *slot = &optimizer->slots[item];
+        state = slot->is_due ? tape_leaf_of(slot->parameter)->loss_scale : NULL;
+    }
+    return state;
+}
+
+static bool queue_screen(const Optimizer *optimizer, int due, const Array *loss_scale) {
     Screened *list = allocate((size_t)due * sizeof *list);
     size_t count = 0;
     for (size_t item = 0; item < optimizer->slot_count && list != NULL; item++) {
@@ -91,7 +102,7 @@ static bool queue_screen(const Optimizer *optimizer, int due) {
                                        optimizer->parameters->entries[item]->name};
         }
     }
-    Buffer *scale = optimizer->has_scaled_gradients ? optimizer->loss_scale->storage->buffer : NULL;
+    Buffer *scale = loss_scale != NULL ? loss_scale->storage->buffer : NULL;
     bool queued = list != NULL && screen_gradients(list, count, variable_of(optimizer->verdict),
                                                    variable_of(optimizer->report), scale);
     free(list);
@@ -231,8 +242,10 @@ static bool step(Optimizer *optimizer) {
                     "no parameter's gradient was written since the last step; "
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
-    if (due < 0 || !queue_screen(optimizer, due) || !queue_check_of_states(optimizer, due) ||
-        !loss_scale_follow_verdict(optimizer) || !queue_updates(optimizer)) {
+    Array *scale = due > 0 ? loss_scale_of_gradients(optimizer) : NULL;
+    if (due < 0 || !queue_screen(optimizer, due, scale) || !queue_check_of_states(optimizer, due) ||
+        (scale != NULL && !loss_scale_follow_verdict(scale, variable_of(optimizer->verdict))) ||
+        !queue_updates(optimizer)) {
         return false;
     }
     extend_lineages(optimizer);

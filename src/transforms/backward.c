@@ -41,7 +41,7 @@ static bool seed_heads(Replay *replay, const ArrayList *heads, NDList seeds) {
     for (size_t item = 0; item < heads->count && seeded; item++) {
         NDArray *given = seeds.count > 0 ? seeds.arrays[item] : ND_ABSENT;
         OWNED Array *seed = replay->loss_scale != NULL
-                                ? scaled_seed_for(heads->items[item], replay->loss_scale)
+                                ? scaled_seed_for(heads->items[item], replay->loss_scale->factor)
                                 : seed_for(heads->items[item], given);
         seeded = seed != NULL && replay_seed(replay, heads->items[item], seed);
     }
@@ -81,7 +81,7 @@ static void backward_to_leaves(NDList heads, NDList seeds, bool retain_graph, bo
     run_replay(&(Replay){.arithmetic = &tape_arithmetic}, heads, &options);
 }
 
-bool backward_with(NDList heads, const Listener *listener, Array *loss_scale) {
+bool backward_with(NDList heads, const Listener *listener, const LossScale *loss_scale) {
     return run_replay(&(Replay){&tape_arithmetic, .listener = listener, .loss_scale = loss_scale},
                       heads, &(NDGradOptions){.train_mode = true});
 }

@@ -15,6 +15,6 @@ bool gradient_check_signature(const Array *gradient, const Edge *of, const char 
 bool recompute_saved(TapeNode *node);
 
 /* nd_autograd_backward with its defaults. The last two are optional: see Replay. */
-bool backward_with(NDList heads, const Listener *listener, Array *loss_scale);
+bool backward_with(NDList heads, const Listener *listener, const LossScale *loss_scale);
 
 #endif

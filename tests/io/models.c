@@ -95,6 +95,14 @@ TEST(an_index_loads_its_shards_in_its_own_order, ON_HOST) {
                  4);
 }
 
+TEST(an_index_that_starts_with_other_keys_is_known_by_its_name, ON_HOST) {
+    save_shards();
+    rename(FILE_WITH("{\"a note that is longer than most\": 1, \"weight_map\": {\"last\": "
+                     "\"2.safetensors\"}}"),
+           scratch_path("m.index.json"));
+    CHECK_VALUES(nd_load_array(scratch_path("m.index.json")), 4);
+}
+
 TEST(an_index_that_does_not_fit_its_shards_is_refused, ON_HOST) {
     save_shards();
     CHECK_ERROR(nd_load(INDEX("\"a\": \"missing\"")) == NULL, ND_ERROR_FILE, "the shard missing: ");

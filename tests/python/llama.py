@@ -18,6 +18,7 @@ PROMPT = "In 1972, Dennis Ritchie (デニス・リッチー) wrote C. Его я�
 MIXED_TEXT = (
     AWKWARD_TEXT + " Ελληνικά, עברית, العربية ١٢٣, हिन्दी, ไทย, 한국어<|im_end|>\u2028 Ⅷ² ﬁ\n"
 )
+MIXED_TEXT += "ᠬᠠᠷ  \u180eᠠ \u180e\u180e \x85 \u3000"
 NEW_TOKENS = 6
 STEPS = 3
 
@@ -76,19 +77,22 @@ def check_lora(arguments, tokenizer, work):
     (work / "text").write_bytes(text.encode())
     tokens = tokenizer.encode(text, verbose=False)
     for ctx in arguments.ctx:
+        (work / ctx).mkdir()
         flags = "--ctx", ctx, "--finetune", work / "text", "--steps", STEPS, "--length", 16
         source = f"{arguments.folder}-bf16.gguf"
-        dump = generate(arguments.program, source, *flags, "--save", work / "first", work=work)
+        dump = generate(
+            arguments.program, source, *flags, "--save", work / ctx / "first", work=work
+        )
         assert dump["text"].tolist() == tokens
-        adapted = peft.PeftModel.from_pretrained(load(arguments), work / "first")
+        adapted = peft.PeftModel.from_pretrained(load(arguments), work / ctx / "first")
         error = logit_error(adapted, dump)
         with adapted.disable_adapter():
             assert error < 1e-3 and logit_error(adapted, dump) > 0.1, error
 
-        flags += "--adapter", work / "first", "--save", work / "second"
+        flags += "--adapter", work / ctx / "first", "--save", work / ctx / "second"
         dump = generate(arguments.program, arguments.folder, *flags, work=work)
         assert dump["text"].tolist() == tokens
-        losses = list(reference_losses(arguments, work / "first", series(dump, "batch")))
+        losses = list(reference_losses(arguments, work / ctx / "first", series(dump, "batch")))
         drift = np.abs(series(dump, "loss").ravel() / losses - 1).max()
         assert len(losses) == STEPS and drift < 1e-3, f"{series(dump, 'loss')} is not {losses}"
         print(

@@ -45,6 +45,12 @@ refuses 'tokenizer.json: No such file' "$(with_config '')"
 refuses "general.architecture is 'not given'" "$model/model.safetensors"
 head -c 3000000 "$model-bf16.gguf" >"$work/cut.gguf"
 refuses 'cut.gguf: the file is cut off' "$work/cut.gguf"
+ln -s "$(realpath "$model")"/model.safetensors "$(realpath "$model")"/tokenizer.json "$work/changed"
+sed -i 's/layers": 30/layers": 29/' "$work/changed/config.json"
+refuses 'has model.layers.29' "$work/changed"
+refuses 'holds adapters already' "$model" --finetune "$work/text" --save "$work/adapter"
+sed -i 's/"r":/"init_lora_weights": "pissa", "r":/' "$work/adapter/adapter_config.json"
+refuses "init_lora_weights 'pissa'" "$model" --adapter "$work/adapter"
 refuses 'more than the 8192' "$model" --tokens 8192
 refuses "no format 'q3_k'" "$model" --weights q3_k
 refuses 'need --finetune' "$model" --rank 4

@@ -35,6 +35,27 @@ TEST(products_narrow_and_sums_widen_and_mixed_operands_promote, EACH_DEVICE) {
     CHECK_ERROR(nd_autocast_begin(ND_INT8) == ND_DTYPE_DEFAULT, ND_ERROR_DTYPE, "not int8");
 }
 
+TEST(squares_and_an_attention_bias_keep_float32s_range, ON_HOST) {
+    ND_AUTOCAST(ND_FLOAT16);
+    NDArray *y = nd_dot(VECTOR(16), VECTOR(20));
+    CHECK_VALUES(nd_square(y), 102400);
+    CHECK_VALUES(nd_power(y, nd_scalar(2)), 102400);
+    NDArray *x = nd_ones(ND_SHAPE(2, 1));
+    CHECK_VALUES(nd_attention(x, x, x, .bias = VECTOR(-1e9, -1e9)), 1, 1);
+}
+
+TEST(the_views_of_a_parameter_share_one_cast, ON_HOST) {
+    NDArray *packed = with_grad(nd_reshape(nd_repeat(VECTOR(1, 2), 10000), ND_SHAPE(200, 100)));
+    NDArray *x = with_grad(nd_ones(ND_SHAPE(1, 100)));
+    ND_RECORD;
+    ND_AUTOCAST(ND_BFLOAT16);
+    for (int use = 0; use < 50; use++) {
+        CHECK_VALUES(nd_min(nd_fully_connected(x, nd_index(packed, ND_RANGE(100, 200)))), 200);
+    }
+    ck_assert_int_lt(counter(ND_COUNTER_BYTES_IN_USE),
+                     5 * nd_size(packed) * (int64_t)sizeof(float));
+}
+
 TEST(float64_and_quantised_operands_and_targets_are_left_alone, ON_HOST) {
     ND_AUTOCAST(ND_FLOAT16);
     NDArray *exact = nd_ones(ND_SHAPE(2, 2), .dtype = ND_FLOAT64);
@@ -134,6 +155,21 @@ TEST(an_overflow_skips_the_step_and_halves_the_scale_with_no_error, EVERYWHERE) 
     ck_assert(step_with(&self, 4) == ND_OK);
     CHECK_VALUES(self.weight, 0.5);
     ck_assert_double_eq(nd_optimizer_loss_scale(self.sgd), 8192);
+}
+
+TEST(optimizers_that_share_a_loss_share_its_scale, ON_HOST) {
+    Scaled first = scaled_model();
+    Scaled second = scaled_model();
+    NDArray *loss = NULL;
+    {
+        ND_RECORD;
+        loss = nd_add(loss_with(&first, 0.25), loss_with(&second, 1));
+    }
+    nd_scaled_backward(first.sgd, loss);
+    ck_assert(nd_optimizer_step(first.sgd) == ND_OK && nd_optimizer_step(second.sgd) == ND_OK);
+    CHECK_VALUES(second.weight, 1);
+    ck_assert_double_eq(nd_optimizer_loss_scale(first.sgd), 32768);
+    ck_assert(nd_wait_all() == ND_OK);
 }
 
 TEST(a_gradient_that_no_scale_can_save_is_an_error_in_the_end, ON_HOST) {

@@ -19,9 +19,15 @@ bool elementwise_write(const Call *call, Array *target);
     PRIMITIVE(.infer = elementwise_infer, .write = elementwise_write,                              \
               .produce = elementwise_produce, .writes_anywhere = true, __VA_ARGS__)
 
+/* Powers, exponentials and logarithms would soon leave float16's range, or lose their digits. */
+#define AUTOCAST_OF(opcode, ...) \
+    ((opcode) == OP_SQUARE || (opcode) == OP_POWER || (opcode) == OP_RECIPROCAL || (opcode) == OP_RSQRT || \
+     (opcode) == OP_EXP || (opcode) == OP_EXPM1 || (opcode) == OP_SINH || (opcode) == OP_COSH || \
+     (opcode) == OP_LOG || (opcode) == OP_LOG1P || (opcode) == OP_LOG2 || (opcode) == OP_LOG10 ? AUTOCAST_WIDE : 0)
+
 /* Each defines the operator, op_name and nd_name. The rest is what ELEMENTWISE takes. */
 #define UNARY_OPERATOR(name, dtypes, aliases, help, ...)                                           \
-    OPERATOR(name, aliases, "data", help, .accepts = ACCEPTS_##dtypes, ELEMENTWISE(__VA_ARGS__));  \
+    OPERATOR(name, aliases, "data", help, .accepts = ACCEPTS_##dtypes, .traits = AUTOCAST_OF(__VA_ARGS__), ELEMENTWISE(__VA_ARGS__));  \
     UnaryFunction op_##name;                                                                       \
     Array *op_##name(Array *x) {                                                                   \
         return temporary(primitive_apply(&(Call){&name##_operator, NULL, &x, 1}));                 \
@@ -29,7 +35,7 @@ bool elementwise_write(const Call *call, Array *target);
     PUBLIC_UNARY(name, NDOptions)
 
 #define BINARY_OPERATOR(name, dtypes, own_traits, aliases, help, ...)                              \
-    OPERATOR(name, aliases, "lhs rhs", help, .accepts = ACCEPTS_##dtypes, .traits = (own_traits),  \
+    OPERATOR(name, aliases, "lhs rhs", help, .accepts = ACCEPTS_##dtypes, .traits = (own_traits) | AUTOCAST_OF(__VA_ARGS__),  \
              ELEMENTWISE(__VA_ARGS__));                                                            \
     BinaryFunction op_##name;                                                                      \
     Array *op_##name(Array *a, Array *b) {                                                         \
