@@ -8,10 +8,11 @@ library='src/base
 src/engine
 src/device
 src/cpu/runtime src/opencl/runtime
-src/cpu/vector src/cpu/kernels src/cpu/products src/opencl/codegen src/opencl/user
-src/opencl/kernels
+src/cpu/vector src/cpu/kernels src/cpu/products src/opencl/codegen src/opencl/user src/opencl/status
+src/opencl/kernels src/opencl/weights
+src/opencl/tiles
 src/opencl/products
-src/opencl/convolution
+src/opencl/convolution src/opencl/attention
 src/cpu/attention
 src/cpu src/opencl
 src/ndarray

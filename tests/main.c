@@ -1,6 +1,7 @@
 /* Runs the tests in two stages, first those of the CPU and then those that need an OpenCL driver,
  * and prints the slowest. Arguments such as tests/ndarray or tests/ops/large.c pick some, as do
  * Check's CK_RUN_SUITE=folder and CK_RUN_CASE=file. CONTRIBUTING.md lists the other variables. */
+#include "opencl/mock.h"
 #include "support.h"
 
 #include "base/memory.h"
@@ -111,6 +112,11 @@ static void check_nothing_is_left(NDContext ctx) {
     REQUIRE(handle_live_count() == 0, "%zu handles were left", handle_live_count());
     int64_t bytes = nd_counter(ctx, ND_COUNTER_BYTES_IN_USE);
     REQUIRE(bytes <= 0, "%lld bytes are still in use", (long long)bytes);
+    if (ctx.type == ND_DEVICE_GPU && !mock.allows_failed_routes) {
+        ND_CONTEXT(ctx);
+        unsigned failed = default_driver()->routes.failed;
+        REQUIRE(failed == 0, "routes %#x gave way to others", failed);
+    }
 }
 
 void run_test_body(TestBody body) {

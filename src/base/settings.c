@@ -63,6 +63,12 @@ static bool read_engine(const char *text) {
     return values.synchronous || strcmp(text, "async") == 0;
 }
 
+static bool read_products(const char *text) {
+    bool is_tiles = strcmp(text, "tiles") == 0;
+    values.products = is_tiles ? PRODUCTS_BY_TILES : PRODUCTS_BY_CLBLAST;
+    return is_tiles || strcmp(text, "clblast") == 0;
+}
+
 static bool read_threads(const char *text) {
     int threads = 0;
     const char *end = read_number(text, &threads);
@@ -138,6 +144,8 @@ static void read_environment(void) {
     read_switch("NDARRAY_FILL_NAN", &values.fills_with_nan);
     read_switch("NDARRAY_KERNEL_CACHE", &values.caches_kernels);
     read_switch("NDARRAY_GEMM_TUNING", &values.tunes_gemm);
+    read_variable("NDARRAY_PRODUCTS", read_products, "tiles or clblast");
+    read_switch("NDARRAY_TF32", &values.allows_tf32);
     read_switch("NDARRAY_QUIET", &values.quiet);
     read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
     read_variable("NDARRAY_PROFILE", read_profile, "a file in a folder that can be written");

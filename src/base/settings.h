@@ -9,6 +9,12 @@ enum {
     MOST_THREADS = 1024
 };
 
+typedef enum Products {
+    PRODUCTS_BY_DEFAULT,
+    PRODUCTS_BY_TILES,
+    PRODUCTS_BY_CLBLAST,
+} Products;
+
 typedef struct Settings {
     NDContext context;           /* NDARRAY_CONTEXT */
     bool synchronous;            /* NDARRAY_ENGINE */
@@ -19,6 +25,8 @@ typedef struct Settings {
     bool fills_with_nan;         /* NDARRAY_FILL_NAN */
     bool caches_kernels;         /* NDARRAY_KERNEL_CACHE */
     bool tunes_gemm;             /* NDARRAY_GEMM_TUNING */
+    Products products;           /* NDARRAY_PRODUCTS */
+    bool allows_tf32;            /* NDARRAY_TF32 */
     bool quiet;                  /* NDARRAY_QUIET */
     char cache_folder[PATH_MAX]; /* NDARRAY_CACHE_DIR, or else a default: empty if there is none */
 } Settings;

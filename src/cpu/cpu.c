@@ -110,7 +110,6 @@ Device *cpu_device(void) {
                             .is_host = true,
                             .has_float64 = true,
                             .selects = true,
-                            .fuses_layers = true,
                             .lane.takes_help = true,
                             .pool = UNLIMITED_POOL};
     if (device.backend == NULL) {

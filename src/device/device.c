@@ -51,6 +51,9 @@ static bool overlaps_later_work(const Launch *launch) {
 
 static bool run_plainly(Launch *launch) {
     Device *device = launch->device;
+    if (task_doubt(launch->task) != NO_DOUBT) {
+        return device->backend->run_in_doubt(device, &launch->kernel, task_doubt(launch->task));
+    }
     if (!overlaps_later_work(launch)) {
         return device->backend->run(device, &launch->kernel);
     }
@@ -71,6 +74,35 @@ static bool ensure_outputs(const Launch *launch) {
     return true;
 }
 
+/* What a kernel can know only once its task runs. */
+static void complete_kernel(Launch *launch) {
+    Kernel *kernel = &launch->kernel;
+    const Schedule *schedule = &launch->schedule;
+    if (schedule->counter != NULL) {
+        int64_t *runs = schedule->counter->memory;
+        schedule->apply(schedule, ++*runs, &kernel->program);
+    } else if (kernel->kind == KERNEL_SCREEN) {
+        const Buffer *scale = kernel->screen.loss_scale;
+        kernel->screen.expects_overflow = scale != NULL && *(const float *)scale->memory > 1;
+    } else if (kernel->kind == KERNEL_BATCH) {
+        kernel->batch.guards = task_guard_doubts(launch->task);
+        for (int member = 0; member < kernel->batch.count; member++) {
+            schedule = &launch->schedules[member];
+            if (schedule->counter != NULL) {
+                const int64_t *runs = schedule->counter->memory;
+                schedule->apply(schedule, *runs + 1, &kernel->batch.members[member].program);
+            }
+        }
+    }
+}
+
+static bool settle_launch(void *payload, bool waits, bool *is_over) {
+    const Launch *launch = payload;
+    Device *device = launch->device;
+    return device->backend->settle(device, &launch->kernel, task_doubt(launch->task), waits,
+                                   is_over);
+}
+
 static bool run_launch(void *payload) {
     Launch *launch = payload;
     if (!ensure_outputs(launch)) {
@@ -80,11 +112,7 @@ static bool run_launch(void *payload) {
         atomic_store_explicit(&launch->device->pool.bytes_beside_kernel, launch->bytes_in_use,
                               memory_order_relaxed);
     }
-    const Schedule *schedule = &launch->schedule;
-    if (schedule->counter != NULL) {
-        int64_t *runs = schedule->counter->memory;
-        schedule->apply(schedule, ++*runs, &launch->kernel.program);
-    }
+    complete_kernel(launch);
     bool succeeded = launch->origin.site.function != NULL && launch->kernel.kind != KERNEL_FINISH
                          ? run_profiled(launch)
                          : run_plainly(launch);
@@ -99,12 +127,13 @@ static bool ends_in_wait(const Kernel *kernel) {
     return reads_back || (kernel->kind == KERNEL_FINISH && !kernel->finish.in_background);
 }
 
-Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes) {
+static Launch *create(Device *device, const Kernel *kernel, size_t extra_bytes,
+                      int extra_accesses) {
     int operands = kernel->input_count + kernel->output_count;
     /* Reading a host array must not queue behind unrelated kernels. */
     Lane *lane = device->is_host && ends_in_wait(kernel) ? NULL : &device->lane;
     size_t size = sizeof(Launch) + (size_t)operands * sizeof(Operand) + extra_bytes;
-    Task *task = task_create(lane, run_launch, size, operands + 3);
+    Task *task = task_create(lane, run_launch, size, operands + extra_accesses);
     if (task == NULL) {
         return NULL;
     }
@@ -114,12 +143,47 @@ Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes) 
     profile_note_work();
     launch->origin = profile_is_on() ? profile_origin() : (Origin){{NULL}};
     launch->schedule.counter = NULL;
+    launch->is_guarded = false;
     launch->awaited_writes = 0;
     launch->may_use_scratch = lane != NULL;
     launch->ticket = NULL;
     launch->kernel = *kernel;
     launch->kernel.operands = launch->operands;
     return launch;
+}
+
+Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes) {
+    return create(device, kernel, extra_bytes, 3);
+}
+
+Launch *launch_create_batch(Device *device, int members, int operands) {
+    Launch *launch = create(device, &(Kernel){KERNEL_BATCH, operands},
+                            (size_t)members * (sizeof(Kernel) + sizeof(Schedule)), members + 1);
+    if (launch != NULL) {
+        launch->kernel.batch = (BatchKernel){(Kernel *)(launch->operands + operands), members};
+        launch->schedules = (Schedule *)(launch->kernel.batch.members + members);
+    }
+    return launch;
+}
+
+/* Garbage must not reach the user's memory or kernels. Only a batch can test its guard on the
+ * device, and an empty axis has no position that could stand in for a bad one. */
+static bool may_run_ahead(const Launch *launch) {
+    const Kernel *kernel = &launch->kernel;
+    KernelKind kind = kernel->kind;
+    if (launch->device->backend->settle == NULL || launch->origin.site.function != NULL ||
+        kind == KERNEL_USER || kind == KERNEL_FINISH ||
+        (kind == KERNEL_TRANSFER && !kernel->transfer.to_device) ||
+        (kind == KERNEL_RESOLVE && kernel->resolve.extent == 0) ||
+        (kind != KERNEL_BATCH && launch->is_guarded)) {
+        return false;
+    }
+    for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
+        if (atomic_load_explicit(&kernel->operands[item].buffer->is_shared, memory_order_relaxed)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void broadcast_inputs(Kernel *kernel, const NDShape *shape) {
@@ -153,6 +217,10 @@ void launch_submit(Launch *launch) {
         broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
     count_launch(launch);
+    if (may_run_ahead(launch)) {
+        task_run_ahead(launch->task);
+        task_raise_doubt(launch->task, kernel_checks(&launch->kernel) ? settle_launch : NULL);
+    }
     Device *device = launch->device;
     bool is_tiny = device->is_host && kernel_is_tiny(&launch->kernel);
     launch->may_use_scratch = launch->may_use_scratch && !is_tiny;

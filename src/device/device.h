@@ -31,6 +31,11 @@ typedef struct Backend {
      * otherwise asks how that is going. The ticket is NULL again once it is over or has failed. */
     bool (*advance_download)(Device *device, const Kernel *kernel, void **ticket);
 
+    /* Optional tasks, for a kernel that checks. The first queues it, and leaves what it finds under
+     * the doubt's number. The second is then the task's settler: see engine/engine.h. */
+    bool (*run_in_doubt)(Device *device, const Kernel *kernel, int doubt);
+    bool (*settle)(Device *device, const Kernel *kernel, int doubt, bool waits, bool *is_over);
+
     /* Optional, and runs on the caller: one instruction, in a dtype that is stored as computed. */
     void (*apply)(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
                   int count);
@@ -51,8 +56,7 @@ struct Device {
     bool is_host;
     bool is_real_gpu;
     bool has_float64;
-    bool selects;      /* its sort can stop at the first few positions */
-    bool fuses_layers; /* it has the optional kernels of device/kernel.h */
+    bool selects; /* its sort can stop at the first few positions */
     size_t largest_buffer;
     size_t memory_size;
 
@@ -103,6 +107,8 @@ typedef struct Launch {
     Device *device;
     Origin origin;
     Schedule schedule;
+    Schedule *schedules; /* of a batch's members, which only read their counters */
+    bool is_guarded;
     uint64_t awaited_writes; /* if not 0, this many writes of operand 0 are finished when this is */
     bool may_use_scratch;
     size_t bytes_in_use; /* as it was queued */
@@ -115,6 +121,9 @@ typedef struct Launch {
  * more than there are operands, then submits, runs or discards the launch. The extra
  * bytes follow the operands, and last as long as the task. */
 Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes);
+
+/* The same for a batch. The caller also fills in the members, and their schedules. */
+Launch *launch_create_batch(Device *device, int members, int operands);
 void launch_submit(Launch *launch);
 
 /* Submits, and waits as engine_run does. On the host, the kernel runs on the caller. */

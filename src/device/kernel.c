@@ -22,6 +22,8 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_ATTENTION] = "attention",
         [KERNEL_MOMENTS] = "moments",
         [KERNEL_NORM_GRADIENT] = "norm's gradient",
+        [KERNEL_ROW_GRADIENT] = "norm's gradient",
+        [KERNEL_BATCH] = "element-wise",
         [KERNEL_ROTATE] = "rotate",
         [KERNEL_RESOLVE] = "check indices",
         [KERNEL_SCREEN] = "check gradients",
@@ -126,6 +128,31 @@ bool matrix_form(const Layout *layout, MatrixForm *form) {
     return (rows == 1 || row_stride == 1) && form->leading >= rows;
 }
 
+/* With fewer rows or terms, a product's tiles would be mostly padding. The image's gradient takes a
+ * product for each pixel of a stride. */
+bool convolution_suits_products(const ConvolutionKernel *convolution,
+                                const Layout *const *layouts) {
+    enum {
+        FEWEST_ROWS = 16,
+        FEWEST_TERMS = 16,
+        MOST_PHASES = 16
+    };
+    for (Role role = 0; role < ROLE_LIMIT; role++) {
+        if (layout_range(layouts[role]).end > INT32_MAX) {
+            return false;
+        }
+    }
+    const NDShape *weights = &layouts[ROLE_WEIGHTS]->shape;
+    const Window *window = &convolution->window;
+    int64_t filters = weights->dims[0] / convolution->groups;
+    int64_t taps = shape_product(weights, 2, 4);
+    if (convolution->wanted == ROLE_IMAGE) {
+        return weights->dims[1] >= FEWEST_ROWS && filters * taps >= FEWEST_TERMS &&
+               (int64_t)window->down.stride * window->across.stride <= MOST_PHASES;
+    }
+    return filters >= FEWEST_ROWS && weights->dims[1] * taps >= FEWEST_TERMS;
+}
+
 static size_t byte_offset(const Operand *operand) {
     return dtype_bytes(operand->dtype, operand->layout.offset);
 }
@@ -173,7 +200,6 @@ bool kernel_fail_screen(const Kernel *kernel, int input) {
     } else {
         fault_record(ND_ERROR_NUMERIC, "the gradient %s", problem);
     }
-    const Buffer *scale = kernel->screen.loss_scale;
-    fault_current()->is_expected = scale != NULL && *(const float *)scale->memory > 1;
+    fault_current()->is_expected = kernel->screen.expects_overflow;
     return false;
 }

@@ -39,15 +39,23 @@ typedef enum KernelKind {
     KERNEL_SCAN,    /* running sums */
     KERNEL_SORT,    /* the positions of a stable sort, in which NaN is greatest */
 
-    /* These take dense operands with four axes, in float32 or float64. None is empty. */
+    /* These take dense operands with four axes, in float32 or float64. None is empty. Away from the
+     * host, a convolution that `convolution_suits_products` also takes 16-bit inputs. */
     KERNEL_CONVOLUTION,
     KERNEL_WINDOW,
 
-    /* Only a device that `fuses_layers` has these. Formulas serve on the others. */
     KERNEL_ATTENTION,
+    KERNEL_ROTATE,
+
+    /* Only the host has these, since they sum in double. */
     KERNEL_MOMENTS,
     KERNEL_NORM_GRADIENT,
-    KERNEL_ROTATE,
+
+    /* Only the other devices have these. The first is the gradient of a NormaliseKernel along the
+     * last axis. Its dense float32 inputs are the result's gradient, the data, gamma and the
+     * statistics. Its whole outputs are the data's gradient, and gamma's and beta's as two rows. */
+    KERNEL_ROW_GRADIENT,
+    KERNEL_BATCH,
 
     KERNEL_USER, /* only on OpenCL. Its operands are dense, and start their buffers. */
     KERNEL_TRANSFER,
@@ -170,8 +178,10 @@ typedef struct Bound {
  * sign, a float's bits order it as an integer, with NaN last, so one comparison tests it. */
 typedef struct ScreenKernel {
     const Bound *bounds; /* one for each input */
-    /* Optional, on the host. While its first float is above 1, an overflow is expected. */
+    /* Optional, on the host. If its first float is above 1 as the task runs, an overflow is
+     * expected. */
     const Buffer *loss_scale;
+    bool expects_overflow;
 } ScreenKernel;
 
 /* The inputs are the values, then the positions. Other elements of the output stay as they are. */
@@ -246,7 +256,10 @@ enum {
  *
  * The outputs are float32: the results, and optionally their statistics. Backward takes those two
  * and the results' gradient as further inputs. It gives the gradients of the query, the key and the
- * value, and optionally that of the scores. */
+ * value, and optionally that of the scores.
+ *
+ * Away from the host, every position is below 2^31, and all inputs but the mask and the bias are
+ * dense along their last axis. */
 typedef struct AttentionKernel {
     bool is_backward;
     bool has_mask;
@@ -288,6 +301,18 @@ typedef struct TransferKernel {
     void *host;
 } TransferKernel;
 
+enum {
+    MOST_BATCHED = 64
+};
+
+/* Programs that do not depend on each other. Each of their operands is dense, or has no axes, and
+ * ends below 2^31. The batch's own inputs are all of those operands. */
+typedef struct BatchKernel {
+    struct Kernel *members;
+    int count;
+    uint64_t guards; /* the checks that must all have passed: see task_guard_doubts */
+} BatchKernel;
+
 typedef struct FinishKernel {
     bool in_background; /* its caller does not wait */
 } FinishKernel;
@@ -311,6 +336,7 @@ typedef struct Kernel {
         ConvolutionKernel convolution;
         WindowKernel window;
         AttentionKernel attention;
+        BatchKernel batch;
         UserKernel user;
         TransferKernel transfer;
         FinishKernel finish;
@@ -335,6 +361,10 @@ static inline bool product_is_narrow(const Kernel *kernel) {
     NDDType sums = kernel_output(kernel)->dtype;
     return kernel->operands[0].dtype != sums || kernel->operands[1].dtype != sums;
 }
+
+/* Whether an OpenCL device runs it as a matrix product. The layouts are in the order of the roles.
+ */
+bool convolution_suits_products(const ConvolutionKernel *convolution, const Layout *const *layouts);
 
 /* Which operand of a convolution has the role. */
 static inline int role_position(Role wanted, Role role) {
@@ -364,6 +394,11 @@ typedef struct IndexCheck {
 } IndexCheck;
 
 IndexCheck kernel_index_check(const Kernel *kernel);
+
+/* Whether it can fail for what its inputs hold. */
+static inline bool kernel_checks(const Kernel *kernel) {
+    return kernel->kind == KERNEL_SCREEN || kernel_index_check(kernel).indices != NULL;
+}
 
 /* A reduction's input, split into the axes that stay and those that go. */
 typedef struct ReducePlan {

@@ -53,6 +53,7 @@ static bool queue_overwrite(Buffer *buffer, TaskFunction run) {
     if (task != NULL) {
         *(Buffer **)task_payload(task) = buffer;
         task_access(task, &buffer->variable, ACCESS_OVERWRITE);
+        task_run_ahead(task);
         engine_push(task, (Cost){.tiny = buffer->device->is_host});
     }
     return task != NULL;

@@ -6,7 +6,7 @@ static bool is_read(AccessMode mode) {
 }
 
 static AccessMode combine_modes(AccessMode first, AccessMode second) {
-    if (first == second) {
+    if (first == second || (first == ACCESS_OVERWRITE && second == ACCESS_UPDATE)) {
         return first;
     }
     return is_read(first) && is_read(second) ? ACCESS_GUARD : ACCESS_UPDATE;

@@ -13,6 +13,7 @@ enum {
     LOCK_ATTEMPTS = 100,
     NAP_NANOSECONDS = 1000000,
     POSTPONEMENT_NANOSECONDS = 50000,
+    SETTLING_NANOSECONDS = 200000,
     MOST_STALLED_NAPS = 1000,
 };
 
@@ -26,6 +27,9 @@ static bool is_throttled;
 static uint64_t drain_end; /* the nearest sequence that a drain waits to reach, or 0 */
 static Failure *unreported;
 static atomic_bool has_tasks;
+static Task *first_held; /* tasks that wait only for doubts, in order */
+static Task **end_of_held = &first_held;
+static int held_waiters; /* how many of those a caller is waiting for */
 
 static void initialise(void) {
     uv_mutex_init(&lock);
@@ -44,12 +48,38 @@ static void engine_lock(void) {
     uv_mutex_lock(&lock);
 }
 
+static void wake_lanes_in_doubt(void) {
+    for (const Task *task = flight.oldest; task != NULL; task = task->newer) {
+        if (task->done) {
+            uv_cond_signal(&task->lane->wake);
+        }
+    }
+}
+
+/* For a task that has all of its accesses. A doubt counts as one more blocker. */
+static bool hold_back(Task *task) {
+    if (!doubts_hold_back(task)) {
+        return false;
+    }
+    task->blockers = 1;
+    task->next_ready = NULL;
+    *end_of_held = task;
+    end_of_held = &task->next_ready;
+    if (task->awaited && held_waiters++ == 0) {
+        wake_lanes_in_doubt();
+    }
+    return true;
+}
+
 static void enqueue(Task *task) {
     flight_add(&flight, task);
     atomic_store_explicit(&has_tasks, true, memory_order_relaxed);
     task->follows_all = task->follows_all && task->older != NULL;
     task->blockers = task->follows_all;
     accesses_request(task);
+    if (task->blockers == 0) {
+        hold_back(task);
+    }
 }
 
 static bool has_work(const Lane *lane) {
@@ -60,6 +90,12 @@ static void wake_worker(Lane *lane) {
     if (lane->sleeping && has_work(lane)) {
         lane->sleeping = false;
         uv_cond_signal(&lane->wake);
+    }
+}
+
+static void wake_helped_lane(void) {
+    if (helped_lane != NULL) {
+        wake_worker(helped_lane);
     }
 }
 
@@ -77,6 +113,12 @@ static void make_ready(Task *task) {
     }
 }
 
+static void unblock(Task *task) {
+    if (!hold_back(task)) {
+        make_ready(task);
+    }
+}
+
 static void complete(Task *task) {
     flight_remove(&flight, task);
     atomic_store_explicit(&has_tasks, flight.tasks > 0, memory_order_release);
@@ -84,7 +126,7 @@ static void complete(Task *task) {
     if (oldest != NULL && oldest->follows_all) {
         oldest->follows_all = false;
         if (--oldest->blockers == 0) {
-            make_ready(oldest);
+            unblock(oldest);
         }
     }
 
@@ -97,13 +139,7 @@ static void complete(Task *task) {
     }
 }
 
-static void run_unlocked(Task *task) {
-    uv_mutex_unlock(&lock);
-    Failure *failure = task->run(task->payload) ? NULL : failure_from_fault(task->site);
-    if (task->runs_on_caller && task->lane != NULL && task->lane->on_idle != NULL) {
-        task->lane->on_idle(task->lane->owner);
-    }
-    engine_lock();
+static void note_failure(Task *task, Failure *failure) {
     failure_retain(failure);
     if (task->failure == NULL) {
         task->failure = failure_retain(failure);
@@ -114,6 +150,77 @@ static void run_unlocked(Task *task) {
     failure_release(failure);
 }
 
+static void run_unlocked(Task *task) {
+    task->guard_doubts = doubts_of_guards(task);
+    if (task->settle != NULL) {
+        doubts_claim(task);
+    }
+    uv_mutex_unlock(&lock);
+    Failure *failure = task->run(task->payload) ? NULL : failure_from_fault(task->site);
+    if (task->runs_on_caller && task->lane != NULL && task->lane->on_idle != NULL) {
+        task->lane->on_idle(task->lane->owner);
+    }
+    engine_lock();
+    note_failure(task, failure);
+    if (failure != NULL) {
+        doubts_abandon(task);
+    }
+}
+
+static void retire(Task *task) {
+    failure_release(task->failure);
+    free(task);
+}
+
+static void release_held(void) {
+    Task *task = first_held;
+    first_held = NULL;
+    end_of_held = &first_held;
+    held_waiters = 0;
+    while (task != NULL) {
+        Task *next = task->next_ready;
+        task->next_ready = NULL;
+        task->blockers = 0;
+        unblock(task);
+        task = next;
+    }
+}
+
+/* Doubts end in the order of the device's queue. Returns whether the oldest has. */
+static bool settle_oldest(Lane *lane, bool waits) {
+    Task *task = lane->first_unsettled;
+    bool is_over = false;
+    uv_mutex_unlock(&lock);
+    Failure *failure =
+        task->settle(task->payload, waits, &is_over) ? NULL : failure_from_fault(task->site);
+    engine_lock();
+    if (!is_over) {
+        return false;
+    }
+    if (task->read_garbage) {
+        failure_release(failure_retain(failure));
+    } else {
+        note_failure(task, failure);
+    }
+    doubts_settle(task);
+    lane->first_unsettled = task->next_ready;
+    complete(task);
+    retire(task);
+    release_held();
+    wake_helped_lane();
+    return true;
+}
+
+/* A task that has waited for the device has shown its earlier checks to be over, and whoever waits
+ * for that task must not get ahead of their failures. */
+static void settle_what_is_over(Lane *lane) {
+    bool is_over = true;
+    while (lane->first_unsettled != NULL && is_over) {
+        is_over = settle_oldest(lane, false);
+    }
+}
+
+/* A task that has raised a doubt is done, but stays in flight. */
 static void execute(Task *task) {
     if (!poison_blocks(task)) {
         task->failure = poison_inherited(task);
@@ -124,18 +231,29 @@ static void execute(Task *task) {
             return;
         }
         poison_spread(task);
+        doubts_spread(task);
+        if (!task->runs_ahead && !task->runs_on_caller) {
+            settle_what_is_over(task->lane);
+        }
     }
     if (task->on_end != NULL) {
         task->on_end(task->hook_argument, task->failure != NULL ? &task->failure->fault : NULL);
     }
-    accesses_release(task, make_ready);
+    accesses_release(task, unblock);
     task->done = true;
-    complete(task);
+    if (task->doubt == NO_DOUBT) {
+        complete(task);
+    }
 }
 
-static void retire(Task *task) {
-    failure_release(task->failure);
-    free(task);
+/* With nothing else to do, the worker waits on the device only for a caller that is waiting too. */
+static void settle_while_idle(Lane *lane) {
+    bool is_urgent = held_waiters > 0 || drain_end > 0;
+    if (!settle_oldest(lane, is_urgent) && !has_work(lane) && held_waiters == 0 && drain_end == 0) {
+        lane->sleeping = true;
+        uint64_t nap = lane->postponed != NULL ? POSTPONEMENT_NANOSECONDS : SETTLING_NANOSECONDS;
+        uv_cond_timedwait(&lane->wake, &lock, nap);
+    }
 }
 
 static void resume_postponed(Lane *lane) {
@@ -158,6 +276,12 @@ static void await_work(Lane *lane) {
         uv_mutex_lock(&lock);
     }
     while (!has_work(lane)) {
+        if (lane->first_unsettled != NULL) {
+            settle_while_idle(lane);
+            lane->sleeping = false;
+            resume_postponed(lane);
+            continue;
+        }
         lane->sleeping = true;
         lane->napping = lane->was_helped;
         lane->was_helped = false;
@@ -177,7 +301,11 @@ static void await_work(Lane *lane) {
 static void run_next(Lane *lane) {
     Task *task = lane->first_ready;
     lane->first_ready = task->next_ready;
+    task->next_ready = NULL;
     lane->busy = true;
+    if (task->settle != NULL && lane->first_unsettled != NULL && doubts_find_slot() == NO_DOUBT) {
+        settle_oldest(lane, true);
+    }
     execute(task);
     lane->busy = false;
     if (task->is_postponed) {
@@ -186,14 +314,15 @@ static void run_next(Lane *lane) {
         return;
     }
     resume_postponed(lane);
-    if (!task->awaited) {
+    if (task->doubt != NO_DOUBT) {
+        *(lane->first_unsettled != NULL ? &lane->last_unsettled->next_ready
+                                        : &lane->first_unsettled) = task;
+        lane->last_unsettled = task;
+    } else if (!task->awaited) {
         retire(task);
     }
-}
-
-static void wake_helped_lane(void) {
-    if (helped_lane != NULL) {
-        wake_worker(helped_lane);
+    if (lane->first_unsettled != NULL && first_held != NULL) {
+        settle_oldest(lane, false);
     }
 }
 
@@ -249,7 +378,11 @@ Task *task_create(Lane *lane, TaskFunction run, size_t payload_size, int most_ac
     Task *task = allocate(sizeof *task + slots * sizeof(max_align_t) +
                           (size_t)most_accesses * sizeof(Access));
     if (task != NULL) {
-        *task = (Task){.run = run, .lane = lane, .site = call_site(), .runs_on_caller = on_caller};
+        *task = (Task){.run = run,
+                       .lane = lane,
+                       .site = call_site(),
+                       .doubt = NO_DOUBT,
+                       .runs_on_caller = on_caller};
         task->accesses = (Access *)(task->payload + slots);
     }
     return task;
@@ -266,6 +399,22 @@ void task_on_end(Task *task, TaskHook hook, void *argument) {
 
 void task_postpone(Task *task) {
     task->is_postponed = true;
+}
+
+void task_run_ahead(Task *task) {
+    task->runs_ahead = !task->runs_on_caller;
+}
+
+void task_raise_doubt(Task *task, TaskSettler settle) {
+    task->settle = task->runs_ahead ? settle : NULL;
+}
+
+int task_doubt(const Task *task) {
+    return task->doubt;
+}
+
+uint64_t task_guard_doubts(const Task *task) {
+    return task->guard_doubts;
 }
 
 void task_follow_all(Task *task) {
@@ -286,6 +435,9 @@ static void execute_when_ready(Task *task) {
 
 static void await_tasks_before(uint64_t end) {
     while (!flight_has_passed(&flight, end)) {
+        if (drain_end == 0) {
+            wake_lanes_in_doubt();
+        }
         drain_end = drain_end > 0 && drain_end < end ? drain_end : end;
         await_progress();
     }
@@ -411,16 +563,19 @@ void engine_cure(Variable *variable) {
 VariableState engine_state_of(const Variable *variable) {
     engine_lock();
     VariableState state = variable->poison != NULL ? VARIABLE_POISONED : VARIABLE_WRITTEN;
-    if (variable->has_writer || variable->first_waiting != NULL) {
+    if (variable->has_writer || variable->first_waiting != NULL || variable->doubts != 0) {
         state = VARIABLE_PENDING;
     }
     uv_mutex_unlock(&lock);
     return state;
 }
 
-bool engine_is_using(const Variable *variable) {
+bool engine_is_using(Variable *variable) {
     engine_lock();
     bool is_used = variable->has_writer || variable->readers > 0 || variable->first_waiting != NULL;
+    if (!is_used) {
+        doubts_forget(variable);
+    }
     uv_mutex_unlock(&lock);
     return is_used;
 }

@@ -19,6 +19,10 @@ typedef struct Variable {
     int readers;
     bool has_writer;
     Failure *poison;
+    uint64_t doubts; /* a bit for each unsettled check that would poison it */
+    bool is_report;
+    struct Variable *next_doubtful;
+    struct Variable **link_to_it;
 } Variable;
 
 typedef enum AccessMode {
@@ -40,6 +44,9 @@ typedef struct Lane {
     Task *first_ready;
     Task *last_ready;
     Task *postponed;
+    Task *first_unsettled;
+    Task *last_unsettled;
+    uint64_t doubts; /* that those have raised */
     uv_thread_t thread;
     uint64_t float_mode;
     uv_cond_t wake;
@@ -74,6 +81,32 @@ void task_postpone(Task *task);
  * may ask for the cause, which is NULL if there is none. */
 void task_run_when_poisoned(Task *task);
 const Fault *task_poison(const Task *task);
+
+/* Doubts. A device's kernel may find a bad index long after its task has queued it. Such a task
+ * leaves a *doubt* on what it writes, and stays in flight until the worker has *settled* that. A
+ * task that only queues more kernels there may *run ahead*: it passes the doubt on to what it
+ * writes, as it would poison. Any other task that uses such a variable waits. If the doubt comes
+ * true, every variable that has it is poisoned, so the outcome is as if all had waited. */
+enum {
+    MOST_DOUBTS = 64,
+    NO_DOUBT = -1
+};
+
+/* Only for a task that runs on its lane's worker. It must be safe on garbage. */
+void task_run_ahead(Task *task);
+
+/* Fails if the doubt has come true. Unless it is told to wait, it may leave `is_over` false. */
+typedef bool (*TaskSettler)(void *payload, bool waits, bool *is_over);
+
+/* For a task that runs ahead. If its function succeeds, the settler is then called on the worker
+ * until the doubt is over. */
+void task_raise_doubt(Task *task, TaskSettler settle);
+
+/* For a task's own function: the number of its doubt, or NO_DOUBT if it must find out at once. */
+int task_doubt(const Task *task);
+
+/* Likewise: a bit for each doubt of its guards. If one comes true, its kernel must do nothing. */
+uint64_t task_guard_doubts(const Task *task);
 
 /* The task then starts only once every earlier one has ended. */
 void task_follow_all(Task *task);
@@ -115,15 +148,16 @@ void engine_cure(Variable *variable);
 bool engine_take_unreported(void);
 
 typedef enum VariableState {
-    VARIABLE_PENDING, /* a write that was pushed has not ended */
+    VARIABLE_PENDING, /* a write that was pushed has not ended, or is in doubt */
     VARIABLE_WRITTEN,
     VARIABLE_POISONED,
 } VariableState;
 
 VariableState engine_state_of(const Variable *variable);
 
-/* Whether any task that reads or writes it is in flight. */
-bool engine_is_using(const Variable *variable);
+/* For a variable whose value is no longer wanted: whether any task that reads or writes it is in
+ * flight. If none is, it loses its doubts, and so may be freed. */
+bool engine_is_using(Variable *variable);
 
 /* Without waiting, fails with the variable's poison, and cures it. */
 bool engine_take_poison(Variable *variable);

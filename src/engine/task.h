@@ -19,6 +19,7 @@ struct Failure {
 
 struct Task {
     TaskFunction run;
+    TaskSettler settle;
     TaskHook on_end;
     void *hook_argument;
     Lane *lane;
@@ -30,6 +31,11 @@ struct Task {
     Task *next_ready;
     Failure *failure;
     int blockers; /* accesses that are not granted yet */
+    int doubt;
+    uint64_t doubts_before; /* that it read */
+    uint64_t guard_doubts;
+    bool read_garbage; /* a doubt that it read came true */
+    bool runs_ahead;
     bool runs_on_caller;
     bool awaited; /* its waiter frees it */
     bool is_postponed;
@@ -55,6 +61,24 @@ Failure *poison_inherited(const Task *task);
 
 /* Marks what the task wrote with its failure, or as healthy. */
 void poison_spread(const Task *task);
+
+/* A number for a new doubt, or NO_DOUBT. The second takes it, and the third gives it back unused.
+ */
+int doubts_find_slot(void);
+void doubts_claim(Task *task);
+void doubts_abandon(Task *task);
+
+/* Whether the task must wait for a doubt to be settled. */
+bool doubts_hold_back(const Task *task);
+uint64_t doubts_of_guards(const Task *task);
+
+/* Gives what the task wrote the doubts of what it read, and its own. */
+void doubts_spread(Task *task);
+
+void doubts_forget(Variable *variable);
+
+/* Ends the task's doubt, which has come true if the task has a failure. */
+void doubts_settle(Task *task);
 
 /* Takes over this thread's fault. Needs no lock, never returns NULL, and adds no reference. */
 Failure *failure_from_fault(Site site);

@@ -4,6 +4,7 @@
 #include "opencl/runtime/progress.h"
 #include "opencl/runtime/scratch.h"
 #include "opencl/runtime/transfer.h"
+#include "opencl/status/status.h"
 
 /* The first kernel that uses the buffer creates it, since only the worker may call the driver. */
 static bool acquire(Buffer *buffer) {
@@ -28,15 +29,26 @@ static bool run_finish(Driver *driver, const Kernel *kernel) {
     return progress_finish(driver);
 }
 
-static bool run_product(Driver *driver, const Kernel *kernel) {
-    return (product_is_narrow(kernel) ? opencl_multiply_narrow : opencl_run_gemm)(driver, kernel);
+/* In multiply-adds. Kernels that do many for each element count those themselves. */
+static int64_t traffic_of(const Kernel *kernel) {
+    int64_t elements = 0;
+    for (int item = 0; item < operand_count(kernel); item++) {
+        const Layout *layout = &kernel->operands[item].layout;
+        Range range = layout_range(layout);
+        elements += min_int64(shape_size(&layout->shape), range.end - range.first);
+    }
+    return elements * TERMS_PER_ELEMENT;
 }
 
-static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
+static bool enqueue(Driver *driver, const Kernel *kernel) {
     static bool (*const kernels[KERNEL_LIMIT])(Driver *, const Kernel *) = {
         [KERNEL_PROGRAM] = opencl_run_program,
         [KERNEL_REDUCE] = opencl_run_reduce,
-        [KERNEL_GEMM] = run_product,
+        [KERNEL_GEMM] = opencl_run_gemm,
+        [KERNEL_ATTENTION] = opencl_run_attention,
+        [KERNEL_ROTATE] = opencl_run_rotate,
+        [KERNEL_ROW_GRADIENT] = opencl_run_row_gradient,
+        [KERNEL_BATCH] = opencl_run_batch,
         [KERNEL_QUANTISE] = opencl_run_quantise,
         [KERNEL_DEQUANTISE] = opencl_run_dequantise,
         [KERNEL_SOFTMAX] = opencl_run_softmax,
@@ -52,12 +64,19 @@ static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
         [KERNEL_WINDOW] = opencl_run_window,
         [KERNEL_CONVOLUTION] = opencl_run_convolution,
     };
-    bool queued = true;
+    return kernels[kernel->kind](driver, kernel);
+}
+
+/* A kernel that checks leaves what it finds in the slot. */
+static bool run_on_compute_queue(Driver *driver, const Kernel *kernel, int slot) {
+    bool checks = kernel_checks(kernel);
+    bool queued = !(checks || kernel->kind == KERNEL_BATCH) || status_open(driver);
     for (int item = 0; item < operand_count(kernel) && queued; item++) {
         queued = transfer_order_after_uploads(driver, kernel->operands[item].buffer);
     }
-    driver->status_may_be_set = kernel_index_check(kernel).indices != NULL;
-    queued = queued && kernels[kernel->kind](driver, kernel);
+    driver->status.may_be_set |= checks;
+    queued = queued && enqueue(driver, kernel) && progress_note_work(driver, traffic_of(kernel)) &&
+             (!checks || status_file(driver, kernel, slot));
     memory_end_kernel(driver);
     for (int item = 0; item < operand_count(kernel); item++) {
         residence_of(kernel->operands[item].buffer)->last_use = driver->progress.enqueued;
@@ -65,10 +84,9 @@ static bool run_on_compute_queue(Driver *driver, const Kernel *kernel) {
     return queued;
 }
 
-static bool run_kernel(Driver *driver, const Kernel *kernel, void *unused) {
-    (void)unused;
+static bool run_kernel(Driver *driver, const Kernel *kernel, void *slot) {
     return kernel->kind == KERNEL_TRANSFER ? opencl_run_transfer(driver, kernel)
-                                           : run_on_compute_queue(driver, kernel);
+                                           : run_on_compute_queue(driver, kernel, *(int *)slot);
 }
 
 typedef bool (*Action)(Driver *driver, const Kernel *kernel, void *argument);
@@ -109,8 +127,18 @@ static bool run_with_retry(Driver *driver, Action action, const Kernel *kernel, 
                                       (driver->lacked_memory && fail_memory(driver)));
 }
 
+static bool run_in_doubt(Device *device, const Kernel *kernel, int doubt) {
+    return run_with_retry((Driver *)device, run_kernel, kernel, &doubt);
+}
+
+static bool settle(Device *device, const Kernel *kernel, int doubt, bool waits, bool *is_over) {
+    return status_settle((Driver *)device, kernel, doubt, waits, is_over);
+}
+
 static bool run(Device *device, const Kernel *kernel) {
-    return run_with_retry((Driver *)device, run_kernel, kernel, NULL);
+    bool is_over = false;
+    return run_in_doubt(device, kernel, MOST_DOUBTS) &&
+           (!kernel_checks(kernel) || settle(device, kernel, MOST_DOUBTS, true, &is_over));
 }
 
 static bool run_fill(Driver *driver, const Kernel *kernel, void *unused) {
@@ -152,6 +180,8 @@ const Backend opencl_backend = {
     .fill_with_nan = fill_with_nan,
     .free_scratch = free_scratch,
     .advance_download = advance_download,
+    .run_in_doubt = run_in_doubt,
+    .settle = settle,
     .prepare_exit = opencl_forget_gemm_kernels,
     .adopt = opencl_adopt_memory,
 };

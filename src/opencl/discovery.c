@@ -5,6 +5,7 @@
 #include "opencl/runtime/host_state.h"
 #include "opencl/runtime/progress.h"
 #include <CL/cl_ext.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -88,6 +89,40 @@ static void read_compute_limits(Driver *driver, cl_device_type type) {
     driver->is_serial = (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU && vector_width > 1;
 }
 
+/* It lasts until the next call. */
+static const char *extensions_of(cl_device_id id) {
+    static char extensions[1 << 16];
+    extensions[0] = '\0';
+    QUERY(id, CL_DEVICE_EXTENSIONS, extensions);
+    return extensions;
+}
+
+/* A GPU with many compute units has quick ones, and a CPU has no watchdog. A float32 sum of 8192
+ * terms drifts by at most 0.025%, but llvmpipe stops a work-item after 65,535 turns of its loops.
+ */
+static void bound_launches(Driver *driver, const char *name) {
+    Limits *limits = &driver->limits;
+    int shift = driver->is_serial ? 34 : limits->compute_units >= 32 ? 30 : 28;
+    limits->launch_terms = INT64_C(1) << shift;
+    limits->longest_run = strstr(name, "llvmpipe") != NULL ? 512 : 8192;
+}
+
+/* Tiles gain nothing from local memory that is only global memory, as on Mali, where CLBlast has
+ * kernels without it. */
+static void choose_routes(Driver *driver) {
+    char name[LONGEST_NAME] = "";
+    cl_device_local_mem_type local_memory = CL_LOCAL;
+    QUERY(driver->id, CL_DEVICE_NAME, name);
+    QUERY(driver->id, CL_DEVICE_LOCAL_MEM_TYPE, local_memory);
+    const char *extensions = extensions_of(driver->id);
+    bool is_gpu = driver->device.is_real_gpu;
+    driver->limits.unit = is_gpu ? find_matrix_unit(driver->id, name, extensions) : UNIT_NONE;
+    driver->routes.prefers_clblast = is_gpu && local_memory == CL_GLOBAL;
+    driver->limits.has_few_registers = is_gpu && strstr(extensions, "cl_intel_subgroups") != NULL;
+    driver->routes.largest_tile = INT_MAX;
+    bound_launches(driver, name);
+}
+
 static void describe(Driver *driver, cl_device_type type, int number) {
     char device_name[LONGEST_NAME] = "";
     char device_version[LONGEST_NAME] = "";
@@ -124,6 +159,7 @@ static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type 
     driver->device.pool = (Pool)UNLIMITED_POOL;
     read_memory_limits(driver);
     read_compute_limits(driver, type);
+    choose_routes(driver);
     describe(driver, type, driver_count);
     if (has_answered) {
         drivers[driver_count++] = driver;
@@ -135,15 +171,10 @@ static bool add_driver(cl_platform_id platform, cl_device_id id, cl_device_type 
 
 /* The embedded profile makes 64-bit integers optional, and every kernel uses them. */
 static bool lacks_int64(cl_device_id id) {
-    static char extensions[1 << 16];
     char profile[LONGEST_PROPERTY] = "";
     QUERY(id, CL_DEVICE_PROFILE, profile);
-    if (strcmp(profile, "EMBEDDED_PROFILE") != 0) {
-        return false;
-    }
-    extensions[0] = '\0';
-    QUERY(id, CL_DEVICE_EXTENSIONS, extensions);
-    return strstr(extensions, "cles_khr_int64") == NULL;
+    return strcmp(profile, "EMBEDDED_PROFILE") == 0 &&
+           strstr(extensions_of(id), "cles_khr_int64") == NULL;
 }
 
 /* Why the device cannot be used, or NULL. Mesa's old Clover driver, for one, lists GPUs that it

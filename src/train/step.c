@@ -144,25 +144,26 @@ static bool queue_check_of_states(const Optimizer *optimizer, int due) {
     }
     task_access_another(task, variable_of(optimizer->verdict), ACCESS_UPDATE);
     task_access_another(task, variable_of(optimizer->report), ACCESS_REPORT);
+    task_run_ahead(task);
     engine_push(task, (Cost){.tiny = device->is_host});
     return true;
 }
 
-static bool queue_update(const Optimizer *optimizer, const Slot *slot, Array *gradient,
-                         bool is_exempt) {
+static Update update_of(const Optimizer *optimizer, const Slot *slot, uint64_t exempt) {
+    const TapeNode *leaf = tape_leaf_of(slot->parameter);
     Update update = {optimizer->rule.method,
                      optimizer->values,
                      NULL,
-                     gradient,
+                     leaf->gradient,
                      {slot->parameter, slot->master},
                      .state_count = optimizer->rule.state_count,
                      .step_counter = slot->steps->storage->buffer,
                      .verdict = variable_of(optimizer->verdict)};
-    update.values.weight_decay = is_exempt ? 0 : update.values.weight_decay;
+    update.values.weight_decay = leaf->visit == exempt ? 0 : update.values.weight_decay;
     for (int item = 0; item < update.state_count; item++) {
         update.states[item].array = slot->states[item];
     }
-    return update_launch(&update) && tape_note_write(slot->parameter, NULL);
+    return update;
 }
 
 /* A tied weight is exempt if any of its names is. Returns the mark that such leaves bear. */
@@ -179,18 +180,74 @@ static uint64_t mark_exempt_leaves(Optimizer *optimizer) {
     return mark;
 }
 
-static bool queue_updates(Optimizer *optimizer) {
-    uint64_t exempt = mark_exempt_leaves(optimizer);
-    bool queued = true;
-    for (size_t item = 0; item < optimizer->slot_count && queued; item++) {
-        Slot *slot = &optimizer->slots[item];
-        if (slot->is_due) {
-            TapeNode *leaf = tape_leaf_of(slot->parameter);
-            queued = queue_update(optimizer, slot, leaf->gradient, leaf->visit == exempt) &&
-                     leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
-            slot->master_version = slot->parameter->storage->version;
+static bool suits_batch(const Batch *batch, const Update *update) {
+    const Array *weight = update->weight.array;
+    bool suits = array_suits_batch(weight) && array_suits_batch(update->gradient) &&
+                 batch->count < MOST_BATCHED;
+    for (int item = 0; item < update->state_count && suits; item++) {
+        suits = array_suits_batch(update->states[item].array);
+    }
+    for (int item = 0; item < batch->count && suits; item++) {
+        const Array *earlier = batch->fusions[item].inputs[0];
+        suits = array_device(earlier) == array_device(weight) && !arrays_overlap(earlier, weight);
+    }
+    return suits;
+}
+
+/* Queues as many slots from the first as make one batch, or else that one. Returns where they end,
+ * or 0 after a failure. */
+static size_t queue_some_updates(Optimizer *optimizer, size_t first, Batch *batch,
+                                 uint64_t exempt) {
+    size_t end = first;
+    for (; end < optimizer->slot_count; end++) {
+        if (!optimizer->slots[end].is_due) {
+            continue;
+        }
+        Update update = update_of(optimizer, &optimizer->slots[end], exempt);
+        if (batch != NULL && suits_batch(batch, &update)) {
+            update_add_to_batch(batch, &update);
+        } else if (batch != NULL && batch->count > 0) {
+            break;
+        } else {
+            return update_launch(&update) ? end + 1 : 0;
         }
     }
+    return batch == NULL || batch_run(batch, variable_of(optimizer->verdict)) ? end : 0;
+}
+
+static bool note_update(Slot *slot) {
+    TapeNode *leaf = tape_leaf_of(slot->parameter);
+    slot->master_version = slot->parameter->storage->version;
+    return tape_note_write(slot->parameter, NULL) &&
+           leaf_consume_gradient(leaf, leaf->request == ND_GRAD_ADD);
+}
+
+static bool queue_updates(Optimizer *optimizer, Batch *batch) {
+    uint64_t exempt = mark_exempt_leaves(optimizer);
+    bool queued = true;
+    for (size_t item = 0; item < optimizer->slot_count && queued;) {
+        size_t end = queue_some_updates(optimizer, item, batch, exempt);
+        for (queued = end > 0; item < end && queued; item++) {
+            queued = !optimizer->slots[item].is_due || note_update(&optimizer->slots[item]);
+        }
+    }
+    return queued;
+}
+
+static bool queue_step(Optimizer *optimizer, int due) {
+    bool is_on_host = true;
+    for (size_t item = 0; item < optimizer->slot_count && is_on_host; item++) {
+        const Slot *slot = &optimizer->slots[item];
+        is_on_host = !slot->is_due || array_device(slot->parameter)->is_host;
+    }
+    Batch *batch = is_on_host ? NULL : batch_create();
+    Array *scale = loss_scale_of_gradients(optimizer);
+    bool queued =
+        (is_on_host || batch != NULL) && queue_screen(optimizer, due, scale) &&
+        queue_check_of_states(optimizer, due) &&
+        (scale == NULL || loss_scale_follow_verdict(scale, variable_of(optimizer->verdict))) &&
+        queue_updates(optimizer, batch);
+    free(batch);
     return queued;
 }
 
@@ -242,10 +299,7 @@ static bool step(Optimizer *optimizer) {
                     "no parameter's gradient was written since the last step; "
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
-    Array *scale = due > 0 ? loss_scale_of_gradients(optimizer) : NULL;
-    if (due < 0 || !queue_screen(optimizer, due, scale) || !queue_check_of_states(optimizer, due) ||
-        (scale != NULL && !loss_scale_follow_verdict(scale, variable_of(optimizer->verdict))) ||
-        !queue_updates(optimizer)) {
+    if (due < 0 || !queue_step(optimizer, due)) {
         return false;
     }
     extend_lineages(optimizer);

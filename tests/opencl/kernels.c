@@ -1,36 +1,5 @@
 /* The paths of each kernel that only larger or oddly shaped arrays take, against the CPU. */
-#include "opencl/mock.h"
-#include "support.h"
-
-static NDArray *integers(NDShape shape, int64_t low, int64_t end, NDDType dtype) {
-    return nd_cast(nd_random_randint(low, end, shape, .ctx = nd_cpu(0)), dtype);
-}
-
-static NDArray *reals(NDShape shape) {
-    return nd_random_uniform(-3, 3, shape, .ctx = nd_cpu(0));
-}
-
-static void compare(int line, NDArray *actual, NDArray *expected, double tolerance) {
-    double *values = read_doubles(expected);
-    check_values(__FILE__, line, actual, (NDValues){(size_t)nd_size(expected), values}, tolerance);
-    free(values);
-}
-
-/* Evaluates the expression on both devices, with `x` and `y` as copies of two host arrays. */
-#define CHECK_AGREES(tolerance, first, second, expression)                                         \
-    {                                                                                              \
-        ND_SCOPE;                                                                                  \
-        NDArray *given[] = {first, second};                                                        \
-        NDArray *results[2];                                                                       \
-        for (int side = 0; side < 2; side++) {                                                     \
-            ND_CONTEXT(side == 0 ? nd_default_context() : nd_cpu(0));                              \
-            NDArray *x = nd_copyto(given[0], nd_default_context());                                \
-            NDArray *y __attribute__((unused)) =                                                   \
-                given[1] != NULL ? nd_copyto(given[1], nd_default_context()) : NULL;               \
-            results[side] = expression;                                                            \
-        }                                                                                          \
-        compare(__LINE__, results[0], results[1], tolerance);                                      \
-    }
+#include "opencl/agreement.h"
 
 SHAPES_TEST(tiles_transpose_ragged_batches_and_several_inputs) {
     CHECK_AGREES(0, reals(ND_SHAPE(131, 129)), NULL, nd_negative(nd_transpose(x)));
@@ -126,10 +95,28 @@ SHAPES_TEST(a_narrow_convolution_sums_its_weights_in_parts) {
                  integers(ND_SHAPE(2, 1, 3, 2), -3, 4, ND_FLOAT32), convolve_both_ways(x, y));
 }
 
-/* The limit leaves room for one or two images at a time. */
-TEST(a_wide_convolution_runs_as_products_a_few_images_at_a_time, ON_OPENCL) {
-    default_device()->largest_buffer = 20000;
+SHAPES_TEST(a_wide_convolution_runs_as_products) {
     CHECK_AGREES(0, integers(ND_SHAPE(3, 16, 3, 4), -3, 4, ND_FLOAT32),
                  integers(ND_SHAPE(32, 16, 2, 1), -3, 4, ND_FLOAT32), convolve_both_ways(x, y));
-    ck_assert_uint_gt(default_driver()->unfolded.bytes, 0);
+}
+
+static NDArray *norm_both_ways(NDArray *rows, NDArray *gamma, bool centres) {
+    ND_RECORD;
+    NDArray *beta = with_grad(nd_zeros_like(gamma));
+    NDArray *result = centres ? nd_layer_norm(with_grad(rows), with_grad(gamma), beta)
+                              : nd_add(nd_rms_norm(with_grad(rows), with_grad(gamma)), beta);
+    nd_backward(result, .out_grad = nd_detach(result));
+    return flattened(ND_LIST(nd_grad(rows), nd_grad(gamma), nd_grad(beta)));
+}
+
+SHAPES_TEST(a_norms_gradient_sums_strips_of_rows) {
+    CHECK_AGREES(2e-4, reals(ND_SHAPE(70, 21)), reals(ND_SHAPE(21)), norm_both_ways(x, y, true));
+    CHECK_AGREES(2e-4, reals(ND_SHAPE(3, 700)), reals(ND_SHAPE(700)), norm_both_ways(x, y, false));
+}
+
+SHAPES_TEST(the_rotary_embedding_turns_some_pairs_and_copies_the_rest) {
+    for (int interleaved = 0; interleaved < 2; interleaved++) {
+        CHECK_AGREES(1e-6, reals(ND_SHAPE(3, 5, 70)), reals(ND_SHAPE(5, 31)),
+                     nd_rotary_embedding(x, y, nd_negative(y), .interleaved = interleaved));
+    }
 }

@@ -3,12 +3,34 @@
 
 #include "base/text.h"
 #include "support.h"
+#include <clblast_c.h>
 #include <dlfcn.h>
+#include <stdio.h>
 
 Mock mock;
 
 Driver *default_driver(void) {
     return (Driver *)default_device();
+}
+
+bool can_build_attention(void) {
+    const Driver *driver = default_driver();
+    return driver->is_serial || strstr(driver->identity, "PoCL") == NULL;
+}
+
+bool has_large_groups(void) {
+    const Driver *driver = default_driver();
+    return driver->limits.group >= 64 && strstr(driver->identity, "llvmpipe") == NULL;
+}
+
+/* An emulated kernel must not meet the real one in the cache. */
+void emulate_unit(MatrixUnit unit) {
+    Driver *driver = default_driver();
+    size_t length = strlen(driver->identity);
+    snprintf(driver->identity + length, sizeof driver->identity - length, "emulated\n");
+    driver->is_serial = false;
+    driver->limits.unit = unit;
+    mock.emulated_unit = unit;
 }
 
 #define REAL(function) (__extension__(__typeof__(function) *) dlsym(RTLD_NEXT, #function))
@@ -161,13 +183,54 @@ static char *with_skewed_division(const char *source) {
     return text.characters;
 }
 
+static char *with_replacement(const char *source, const char *old, const char *replacement) {
+    const char *place = strstr(source, old);
+    Text text = {0};
+    if (place != NULL) {
+        text_append(&text, "%.*s%s%s", (int)(place - source), source, replacement,
+                    place + strlen(old));
+    }
+    return text.characters;
+}
+
+/* The vendor's file says which instruction it is, and its own definition is then left out. */
+static char *with_emulation(const char *source) {
+    static char emulations[1 << 14];
+    FILE *file = fopen("tests/opencl/emulations.cl", "r");
+    REQUIRE(file != NULL, "the emulations are not in this folder");
+    emulations[fread(emulations, 1, sizeof emulations - 1, file)] = '\0';
+    fclose(file);
+    Text text = {0};
+    text_append(&text, "#define UNIT %d\n%s#if 0", mock.emulated_unit, emulations);
+    char *emulated = with_replacement(source, "#ifndef MATRIX_INSTRUCTION", text.characters);
+    free(text.characters);
+    return emulated;
+}
+
+/* NULL if it stays as it is. */
+static char *changed_source(const char *source) {
+    if (mock.skews_division) {
+        return with_skewed_division(source);
+    }
+    char *emulated = mock.emulated_unit != UNIT_NONE ? with_emulation(source) : NULL;
+    char *mistaken = mock.mistake[0] != NULL
+                         ? with_replacement(emulated != NULL ? emulated : source, mock.mistake[0],
+                                            mock.mistake[1])
+                         : NULL;
+    if (mistaken == NULL) {
+        return emulated;
+    }
+    free(emulated);
+    return mistaken;
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
                                      const size_t *lengths, cl_int *status) {
     count_compiled_program();
-    if (mock.skews_division) {
-        const char *skewed = with_skewed_division(sources[0]);
-        cl_program program = REAL(clCreateProgramWithSource)(context, 1, &skewed, NULL, status);
-        free((void *)skewed);
+    const char *changed = count == 1 && lengths == NULL ? changed_source(sources[0]) : NULL;
+    if (changed != NULL) {
+        cl_program program = REAL(clCreateProgramWithSource)(context, 1, &changed, NULL, status);
+        free((void *)changed);
         return program;
     }
     const char *spoiled[] = {mock.source_prefix, sources[0]};
@@ -219,6 +282,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
     note_local_bytes(queue, kernel);
+    size_t groups = local != NULL ? global[0] / local[0] : 0;
+    mock.most_groups = groups > mock.most_groups ? groups : mock.most_groups;
     return count_event(REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global,
                                                     local, count, awaited, event),
                        event);
@@ -232,6 +297,7 @@ cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint count, const 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks, size_t offset,
                            size_t size, void *host, cl_uint count, const cl_event *awaited,
                            cl_event *event) {
+    mock.blocking_reads += blocks;
     return count_event(
         REAL(clEnqueueReadBuffer)(queue, memory, blocks, offset, size, host, count, awaited, event),
         event);
@@ -243,6 +309,18 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool block
     return count_event(REAL(clEnqueueWriteBuffer)(queue, memory, blocks, offset, size, host, count,
                                                   awaited, event),
                        event);
+}
+
+CLBlastStatusCode CLBlastSgemmWithTempBuffer(
+    CLBlastLayout layout, CLBlastTranspose a_form, CLBlastTranspose b_form, size_t rows,
+    size_t columns, size_t depth, float alpha, cl_mem a, size_t a_offset, size_t a_leading,
+    cl_mem b, size_t b_offset, size_t b_leading, float beta, cl_mem c, size_t c_offset,
+    size_t c_leading, cl_command_queue *queue, cl_event *event, cl_mem scratch) {
+    return mock.skips_clblast
+               ? (CLBlastStatusCode)mock.clblast_status
+               : REAL(CLBlastSgemmWithTempBuffer)(
+                     layout, a_form, b_form, rows, columns, depth, alpha, a, a_offset, a_leading, b,
+                     b_offset, b_leading, beta, c, c_offset, c_leading, queue, event, scratch);
 }
 
 cl_int clReleaseEvent(cl_event event) {

@@ -1,10 +1,22 @@
-/* Matrix products through CLBlast. */
+/* Matrix products, by our own tiles and through CLBlast. */
 #include "opencl/mock.h"
 #include "opencl/products/gemm_parameters.h"
 #include "support.h"
 #include <stdio.h>
 #include <sys/stat.h>
 #include <zlib.h>
+
+/* The second repeat has CLBlast, which takes long to compile, and so waits for a full run. */
+#define ROUTES_TEST(name)                                                                          \
+    static void name##_by_one_route(void);                                                         \
+    REPEATED_TEST(name, BEFORE_OPENCL, 1 + is_full()) {                                            \
+        setenv("NDARRAY_PRODUCTS", test_repeat() == 0 ? "tiles" : "clblast", 1);                   \
+        ND_CONTEXT(nd_gpu(0));                                                                     \
+        name##_by_one_route();                                                                     \
+        ck_assert_uint_eq(default_driver()->routes.failed, 0);                                     \
+        ck_assert_int_eq(default_driver()->gemm[0].is_configured, test_repeat());                  \
+    }                                                                                              \
+    static void name##_by_one_route(void)
 
 static NDArray *small_integers(int64_t rows, int64_t columns) {
     return nd_cast(nd_random_randint(-3, 4, ND_SHAPE(rows, columns), .ctx = nd_cpu(0)), ND_FLOAT32);
@@ -27,7 +39,7 @@ static void check_exact(int64_t rows, int64_t columns, int64_t depth) {
 }
 
 /* ndinfo --check goes on to the large sizes. */
-TEST(products_of_small_integers_are_exact_in_all_four_forms, ON_OPENCL) {
+ROUTES_TEST(products_of_small_integers_are_exact_in_all_four_forms) {
     check_exact(7, 7, 7);
     check_exact(64, 64, 64);
     check_exact(257, 33, 129);
@@ -43,7 +55,7 @@ static NDArray *part_of(NDArray *batch, int kind) {
 }
 
 /* CLBlast pads none of these matrices, and so would not notice where they lie. */
-TEST(a_batch_may_start_anywhere_repeat_a_matrix_and_have_any_depth, ON_OPENCL) {
+ROUTES_TEST(a_batch_may_start_anywhere_repeat_a_matrix_and_have_any_depth) {
     for (int turn = 0; turn < 2 * 9; turn++) {
         ND_SCOPE;
         int64_t depth = turn < 9 ? 64 : 29;
@@ -59,7 +71,7 @@ TEST(a_batch_may_start_anywhere_repeat_a_matrix_and_have_any_depth, ON_OPENCL) {
     }
 }
 
-TEST(nan_in_the_output_does_not_survive_a_product, ON_OPENCL) {
+ROUTES_TEST(nan_in_the_output_does_not_survive_a_product) {
     const int64_t sizes[] = {3, 64, 65};
     for (int item = 0; item < 3; item++) {
         int64_t size = sizes[item];
@@ -73,7 +85,7 @@ TEST(nan_in_the_output_does_not_survive_a_product, ON_OPENCL) {
     }
 }
 
-TEST(a_product_is_cut_up_when_its_working_memory_would_exceed_a_buffer, ON_OPENCL) {
+ROUTES_TEST(a_product_is_cut_up_when_its_working_memory_would_exceed_a_buffer) {
     default_device()->largest_buffer = 60000;
     check_exact(121, 119, 123);
     ck_assert_uint_le(default_driver()->scratch.bytes, 60000);
@@ -93,7 +105,7 @@ static void multiply_first(void *argument) {
     race->right += nd_asscalar(nd_mean(nd_copyto(nd_dot(ones, ones), nd_cpu(0)))) == 33;
 }
 
-TEST(threads_may_race_to_the_first_product, ON_OPENCL) {
+ROUTES_TEST(threads_may_race_to_the_first_product) {
     enum {
         THREADS = 8
     };
@@ -115,6 +127,7 @@ TEST(threads_may_race_to_the_first_product, ON_OPENCL) {
  * is one more for CLBlast to compile, so this waits for a full run. */
 REPEATED_TEST(a_stored_tuning_is_used, BEFORE_OPENCL, is_full() ? 2 : 0) {
     setenv("NDARRAY_CACHE_DIR", scratch_path(""), 1);
+    setenv("NDARRAY_PRODUCTS", "clblast", 1);
     ND_CONTEXT(nd_gpu(0));
     const Driver *driver = default_driver();
     const char *set = test_repeat() == 0 ? "GemmRoutine XGEMM_MIN_INDIRECT_SIZE=999\n"
@@ -152,7 +165,7 @@ TEST(a_long_depth_does_not_drift, EACH_DEVICE) {
     check_long_product(5, 200001, true);
 }
 
-TEST(a_long_depth_loses_no_term, ON_OPENCL) {
+ROUTES_TEST(a_long_depth_loses_no_term) {
     check_exact(3, 4, 9001);
     check_exact(5, 6, 17001);
 }

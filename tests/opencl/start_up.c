@@ -169,7 +169,7 @@ REPEATED_TEST(a_long_compile_is_announced_once_unless_that_is_turned_off, BARE, 
         }
         compile_timer_stop(&timer);
     }
-    const char *line =
-        "libndarray: compiling kernels for gpu(0): A card, which can take a minute\n";
+    const char *line = "libndarray: compiling kernels for gpu(0): A card and checking them, which "
+                       "can take a minute\n";
     ck_assert_str_eq(capture_standard_error(), test_repeat() == 0 ? line : "");
 }

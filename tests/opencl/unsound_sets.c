@@ -48,10 +48,8 @@ static void check_products(NDDType dtype) {
         NDArray *b = small_integers(ND_SHAPE(batch, 64, 70), dtype);
         check_equal(nd_matmul(on_device(a), on_device(b)), nd_matmul(a, b));
     }
-    NDArray *images = small_integers(ND_SHAPE(2, 16, 9, 9), dtype);
-    NDArray *weights = small_integers(ND_SHAPE(32, 16, 2, 2), dtype);
-    check_equal(nd_convolution(on_device(images), on_device(weights)),
-                nd_convolution(images, weights));
+    ck_assert_uint_eq(default_driver()->routes.failed, 0);
+    ck_assert_int_eq(default_driver()->routes.last, ROUTE_CLBLAST);
 }
 
 TEST(unsound_sets_and_thresholds_are_found_without_a_launch, ON_OPENCL) {
@@ -78,6 +76,8 @@ TEST(unsound_sets_and_thresholds_are_found_without_a_launch, ON_OPENCL) {
 REPEATED_TEST(products_are_exact_under_an_unsound_override, BEFORE_OPENCL,
               is_full() ? 2 * UNSOUND_SETS : 0) {
     setenv("NDARRAY_GEMM_TUNING", "0", 1);
+    setenv("NDARRAY_PRODUCTS", "clblast", 1);
+    setenv("NDARRAY_KERNEL_CACHE", "0", 1); /* of verdicts too */
     ND_CONTEXT(nd_gpu(0));
     NDDType dtype = test_repeat() % 2 == 1 ? ND_FLOAT64 : ND_FLOAT32;
     if (device_has(dtype)) {
@@ -88,6 +88,7 @@ REPEATED_TEST(products_are_exact_under_an_unsound_override, BEFORE_OPENCL,
 
 TEST(an_unsound_tuning_is_replaced, BEFORE_OPENCL) {
     setenv("NDARRAY_CACHE_DIR", scratch_path(""), 1);
+    setenv("NDARRAY_PRODUCTS", "clblast", 1);
     ND_CONTEXT(nd_gpu(0));
     ck_assert(gemm_store_tuning(default_driver(),
                                 "Xgemm GEMMK=1 KREG=4 KWG=1 KWI=1 MDIMA=4 MDIMC=4 MWG=64 NDIMB=8 "

@@ -2,6 +2,7 @@
 #include "cpu/helpers.h"
 
 #include "base/memory.h"
+#include "opencl/mock.h"
 
 typedef struct Trial {
     NDShape query;
@@ -81,8 +82,7 @@ static void compare_trials(const Trial *trials, size_t count, NDDType dtype, NDD
     }
 }
 
-REPEATED_TEST(tiled_attention_agrees_with_its_formula, ON_HOST, WIDTHS) {
-    choose_width();
+static void check_tiled_attention(NDDType reference) {
     const Trial trials[] = {
         {ND_SHAPE(2, 150, 24), ND_SHAPE(2, 150, 24), 17, .causal = true},
         {ND_SHAPE(600, 8), ND_SHAPE(530, 8), 8,
@@ -101,7 +101,20 @@ REPEATED_TEST(tiled_attention_agrees_with_its_formula, ON_HOST, WIDTHS) {
         {ND_SHAPE(1, 4, 2, 8), ND_SHAPE(1, 2, 700, 8), 8, .window = 300, .cache = ND_FLOAT16},
         {ND_SHAPE(5, 3), ND_SHAPE(2, 3), 4, .causal = true},
     };
-    compare_trials(trials, COUNT_OF(trials), ND_FLOAT32, ND_FLOAT64);
+    compare_trials(trials, COUNT_OF(trials), ND_FLOAT32, reference);
+}
+
+REPEATED_TEST(tiled_attention_agrees_with_its_formula, ON_HOST, WIDTHS) {
+    choose_width();
+    check_tiled_attention(ND_FLOAT64);
+}
+
+/* The second repeat has a GPU's kernels. */
+REPEATED_TEST(tiled_attention_on_a_device_agrees_with_its_formula, ON_OPENCL, is_full() ? 2 : 0) {
+    default_driver()->is_serial &= test_repeat() == 0;
+    if (can_build_attention()) {
+        check_tiled_attention(device_has(ND_FLOAT64) ? ND_FLOAT64 : ND_FLOAT32);
+    }
 }
 
 /* Each has more scores than are held at once. */
@@ -111,7 +124,7 @@ TEST(attention_by_slices_agrees_with_its_formula, EACH_DEVICE) {
          700, 0.2, .causal = true},
         {ND_SHAPE(2, 2, 2400, 2), ND_SHAPE(1, 2, 900, 2), 3, .causal = true},
     };
-    NDDType dtype = test_context().type == ND_DEVICE_CPU ? ND_FLOAT64 : ND_FLOAT32;
+    NDDType dtype = device_has(ND_FLOAT64) ? ND_FLOAT64 : ND_FLOAT32;
     compare_trials(trials, COUNT_OF(trials), dtype, dtype);
     if (dtype == ND_FLOAT64) { /* the forward pass was by slices on both sides */
         compare_trials(trials, COUNT_OF(trials), ND_FLOAT32, dtype);

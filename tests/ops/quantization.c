@@ -106,7 +106,7 @@ REPEATED_TEST(dense_layers_read_every_format_by_every_method, ON_HOST, WIDTHS) {
 }
 
 /* The low limit makes CLBlast take the weight in pieces, which are cut along both of its axes. */
-TEST(a_device_reads_narrow_weights_as_stored_or_in_pieces, ON_OPENCL) {
+TEST(a_device_reads_narrow_weights_as_stored, ON_OPENCL) {
     NDArray *weights = on_host(normal(700, 768));
     for (size_t item = 0; item <= format_count(); item++) {
         ND_SCOPE;
@@ -121,7 +121,7 @@ TEST(a_device_reads_narrow_weights_as_stored_or_in_pieces, ON_OPENCL) {
     }
 }
 
-TEST(no_product_makes_a_widened_copy_of_a_weight, ON_HOST) {
+TEST(no_product_makes_a_widened_copy_of_a_weight, EACH_DEVICE) {
     const int64_t side = 2048;
     NDArray *weight = nd_ones(ND_SHAPE(side, side), .dtype = ND_BFLOAT16);
     for (int64_t rows = 1; rows <= 40; rows += 39) {

@@ -44,7 +44,7 @@ run_oclgrind() {
 
     # Oclgrind reports on standard error, and leaves the status alone.
     expect sh -c '"$@" 2>"$0"' "$work/reports" "$build/tests/run" tests/conformance \
-        tests/opencl/instructions.c tests/opencl/kernels.c
+        tests/opencl/instructions.c tests/opencl/kernels.c tests/opencl/tiles.c
     tally=$(tail -n 1 "$work/output")
     if [ -s "$work/reports" ]; then
         cat "$work/reports"
@@ -63,7 +63,7 @@ pocl)
         # Of what `make test` leaves out, these are nearest to the back end.
         export NDARRAY_TEST_FULL=1
         run_tests tests/base tests/cpu tests/io tests/ndarray tests/train/bad_gradients.c \
-            $(printf 'tests/opencl/%s.c ' accuracy kernels products)
+            $(printf 'tests/opencl/%s.c ' accuracy doubts kernels products)
     fi
     ;;
 pocl-64)
@@ -84,8 +84,8 @@ rusticl)
 intel)
     use 'Intel.R. OpenCL' "$fetched/intel/lib/libintelocl.so" /opt/intel/oneapi/compiler/latest/lib/libintelocl.so
     # It compiles CLBlast anew in each process, so the tests of products' parameters are left to the others.
-    run_tests tests/conformance $(printf 'tests/opencl/%s.c ' counters instructions kernels memory sharing \
-        transfers user_kernels)
+    run_tests tests/conformance tests/ops/attention.c $(printf 'tests/opencl/%s.c ' counters doubts instructions kernels memory sharing \
+        tiles transfers user_kernels)
     expect "$build/ndinfo" --check --quick
     ;;
 *)

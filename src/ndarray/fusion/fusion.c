@@ -1,6 +1,8 @@
 /* Flattens a graph of recipes into a program. */
 #include "ndarray/fusion/fusion.h"
 
+#include "base/memory.h"
+
 enum {
     /* A value that costs no more is computed again sooner than it is stored and read back. */
     CHEAP_COST = 2
@@ -177,6 +179,34 @@ bool fusion_run(Fusion *fusion, Variable *guard, const Schedule *schedule) {
         storage_release(fusion->outputs[item].storage);
     }
     return queued;
+}
+
+Batch *batch_create(void) {
+    Batch *batch = allocate(sizeof *batch);
+    if (batch != NULL) {
+        batch->count = 0;
+    }
+    return batch;
+}
+
+Fusion *batch_add(Batch *batch, const NDShape *shape) {
+    batch->schedules[batch->count].counter = NULL;
+    fusion_begin(&batch->fusions[batch->count], shape);
+    return &batch->fusions[batch->count++];
+}
+
+bool batch_run(Batch *batch, Variable *guard) {
+    int count = batch->count;
+    batch->count = 0;
+    for (int item = 0; item < count; item++) {
+        Fusion *fusion = &batch->fusions[item];
+        const Schedule *schedule = &batch->schedules[item];
+        batch->requests[item] =
+            (Request){&fusion->kernel, fusion->inputs,
+                      fusion->outputs, NULL,
+                      guard,           schedule->counter != NULL ? schedule : NULL};
+    }
+    return count == 0 || launch_batch(batch->requests, count);
 }
 
 bool fusion_compute_recipe(Storage *storage) {

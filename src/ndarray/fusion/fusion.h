@@ -40,6 +40,23 @@ void fusion_store(Fusion *fusion, Write write, Register value);
 /* The guard and the schedule are optional; see Request. */
 bool fusion_run(Fusion *fusion, Variable *guard, const Schedule *schedule);
 
+/* Fusions that have absorbed nothing, for launch_batch. */
+typedef struct Batch {
+    int count;
+    Fusion fusions[MOST_BATCHED];
+    Schedule schedules[MOST_BATCHED]; /* each is unused while its counter is NULL */
+    Request requests[MOST_BATCHED];
+} Batch;
+
+/* Empty, for the caller to free. */
+Batch *batch_create(void);
+
+/* Begins the next fusion of a batch that is not full. */
+Fusion *batch_add(Batch *batch, const NDShape *shape);
+
+/* Queues any that it has, and leaves it empty. */
+bool batch_run(Batch *batch, Variable *guard);
+
 bool fusion_compute_recipe(Storage *storage);
 
 /* Launches a reduction, which computes deferred terms as it goes if that pays. */

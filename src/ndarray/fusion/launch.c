@@ -15,15 +15,15 @@ static Launch *prepare(Device *device, const Kernel *kernel, Array *const *input
 }
 
 /* Returns whether any of them may be poisoned by a bad index. */
-static bool resolve_inputs(Launch *launch, Array *const *inputs) {
+static bool resolve_inputs(Task *task, Kernel *kernel, Array *const *inputs) {
     bool suspect = false;
-    for (int item = 0; item < launch->kernel.input_count; item++) {
+    for (int item = 0; item < kernel->input_count; item++) {
         const Array *source = array_source(inputs[item]);
         Buffer *buffer = source->storage->buffer;
-        launch->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
+        kernel->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
         /* Only an empty array is read before it is written. */
         if (!buffer->fresh) {
-            task_access(launch->task, &buffer->variable, ACCESS_READ);
+            task_access(task, &buffer->variable, ACCESS_READ);
             suspect = suspect || buffer->suspect;
         }
     }
@@ -45,14 +45,18 @@ static bool order_shared_memory(const Launch *launch) {
     return false;
 }
 
-static void commit(Launch *launch, const Request *request) {
-    const Kernel *kernel = &launch->kernel;
-    bool suspect = resolve_inputs(launch, request->inputs);
+static void commit_operands(Task *task, Kernel *kernel, const Request *request) {
+    bool suspect = resolve_inputs(task, kernel, request->inputs);
     suspect = suspect || kernel_index_check(kernel).indices != NULL;
     for (int item = 0; item < kernel->output_count; item++) {
-        write_commit(&request->outputs[item], &launch->operands[kernel->input_count + item],
-                     launch->task, suspect && request->guard == NULL);
+        write_commit(&request->outputs[item], &kernel->operands[kernel->input_count + item], task,
+                     suspect && request->guard == NULL);
     }
+}
+
+static void commit(Launch *launch, const Request *request) {
+    commit_operands(launch->task, &launch->kernel, request);
+    launch->is_guarded = request->guard != NULL;
     if (request->guard != NULL) {
         task_access(launch->task, request->guard, ACCESS_GUARD);
     }
@@ -96,6 +100,94 @@ bool launch_request(const Request *request) {
     return reserved;
 }
 
+bool array_suits_batch(const Array *array) {
+    return !array_device(array)->is_host && array_size(array) > 0 && !array_is_shared(array) &&
+           layout_is_dense(&array->layout) && array->storage->count <= INT32_MAX;
+}
+
+typedef struct Counters {
+    int count;
+    Buffer *of[MOST_BATCHED];
+} Counters;
+
+static bool advance_counters(void *payload) {
+    const Counters *counters = payload;
+    for (int item = 0; item < counters->count; item++) {
+        ++*(int64_t *)counters->of[item]->memory;
+    }
+    return true;
+}
+
+/* A batch may be queued before its guard is known, so a task behind it counts the runs. */
+static void commit_batch(Launch *launch, Task *counting, const Request *requests) {
+    Counters *counters = task_payload(counting);
+    counters->count = 0;
+    Operand *operands = launch->operands;
+    for (int member = 0; member < launch->kernel.batch.count; member++) {
+        const Request *request = &requests[member];
+        Kernel *kernel = &launch->kernel.batch.members[member];
+        *kernel = *request->kernel;
+        kernel->operands = operands;
+        operands += kernel->input_count + kernel->output_count;
+        commit_operands(launch->task, kernel, request);
+        launch->schedules[member] =
+            request->schedule != NULL ? *request->schedule : (Schedule){NULL};
+        if (request->schedule != NULL) {
+            Buffer *counter = request->schedule->counter;
+            counters->of[counters->count++] = counter;
+            task_access_another(launch->task, &counter->variable, ACCESS_READ);
+            task_access_another(counting, &counter->variable, ACCESS_UPDATE);
+        }
+    }
+    if (requests->guard != NULL) {
+        task_access_another(launch->task, requests->guard, ACCESS_GUARD);
+        task_access_another(counting, requests->guard, ACCESS_GUARD);
+    }
+    launch_submit(launch);
+    if (counters->count > 0) {
+        engine_push(counting, (Cost){0});
+    } else {
+        task_discard(counting);
+    }
+}
+
+static bool prepare_member(const Request *request, int *operands) {
+    const Kernel *kernel = request->kernel;
+    *operands += kernel->input_count + kernel->output_count;
+    bool is_ready = true;
+    for (int item = 0; item < kernel->input_count && is_ready; item++) {
+        is_ready = storage_compute(array_source(request->inputs[item])->storage);
+    }
+    for (int item = 0; item < kernel->output_count && is_ready; item++) {
+        is_ready = write_reserve(&request->outputs[item]);
+    }
+    return is_ready;
+}
+
+bool launch_batch(const Request *requests, int count) {
+    lifecycle_watch_thread();
+    Device *device = requests->outputs->storage->device;
+    int operands = 0;
+    bool is_ready = true;
+    for (int member = 0; member < count && is_ready; member++) {
+        is_ready = prepare_member(&requests[member], &operands);
+    }
+    Task *counting =
+        is_ready ? task_create(&device->lane, advance_counters, sizeof(Counters), count + 1) : NULL;
+    Launch *launch = counting != NULL ? launch_create_batch(device, count, operands) : NULL;
+    if (launch != NULL) {
+        commit_batch(launch, counting, requests);
+    } else {
+        task_discard(counting);
+    }
+    for (int member = 0; member < count; member++) {
+        for (int item = 0; item < requests[member].kernel->output_count; item++) {
+            write_end(&requests[member].outputs[item], launch != NULL);
+        }
+    }
+    return launch != NULL;
+}
+
 bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output) {
     kernel->input_count = input_count;
     kernel->output_count = 1;
@@ -107,7 +199,7 @@ Launch *launch_observer(Kernel *kernel, Array *input) {
     kernel->input_count = 1;
     Launch *launch = prepare(array_device(input), kernel, &input);
     if (launch != NULL) {
-        resolve_inputs(launch, &input);
+        resolve_inputs(launch->task, &launch->kernel, &input);
         order_shared_memory(launch);
         const Buffer *buffer = launch->operands[0].buffer;
         launch->awaited_writes = buffer->fresh ? 0 : buffer->writes;

@@ -16,6 +16,13 @@ typedef struct Request {
 /* Computes deferred inputs, and queues the kernel. With empty outputs there is nothing to run. */
 bool launch_request(const Request *request);
 
+/* Whether it may be an operand in a batch, as may an input with no axes. */
+bool array_suits_batch(const Array *array);
+
+/* Queues up to MOST_BATCHED programs as one task, so that the device can share launches between
+ * them. They have one device and one guard, and none reads what another writes. */
+bool launch_batch(const Request *requests, int count);
+
 /* The usual case: one output, whose elements are all written. */
 bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array *output);
 

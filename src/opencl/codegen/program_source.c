@@ -66,6 +66,10 @@ void program_write_parameters(Text *source, const ProgramKey *key, bool declares
             text_append(source, ", %sstride%d_%d", offset, operand, axis);
         }
     }
+    program_write_constants(source, key, declares);
+}
+
+void program_write_constants(Text *source, const ProgramKey *key, bool declares) {
     for (Register here = 0; here < key->length; here++) {
         if (key->instructions[here].opcode == OP_CONSTANT) {
             text_append(source, ", %s r%d",
@@ -195,10 +199,14 @@ void program_pass_arguments(Invocation *invocation, const ProgramKey *key, const
             pass_offset(invocation, key, axis < added ? 0 : operand->layout.strides[axis - added]);
         }
     }
+    program_pass_constants(invocation, key, &kernel->program);
+}
+
+void program_pass_constants(Invocation *invocation, const ProgramKey *key, const Program *program) {
     for (Register here = 0; here < key->length; here++) {
         const Instruction *instruction = &key->instructions[here];
         if (instruction->opcode == OP_CONSTANT) {
-            pass_bytes(invocation, &kernel->program.constants[instruction->arguments[0]],
+            pass_bytes(invocation, &program->constants[instruction->arguments[0]],
                        compute_size(dtype_compute(instruction->dtype)));
         }
     }

@@ -39,6 +39,10 @@ void program_write_helpers(Text *source, const ProgramKey *key, bool uses_double
 void program_write_parameters(Text *source, const ProgramKey *key, bool declares);
 void program_pass_arguments(Invocation *invocation, const ProgramKey *key, const Kernel *kernel);
 
+/* The last of those, each after a comma. */
+void program_write_constants(Text *source, const ProgramKey *key, bool declares);
+void program_pass_constants(Invocation *invocation, const ProgramKey *key, const Program *program);
+
 /* From `element`, defines NAME0, NAME1... as each operand's position, and index0, index1... as the
  * coordinates. */
 void program_write_positions(Text *source, const ProgramKey *key, const char *name);

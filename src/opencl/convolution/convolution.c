@@ -17,6 +17,8 @@ enum {
      * elements of scratch memory. */
     ENOUGH_ITEMS = 1 << 17,
     MOST_PARTS = 256,
+    /* More parts than that are needed to keep each lane's plain sum short. */
+    LONGEST_PART = LANES * 256,
 
     /* The same for the weights' gradient in convolution_serial.cl. */
     SERIAL_TILE_FILTERS = 4,
@@ -75,6 +77,15 @@ static int64_t channel_tiles(const Kernel *kernel, const Operand *operand, int c
     return groups * divide_up(operand->layout.shape.dims[1] / groups, channels);
 }
 
+/* These kernels read a factor for every few terms. */
+static bool launch(Invocation *invocation, const Kernel *kernel, int64_t groups) {
+    const NDShape *weights = &convolution_operand(kernel, ROLE_WEIGHTS)->layout.shape;
+    double terms = (double)pixel_count(convolution_operand(kernel, ROLE_FEATURES)) *
+                   (double)shape_size(weights);
+    return invocation_launch_paced(invocation, groups,
+                                   (int64_t)(terms / (double)groups) * TILE_LENGTH);
+}
+
 static bool run_pixels(Invocation *invocation, const Kernel *kernel) {
     const Operand *output = kernel_output(kernel);
     Role input = kernel->convolution.wanted == ROLE_IMAGE ? ROLE_FEATURES : ROLE_IMAGE;
@@ -83,7 +94,7 @@ static bool run_pixels(Invocation *invocation, const Kernel *kernel) {
                              ? output->layout.shape.dims[3]
                              : (int64_t)TILE_LENGTH * invocation->group_size;
     int64_t blocks = divide_up(pixel_count(output), block_size);
-    return invocation_launch(invocation, blocks * channel_tiles(kernel, output, TILE_CHANNELS));
+    return launch(invocation, kernel, blocks * channel_tiles(kernel, output, TILE_CHANNELS));
 }
 
 /* How the sum that gives the weights' gradient is shared out. */
@@ -104,7 +115,7 @@ static Split split_by_pixels(const Invocation *invocation, const Kernel *kernel)
     int64_t wanted_parts = min_int64(divide_up(ENOUGH_ITEMS, tiles * LANES), MOST_PARTS);
     int64_t part_length =
         max_int64(divide_up(pixels, wanted_parts), lanes * FEWEST_PIXELS_PER_LANE);
-    part_length = min_int64(part_length, LARGEST_PLANE);
+    part_length = min_int64(part_length, LONGEST_PART);
     return (Split){tiles, lanes, part_length, divide_up(pixels, part_length)};
 }
 
@@ -125,7 +136,7 @@ static bool run_weights(Invocation *invocation, const Kernel *kernel) {
     bool by_rows = goes_by_rows(driver, kernel);
     Split split = by_rows ? split_by_rows(kernel) : split_by_pixels(invocation, kernel);
     size_t bytes = (size_t)shape_size(&weights->layout.shape) * nd_dtype_size(weights->dtype);
-    if (split.parts > 1 && !memory_reserve(driver, &driver->scratch, (size_t)split.parts * bytes)) {
+    if (split.parts > 1 && !memory_reserve(driver, (size_t)split.parts * bytes)) {
         return false;
     }
     Operand partials = {&(Buffer){.memory = driver->scratch.memory}, weights->dtype,
@@ -137,7 +148,7 @@ static bool run_weights(Invocation *invocation, const Kernel *kernel) {
         pass_long(invocation, split.lanes);
     }
     int64_t items = split.parts * split.tiles * split.lanes;
-    return invocation_launch(invocation, divide_up(items, invocation->group_size)) &&
+    return launch(invocation, kernel, divide_up(items, invocation->group_size)) &&
            (split.parts == 1 ||
             opencl_add_parts(driver, driver->scratch.memory, split.parts, weights, false));
 }
@@ -152,8 +163,22 @@ static bool is_deep(const Kernel *kernel) {
            (wanted == ROLE_WEIGHTS || inputs * shape_product(weights, 2, 4) > MOST_PLAIN_TERMS);
 }
 
+/* A compensated sum would not fit where registers are few. */
+static bool takes_products(const Driver *driver, const Kernel *kernel) {
+    const Layout *layouts[ROLE_LIMIT];
+    int64_t end = 0;
+    for (Role role = 0; role < ROLE_LIMIT; role++) {
+        layouts[role] = &convolution_operand(kernel, role)->layout;
+        end = max_int64(end, layout_range(layouts[role]).end);
+    }
+    bool would_spill = driver->limits.has_few_registers &&
+                       kernel->convolution.wanted != ROLE_WEIGHTS && is_deep(kernel);
+    return product_is_narrow(kernel) || convolution_suits_products(&kernel->convolution, layouts) ||
+           (would_spill && end <= INT32_MAX);
+}
+
 bool opencl_run_convolution(Driver *driver, const Kernel *kernel) {
-    if (convolution_suits_products(driver, kernel)) {
+    if (takes_products(driver, kernel)) {
         return opencl_convolve_by_products(driver, kernel);
     }
     Key key = {(uint8_t)kernel->operands[0].dtype, (uint8_t)kernel->convolution.wanted,

@@ -5,12 +5,12 @@
 
 __kernel void run(__global const Real *input, Layout from, __global const Real *weights,
                   Layout weight_layout, __global Real *output, Layout to, Window window,
-                  long groups) {
+                  long groups, long first_group) {
     int inputs = from.dims[1] / groups;
     int outputs = to.dims[1] / groups;
     int tiles = (outputs + 7) / 8;
-    long block = get_group_id(0) / (tiles * groups);
-    int tile = get_group_id(0) - block * tiles * groups;
+    long block = (first_group + get_group_id(0)) / (tiles * groups);
+    int tile = (first_group + get_group_id(0)) - block * tiles * groups;
     long group = tile / tiles;
     int first_output = tile % tiles * 8;
     int count = min(outputs - first_output, 8);

@@ -40,12 +40,12 @@ static inline long size_of(const Layout *layout) {
 /* A work-item makes one row in each of 8 channels. */
 __kernel void run(__global const Real *input, Layout from, __global const Real *weights,
                   Layout weight_layout, __global Real *output, Layout to, Window window,
-                  long groups) {
+                  long groups, long first_group) {
     int inputs = from.dims[1] / groups;
     int outputs = to.dims[1] / groups;
     int tiles = (outputs + 7) / 8;
-    int y = get_global_id(0) % to.dims[2];
-    long tile = get_global_id(0) / to.dims[2];
+    int y = (first_group + get_group_id(0)) % to.dims[2];
+    long tile = (first_group + get_group_id(0)) / to.dims[2];
     long sample = tile / (tiles * groups);
     long group = tile / tiles % groups;
     int first_output = tile % tiles * 8;
@@ -112,15 +112,15 @@ static inline Real add_lanes(Real8 values) {
  * writes a whole array like the weights, one after the other. */
 __kernel void run(__global const Real *image, Layout from, __global const Real *features,
                   Layout windows, __global Real *output, Layout to, Window window, long groups,
-                  long part_length) {
+                  long part_length, long first_group) {
     int filters = to.dims[0] / groups;
     long entry_count = to.strides[0];
     long across = (entry_count + 2) / 3;
     long down = (filters + 3) / 4;
-    long first_entry = get_global_id(0) % across * 3;
-    int first_filter = get_global_id(0) / across % down * 4;
-    long group = get_global_id(0) / (across * down) % groups;
-    long part = get_global_id(0) / (across * down * groups);
+    long first_entry = (first_group + get_group_id(0)) % across * 3;
+    int first_filter = (first_group + get_group_id(0)) / across % down * 4;
+    long group = (first_group + get_group_id(0)) / (across * down) % groups;
+    long part = (first_group + get_group_id(0)) / (across * down * groups);
     long rows = min(windows.dims[0] * windows.dims[2] - part * part_length, part_length);
     image += from.offset;
     features += windows.offset;

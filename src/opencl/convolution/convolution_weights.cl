@@ -5,9 +5,9 @@
 /* Each part writes a whole array like the weights, one after the other. */
 __kernel void run(__global const Real *image, Layout from, __global const Real *features,
                   Layout windows, __global Real *output, Layout to, Window window, long groups,
-                  long part_length, long lanes) {
+                  long part_length, long lanes, long first_group) {
     __local Real8 shared[LARGEST_GROUP];
-    Place place = find_place(get_group_id(0), lanes, false);
+    Place place = find_place(first_group + get_group_id(0), lanes, false);
     int filters = to.dims[0] / groups;
     long entry_count = to.strides[0];
     long across = (entry_count + 3) / 4;
@@ -27,12 +27,9 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
 
     Entry entries[4];
     Real8 sums[4];
-    Real8 highs[4];
-    Real8 lows[4];
-    int terms = 0;
     EACH_OF_FOUR(item) {
         entries[item] = find_entry(&from, window, min(first_entry + item, entry_count - 1));
-        sums[item] = highs[item] = lows[item] = 0;
+        sums[item] = 0;
     }
     for (int pixel = first + place.lane; pixel < end; pixel += place.lanes) {
         long sample = first_sample + pixel / plane;
@@ -45,12 +42,6 @@ __kernel void run(__global const Real *image, Layout from, __global const Real *
             sums[item] +=
                 factors * load_or_zero(image + sample * from.strides[0] + entries[item].plane, at);
         }
-        if (IS_DEEP && ++terms == TERMS_PER_RUN) {
-            EACH_OF_FOUR(item){END_RUN(sums[item], highs[item], lows[item])} terms = 0;
-        }
-    }
-    EACH_OF_FOUR(item) {
-        sums[item] = WHOLE_SUM(sums[item], highs[item], lows[item]);
     }
     output += to.offset + (part * to.dims[0] + group * filters + first_filter) * entry_count;
     for (int item = 0; item < 4; item++) {

@@ -66,7 +66,7 @@ bool launch_over_rows(Invocation *invocation, const Kernel *kernel, ArgumentPass
     int64_t parts = divide_up(length, part_length);
 
     size_t bytes = parts > 1 ? (size_t)(rows * parts) * MEASURES * sizeof(cl_double) : 0;
-    bool queued = memory_reserve(driver, &driver->scratch, bytes);
+    bool queued = memory_reserve(driver, bytes);
     Phase last = parts > 1 ? PHASE_FINISH : PHASE_WHOLE;
     for (Phase phase = parts > 1 ? PHASE_MEASURE : PHASE_WHOLE; phase <= last && queued; phase++) {
         pass_arguments(invocation, kernel);

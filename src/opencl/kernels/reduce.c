@@ -182,7 +182,7 @@ bool opencl_run_reduce(Driver *driver, const Kernel *kernel) {
     /* Passes alternate between two halves of the scratch memory, and each is smaller. */
     int64_t half = pass.parts > 1 ? plan.outputs * pass.parts : 1;
     size_t largest_partial = reduction.key.input == ND_FLOAT64 ? 24 : 16;
-    if (!memory_reserve(driver, &driver->scratch, (size_t)half * 2 * largest_partial)) {
+    if (!memory_reserve(driver, (size_t)half * 2 * largest_partial)) {
         return false;
     }
     while (pass.parts > 1) {

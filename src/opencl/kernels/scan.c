@@ -73,6 +73,6 @@ bool opencl_run_scan(Driver *driver, const Kernel *kernel) {
     Level first =
         plan_level(&invocation, rows, layout->shape.dims[1], IN_OPERAND, rows_interleave(layout));
     int64_t totals = first.parts > 1 ? 2 * rows * first.parts : 1;
-    return memory_reserve(driver, &driver->scratch, (size_t)totals * sizeof(cl_long)) &&
+    return memory_reserve(driver, (size_t)totals * sizeof(cl_long)) &&
            scan_level(&invocation, kernel, &first);
 }

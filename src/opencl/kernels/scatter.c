@@ -72,8 +72,7 @@ bool opencl_run_scatter(Driver *driver, const Kernel *kernel) {
     Operand positions = distinct_rows(&kernel->operands[1]);
     Plan plan = make_plan(&values->layout.shape, &positions.layout.shape);
     int64_t sums = kernel->scatter.adds ? shape_size(&plan.blocks.shape) : 0;
-    if (!memory_reserve(driver, &driver->scratch,
-                        (size_t)(plan.sums_start + sums) * sizeof(cl_long))) {
+    if (!memory_reserve(driver, (size_t)(plan.sums_start + sums) * sizeof(cl_long))) {
         return false;
     }
     Sorting sorting = {

@@ -30,7 +30,7 @@ static void pass_arguments(Invocation *invocation, const Kernel *kernel) {
     pass_operand(invocation, &kernel->operands[0]);
     pass_operand(invocation, labels_of(kernel));
     pass_operand(invocation, kernel_output(kernel));
-    pass_memory(invocation, invocation->driver->status);
+    pass_memory(invocation, invocation->driver->status.word);
     pass_bytes(invocation, &scale, nd_dtype_size(real));
 }
 
@@ -39,6 +39,5 @@ bool opencl_run_softmax(Driver *driver, const Kernel *kernel) {
                (uint8_t)labels_of(kernel)->dtype};
     Invocation invocation;
     return invocation_begin(&invocation, driver, write_source, &key, sizeof key) &&
-           launch_over_rows(&invocation, kernel, pass_arguments) &&
-           driver_check_indices(driver, kernel);
+           launch_over_rows(&invocation, kernel, pass_arguments);
 }

@@ -94,7 +94,7 @@ bool opencl_run_sort(Driver *driver, const Kernel *kernel) {
         .target = output->buffer->memory,
         .target_offset = output->layout.offset,
     };
-    bool queued = memory_reserve(driver, &driver->scratch, (size_t)(most * slice_bytes));
+    bool queued = memory_reserve(driver, (size_t)(most * slice_bytes));
     for (int64_t first = 0; first < shape->dims[0] && queued; first += most) {
         keys.layout.shape.dims[0] = min_int64(most, shape->dims[0] - first);
         queued = opencl_sort(driver, &sorting);

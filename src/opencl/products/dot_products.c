@@ -1,5 +1,5 @@
-/* A product of few rows and columns but a long depth, as a reduction. CLBlast would pad it to whole
- * tiles, and leave all the depth to one work-group. */
+/* A product of few rows and columns but a long depth, as a reduction. Tiles would be nearly all
+ * padding. */
 #include "opencl/runtime/kernels.h"
 
 enum {
@@ -9,7 +9,8 @@ enum {
 
 bool product_suits_reduction(const Kernel *kernel) {
     const NDShape *output = &kernel_output(kernel)->layout.shape;
-    return kernel->input_count == 2 && output->dims[1] * output->dims[2] <= MOST_OUTPUTS &&
+    return kernel->input_count == 2 && !product_is_narrow(kernel) &&
+           output->dims[1] * output->dims[2] <= MOST_OUTPUTS &&
            kernel->operands[0].layout.shape.dims[2] >= SHORTEST_DEPTH;
 }
 

@@ -1,28 +1,62 @@
 /* Matrix products through CLBlast. Vectors go through GEMM too: CLBlast's GEMV lets a NaN that was
  * in the output before survive, even when beta is 0. */
+#include "opencl/products/gemm.h"
+
 #include "opencl/products/clblast.h"
 #include "opencl/products/gemm_parameters.h"
+#include "opencl/products/proof.h"
 #include "opencl/runtime/kernels.h"
 #include "opencl/runtime/progress.h"
 #include "opencl/runtime/scratch.h"
 
+#include <dlfcn.h>
+#include <math.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum {
     /* CLBlast adds a float32 product's terms in one run, which drifts by at most 0.025% in so many.
      */
     LONGEST_RUN = 8192,
+    /* Some drivers have been wrong only from this size up. */
+    LARGE_SIDE = 1152,
+    SMALL_SIDE = 35,
+    WIDEST_VECTOR = 16,
+    LONGEST_SUBJECT = 2 * LONGEST_PROPERTY,
 };
 
 /* Before 1.6.1, CLBlast's program cache throws when two threads build the same kernel. */
 static pthread_mutex_t clblast_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static Side side_of(const Operand *operand) {
-    MatrixForm form;
-    matrix_form(&operand->layout, &form);
-    return (Side){form.transposed ? CLBlastTransposeYes : CLBlastTransposeNo,
-                  operand->buffer->memory, (size_t)operand->layout.offset, (size_t)form.leading,
-                  (size_t)operand->layout.strides[0]};
+/* CLBlast's own idea of "not transposed" is along the depth on the left, and the lines on the
+ * right. It wants a leading dimension even for a single line. */
+static Side side_of(const PlannedFactor *planned, bool is_left) {
+    const Factor *factor = &planned->factor;
+    return (Side){planned->key.along_depth == is_left ? CLBlastTransposeNo : CLBlastTransposeYes,
+                  planned->memory, factor->offset,
+                  factor->slow.extent > 1 ? factor->slow.outer_stride : factor->fast.extent,
+                  factor->batch_stride};
+}
+
+static Product product_of(const Plan *plan) {
+    const Results *results = &plan->results;
+    return (Product){
+        .a = side_of(&plan->left, true),
+        .b = side_of(&plan->right, false),
+        .c = {CLBlastTransposeNo, plan->output, results->offset, results->row_stride,
+              results->batch_stride},
+        .batch = (size_t)plan->batch,
+        .rows = results->rows,
+        .depth = (size_t)plan_depth(plan),
+        .columns = results->columns.extent,
+        .is_double = plan->dtype == ND_FLOAT64,
+        .accumulate = plan->addend.source != ADDS_NOTHING,
+    };
+}
+
+static size_t terms_of(const Product *product) {
+    return product->batch * product->rows * product->columns * product->depth;
 }
 
 static void skip(Side *side, size_t rows, size_t columns) {
@@ -98,11 +132,11 @@ static bool multiply(Driver *driver, const Product *product) {
         return false;
     }
     size_t most_bytes = memory_allowance(driver, MOST_COPIED_BYTES);
-    bool can_split = product->batch * product->rows * product->columns * product->depth > 1;
-    if (bytes * product->batch > most_bytes && can_split) {
+    if ((bytes * product->batch > most_bytes && terms_of(product) > 1) ||
+        terms_of(product) > (size_t)progress_launch_budget(driver)) {
         return multiply_halves(driver, product);
     }
-    bool has_room = product->batch == 1 ? memory_reserve(driver, &driver->scratch, bytes)
+    bool has_room = product->batch == 1 ? memory_reserve(driver, bytes)
                                         : memory_admit_copies(driver, bytes * product->batch);
     if (!has_room) {
         return false;
@@ -112,7 +146,8 @@ static bool multiply(Driver *driver, const Product *product) {
         return multiply(driver, product);
     }
     driver->device.launches++;
-    return progress_note_command(driver, (cl_int)status, "CLBlast's matrix product");
+    return progress_note_command(driver, (cl_int)status, "CLBlast's matrix product") &&
+           progress_note_work(driver, (int64_t)terms_of(product));
 }
 
 /* Each run of the depth is summed apart, and then added to the output. That sum drifts as well, so
@@ -134,62 +169,97 @@ static bool multiply_in_runs(Driver *driver, const Product *whole) {
     return queued;
 }
 
-static bool check_reach(const Driver *driver, const Operand *operand) {
-    int64_t end = layout_range(&operand->layout).end;
-    return end <= INT32_MAX ||
-           FAIL(ND_ERROR_DEVICE,
-                "a matrix reaches element %lld of its array, but products on %s reach at most %d",
-                (long long)end, driver->device.name, INT32_MAX);
-}
-
-static bool adds_in_place(const Kernel *kernel) {
-    const Operand *output = kernel_output(kernel);
-    return kernel->input_count > 2 && kernel->operands[2].buffer == output->buffer &&
-           layout_equal(&kernel->operands[2].layout, &output->layout);
-}
-
 /* CLBlast can add only what is in the output already. */
-static bool place_addend(Driver *driver, const Operand *addend, const Operand *output) {
-    Operand operands[] = {*addend, *output};
+static bool place_addend(Driver *driver, const Plan *plan) {
+    const Addend *addend = &plan->addend;
+    const Results *results = &plan->results;
+    NDShape shape = ND_SHAPE(plan->batch, results->rows, plan_columns(plan));
+    Operand operands[] = {
+        {&(Buffer){.memory = plan->addends},
+         plan->dtype,
+         {shape,
+          {(int32_t)addend->batch_stride, (int32_t)addend->row_stride,
+           (int32_t)addend->column_stride},
+          addend->offset}},
+        {&(Buffer){.memory = plan->output},
+         plan->dtype,
+         {shape, {results->batch_stride, results->row_stride, 1}, results->offset}}};
     operands_simplify(operands, 2);
     Kernel copy = {KERNEL_PROGRAM, 1, 1, operands};
-    copy.program.results[0] = (uint8_t)program_load(&copy.program, 0, addend->dtype);
+    copy.program.results[0] = (uint8_t)program_load(&copy.program, 0, plan->dtype);
     return opencl_run_program(driver, &copy);
 }
 
-bool opencl_run_gemm(Driver *driver, const Kernel *kernel) {
-    if (product_suits_reduction(kernel)) {
-        return opencl_multiply_by_reduction(driver, kernel);
-    }
-    const Operand *operands = kernel->operands;
-    if (!check_reach(driver, &operands[0]) || !check_reach(driver, &operands[1]) ||
-        !check_reach(driver, kernel_output(kernel))) {
+bool gemm_run(Driver *driver, const Plan *plan) {
+    if (plan->addend.source == ADDS_OPERAND && !place_addend(driver, plan)) {
         return false;
     }
-    bool is_in_place = adds_in_place(kernel);
-    if (kernel->input_count > 2 && !is_in_place &&
-        !place_addend(driver, &operands[2], kernel_output(kernel))) {
-        return false;
-    }
-    Product product = {
-        .a = side_of(&operands[0]),
-        .b = side_of(&operands[1]),
-        .c = side_of(kernel_output(kernel)),
-        .batch = (size_t)operands[0].layout.shape.dims[0],
-        .rows = (size_t)operands[0].layout.shape.dims[1],
-        .depth = (size_t)operands[0].layout.shape.dims[2],
-        .columns = (size_t)operands[1].layout.shape.dims[2],
-        .is_double = operands[0].dtype == ND_FLOAT64,
-        .accumulate = kernel->input_count > 2,
-    };
-    uint64_t commands = driver->progress.enqueued;
+    Product product = product_of(plan);
     pthread_mutex_lock(&clblast_lock);
     bool queued = gemm_configure(driver, product.is_double) && multiply_in_runs(driver, &product);
     pthread_mutex_unlock(&clblast_lock);
-    if (is_in_place && driver->progress.enqueued > commands) {
-        driver->lacked_memory = false; /* another attempt would add some parts twice */
-    }
     return queued;
+}
+
+static bool run_trial(void *driver, const Plan *plan, const Trial *trial) {
+    (void)trial;
+    return gemm_run(driver, plan);
+}
+
+/* The side of a trial that takes the same kernels: the direct one, or the indirect one. */
+static int64_t trial_side(const Plan *plan, int64_t threshold) {
+    double terms =
+        (double)plan->results.rows * (double)plan_columns(plan) * (double)plan_depth(plan);
+    if (terms < pow((double)threshold, 3)) {
+        return max_int64(min_int64(threshold - WIDEST_VECTOR, SMALL_SIDE), 1);
+    }
+    return max_int64(threshold, terms < pow(LARGE_SIDE, 3) ? SMALL_SIDE + 1 : LARGE_SIDE);
+}
+
+/* Its C interface gives no version, but the name of its file does. */
+static void name_path(char *subject, const Driver *driver, int path) {
+    Dl_info library = {NULL};
+    dladdr(__extension__(void *) CLBlastClearCache, &library);
+    char *file = library.dli_fname != NULL ? realpath(library.dli_fname, NULL) : NULL;
+    snprintf(subject, LONGEST_SUBJECT, "%.400s path %d parameters %08lx", file != NULL ? file : "",
+             path, gemm_parameters_checksum(driver));
+    free(file);
+}
+
+static RouteVerdict judge(Driver *driver, const Plan *plan, int64_t side) {
+    int64_t batch = plan->batch > 1 ? 2 : 1;
+    int64_t depth = divide_up(side, WIDEST_VECTOR) * WIDEST_VECTOR;
+    const Trial ragged = {batch, side + 1, side + 3, depth, true, true};
+    const Trial aligned = {batch, depth, depth, depth, false, true};
+    RouteVerdict verdict = trial_judge(driver, plan, &ragged, run_trial, driver);
+    return verdict == PROVED_RIGHT ? trial_judge(driver, plan, &aligned, run_trial, driver)
+                                   : verdict;
+}
+
+RouteVerdict gemm_prove(Driver *driver, const Plan *plan) {
+    bool is_double = plan->dtype == ND_FLOAT64;
+    GemmState *state = &driver->gemm[is_double];
+    if (state->threshold == 0 &&
+        !opencl_find_gemm_threshold(driver, is_double, &state->threshold)) {
+        state->threshold = 0;
+        return UNPROVED;
+    }
+    int64_t side = trial_side(plan, (int64_t)state->threshold);
+    int size = (side > SMALL_SIDE) + (side >= LARGE_SIDE);
+    int path = size << 3 | (plan->batch > 1) << 2 | plan->left.key.along_depth << 1 |
+               plan->right.key.along_depth;
+    if ((state->proved_paths >> path & 1) != 0) {
+        return PROVED_RIGHT;
+    }
+    char subject[LONGEST_SUBJECT];
+    name_path(subject, driver, path << 1 | is_double);
+    RouteVerdict verdict = verdict_load(driver, subject);
+    if (verdict == UNPROVED) {
+        verdict = judge(driver, plan, side);
+        verdict_store(driver, subject, verdict);
+    }
+    state->proved_paths |= (uint32_t)(verdict == PROVED_RIGHT) << path;
+    return verdict;
 }
 
 bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum {
     MOST_PARAMETERS = 16,
@@ -140,6 +141,14 @@ GemmSource gemm_source(const Driver *driver) {
         return GEMM_FROM_TUNING;
     }
     return default_set(driver)[0] != '\0' ? GEMM_FROM_DEFAULTS : GEMM_FROM_CLBLAST;
+}
+
+unsigned long gemm_parameters_checksum(const Driver *driver) {
+    char *tuning = load_tuning(driver);
+    const char *set = tuning != NULL ? tuning : default_set(driver);
+    unsigned long checksum = crc32_z(0, (const Bytef *)set, strlen(set));
+    free(tuning);
+    return checksum;
 }
 
 /* Each set goes on top of the one before. */

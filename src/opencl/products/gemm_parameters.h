@@ -14,6 +14,9 @@ typedef enum GemmSource {
 
 GemmSource gemm_source(const Driver *driver);
 
+/* Of the sets that we give CLBlast, so that a verdict on them is not taken for one on others. */
+unsigned long gemm_parameters_checksum(const Driver *driver);
+
 /* Tells CLBlast the device's set, the first time, and replaces one that would give wrong products,
  * wherever it came from. These two need the lock on CLBlast. */
 bool gemm_configure(Driver *driver, bool is_double);

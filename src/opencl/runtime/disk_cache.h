@@ -8,6 +8,8 @@
 
 #define KERNEL_SUBFOLDER "kernels"
 #define TUNING_SUBFOLDER "gemm"
+#define ROUTE_SUBFOLDER "routes"
+#define VERDICT_SUBFOLDER "verdicts"
 
 /* The contents, with a zero after them, for the caller to free. NULL, with no fault, if there are
  * none. */

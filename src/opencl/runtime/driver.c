@@ -51,16 +51,6 @@ bool driver_check_attempt(Driver *driver, cl_int status, const char *action) {
     return driver_check(driver, status, action);
 }
 
-static bool clear_status(Driver *driver) {
-    cl_int status = CL_SUCCESS;
-    if (driver->status_may_be_set) {
-        status = clEnqueueWriteBuffer(driver->queue, driver->status, CL_TRUE, 0,
-                                      sizeof all_indices_good, &all_indices_good, 0, NULL, NULL);
-    }
-    driver->status_may_be_set = status != CL_SUCCESS;
-    return driver_check(driver, status, "clearing a kernel's status");
-}
-
 /* Each piece is made only if it is missing, so a failed attempt can be taken up again. */
 bool driver_open(Driver *driver) {
     cl_int status = CL_SUCCESS;
@@ -75,10 +65,11 @@ bool driver_open(Driver *driver) {
     if (status == CL_SUCCESS && driver->copy_queue == NULL) {
         driver->copy_queue = clCreateCommandQueue(driver->context, driver->id, 0, &status);
     }
-    if (status == CL_SUCCESS && driver->status == NULL) {
+    if (status == CL_SUCCESS && driver->status.word == NULL) {
         cl_int initial = all_indices_good;
-        driver->status = clCreateBuffer(driver->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                                        sizeof initial, &initial, &status);
+        driver->status.word =
+            clCreateBuffer(driver->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                           sizeof initial, &initial, &status);
     }
-    return driver_check(driver, status, "opening the device") && clear_status(driver);
+    return driver_check(driver, status, "opening the device");
 }

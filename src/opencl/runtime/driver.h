@@ -10,8 +10,26 @@
 enum {
     MARKERS = 8,
     STAGING_SLOTS = 8,
+    LONG_LAUNCHES = 4,
+    STATUS_SLOTS = MOST_DOUBTS + 1, /* the last is for a check that is waited for */
     LONGEST_PROPERTY = 256,
 };
+
+/* A vendor's instruction that multiplies small matrices. */
+typedef enum MatrixUnit {
+    UNIT_NONE,
+    UNIT_TURING,
+    UNIT_AMPERE, /* and later */
+    UNIT_RDNA3,
+    UNIT_RDNA4,
+    UNIT_CDNA1,
+    UNIT_CDNA2, /* and later */
+    UNIT_INTEL_8,
+    UNIT_INTEL_16,
+    UNIT_LIMIT
+} MatrixUnit;
+
+MatrixUnit find_matrix_unit(cl_device_id id, const char *name, const char *extensions);
 
 typedef struct Limits {
     size_t group; /* work-items */
@@ -19,6 +37,10 @@ typedef struct Limits {
     int compute_units;
     int vector_width; /* in floats */
     bool rounds_division;
+    int64_t launch_terms;   /* multiply-adds for each compute unit: see progress_launch_budget */
+    int64_t longest_run;    /* of a product's depth, in one work-group */
+    bool has_few_registers; /* a work-item has about a hundred, as on Intel's GPUs */
+    MatrixUnit unit;
 } Limits;
 
 /* An event that ends with the first `commands` commands of the compute queue. */
@@ -32,7 +54,10 @@ typedef struct Progress {
     uint64_t enqueued;
     uint64_t finished; /* at least */
     Marker markers[MARKERS];
-    unsigned marker_count; /* so far; the last few are kept */
+    unsigned marker_count;                 /* so far; the last few are kept */
+    int64_t terms;                         /* of the work since the last long launch ended */
+    uint64_t long_launches[LONG_LAUNCHES]; /* the commands that ended the last few */
+    unsigned long_launch_count;
 } Progress;
 
 /* Pinned host memory, whose slots uploads use in turn. See transfer.h. */
@@ -54,11 +79,56 @@ typedef struct Scratch {
     bool recurs;        /* that was not the only such kernel of late */
 } Scratch;
 
+/* As in status/records.cl. */
+typedef struct Record {
+    cl_long element;
+    Scalar value;
+} Record;
+
+/* See status/status.h. */
+typedef struct Status {
+    cl_mem word; /* one int: the first element whose index was bad, or the first bad input */
+    bool may_be_set;
+    cl_mem records;
+    cl_mem pinned;
+    Record *copies;
+    Marker reads[STATUS_SLOTS];
+} Status;
+
+/* The ways to multiply matrices. See products/routes.h. */
+typedef enum Route {
+    ROUTE_ROWS,   /* for a few rows */
+    ROUTE_MATRIX, /* tiles, through the vendor's instruction */
+    ROUTE_TILES,  /* tiles, in plain OpenCL C */
+    ROUTE_CLBLAST,
+    ROUTE_SIMPLE, /* the smallest tiles, which share nothing between work-items */
+    ROUTE_LIMIT
+} Route;
+
+typedef enum RouteVerdict {
+    UNPROVED,
+    PROVED_RIGHT,
+    PROVED_WRONG
+} RouteVerdict;
+
+typedef struct Routes {
+    bool is_prepared;
+    bool is_tuned;
+    bool prefers_clblast; /* for float32 */
+    int largest_tile;
+    unsigned failed; /* a bit for each */
+    bool is_forced;  /* by ndinfo: `forced` takes every product that it can, without a trial */
+    Route forced;
+    Route last; /* that was taken */
+} Routes;
+
 /* CLBlast's state for one precision. See gemm_parameters.h. */
 typedef struct GemmState {
     bool is_configured;
-    bool is_built[2]; /* single products, and batches */
-    int fitted_side;  /* of the work-groups that it was cut down to, or 0 */
+    bool is_built[2];      /* single products, and batches */
+    size_t threshold;      /* the side of the smallest cube that takes its indirect kernel, or 0 */
+    uint32_t proved_paths; /* a bit for each */
+    int fitted_side;       /* of the work-groups that it was cut down to, or 0 */
 } GemmState;
 
 typedef struct Driver {
@@ -76,13 +146,11 @@ typedef struct Driver {
     cl_context context;
     cl_command_queue queue; /* in order, for kernels */
     cl_command_queue copy_queue;
-    cl_mem status; /* one int: the first element whose index was bad */
-    bool status_may_be_set;
+    Status status;
 
     Progress progress;
     Staging staging;
     Scratch scratch;
-    Scratch unfolded;       /* for operands that are prepared for CLBlast, which uses the other */
     size_t bytes_of_copies; /* what CLBlast may still hold for queued batches */
     uint64_t kernels_run;
     LIST_HEAD(, Residence) residences;
@@ -95,6 +163,7 @@ typedef struct Driver {
     uint64_t compile_nanoseconds;
     bool has_told_of_compiling;
     bool has_trimmed_cache;
+    Routes routes;
     GemmState gemm[2];                 /* float32, and float64 */
     const char *trial_gemm_parameters; /* optional: used in place of the stored ones */
 } Driver;
@@ -116,11 +185,5 @@ bool driver_check_attempt(Driver *driver, cl_int status, const char *action);
 bool driver_open(Driver *driver);
 
 static const cl_int all_indices_good = INT32_MAX;
-
-/* status.c: if the kernel checks indices, waits for it, and fails if one was bad. */
-bool driver_check_indices(Driver *driver, const Kernel *kernel);
-
-/* The same after a screen, whose status is the number of an input. */
-bool driver_check_screen(Driver *driver, const Kernel *kernel);
 
 #endif

@@ -1,18 +1,18 @@
 /* A kernel's arguments, and its launch. */
 #include "opencl/runtime/invocation.h"
 
-#include "opencl/runtime/progress.h"
 #include <string.h>
 
 bool invocation_begin(Invocation *invocation, Driver *driver, SourceWriter write, const void *key,
                       size_t key_size) {
-    const BuiltKernel *built = compile_kernel(driver, write, key, key_size);
+    BuiltKernel *built = compile_kernel(driver, write, key, key_size);
     if (built == NULL) {
         return false;
     }
     *invocation = (Invocation){
         .driver = driver,
         .kernel = built->kernel,
+        .built = built,
         .group_size = driver->is_serial ? 1 : built->group_size,
         .plain_group_size = built->group_size,
     };
@@ -79,6 +79,22 @@ static bool launch(Invocation *invocation, int64_t groups, size_t local_size) {
 
 bool invocation_launch(Invocation *invocation, int64_t groups) {
     return launch(invocation, groups, (size_t)invocation->group_size);
+}
+
+bool invocation_launch_paced(Invocation *invocation, int64_t groups, int64_t terms) {
+    Driver *driver = invocation->driver;
+    int64_t units = driver->limits.compute_units;
+    int64_t at_once =
+        max_int64(progress_launch_budget(driver) / max_int64(terms, 1) / units, 1) * units;
+    cl_uint last_argument = invocation->argument_count;
+    bool queued = true;
+    for (int64_t first = 0; first < groups && queued; first += at_once) {
+        int64_t count = min_int64(at_once, groups - first);
+        invocation->argument_count = last_argument;
+        pass_long(invocation, first);
+        queued = invocation_launch(invocation, count) && progress_note_work(driver, count * terms);
+    }
+    return queued;
 }
 
 bool invocation_launch_items(Invocation *invocation, int64_t items) {

@@ -5,6 +5,7 @@
 #include "opencl/runtime/compiler.h"
 #include <search.h>
 #include <string.h>
+#include <zlib.h>
 
 enum {
     LARGEST_GROUP = 256,
@@ -64,35 +65,37 @@ static int largest_group(const Driver *driver) {
 }
 
 /* A kernel that needs many registers is allowed smaller groups than its device is. */
-static bool create_kernel(const Driver *driver, cl_program program, int group, BuiltKernel *built,
-                          cl_ulong *local_bytes) {
+static bool create_kernel(const Driver *driver, cl_program program, int group, BuiltKernel *built) {
     cl_int status = CL_SUCCESS;
     built->kernel = clCreateKernel(program, "run", &status);
     if (!driver_check(driver, status, "clCreateKernel")) {
         return false;
     }
-    size_t limit = 1;
-    if (!kernel_group_limit(driver, built->kernel, &limit) ||
-        !kernel_local_bytes(driver, built->kernel, local_bytes)) {
+    if (!kernel_group_limit(driver, built->kernel, &built->most_items) ||
+        !kernel_local_bytes(driver, built->kernel, &built->local_bytes)) {
         clReleaseKernel(built->kernel);
         return false;
     }
-    built->group_size = halve_to_fit(group, limit);
+    built->group_size = halve_to_fit(group, built->most_items);
     return true;
 }
 
-static bool build_for_group(Driver *driver, Compiled *entry, int group, cl_ulong *local_bytes) {
+static bool build_for_group(Driver *driver, Compiled *entry, int group) {
     Text source = {0};
     text_append(&source, "#define SERIAL %d\n#define LARGEST_GROUP %d\n", driver->is_serial,
                 driver->is_serial ? 1 : group);
     text_append(&source, "#define ROUNDS_DIVISION %d\n", driver->limits.rounds_division);
+    text_append(&source, "#define FEW_REGISTERS %d\n", driver->limits.has_few_registers);
     entry->write(&source, entry->key);
     cl_program program = source.failed ? NULL : build_through_cache(driver, source.characters);
+    const Bytef *bytes = (const Bytef *)source.characters;
+    entry->built.checksum =
+        (uint64_t)crc32_z(0, bytes, source.length) << 32 | adler32_z(1, bytes, source.length);
     free(source.characters);
     if (program == NULL) {
         return false;
     }
-    bool is_built = create_kernel(driver, program, group, &entry->built, local_bytes);
+    bool is_built = create_kernel(driver, program, group, &entry->built);
     clReleaseProgram(program);
     return is_built;
 }
@@ -101,9 +104,8 @@ static bool build_for_group(Driver *driver, Compiled *entry, int group, cl_ulong
  * then halved, for as long as that helps. */
 static bool build(Driver *driver, Compiled *entry) {
     cl_ulong before = 0;
-    cl_ulong needed = 0;
-    for (int group = largest_group(driver); build_for_group(driver, entry, group, &needed);
-         group /= 2) {
+    for (int group = largest_group(driver); build_for_group(driver, entry, group); group /= 2) {
+        cl_ulong needed = entry->built.local_bytes;
         if (needed <= driver->limits.local_bytes || needed == before || group == 1) {
             return true;
         }
@@ -121,8 +123,7 @@ static bool remember(Driver *driver, const Compiled *entry) {
     return FAIL(ND_ERROR_MEMORY, "out of host memory for the kernel cache");
 }
 
-const BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void *key,
-                                  size_t key_size) {
+BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void *key, size_t key_size) {
     const Compiled wanted = {.write = write, .key = key, .key_size = key_size};
     Compiled **found = tfind(&wanted, &driver->compiled, compare_compiled);
     if (found != NULL) {

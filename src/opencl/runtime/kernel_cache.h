@@ -40,12 +40,33 @@ extern const char source_quantising_math[];
 extern const char source_weights[];
 extern const char source_quantise[];
 extern const char source_widen[];
+extern const char source_eights[];
+extern const char source_factor[];
+extern const char source_tiles[];
+extern const char source_staging[];
+extern const char source_mma_sync[];
+extern const char source_wmma[];
+extern const char source_mfma[];
+extern const char source_intel_matrix[];
+extern const char source_results[];
+extern const char source_product[];
+extern const char source_packing[];
+extern const char source_product_serial[];
 extern const char source_few_rows[];
+extern const char source_visibility[];
+extern const char source_few_queries[];
+extern const char source_meeting[];
+extern const char source_attention_forward[];
+extern const char source_attention_backward[];
+extern const char source_rotate[];
+extern const char source_row_gradient[];
+extern const char source_records[];
+extern const char source_file_status[];
 
 /* Writes a program, whose kernel is called `run`, from its key alone. Keys hold dtypes and
- * structure, never shapes or scalars, and have no padding. The text comes after three
- * definitions: SERIAL and ROUNDS_DIVISION, which are the Driver's, and LARGEST_GROUP, to size local
- * memory by. */
+ * structure, never shapes or scalars, and have no padding. The text comes after four
+ * definitions: SERIAL, ROUNDS_DIVISION and FEW_REGISTERS, which are the Driver's, and
+ * LARGEST_GROUP, to size local memory by. */
 typedef void (*SourceWriter)(Text *source, const void *key);
 
 /* Starts a source with the prelude and quotients.cl. */
@@ -61,10 +82,13 @@ void source_add_sums(Text *source, NDDType dtype, bool compensates_doubles);
 typedef struct BuiltKernel {
     cl_kernel kernel;
     int group_size; /* the largest power of two that we would give it */
+    size_t most_items;
+    cl_ulong local_bytes;
+    uint64_t checksum;    /* of its source */
+    RouteVerdict verdict; /* for one that must prove itself */
 } BuiltKernel;
 
 /* The device keeps it. A build that fails puts the compiler's log in the fault. */
-const BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void *key,
-                                  size_t key_size);
+BuiltKernel *compile_kernel(Driver *driver, SourceWriter write, const void *key, size_t key_size);
 
 #endif

@@ -19,6 +19,10 @@ bool opencl_run_scan(Driver *driver, const Kernel *kernel);
 bool opencl_run_sort(Driver *driver, const Kernel *kernel);
 bool opencl_run_convolution(Driver *driver, const Kernel *kernel);
 bool opencl_run_window(Driver *driver, const Kernel *kernel);
+bool opencl_run_attention(Driver *driver, const Kernel *kernel);
+bool opencl_run_rotate(Driver *driver, const Kernel *kernel);
+bool opencl_run_row_gradient(Driver *driver, const Kernel *kernel);
+bool opencl_run_batch(Driver *driver, const Kernel *kernel);
 bool opencl_run_user_kernel(Driver *driver, const Kernel *kernel);
 
 /* The back end's `prepare_exit` and `adopt`. */
@@ -33,11 +37,7 @@ bool opencl_find_gemm_threshold(Driver *driver, bool is_double, size_t *side);
 bool product_suits_reduction(const Kernel *kernel);
 bool opencl_multiply_by_reduction(Driver *driver, const Kernel *kernel);
 
-/* A product with a factor that is 16-bit or quantised. */
-bool opencl_multiply_narrow(Driver *driver, const Kernel *kernel);
-
-/* Whether a convolution is quicker as batches of products, and if so running it that way. */
-bool convolution_suits_products(const Driver *driver, const Kernel *kernel);
+/* For one that `convolution_suits_products`. */
 bool opencl_convolve_by_products(Driver *driver, const Kernel *kernel);
 
 /* The sum of so many dense arrays like the target, which lie one after the other in `parts`. */

@@ -16,7 +16,8 @@ static void watch(void *argument) {
         uv_cond_timedwait(&timer->ended, &timer->lock, deadline - now);
     }
     if (!timer->is_over) {
-        fprintf(stderr, "libndarray: compiling kernels for %s, which can take a minute\n",
+        fprintf(stderr,
+                "libndarray: compiling kernels for %s and checking them, which can take a minute\n",
                 driver->device.description);
         driver->has_told_of_compiling = true;
     }

@@ -3,8 +3,8 @@
 
 enum {
     COMMANDS_PER_MARKER = 64,
-    /* Waiting for the marker before the newest keeps the device busy all the while. */
-    MOST_UNFINISHED = 2 * COMMANDS_PER_MARKER,
+    /* Waiting for the oldest marker keeps the device busy all the while. */
+    MOST_UNFINISHED = 4 * COMMANDS_PER_MARKER,
 };
 
 static const Marker *first_marker_after(const Progress *progress, uint64_t commands) {
@@ -34,21 +34,48 @@ static bool add_marker(Driver *driver) {
     return driver_check(driver, clFlush(driver->queue), "clFlush");
 }
 
-static bool keep_pace(Driver *driver) {
+static bool await_commands(Driver *driver, uint64_t commands) {
     Progress *progress = &driver->progress;
-    uint64_t unfinished = progress->enqueued - progress->finished;
-    if (unfinished % COMMANDS_PER_MARKER == 0 && !add_marker(driver)) {
-        return false;
-    }
-    if (unfinished < MOST_UNFINISHED) {
+    if (commands <= progress->finished) {
         return true;
     }
-    const Marker *marker = first_marker_after(progress, progress->finished + COMMANDS_PER_MARKER);
+    const Marker *marker = first_marker_after(progress, commands);
     if (marker == NULL) {
         return progress_finish(driver);
     }
     progress->finished = marker->commands;
     return progress_await(driver, marker->event);
+}
+
+static bool keep_pace(Driver *driver) {
+    Progress *progress = &driver->progress;
+    uint64_t unfinished = progress->enqueued - progress->finished;
+    if (progress->enqueued % COMMANDS_PER_MARKER == 0 && unfinished > 1 && !add_marker(driver)) {
+        return false;
+    }
+    return unfinished < MOST_UNFINISHED || await_commands(driver, progress->finished + 1);
+}
+
+int64_t progress_launch_budget(const Driver *driver) {
+    return driver->limits.compute_units * driver->limits.launch_terms;
+}
+
+bool progress_note_work(Driver *driver, int64_t terms) {
+    Progress *progress = &driver->progress;
+    progress->terms += terms;
+    if (progress->terms < progress_launch_budget(driver) / 2) {
+        return true;
+    }
+    progress->terms = 0;
+    uint64_t *oldest = &progress->long_launches[progress->long_launch_count++ % LONG_LAUNCHES];
+    uint64_t awaited = *oldest;
+    *oldest = progress->enqueued;
+    return add_marker(driver) && await_commands(driver, awaited);
+}
+
+void progress_note_finished(Driver *driver, uint64_t commands) {
+    Progress *progress = &driver->progress;
+    progress->finished = commands > progress->finished ? commands : progress->finished;
 }
 
 bool progress_note_command(Driver *driver, cl_int status, const char *action) {
@@ -108,15 +135,22 @@ bool progress_await(Driver *driver, cl_event event) {
     return is_well;
 }
 
+/* Mesa 22's rusticl waits only for commands that it has not flushed yet, so one is added. */
+static cl_int finish_queue(cl_command_queue queue) {
+    cl_int status = clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+    cl_int of_wait = clFinish(queue);
+    return status != CL_SUCCESS ? status : of_wait;
+}
+
 void progress_abandon(Driver *driver) {
-    clFinish(driver->queue);
-    clFinish(driver->copy_queue);
+    finish_queue(driver->queue);
+    finish_queue(driver->copy_queue);
 }
 
 bool progress_finish(Driver *driver) {
-    cl_int status = clFinish(driver->queue);
+    cl_int status = finish_queue(driver->queue);
     if (status == CL_SUCCESS && driver->staging.awaited < driver->staging.last_arrival) {
-        status = clFinish(driver->copy_queue);
+        status = finish_queue(driver->copy_queue);
     }
     if (status == CL_SUCCESS) {
         driver->staging.awaited = driver->staging.last_arrival;

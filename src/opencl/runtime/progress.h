@@ -11,6 +11,21 @@ bool progress_note_command(Driver *driver, cl_int status, const char *action);
 /* The same for a blocking command, which all earlier ones came before. */
 bool progress_note_wait(Driver *driver, cl_int status, const char *action);
 
+/* Drivers reset a GPU whose launch takes too long, some after half a second, or that has too much
+ * queued. This many multiply-adds take the slowest GPUs a fraction of a second. Reading or
+ * writing an element counts as TERMS_PER_ELEMENT of them. */
+int64_t progress_launch_budget(const Driver *driver);
+enum {
+    TERMS_PER_ELEMENT = 16
+};
+
+/* Call after commands that do so many multiply-adds. It waits while more than LONG_LAUNCHES
+ * budgets of work are queued. */
+bool progress_note_work(Driver *driver, int64_t terms);
+
+/* An event has shown that so many commands are done. */
+void progress_note_finished(Driver *driver, uint64_t commands);
+
 /* Whether so many commands can be waited for without waiting for all that are enqueued. */
 bool progress_has_marked(const Driver *driver, uint64_t commands);
 

@@ -43,7 +43,7 @@ static bool charge(Driver *driver, size_t bytes) {
         return false;
     }
     bool is_charged = pool_charge_scratch(&driver->device, bytes);
-    driver->lacked_memory = !is_charged && driver->scratch.bytes + driver->unfolded.bytes > 0;
+    driver->lacked_memory = !is_charged && driver->scratch.bytes > 0;
     return is_charged;
 }
 
@@ -75,7 +75,8 @@ static void note_need(const Driver *driver, Scratch *scratch, size_t bytes) {
 }
 
 /* Even a kernel that leaves it alone must be given one. */
-bool memory_reserve(Driver *driver, Scratch *scratch, size_t bytes) {
+bool memory_reserve(Driver *driver, size_t bytes) {
+    Scratch *scratch = &driver->scratch;
     bytes = bytes > sizeof(cl_long2) ? bytes : sizeof(cl_long2);
     if (bytes > driver->device.largest_buffer) {
         return FAIL(
@@ -103,7 +104,7 @@ bool memory_admit_copies(Driver *driver, size_t bytes) {
 }
 
 size_t memory_allowance(const Driver *driver, size_t most) {
-    size_t kept = driver->scratch.bytes + driver->unfolded.bytes + driver->bytes_of_copies;
+    size_t kept = driver->scratch.bytes + driver->bytes_of_copies;
     size_t half = pool_room_for_scratch(&driver->device) / 2 + kept / 2;
     half = half > SMALLEST_ALLOWANCE ? half : SMALLEST_ALLOWANCE;
     most = most < driver->device.largest_buffer ? most : driver->device.largest_buffer;
@@ -120,7 +121,6 @@ static void free_if_stale(Driver *driver, Scratch *scratch) {
 void memory_end_kernel(Driver *driver) {
     driver->kernels_run++;
     free_if_stale(driver, &driver->scratch);
-    free_if_stale(driver, &driver->unfolded);
     if (driver->progress.finished == driver->progress.enqueued) {
         forget_copies(driver);
     }
@@ -128,6 +128,5 @@ void memory_end_kernel(Driver *driver) {
 
 void memory_free_scratch(Driver *driver) {
     release(driver, &driver->scratch);
-    release(driver, &driver->unfolded);
     forget_copies(driver);
 }

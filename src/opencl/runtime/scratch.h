@@ -12,8 +12,8 @@ enum {
     MOST_PIECE_BYTES = 1 << 26,
 };
 
-/* Makes it at least this large. Its contents are lost. */
-bool memory_reserve(Driver *driver, Scratch *scratch, size_t bytes);
+/* Makes the scratch memory at least this large. Its contents are lost. */
+bool memory_reserve(Driver *driver, size_t bytes);
 
 /* Makes room for the buffers that CLBlast is about to create for a batch. */
 bool memory_admit_copies(Driver *driver, size_t bytes);

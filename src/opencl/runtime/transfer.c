@@ -33,27 +33,27 @@ static bool open_staging(Driver *driver) {
 }
 
 /* Where a copy goes, and what it waits for there. */
-typedef struct Route {
+typedef struct Passage {
     cl_command_queue queue;
     cl_event after;
-} Route;
+} Passage;
 
 /* The user's own commands on a shared buffer are on the compute queue, and are not counted. */
 static bool suits_copy_queue(const TransferPlan *plan) {
     return plan->bytes >= FEWEST_BYTES_FOR_COPY_QUEUE && !plan->device_side->buffer->is_shared;
 }
 
-static bool find_route(Driver *driver, const Buffer *buffer, bool overlaps, Route *route) {
-    *route = (Route){overlaps ? driver->copy_queue : driver->queue, NULL};
-    return overlaps ? progress_event_after(driver, residence_of(buffer)->last_use, &route->after)
+static bool find_passage(Driver *driver, const Buffer *buffer, bool overlaps, Passage *passage) {
+    *passage = (Passage){overlaps ? driver->copy_queue : driver->queue, NULL};
+    return overlaps ? progress_event_after(driver, residence_of(buffer)->last_use, &passage->after)
                     : transfer_order_after_uploads(driver, buffer);
 }
 
-static bool note_copy(Driver *driver, const Route *route, const Buffer *buffer, cl_int status) {
+static bool note_copy(Driver *driver, const Passage *passage, const Buffer *buffer, cl_int status) {
     const char *action = "a copy to or from the host";
-    if (route->queue == driver->copy_queue) {
+    if (passage->queue == driver->copy_queue) {
         return driver_check_attempt(driver, status, action) &&
-               driver_check(driver, clFlush(route->queue), "clFlush");
+               driver_check(driver, clFlush(passage->queue), "clFlush");
     }
     bool noted = progress_note_command(driver, status, action);
     residence_of(buffer)->last_use = driver->progress.enqueued;
@@ -75,22 +75,23 @@ static bool upload_piece(Driver *driver, const TransferPlan *plan, size_t start)
     const Buffer *buffer = plan->device_side->buffer;
     size_t slot = (staging->uploads + 1) % STAGING_SLOTS;
     size_t bytes = min_size(plan->bytes - start, staging->slot_bytes);
-    Route route;
+    Passage passage;
     if (!vacate(driver, &staging->events[slot]) ||
-        !find_route(driver, buffer, suits_copy_queue(plan), &route)) {
+        !find_passage(driver, buffer, suits_copy_queue(plan), &passage)) {
         return false;
     }
     void *pinned =
         memcpy(staging->bytes + slot * staging->slot_bytes, (char *)plan->host + start, bytes);
-    cl_int status = clEnqueueWriteBuffer(
-        route.queue, buffer->memory, CL_FALSE, plan->device_offset + start, bytes, pinned,
-        route.after != NULL, route.after != NULL ? &route.after : NULL, &staging->events[slot]);
+    cl_int status =
+        clEnqueueWriteBuffer(passage.queue, buffer->memory, CL_FALSE, plan->device_offset + start,
+                             bytes, pinned, passage.after != NULL,
+                             passage.after != NULL ? &passage.after : NULL, &staging->events[slot]);
     staging->uploads += status == CL_SUCCESS;
-    if (status == CL_SUCCESS && route.queue == driver->copy_queue) {
+    if (status == CL_SUCCESS && passage.queue == driver->copy_queue) {
         residence_of(buffer)->arrival = staging->uploads;
         staging->last_arrival = staging->uploads;
     }
-    return note_copy(driver, &route, buffer, status);
+    return note_copy(driver, &passage, buffer, status);
 }
 
 static bool upload(Driver *driver, const TransferPlan *plan) {
@@ -116,19 +117,19 @@ bool transfer_order_after_uploads(Driver *driver, const Buffer *buffer) {
 }
 
 /* It blocks unless it is given an event to fill. */
-static cl_int enqueue_read(const TransferPlan *plan, const Route *route, cl_event *event) {
-    return clEnqueueReadBuffer(route->queue, plan->device_side->buffer->memory, event == NULL,
-                               plan->device_offset, plan->bytes, plan->host, route->after != NULL,
-                               route->after != NULL ? &route->after : NULL, event);
+static cl_int enqueue_read(const TransferPlan *plan, const Passage *passage, cl_event *event) {
+    return clEnqueueReadBuffer(passage->queue, plan->device_side->buffer->memory, event == NULL,
+                               plan->device_offset, plan->bytes, plan->host, passage->after != NULL,
+                               passage->after != NULL ? &passage->after : NULL, event);
 }
 
 bool transfer_start_download(Driver *driver, const Kernel *kernel, void *event) {
     TransferPlan plan = transfer_plan(kernel);
     const Buffer *buffer = plan.device_side->buffer;
-    Route route;
-    return find_route(driver, buffer, suits_copy_queue(&plan), &route) &&
-           note_copy(driver, &route, buffer, enqueue_read(&plan, &route, event)) &&
-           driver_check(driver, clFlush(route.queue), "clFlush");
+    Passage passage;
+    return find_passage(driver, buffer, suits_copy_queue(&plan), &passage) &&
+           note_copy(driver, &passage, buffer, enqueue_read(&plan, &passage, event)) &&
+           driver_check(driver, clFlush(passage.queue), "clFlush");
 }
 
 /* Whatever its size, it takes the copy queue if that spares it waiting for later kernels. */
@@ -136,11 +137,11 @@ static bool download(Driver *driver, const TransferPlan *plan) {
     const Buffer *buffer = plan->device_side->buffer;
     bool overlaps =
         !buffer->is_shared && progress_has_marked(driver, residence_of(buffer)->last_use);
-    Route route;
-    if (!find_route(driver, buffer, overlaps, &route)) {
+    Passage passage;
+    if (!find_passage(driver, buffer, overlaps, &passage)) {
         return false;
     }
-    cl_int status = enqueue_read(plan, &route, NULL);
+    cl_int status = enqueue_read(plan, &passage, NULL);
     if (!overlaps) {
         return progress_note_wait(driver, status, "copying from the device");
     }

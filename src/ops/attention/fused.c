@@ -23,21 +23,42 @@ NDShape set_shape(const AttentionInputs *inputs, const Array *key_or_value) {
     return shape;
 }
 
-static bool has_tiled_kernel(const Array *query) {
-    return array_device(query)->fuses_layers && array_dtype(query) != ND_FLOAT64;
+static bool has_tiled_kernel(const AttentionInputs *inputs) {
+    if (array_dtype(inputs->query) == ND_FLOAT64) {
+        return false;
+    }
+    int64_t results = array_size(inputs->query) / extent_from_end(inputs->query, 1) *
+                      extent_from_end(inputs->value, 1);
+    int64_t largest = max_int64(results, array_size(inputs->query));
+    largest = max_int64(largest, max_int64(array_size(inputs->key), array_size(inputs->value)));
+    largest = max_int64(largest, inputs->mask != NULL ? array_size(inputs->mask) : 0);
+    largest = max_int64(largest, inputs->bias != NULL ? array_size(inputs->bias) : 0);
+    return array_device(inputs->query)->is_host || largest <= INT32_MAX;
+}
+
+/* In the shape, and as AttentionKernel wants it on its device. */
+static Array *read_operand(Array *array, const NDShape *shape, bool needs_dense_rows) {
+    const Layout *layout = &array_source(array)->layout;
+    bool has_dense_rows =
+        extent_from_end(array, 1) == 1 || layout->strides[layout->shape.ndim - 1] == 1;
+    bool suits = array_device(array)->is_host ||
+                 (layout_range(layout).end <= INT32_MAX && (has_dense_rows || !needs_dense_rows));
+    OWNED Array *suited = suits ? array_retain(array) : array_copy(array, array_dtype(array));
+    return suited != NULL ? array_read_broadcast(suited, shape) : NULL;
 }
 
 static bool add_operands(ArrayList *operands, const AttentionInputs *inputs) {
     NDShape keys = set_shape(inputs, inputs->key);
     NDShape values = set_shape(inputs, inputs->value);
     NDShape scores = scores_shape(inputs);
-    return array_list_add(operands, array_retain(inputs->query)) &&
-           array_list_add(operands, array_read_broadcast(inputs->key, &keys)) &&
-           array_list_add(operands, array_read_broadcast(inputs->value, &values)) &&
+    return array_list_add(operands,
+                          read_operand(inputs->query, array_shape(inputs->query), true)) &&
+           array_list_add(operands, read_operand(inputs->key, &keys, true)) &&
+           array_list_add(operands, read_operand(inputs->value, &values, true)) &&
            (inputs->mask == NULL ||
-            array_list_add(operands, array_read_broadcast(inputs->mask, &scores))) &&
+            array_list_add(operands, read_operand(inputs->mask, &scores, false))) &&
            (inputs->bias == NULL ||
-            array_list_add(operands, array_read_broadcast(inputs->bias, &scores)));
+            array_list_add(operands, read_operand(inputs->bias, &scores, false)));
 }
 
 static bool launch_tiles(const AttentionKernel *settings, const ArrayList *operands,
@@ -58,7 +79,7 @@ static bool fused_infer(const Call *call, Signature *result) {
 
 static bool fused_write(const Call *call, Array *target) {
     AttentionInputs inputs = inputs_of(call->parameters, call->inputs);
-    if (!has_tiled_kernel(inputs.query)) {
+    if (!has_tiled_kernel(&inputs)) {
         UNRECORDED;
         return attention_by_slices(&inputs, target);
     }
@@ -84,7 +105,8 @@ static bool run_tiles_backward(const Backward *step, const AttentionInputs *inpu
     return add_operands(&operands, inputs) &&
            array_list_add(&operands, array_dense(step->results[0])) &&
            array_list_add(&operands, array_dense(step->extras[0])) &&
-           array_list_add(&operands, array_retain(step->gradients[0])) &&
+           array_list_add(&operands, read_operand(step->gradients[0],
+                                                  array_shape(step->gradients[0]), true)) &&
            launch_tiles(&settings, &operands, gradients, count);
 }
 
@@ -94,7 +116,7 @@ static void fused_backward(const Backward *step) {
     int count = inputs.bias != NULL && backward_wants(step, bias) ? 4 : 3;
     const NDShape shapes[] = {*array_shape(inputs.query), set_shape(&inputs, inputs.key),
                               set_shape(&inputs, inputs.value), scores_shape(&inputs)};
-    bool is_tiled = has_tiled_kernel(inputs.query);
+    bool is_tiled = has_tiled_kernel(&inputs);
     NDDType dtype = dtype_widened(array_dtype(inputs.query));
     Device *device = array_device(inputs.query);
     Array *gradients[ATTENTION_GRADIENTS] = {NULL};
@@ -125,7 +147,7 @@ PRIVATE_OPERATOR(fused, "attention", "query key value", .schema = PRIVATE_SCHEMA
                            .unfused = fused_unfused));
 
 Array *attention_fused(const AttentionInputs *inputs) {
-    if (!has_tiled_kernel(inputs->query) && !attention_needs_slices(inputs)) {
+    if (!has_tiled_kernel(inputs) && !attention_needs_slices(inputs)) {
         return attention_formula(inputs); /* the tape can then keep the weights */
     }
     Array *arrays[] = {inputs->query, inputs->key, inputs->value,

@@ -72,7 +72,8 @@ static bool read_layer(const Composition *self, WindowOptions given, int64_t gro
            check_stated_kernel(layer, &stated->kernel, &given.kernel);
 }
 
-/* The bias is a deferred addition, so it fuses with the activation that follows. */
+/* The bias is a deferred addition, so it fuses with the activation that follows. A 16-bit result is
+ * rounded only after it. */
 static Array *run_layer(const Composition *self, const Layer *layer, const Stated *stated,
                         bool no_bias) {
     bool has_bias = self->input_count > 2;
@@ -84,11 +85,16 @@ static Array *run_layer(const Composition *self, const Layer *layer, const State
     }
     Array *data = reshape_exactly(self->data, &layer->data);
     Array *weight = reshape_exactly(self->inputs[1], &layer->weight);
+    NDDType dtype = has_bias ? dtype_widened(self->dtype) : self->dtype;
     Array *result = layer->kernel.wanted == ROLE_FEATURES
-                        ? convolve(&layer->kernel, data, weight, &layer->result)
-                        : convolve(&layer->kernel, weight, data, &layer->result);
+                        ? convolve(&layer->kernel, data, weight, &layer->result, dtype)
+                        : convolve(&layer->kernel, weight, data, &layer->result, dtype);
     result = image_as_given(result, layer->axes);
-    return has_bias ? op_add_into(self->out, result, bias) : result;
+    if (!has_bias) {
+        return result;
+    }
+    return dtype == self->dtype ? op_add_into(self->out, result, bias)
+                                : as_dtype(op_add(result, as_dtype(bias, dtype)), self->dtype);
 }
 
 #define WINDOW_OPTIONS(options)                                                                    \
@@ -173,15 +179,13 @@ PARAMETERS_SCHEMA(deconvolution_schema, NDDeconvolutionOptions, Deconvolution,
 COMPOSITE(convolution, "Convolution", "data weight",
           "Cross-correlation of (batch, channels, [height,] width) with a weight of shape "
           "(outputs, channels / num_group, kernel...).",
-          .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS,
-          .traits = WIDENS | AUTOCAST_NARROW,
+          .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
           EXAMPLE("image, nd.ones((4, 2, 3, 3)), pad=1",
                   "image, nd_ones(ND_SHAPE(4, 2, 3, 3)), .pad = ND_SHAPE(1)"));
 COMPOSITE(deconvolution, "Deconvolution", "data weight",
           "The transpose of a convolution. The weight is (channels, outputs / num_group, "
           "kernel...), and the pad is taken off the result.",
-          .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS,
-          .traits = WIDENS | AUTOCAST_NARROW,
+          .schema = &deconvolution_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
           EXAMPLE("image, nd.ones((2, 4, 2, 2)), stride=2",
                   "image, nd_ones(ND_SHAPE(2, 4, 2, 2)), .stride = ND_SHAPE(2)"));
 PUBLIC_BINARY(convolution, NDConvolutionOptions)

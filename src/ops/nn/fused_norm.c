@@ -94,6 +94,11 @@ static void normalise_backward(const Backward *step) {
             step, &(NormKernel){settings->formula, rows.dims[0], 1, rows.dims[1], 1}, &channels);
         return;
     }
+    if (has_row_gradient(step->inputs[0], settings->axis)) {
+        NDShape channels = line_along(input_shape(step, 0), settings->axis);
+        row_gradient_backward(step, &settings->formula, &channels);
+        return;
+    }
     SHARE(step, 2, step->gradients[0]);
     if (step->extras[0] != NULL && (backward_wants(step, 0) || backward_wants(step, 1))) {
         Array *standard = standardised_input(step);

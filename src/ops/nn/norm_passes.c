@@ -4,8 +4,7 @@
 #include "ops/nn/normalization.h"
 
 bool has_norm_passes(const Array *data) {
-    return array_device(data)->fuses_layers && array_dtype(data) == ND_FLOAT32 &&
-           array_size(data) > 0;
+    return array_device(data)->is_host && array_dtype(data) == ND_FLOAT32 && array_size(data) > 0;
 }
 
 static Array *new_floats(const NDShape *shape, const Array *neighbour) {
@@ -54,9 +53,41 @@ void norm_passes_backward(const Backward *step, const NormKernel *norm, const ND
     Array *shares[] = {new_floats(input_shape(step, 0), step->inputs[0]),
                        new_floats(channels, step->inputs[0]),
                        new_floats(channels, step->inputs[0])};
-    if (call_status() == ND_OK && launch_gradient(norm, step->gradients[0], data, gammas, shares)) {
+    if (call_status() == ND_OK && gammas != NULL &&
+        launch_gradient(norm, step->gradients[0], data, gammas, shares)) {
         for (int input = 0; input < 3; input++) {
             SHARE(step, input, shares[input]);
         }
+    }
+}
+
+/* A work-group has a row to itself, and adds its terms plainly. */
+bool has_row_gradient(const Array *data, int axis) {
+    enum {
+        LONGEST_ROW = 1 << 14
+    };
+    NDShape rows = shape_around(array_shape(data), axis);
+    return !array_device(data)->is_host && array_dtype(data) == ND_FLOAT32 &&
+           array_size(data) > 0 && rows.dims[1] <= LONGEST_ROW && rows.dims[2] == 1;
+}
+
+void row_gradient_backward(const Backward *step, const NormaliseKernel *formula,
+                           const NDShape *channels) {
+    Array *spread_out = temporary(array_read_broadcast(step->inputs[1], channels));
+    Array *inputs[] = {temporary(array_dense(step->gradients[0])),
+                       temporary(array_dense(step->inputs[0])),
+                       spread_out != NULL ? temporary(array_dense(spread_out)) : NULL,
+                       temporary(array_dense(step->extras[0]))};
+    Array *of_data = new_floats(input_shape(step, 0), step->inputs[0]);
+    Array *sums = new_floats(&ND_SHAPE(2, shape_size(channels)), step->inputs[0]);
+    if (call_status() != ND_OK) {
+        return;
+    }
+    Kernel kernel = {KERNEL_ROW_GRADIENT, 4, 2, .normalise = *formula};
+    Write writes[] = {write_to(of_data, WRITE_VALUES), write_to(sums, WRITE_VALUES)};
+    if (launch_request(&(Request){&kernel, inputs, writes})) {
+        SHARE(step, 0, of_data);
+        SHARE(step, 1, reshape_exactly(view_at(sums, 0, 0), channels));
+        SHARE(step, 2, reshape_exactly(view_at(sums, 0, 1), channels));
     }
 }

@@ -40,6 +40,11 @@ Centred centre_in_one_pass(Array *data, const NormKernel *norm, const NDShape *c
  * the shape of the channels. */
 void norm_passes_backward(const Backward *step, const NormKernel *norm, const NDShape *channels);
 
+/* The same two for KERNEL_ROW_GRADIENT, whose statistics are the first extra. */
+bool has_row_gradient(const Array *data, int axis);
+void row_gradient_backward(const Backward *step, const NormaliseKernel *formula,
+                           const NDShape *channels);
+
 bool check_has_channels(const Composition *self);
 
 #define EPS_KEYWORD(Options) KEYWORD(Options, eps, "Is added under the root.")

@@ -86,6 +86,7 @@ bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windo
 
 typedef struct Sliding {
     NDShape shape;
+    NDDType dtype; /* of a convolution's result; its inputs may be narrower */
     ConvolutionKernel convolution;
     WindowKernel window;
 } Sliding;
@@ -95,29 +96,56 @@ static bool sliding_infer(const Call *call, Signature *result) {
     return check_planes(&result->shape);
 }
 
-static Array *read_dense(Array *array) {
-    return layout_is_dense(&array_source(array)->layout) ? array_retain(array)
-                                                         : array_copy(array, array_dtype(array));
+static Array *read_dense(Array *array, NDDType dtype) {
+    return layout_is_dense(&array_source(array)->layout) && array_dtype(array) == dtype
+               ? array_retain(array)
+               : array_copy(array, dtype);
 }
 
 /* `if_empty` is each result when there is nothing to read. */
-static bool launch_sliding(const Call *call, Kernel *kernel, Array *target, double if_empty) {
+static bool launch_sliding(const Call *call, Kernel *kernel, Array *target, bool widens,
+                           double if_empty) {
     Array *last = call->inputs[call->input_count - 1];
     if (array_size(call->inputs[0]) == 0 || array_size(last) == 0) {
         OWNED Array *filler =
             array_constant(&ND_SHAPE_0D, array_dtype(target), array_device(target), if_empty);
         return filler != NULL && array_assign(target, filler);
     }
-    OWNED Array *first = read_dense(call->inputs[0]);
-    OWNED Array *second = call->input_count > 1 ? read_dense(last) : array_retain(first);
+    OWNED Array *first =
+        read_dense(call->inputs[0], array_dtype(widens ? target : call->inputs[0]));
+    OWNED Array *second = call->input_count > 1
+                              ? read_dense(last, array_dtype(widens ? target : last))
+                              : array_retain(first);
     return first != NULL && second != NULL &&
            launch_kernel(kernel, (Array *[]){first, second}, call->input_count, target);
+}
+
+static bool convolution_infer(const Call *call, Signature *result) {
+    result->dtype = ((const Sliding *)call->parameters)->dtype;
+    return sliding_infer(call, result);
+}
+
+static bool reads_narrow_inputs(const Call *call, const Array *target) {
+    const ConvolutionKernel *kernel = &((const Sliding *)call->parameters)->convolution;
+    const Layout *layouts[ROLE_LIMIT];
+    for (Role role = 0; role < ROLE_LIMIT; role++) {
+        int position = role_position(kernel->wanted, role);
+        layouts[role] = role == kernel->wanted ? &target->layout
+                                               : &array_source(call->inputs[position])->layout;
+    }
+    return !array_device(target)->is_host && convolution_suits_products(kernel, layouts);
 }
 
 static bool convolution_write(const Call *call, Array *target) {
     const Sliding *sliding = call->parameters;
     Kernel kernel = {.kind = KERNEL_CONVOLUTION, .convolution = sliding->convolution};
-    return launch_sliding(call, &kernel, target, 0);
+    NDDType wide = dtype_widened(array_dtype(target));
+    OWNED Array *sums = wide == array_dtype(target)
+                            ? array_retain(target)
+                            : array_create(array_shape(target), wide, array_device(target));
+    return sums != NULL &&
+           launch_sliding(call, &kernel, sums, !reads_narrow_inputs(call, target), 0) &&
+           (sums == target || array_assign(target, sums));
 }
 
 /* The gradient takes the result's role, and the input's role is the one that is wanted. */
@@ -128,7 +156,8 @@ static Array *convolution_share(const Backward *step, int input) {
     Array *other = step->inputs[1 - input];
     bool is_first = role_position(kernel.wanted, of_gradient) == 0;
     return convolve(&kernel, is_first ? step->gradients[0] : other,
-                    is_first ? other : step->gradients[0], input_shape(step, input));
+                    is_first ? other : step->gradients[0], input_shape(step, input),
+                    dtype_widened(array_dtype(step->gradients[0])));
 }
 
 static void convolution_backward(const Backward *step) {
@@ -137,13 +166,14 @@ static void convolution_backward(const Backward *step) {
 }
 
 PRIVATE_OPERATOR(convolution, "convolution", "first second", .schema = PRIVATE_SCHEMA(Sliding),
-                 PRIMITIVE(.infer = sliding_infer, .write = convolution_write,
+                 .traits = MIXES_INPUTS,
+                 PRIMITIVE(.infer = convolution_infer, .write = convolution_write,
                            .backward = convolution_backward, .saves = {SAVES_SECOND, SAVES_FIRST}));
 
-Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second,
-                const NDShape *shape) {
+Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape,
+                NDDType dtype) {
     return op_apply(&convolution_operator, INPUTS(first, second),
-                    &(Sliding){.shape = *shape, .convolution = *kernel});
+                    &(Sliding){.shape = *shape, .dtype = dtype, .convolution = *kernel});
 }
 
 static bool window_infer(const Call *call, Signature *result) {
@@ -154,7 +184,7 @@ static bool window_infer(const Call *call, Signature *result) {
 
 static bool window_write(const Call *call, Array *target) {
     Kernel kernel = {.kind = KERNEL_WINDOW, .window = ((const Sliding *)call->parameters)->window};
-    return launch_sliding(call, &kernel, target, kernel.window.mode == WINDOW_FIND ? -1 : 0);
+    return launch_sliding(call, &kernel, target, false, kernel.window.mode == WINDOW_FIND ? -1 : 0);
 }
 
 static void window_backward(const Backward *step) {

@@ -42,7 +42,8 @@ static inline int slide_span(const Slide *slide) {
 bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windows);
 
 /* The operands and the shape have four axes, and the dtype is float32 or float64. */
-Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape);
+Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape,
+                NDDType dtype);
 
 /* `argmaxes` is for WINDOW_CHOSEN, and otherwise ignored. */
 Array *slide_window(const WindowKernel *kernel, Array *data, Array *argmaxes, const NDShape *shape);

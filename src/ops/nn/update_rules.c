@@ -150,30 +150,40 @@ static void store(Fusion *fusion, const Updated *target, Register former, Regist
                  program_convert(fusion_program(fusion), value, wide));
 }
 
-bool update_launch(const Update *update) {
+static Schedule build(Fusion *fusion, const Update *update) {
     static void (*const rules[])(Builder *) = {build_sgd, build_adam, build_rmsprop};
-    Fusion fusion;
-    fusion_begin(&fusion, array_shape(update->weight.array));
-    Program *program = fusion_program(&fusion);
+    Program *program = fusion_program(fusion);
     Builder self = {update, &update->values, program,
                     dtype_widened(array_dtype(update->weight.array))};
-    Register former_weight = master_load(&fusion, update->weight.array, update->weight.master);
+    Register former_weight = master_load(fusion, update->weight.array, update->weight.master);
     self.weight = former_weight;
-    self.gradient = program_convert(program, fusion_load(&fusion, update->gradient), self.dtype);
+    self.gradient = program_convert(program, fusion_load(fusion, update->gradient), self.dtype);
     if (update->mxnet != NULL) {
         self.gradient = times(&self, update->mxnet->rescale_grad, self.gradient);
     }
     Register former_states[MOST_STATES] = {0};
     for (int item = 0; item < update->state_count; item++) {
         const Updated *state = &update->states[item];
-        former_states[item] = master_load(&fusion, state->array, state->master);
+        former_states[item] = master_load(fusion, state->array, state->master);
         self.states[item] = program_convert(program, former_states[item], self.dtype);
     }
     rules[update->method](&self);
-    store(&fusion, &update->weight, former_weight, self.weight);
+    store(fusion, &update->weight, former_weight, self.weight);
     for (int item = 0; item < update->state_count; item++) {
-        store(&fusion, &update->states[item], former_states[item], self.states[item]);
+        store(fusion, &update->states[item], former_states[item], self.states[item]);
     }
-    return fusion_run(&fusion, update->verdict,
-                      self.schedule.apply != NULL ? &self.schedule : NULL);
+    return self.schedule;
+}
+
+bool update_launch(const Update *update) {
+    Fusion fusion;
+    fusion_begin(&fusion, array_shape(update->weight.array));
+    Schedule schedule = build(&fusion, update);
+    return fusion_run(&fusion, update->verdict, schedule.apply != NULL ? &schedule : NULL);
+}
+
+void update_add_to_batch(Batch *batch, const Update *update) {
+    Schedule *schedule = &batch->schedules[batch->count];
+    Fusion *fusion = batch_add(batch, array_shape(update->weight.array));
+    *schedule = build(fusion, update);
 }

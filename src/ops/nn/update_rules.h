@@ -51,4 +51,7 @@ typedef struct Update {
 /* Every array that it writes must have been through write_prepare. */
 bool update_launch(const Update *update);
 
+/* The same, for arrays that all suit a batch. The caller runs that under the verdict. */
+void update_add_to_batch(Batch *batch, const Update *update);
+
 #endif

@@ -12,6 +12,7 @@ __kernel void run(__global const INDEX(stored) * indices, Layout from, __global 
 #if IS_CHECKED
     if (index < lowest || index >= limit) {
         report_bad_index(status, element);
+        index = 0; /* later kernels may run before the host knows */
     }
 #endif
 #if defined(MODE_CLIP)

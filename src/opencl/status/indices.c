@@ -33,10 +33,10 @@ bool opencl_run_resolve(Driver *driver, const Kernel *kernel) {
     int64_t count = shape_size(&indices.layout.shape);
     pass_operand(&invocation, &indices);
     pass_operand(&invocation, kernel_output(kernel));
-    pass_memory(&invocation, driver->status);
+    pass_memory(&invocation, driver->status.word);
     pass_long(&invocation, count);
     pass_long(&invocation, check.lowest);
     pass_long(&invocation, check.extent);
     pass_long(&invocation, kernel->resolve.extent);
-    return invocation_launch_items(&invocation, count) && driver_check_indices(driver, kernel);
+    return invocation_launch_items(&invocation, count);
 }

@@ -1,16 +1,16 @@
 /* Launches quantise.cl and widen.cl. */
-#include "opencl/products/weights.h"
+#include "opencl/weights/weights.h"
 
 #include "opencl/runtime/kernels.h"
 #include <ndarray/ops/quantization.h>
 
-void source_begin_with_blocks(Text *source) {
-    source_begin(source, false);
+void source_begin_with_blocks(Text *source, bool uses_double) {
+    source_begin(source, uses_double);
     text_append(source, "%s%s", source_block_math, source_weights);
 }
 
 static void write_quantising(Text *source, const void *format) {
-    source_begin_with_blocks(source);
+    source_begin_with_blocks(source, false);
     source_name_dtype(source, "FORMAT", *(const uint8_t *)format);
     text_append(source, "%s%s", source_quantising_math, source_quantise);
 }
@@ -34,12 +34,13 @@ bool opencl_run_quantise(Driver *driver, const Kernel *kernel) {
 }
 
 static void write_widening(Text *source, const void *format) {
-    source_begin_with_blocks(source);
+    source_begin_with_blocks(source, false);
     source_name_dtype(source, "SOURCE", *(const uint8_t *)format);
     text_append(source, "%s", source_widen);
 }
 
-bool opencl_widen(Driver *driver, const Operand *source, const Operand *positions,
+/* Any positions choose the rows. */
+static bool widen(Driver *driver, const Operand *source, const Operand *positions,
                   const Operand *target) {
     uint8_t format = (uint8_t)source->dtype;
     Invocation invocation;
@@ -61,6 +62,5 @@ bool opencl_run_dequantise(Driver *driver, const Kernel *kernel) {
     matrix.layout = (Layout){ND_SHAPE(1, shape_size(&output->layout.shape) / length, length),
                              {0, length, 1},
                              matrix.layout.offset};
-    return opencl_widen(driver, &matrix, kernel->input_count > 1 ? &kernel->operands[1] : NULL,
-                        output);
+    return widen(driver, &matrix, kernel->input_count > 1 ? &kernel->operands[1] : NULL, output);
 }

@@ -8,8 +8,11 @@
                              (int)(position & ((length)-1)));                                      \
     }
 
-BLOCK_FORMAT(q8_0, 32, 34)
-BLOCK_FORMAT(q5_0, 32, 22)
-BLOCK_FORMAT(q4_0, 32, 18)
-BLOCK_FORMAT(q4_k, 256, 144)
-BLOCK_FORMAT(q6_k, 256, 210)
+#define BLOCK_FORMATS(EACH_FORMAT)                                                                 \
+    EACH_FORMAT(q8_0, 32, 34)                                                                      \
+    EACH_FORMAT(q5_0, 32, 22)                                                                      \
+    EACH_FORMAT(q4_0, 32, 18)                                                                      \
+    EACH_FORMAT(q4_k, 256, 144)                                                                    \
+    EACH_FORMAT(q6_k, 256, 210)
+
+BLOCK_FORMATS(BLOCK_FORMAT)

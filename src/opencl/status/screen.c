@@ -1,4 +1,4 @@
-/* Launches screen.cl for several inputs at a time, and reads the status once. */
+/* Launches screen.cl for several inputs at a time. */
 #include "opencl/runtime/invocation.h"
 #include "opencl/runtime/kernels.h"
 
@@ -41,16 +41,15 @@ static bool launch_batch(Driver *driver, const Kernel *kernel, int first, int en
         blocks += (count + BLOCK - 1) / BLOCK;
     }
     pass_long(&invocation, first);
-    pass_memory(&invocation, driver->status);
+    pass_memory(&invocation, driver->status.word);
     return invocation_launch(&invocation, blocks);
 }
 
 bool opencl_run_screen(Driver *driver, const Kernel *kernel) {
-    driver->status_may_be_set = true;
     for (int first = 0; first < kernel->input_count; first = end_of_batch(kernel, first)) {
         if (!launch_batch(driver, kernel, first, end_of_batch(kernel, first))) {
             return false;
         }
     }
-    return driver_check_screen(driver, kernel);
+    return true;
 }
