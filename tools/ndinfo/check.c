@@ -2,6 +2,7 @@
 #include "ndinfo.h"
 
 #include "base/memory.h"
+#include "opencl/products/routes.h"
 #include "opencl/runtime/kernels.h"
 #include "primitives.h"
 
@@ -21,7 +22,7 @@ typedef struct Tally {
 } Tally;
 
 static void begin_line(const char *name) {
-    printf("  %-48s", name);
+    printf("  %-56s", name);
     fflush(stdout);
     nd_clear_error();
 }
@@ -63,22 +64,24 @@ static void check_primitive(Tally *tally, const Driver *driver, const Primitive 
     end_line(tally, error <= primitive->tolerance, finding);
 }
 
-/* One precision's products on a device. */
-typedef struct Products {
+/* One route's products in one dtype. */
+typedef struct Checks {
     Tally *tally;
     NDContext ctx;
     NDDType dtype;
     bool is_quick;
+    Route route;
     int64_t threshold; /* the side of the smallest cube that takes CLBlast's indirect kernel */
-} Products;
+} Checks;
 
-static void check_product(const Products *products, ProductSize size) {
+static void check_product(const Checks *products, ProductSize size) {
     int64_t side = products->threshold;
     bool is_direct = size.rows * size.columns * size.depth < side * side * side;
     char text[128];
-    snprintf(text, sizeof text, "%s %s product, %d of %dx%dx%d", nd_dtype_name(products->dtype),
-             is_direct ? "direct" : "indirect", (int)size.batch, (int)size.rows, (int)size.columns,
-             (int)size.depth);
+    const char *kind = products->route != ROUTE_CLBLAST ? "" : is_direct ? " direct" : " indirect";
+    snprintf(text, sizeof text, "%s %s%s product, %d of %dx%dx%d", route_name(products->route),
+             nd_dtype_name(products->dtype), kind, (int)size.batch, (int)size.rows,
+             (int)size.columns, (int)size.depth);
     begin_line(text);
     if (products->is_quick && size.depth > LARGEST_QUICK_PRODUCT) {
         printf("skipped: too large for --quick\n");
@@ -94,7 +97,7 @@ static int64_t round_up(int64_t number, int64_t multiple) {
 }
 
 /* Alone and in a batch: just below the threshold, ragged above it, and in whole tiles. */
-static void check_around_threshold(const Products *products) {
+static void check_around_threshold(const Checks *products) {
     int64_t below = products->threshold - 1;
     int64_t above = max_int64(products->threshold, 31);
     int64_t whole = round_up(above, TILE);
@@ -108,7 +111,7 @@ static void check_around_threshold(const Products *products) {
     }
 }
 
-static bool find_threshold(Driver *driver, Products *products) {
+static bool find_threshold(Driver *driver, Checks *products) {
     /* This opens the device, and leaves it idle. */
     nd_clear_error();
     nd_wait(nd_ones(ND_SHAPE(1), .ctx = products->ctx));
@@ -119,13 +122,15 @@ static bool find_threshold(Driver *driver, Products *products) {
     return found;
 }
 
-static void check_products(Tally *tally, Driver *driver, NDDType dtype, bool is_quick) {
+static void check_products(Tally *tally, Driver *driver, Route route, NDDType dtype,
+                           bool is_quick) {
     static const ProductSize small_sizes[] = {{1, 7, 7, 7},    {1, 64, 64, 64}, {1, 33, 47, 29},
                                               {5, 33, 47, 29}, {5, 33, 47, 32}, {1, 1, 300, 700}};
     /* Some drivers have been wrong only from 1152 up, whatever their threshold. */
     static const ProductSize large_sizes[] = {{1, 1152, 1152, 1152}, {1, 2049, 2049, 2049}};
-    Products products = {tally, driver->device.context, dtype, is_quick};
-    if (!find_threshold(driver, &products)) {
+    Checks products = {tally, driver->device.context, dtype, is_quick, route};
+    force_route(driver, route);
+    if (route == ROUTE_CLBLAST && !find_threshold(driver, &products)) {
         begin_line(nd_dtype_name(dtype));
         end_line(tally, false, "CLBlast gives no threshold between its kernels");
         return;
@@ -133,11 +138,29 @@ static void check_products(Tally *tally, Driver *driver, NDDType dtype, bool is_
     for (size_t item = 0; item < COUNT_OF(small_sizes); item++) {
         check_product(&products, small_sizes[item]);
     }
-    check_around_threshold(&products);
-    check_product(&products, large_sizes[0]);
-    if (dtype == ND_FLOAT32) {
-        check_product(&products, large_sizes[1]);
+    if (route == ROUTE_CLBLAST) {
+        check_around_threshold(&products);
     }
+    size_t large_count = route == ROUTE_SIMPLE ? 0 : dtype == ND_FLOAT32 ? 2 : 1;
+    for (size_t item = 0; item < large_count; item++) {
+        check_product(&products, large_sizes[item]);
+    }
+}
+
+static void check_routes(Tally *tally, Driver *driver, bool is_quick) {
+    static const NDDType dtypes[] = {ND_FLOAT32, ND_FLOAT64, ND_FLOAT16, ND_BFLOAT16};
+    begin_line("every route that was tried proved itself");
+    end_line(tally, driver->routes.failed == 0, "see the lines on standard error");
+    for (const NDDType *dtype = dtypes; dtype < dtypes + COUNT_OF(dtypes); dtype++) {
+        if (unit_takes(driver, *dtype)) {
+            check_products(tally, driver, ROUTE_MATRIX, *dtype, is_quick);
+        }
+        if (*dtype == ND_FLOAT32 || (*dtype == ND_FLOAT64 && driver->device.has_float64)) {
+            check_products(tally, driver, ROUTE_TILES, *dtype, is_quick);
+            check_products(tally, driver, ROUTE_CLBLAST, *dtype, is_quick);
+        }
+    }
+    check_products(tally, driver, ROUTE_SIMPLE, ND_FLOAT32, is_quick);
 }
 
 int check_device(NDContext ctx, bool is_quick) {
@@ -157,10 +180,7 @@ int check_device(NDContext ctx, bool is_quick) {
     for (const Primitive *primitive = primitives; primitive->name != NULL; primitive++) {
         check_primitive(&tally, driver, primitive, input);
     }
-    check_products(&tally, driver, ND_FLOAT32, is_quick);
-    if (driver->device.has_float64) {
-        check_products(&tally, driver, ND_FLOAT64, is_quick);
-    }
+    check_routes(&tally, driver, is_quick);
     printf("\n%d passed, %d failed\n", tally.passed, tally.failed);
     return tally.failed > 0;
 }

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "ndarray/devices.h"
 #include "opencl/products/gemm_parameters.h"
+#include "opencl/products/routes.h"
 #include "opencl/runtime/disk_cache.h"
 #include <string.h>
 #include <sys/utsname.h>
@@ -51,12 +52,23 @@ static void print_platform(const Driver *driver) {
     printf("  platform        %s (%s)\n", name, version);
 }
 
-void print_device(const Driver *driver) {
+static void print_routes(Driver *driver) {
     static const char *const sources[] = {
-        [GEMM_FROM_CLBLAST] = "CLBlast's own parameters; ndinfo --tune may find faster ones",
-        [GEMM_FROM_DEFAULTS] = "our parameters for PoCL; ndinfo --tune may find faster ones",
-        [GEMM_FROM_TUNING] = "tuned by ndinfo --tune",
+        [GEMM_FROM_CLBLAST] = "CLBlast's own parameters",
+        [GEMM_FROM_DEFAULTS] = "our parameters for PoCL",
+        [GEMM_FROM_TUNING] = "parameters tuned by ndinfo --tune",
     };
+    routes_prepare(driver);
+    const Routes *routes = &driver->routes;
+    printf("  matrix unit     %s\n", unit_name(driver->limits.unit));
+    printf("  routes          rows, %s%s, simple (%s; ndinfo --routes gives their rates)\n",
+           driver->limits.unit != UNIT_NONE ? "matrix, " : "",
+           routes->prefers_clblast ? "clblast, tiles" : "tiles, clblast",
+           routes->is_tuned ? "as tuned" : "not tuned");
+    printf("  clblast         %s\n", sources[gemm_source(driver)]);
+}
+
+void print_device(Driver *driver) {
     const Device *device = &driver->device;
     const Limits *limits = &driver->limits;
     printf("\n%s\n", device->description);
@@ -71,7 +83,7 @@ void print_device(const Driver *driver) {
            limits->local_bytes / 1024);
     printf("  float64         %s\n", device->has_float64 ? "yes" : "no");
     printf("  kernels         shaped for a %s\n", driver->is_serial ? "CPU" : "GPU");
-    printf("  products        %s\n", sources[gemm_source(driver)]);
+    print_routes(driver);
 }
 
 void print_all_devices(void) {

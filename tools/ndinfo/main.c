@@ -12,10 +12,12 @@ enum {
 };
 
 static const char usage[] =
-    "usage: ndinfo [--check [--quick] | --tune [--seconds N] | --forget] [--ctx gpu:N]\n"
+    "usage: ndinfo [--check [--quick] | --routes [--quick] | --tune [--seconds N] | --forget] "
+    "[--ctx gpu:N]\n"
     "With no options, lists the OpenCL devices that libndarray can use.\n"
     "  --check      run each primitive on the device and on the CPU, and compare the results\n"
-    "  --quick      check at small sizes only, for a slow device\n"
+    "  --routes     time each way that the device has to multiply matrices\n"
+    "  --quick      use small sizes only, for a slow device\n"
     "  --tune       search for the fastest matrix product, and store it for later runs\n"
     "  --seconds N  how long to search (default 300)\n"
     "  --forget     remove what --tune stored\n"
@@ -53,7 +55,7 @@ static void take_option(Request *request, int letter) {
         fputs(usage, stderr);
         exit(USAGE_ERROR);
     } else if (request->action != 0 && letter != 'h') {
-        refuse("choose one of --check, --tune and --forget", "");
+        refuse("choose one of --check, --routes, --tune and --forget", "");
     } else {
         request->action = letter;
     }
@@ -61,15 +63,11 @@ static void take_option(Request *request, int letter) {
 
 static Request read_request(int argc, char **argv) {
     static const struct option options[] = {
-        {"check", no_argument, NULL, 'c'},
-        {"quick", no_argument, NULL, 'q'},
-        {"tune", no_argument, NULL, 't'},
-        {"seconds", required_argument, NULL, 's'},
-        {"forget", no_argument, NULL, 'f'},
-        {"ctx", required_argument, NULL, 'x'},
-        {"version", no_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"check", no_argument, NULL, 'c'},         {"routes", no_argument, NULL, 'r'},
+        {"quick", no_argument, NULL, 'q'},         {"tune", no_argument, NULL, 't'},
+        {"seconds", required_argument, NULL, 's'}, {"forget", no_argument, NULL, 'f'},
+        {"ctx", required_argument, NULL, 'x'},     {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     Request request = {.ctx = {ND_DEVICE_GPU, 0}};
     for (int letter = 0; (letter = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
@@ -78,9 +76,9 @@ static Request read_request(int argc, char **argv) {
     if (optind < argc) {
         refuse("unexpected argument ", argv[optind]);
     }
-    if ((request.is_quick && request.action != 'c') ||
+    if ((request.is_quick && request.action != 'c' && request.action != 'r') ||
         (request.seconds > 0 && request.action != 't')) {
-        refuse("--quick goes with --check, and --seconds with --tune", "");
+        refuse("--quick goes with --check or --routes, and --seconds with --tune", "");
     }
     return request;
 }
@@ -105,6 +103,8 @@ int main(int argc, char **argv) {
     switch (request.action) {
     case 'c':
         return check_device(request.ctx, request.is_quick);
+    case 'r':
+        return time_routes(request.ctx, request.is_quick);
     case 't':
         return tune_device(request.ctx, request.seconds > 0 ? (int)request.seconds : USUAL_SECONDS);
     case 'f':

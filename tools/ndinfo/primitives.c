@@ -136,6 +136,73 @@ static NDArray *pooling(NDArray *x) {
     return with_gradients(pool_twice, ND_LIST(first_elements(x, ND_SHAPE(3, 5, 26, 20))), NULL);
 }
 
+static NDArray *norm_squared(NDArray *const *inputs, void *unused) {
+    (void)unused;
+    return nd_square(nd_rms_norm(inputs[0], inputs[1]));
+}
+
+static NDArray *norm_gradient(NDArray *x) {
+    return with_gradients(
+        norm_squared,
+        ND_LIST(first_elements(x, ND_SHAPE(100, 129)), first_elements(x, ND_SHAPE(129))), NULL);
+}
+
+static NDArray *attend_squared(NDArray *const *inputs, void *unused) {
+    (void)unused;
+    return nd_square(nd_attention(inputs[0], inputs[1], inputs[1], .causal = true));
+}
+
+static NDArray *attend(NDArray *x, int64_t queries, NDDType dtype) {
+    NDArray *query = nd_cast(first_elements(x, ND_SHAPE(1, 4, queries, 40)), dtype);
+    NDArray *key = nd_cast(first_elements(nd_negative(x), ND_SHAPE(1, 2, 150, 40)), dtype);
+    return with_gradients(attend_squared, ND_LIST(query, key), NULL);
+}
+
+static NDArray *attention(NDArray *x) {
+    return attend(x, 90, ND_FLOAT32);
+}
+
+static NDArray *narrow_attention(NDArray *x) {
+    return nd_index(attend(x, 90, ND_BFLOAT16), ND_RANGE(1, ND_NONE));
+}
+
+static NDArray *decoding(NDArray *x) {
+    NDArray *keys = first_elements(x, ND_SHAPE(2, 300, 24));
+    return nd_attention(first_elements(x, ND_SHAPE(2, 1, 24)), keys, keys);
+}
+
+static NDArray *rotary_embedding(NDArray *x) {
+    NDArray *angles = first_elements(x, ND_SHAPE(50, 16));
+    return nd_rotary_embedding(first_elements(x, ND_SHAPE(3, 50, 40)), angles, angles);
+}
+
+static NDArray *quantised_layer(NDArray *x, int64_t rows, NDDType format) {
+    return nd_fully_connected(first_elements(x, ND_SHAPE(rows, 256)),
+                              nd_quantize(first_elements(x, ND_SHAPE(67, 256)), format));
+}
+
+static NDArray *quantised_rows(NDArray *x) {
+    return nd_add(quantised_layer(x, 1, ND_Q4_0), quantised_layer(x, 3, ND_Q6_K));
+}
+
+static NDArray *quantised_tiles(NDArray *x) {
+    return nd_add(quantised_layer(x, 66, ND_Q8_0), quantised_layer(x, 66, ND_Q4_K));
+}
+
+static NDArray *optimizer_step(NDArray *x) {
+    NDDict *model = nd_dict();
+    NDArray *first = nd_parameter(model, "first", nd_identity(nd_index(x, ND_AT(0))));
+    NDArray *second = nd_parameter(model, "second", nd_identity(nd_index(x, ND_RANGE(1, 9))));
+    NDOptimizer *adam = nd_adam(model, 0.1, .epsilon = 0.01);
+    {
+        ND_RECORD;
+        nd_backward(nd_multiply(first, second));
+    }
+    nd_clip_global_norm(model, 1);
+    nd_optimizer_step(adam);
+    return nd_add(first, second);
+}
+
 const Primitive primitives[] = {
     {"copies to and from the device", copy, 0},
     {"arithmetic, with broadcasting", arithmetic, 1e-6},
@@ -158,5 +225,13 @@ const Primitive primitives[] = {
     {"convolution, stride 2", strided_convolution, 1e-4},
     {"convolution, many channels", wide_convolution, 1e-4},
     {"pooling", pooling, 1e-5},
+    {"gradient of a norm", norm_gradient, 1e-4},
+    {"attention", attention, 1e-4},
+    {"attention in bfloat16", narrow_attention, 3e-2},
+    {"attention for one query", decoding, 1e-5},
+    {"rotary embedding", rotary_embedding, 1e-6},
+    {"few rows by quantised weights", quantised_rows, 1e-5},
+    {"tiles of quantised weights", quantised_tiles, 1e-5},
+    {"clipping, and an optimizer's step", optimizer_step, 1e-5},
     {0},
 };

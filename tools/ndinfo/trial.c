@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "opencl/products/gemm_parameters.h"
+#include "opencl/products/routes.h"
 #include "opencl/runtime/disk_cache.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -13,12 +14,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static const double seconds_per_shape = 0.25;
-
-double seconds_now(void) {
-    return 1e-9 * (double)uv_hrtime();
-}
 
 static Verdict verify(NDContext ctx, const ProductSize *sizes, size_t count) {
     for (const ProductSize *size = sizes; size < sizes + count; size++) {
@@ -30,24 +25,6 @@ static Verdict verify(NDContext ctx, const ProductSize *sizes, size_t count) {
     return VERDICT_RIGHT;
 }
 
-/* The quickest of several runs, since noise only ever slows one. */
-static double speed_of(NDContext ctx, ProductSize size) {
-    ND_SCOPE;
-    NDArray *a = nd_copyto(nd_ones(ND_SHAPE(size.rows, size.depth)), ctx);
-    NDArray *b = nd_copyto(nd_ones(ND_SHAPE(size.depth, size.columns)), ctx);
-    NDArray *product = nd_dot(a, b);
-    nd_wait(product);
-    double least = INFINITY;
-    double start = seconds_now();
-    for (double end = start + seconds_per_shape; start < end;) {
-        nd_wait(nd_dot(a, b, .out = product));
-        double now = seconds_now();
-        least = fmin(least, now - start);
-        start = now;
-    }
-    return 2e-9 * (double)(size.rows * size.columns * size.depth) / least;
-}
-
 static void time_products(const Driver *driver, Outcome *outcome) {
     static const ProductSize checked[] = {{1, 33, 47, 29}, {1, 257, 131, 517}};
     int64_t side = driver->device.is_real_gpu ? 2048 : 1024;
@@ -56,7 +33,7 @@ static void time_products(const Driver *driver, Outcome *outcome) {
     outcome->verdict = verify(ctx, checked, COUNT_OF(checked));
     double product = 1;
     for (size_t item = 0; item < COUNT_OF(timed) && outcome->verdict == VERDICT_RIGHT; item++) {
-        product *= speed_of(ctx, timed[item]);
+        product *= product_speed(ctx, timed[item], ND_FLOAT32, false);
     }
     /* The small sizes may not have reached the kernel that is being tuned. */
     if (outcome->verdict == VERDICT_RIGHT && !driver->is_serial) {
@@ -79,17 +56,36 @@ static Verdict verify_and_store(const Driver *driver, const char *set) {
     static const ProductSize sizes[] = {
         {2, 913, 901, 912}, {1, 1152, 1152, 1152}, {1, 1250, 1151, 1153}, {1, 1, 300, 700}};
     Verdict verdict = verify(driver->device.context, sizes, COUNT_OF(sizes));
-    return verdict != VERDICT_RIGHT || gemm_store_tuning(driver, set) ? verdict
-                                                                      : complain_of_cache();
+    if (verdict != VERDICT_RIGHT) {
+        return verdict;
+    }
+    bool is_stored =
+        (set == NULL || gemm_store_tuning(driver, set)) &&
+        routes_store_choice(driver, driver->routes.forced, driver->routes.largest_tile);
+    return is_stored ? verdict : complain_of_cache();
 }
 
-static Outcome work(NDContext ctx, Purpose purpose, const char *set) {
+static void apply_choice(Driver *driver, const Choice *choice) {
+    Routes *routes = &driver->routes;
+    routes_prepare(driver);
+    force_route(driver, choice != NULL            ? choice->route
+                        : routes->prefers_clblast ? ROUTE_CLBLAST
+                                                  : ROUTE_TILES);
+    if (choice != NULL) {
+        routes->largest_tile =
+            choice->largest_tile > 0 ? choice->largest_tile : routes->largest_tile;
+        driver->trial_gemm_parameters = choice->set;
+    }
+}
+
+static Outcome work(NDContext ctx, Purpose purpose, const Choice *choice) {
     Driver *driver = find_driver(ctx);
     if (driver == NULL) {
         return (Outcome){VERDICT_FAILED};
     }
-    Outcome outcome = {.limits = driver->limits, .is_serial = driver->is_serial};
-    driver->trial_gemm_parameters = set;
+    Outcome outcome = {
+        .limits = driver->limits, .is_serial = driver->is_serial, .products = settings()->products};
+    apply_choice(driver, choice);
     ND_CONTEXT(nd_cpu(0));
     if (purpose == TRIAL_DESCRIBE) {
         printf("%s\n", driver->device.description);
@@ -100,12 +96,12 @@ static Outcome work(NDContext ctx, Purpose purpose, const char *set) {
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
         time_products(driver, &outcome);
     } else {
-        outcome.verdict = verify_and_store(driver, set);
+        outcome.verdict = verify_and_store(driver, driver->trial_gemm_parameters);
     }
     return outcome;
 }
 
-Outcome run_trial(NDContext ctx, Purpose purpose, const char *set, unsigned seconds) {
+Outcome run_trial(NDContext ctx, Purpose purpose, const Choice *choice, unsigned seconds) {
     int channel[2];
     pid_t child = pipe2(channel, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0) {
@@ -114,7 +110,7 @@ Outcome run_trial(NDContext ctx, Purpose purpose, const char *set, unsigned seco
     }
     if (child == 0) {
         alarm(seconds);
-        Outcome own = work(ctx, purpose, set);
+        Outcome own = work(ctx, purpose, choice);
         _exit(write(channel[1], &own, sizeof own) != sizeof own);
     }
     close(channel[1]);
