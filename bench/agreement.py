@@ -9,6 +9,7 @@ from turns import Timed
 
 # Relative. A step's updates are compared too, and a ReLU near 0 may fall on either side.
 RESULT_TOLERANCE = 1e-4
+NARROW_TOLERANCE = 1e-2
 UPDATE_TOLERANCE = 2e-2
 
 
@@ -33,7 +34,8 @@ def check_agreement(name: str, inputs: Arrays, contenders: list[Contender]) -> N
     if name == "normal":  # the streams differ, so only the moments can agree
         errors = [max(abs(r.mean()), abs(r.std() - 1)) * r.size**0.5 / 5 for r in results]
     else:
-        errors = [distance(results[0], result) / RESULT_TOLERANCE for result in results[1:]]
+        tolerance = NARROW_TOLERANCE if name.endswith("bfloat16") else RESULT_TOLERANCE
+        errors = [distance(results[0], result) / tolerance for result in results[1:]]
     if name in NETWORKS:
         ours, *peers = (updates_of(contender, inputs) for contender in contenders)
         errors += [distance(ours, peer) / UPDATE_TOLERANCE for peer in peers]

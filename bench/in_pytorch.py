@@ -13,9 +13,39 @@ Tensors = dict[str, Tensor]
 # Before any other work, so that its threads inherit the mode.
 torch.set_flush_denormal(True)
 
+
+def decode(t: Tensors) -> Tensor:
+    cosines, sines = t["angles"].cos(), t["angles"].sin()
+
+    def norm(x: Tensor) -> Tensor:
+        return F.rms_norm(x, x.shape[-1:], t["gamma"], 1e-5)
+
+    def heads(x: Tensor, weight: Tensor) -> Tensor:
+        return F.linear(x, weight).view(1, -1, 1, 64)
+
+    def rotate(x: Tensor) -> Tensor:
+        a, b = x.chunk(2, -1)
+        return torch.cat((a * cosines - b * sines, b * cosines + a * sines), -1)
+
+    x = F.embedding(t["x"], t["0.tokens"])
+    for block in range(30):
+        y, cache = norm(x), t[f"{block}.cache"]
+        cache[0, :, :, -1:] = rotate(heads(y, t[f"{block}.key"]))
+        cache[1, :, :, -1:] = heads(y, t[f"{block}.value"])
+        query = rotate(heads(y, t[f"{block}.query"]))
+        y = F.scaled_dot_product_attention(query, cache[0], cache[1], enable_gqa=True)
+        x = x + F.linear(y.reshape(1, 1, -1), t[f"{block}.merge"])
+        y = norm(x)
+        y = F.silu(F.linear(y, t[f"{block}.gate"])) * F.linear(y, t[f"{block}.widen"])
+        x = x + F.linear(y, t[f"{block}.narrow"])
+    return F.linear(norm(x), t["0.tokens"])
+
+
 OPERATORS: dict[str, Callable[[Tensors], Tensor]] = {
     "chain": lambda t: torch.sigmoid(t["a"] * t["b"] + t["a"]) * torch.tanh(t["b"]) * 0.5 + 1,
     "gemm": lambda t: t["a"] @ t["b"],
+    "gemm_bfloat16": lambda t: t["a"] @ t["b"],
+    "decode": decode,
     "gemm_784": lambda t: t["a"] @ t["b"],
     "add": lambda t: t["a"] + t["b"],
     "exp": lambda t: t["a"].exp(),
@@ -38,10 +68,13 @@ class InPyTorch:
         self.is_queued = device != "cpu"
         self.synchronize = torch.get_device_module(device).synchronize
         self.dropout = 0.05
+        self.device = device
         self.t = {key: torch.from_numpy(array.copy()).to(device) for key, array in arrays.items()}
         for key, tensor in self.t.items():
             if not tensor.is_floating_point():
                 self.t[key] = tensor.long()
+            elif name == "gemm_bfloat16":
+                self.t[key] = tensor.bfloat16()
             elif tensor.ndim == 4 and name != "attention":  # its fastest convolutions and pooling
                 self.t[key] = tensor.to(memory_format=torch.channels_last)
         self.run: Callable[[], Tensor] = self.step
@@ -60,12 +93,15 @@ class InPyTorch:
         self.sgd.step()
         return loss
 
+    def use_autocast(self) -> None:
+        self.loss = torch.autocast(self.device, torch.bfloat16)(self.loss)
+
     def arrays(self) -> Arrays:
         return {key: tensor.detach().cpu().numpy() for key, tensor in self.t.items()}
 
     def check(self) -> Array:
         dropout, self.dropout = self.dropout, 0
-        result: Array = self.run().detach().cpu().numpy()
+        result: Array = self.run().detach().float().cpu().numpy()
         self.dropout = dropout
         return result
 
@@ -124,9 +160,15 @@ class InPyTorch:
         return x + F.dropout(self.dense(f"{block}.narrow", y), dropout)
 
     def transformer(self) -> Tensor:
+        return self.language_model(2, 4)
+
+    def gpt2(self) -> Tensor:
+        return self.language_model(12, 12)
+
+    def language_model(self, blocks: int, heads: int) -> Tensor:
         x = F.embedding(self.t["x"], self.t["tokens.weight"]) + self.t["positions.weight"]
-        for block in range(2):
-            x = self.transformer_block(block, x, 4, self.dropout)
+        for block in range(blocks):
+            x = self.transformer_block(block, x, heads, self.dropout)
         return self.loss_of(F.linear(self.layer_norm("last", x), self.t["tokens.weight"]))
 
     def convolve_and_norm(self, name: str, x: Tensor, stride: int) -> Tensor:

@@ -8,14 +8,14 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-import torch
 from agreement import Contender, check_agreement
+from card import find_device
 from in_pytorch import InPyTorch
 from in_tinygrad import InTinygrad, device_name
 from ours import Arrays, Ours
 from turns import ratio_text, take_turns
 
-UNTUNED = "untuned CLBlast"
+CLBLAST = "CLBlast"
 CPU = "cpu(0)"
 TINYGRAD = "tinygrad's JIT"
 
@@ -26,12 +26,15 @@ class Case:
     name: str
     size: int
     peer: str
-    goal: float
+    goal: float | None = None
 
 
 CASES = [
-    Case("product, 256x256x784", "gemm_784", 256, UNTUNED, 3),
-    Case("product, 1024 cubed", "gemm", 1024, UNTUNED, 3),
+    Case("product, 256x256x784", "gemm_784", 256, CLBLAST, 1),
+    Case("product, 1024 cubed", "gemm", 1024, CLBLAST, 1),
+    Case("product, 1024 cubed", "gemm", 1024, CPU, 0.75),
+    Case("SmolLM2's shapes, a token", "decode", 128, CPU, 0.5),
+    Case("ResNet-18 step", "resnet", 32, CPU),
     Case("add, 16M", "add", 4096, CPU, 1 / 1.5),
     Case("sum, 16M", "sum", 4096, CPU, 1 / 1.5),
     Case("MLP step", "mlp", 256, TINYGRAD, 1.5),
@@ -45,7 +48,7 @@ def start_peer(
     if case.peer == TINYGRAD:
         return InTinygrad(case.name, inputs)
     variables = {"NDARRAY_CONTEXT": "cpu" if case.peer == CPU else arguments.ctx}
-    variables["NDARRAY_GEMM_TUNING"] = "0"
+    variables["NDARRAY_PRODUCTS"] = "clblast"
     return stack.enter_context(Ours(arguments.program, case.name, case.size, (), **variables))
 
 
@@ -62,21 +65,18 @@ def measure(case: Case, arguments: argparse.Namespace) -> None:
         check_agreement(case.name, inputs, contenders)
         own, *others = take_turns(contenders, arguments.turns)
     for peer, times in zip(peers, others, strict=True):
-        goal = f"{case.goal:.2f}" if peer == case.peer else "-"
+        goal = f"{case.goal:.2f}" if peer == case.peer and case.goal else "-"
         microseconds = (f"{1e6 * statistics.median(each):.0f}" for each in (own, times))
         cells = [case.label, peer, ratio_text(times, own), goal, *microseconds]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def choose_torch_device(description: str) -> str | None:
-    """PyTorch calls an AMD card cuda too."""
     if "(OpenCL GPU" not in description:
         return None
-    for name in "cuda", "xpu":
-        if getattr(torch, name).is_available():
-            return name
-    print("This PyTorch cannot use the GPU, so it is not a peer. Install one that can.")
-    return None
+    if (device := find_device()) is None:
+        print("This PyTorch cannot use the GPU, so it is not a peer. Install one that can.")
+    return device
 
 
 def main() -> None:
@@ -84,6 +84,7 @@ def main() -> None:
     parser.add_argument("program", help="the built bench/suite/")
     parser.add_argument("ndinfo")
     parser.add_argument("--ctx", default="gpu:0")
+    parser.add_argument("--only", nargs="+", default=[case.name for case in CASES])
     parser.add_argument("--turns", type=int, default=9)
     parser.add_argument("--torch-device", help="by default, PyTorch's GPU if the device is one")
     arguments = parser.parse_args()
@@ -103,7 +104,7 @@ def main() -> None:
     print("| Workload | Peer | Speed-up | Goal | libndarray | The peer |")
     print("|---|---|---|---|---|---|")
     for case in CASES:
-        if has_tinygrad or case.peer != TINYGRAD:
+        if case.name in arguments.only and (has_tinygrad or case.peer != TINYGRAD):
             measure(case, arguments)
 
 

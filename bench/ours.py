@@ -11,7 +11,7 @@ Array = np.ndarray[Any, Any]
 Arrays = dict[str, Array]
 
 LEARNING_RATE = 1 / 128
-NETWORKS = "tape mlp lenet lstm transformer resnet attention block separable".split()
+NETWORKS = "tape mlp lenet lstm transformer gpt2 resnet attention block separable".split()
 
 
 def is_parameter(name: str) -> bool:
@@ -63,6 +63,10 @@ class Ours:
     def check(self) -> Array:
         self.send("check")
         return self.receive_arrays()["result"]
+
+    def use_autocast(self) -> None:
+        self.send("autocast")
+        self.answers.readline()
 
     def seconds_for(self, calls: int) -> float:
         self.send(f"time {calls}")

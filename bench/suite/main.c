@@ -1,5 +1,6 @@
 /* Runs one workload on request, for bench/ours.py: `suite NAME SIZE`, then commands on standard
- * input. "arrays" and "check" answer with arrays, and "time CALLS" with seconds. */
+ * input. "arrays" and "check" answer with arrays, and "time CALLS" with seconds. After
+ * "autocast", a network runs under ND_AUTOCAST with bfloat16. */
 #include "suite.h"
 
 #include "../clock.h"
@@ -12,6 +13,7 @@ typedef struct Runner {
     const Workload *workload;
     Problem problem;
     NDOptimizer *sgd; /* NULL but for a network */
+    NDDType autocast;
 } Runner;
 
 static const Workload *find_workload(const Workload *list, const char *name) {
@@ -29,6 +31,7 @@ static NDArray *run_once(const Runner *runner) {
         return result;
     }
     ND_RECORD;
+    ND_AUTOCAST(runner->autocast);
     NDArray *loss = runner->workload->compute(&runner->problem);
     nd_backward(loss);
     nd_optimizer_step(runner->sgd);
@@ -47,6 +50,7 @@ static double seconds_for(const Runner *runner, long calls) {
 
 /* A line with the name, the dtype and the extents, and then the elements' bytes. */
 static void send_array(const char *name, NDArray *array) {
+    array = nd_dtype(array) == ND_BFLOAT16 ? nd_cast(array, ND_FLOAT32) : array; /* for NumPy */
     NDShape shape = nd_shape(array);
     printf("%s %s", name, nd_dtype_name(nd_dtype(array)));
     for (int axis = 0; axis < shape.ndim; axis++) {
@@ -68,6 +72,8 @@ static void answer(Runner *runner, const char *command) {
         send_array("result", run_once(runner));
     } else if (strncmp(command, "time ", 5) == 0) {
         printf("%.9f", seconds_for(runner, strtol(command + 5, NULL, 10)));
+    } else if (strcmp(command, "autocast\n") == 0) {
+        runner->autocast = ND_BFLOAT16;
     } else {
         for (int64_t item = 0; item < nd_dict_size(arrays); item++) {
             const char *name = nd_dict_name(arrays, item);
@@ -84,6 +90,8 @@ int main(int argc, char **argv) {
     const char *name = argc == 3 ? argv[1] : "";
     const Workload *network = find_workload(network_workloads, name);
     Runner runner = {.workload = network ? network : find_workload(operator_workloads, name)};
+    runner.workload =
+        strcmp(name, decoding_workload.name) == 0 ? &decoding_workload : runner.workload;
     if (runner.workload == NULL) {
         fprintf(stderr, "usage: suite WORKLOAD SIZE\n");
         return 2;

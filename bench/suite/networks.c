@@ -132,15 +132,25 @@ static void add_block(const Problem *problem, int block, int64_t width) {
     add_layer(problem, ND_NAME("%d.narrow", block), ND_SHAPE(width, 4 * width));
 }
 
-static void create_transformer(const Problem *problem) {
-    add_integers(problem, "x", VOCABULARY, ND_SHAPE(problem->size, LENGTH));
-    add_integers(problem, "labels", VOCABULARY, ND_SHAPE(problem->size, LENGTH));
-    add_weight(problem, "tokens", ND_SHAPE(VOCABULARY, WIDTH));
-    add_weight(problem, "positions", ND_SHAPE(LENGTH, WIDTH));
-    for (int block = 0; block < BLOCKS; block++) {
-        add_block(problem, block, WIDTH);
+static void add_language_model(const Problem *problem, int64_t vocabulary, int64_t length,
+                               int64_t width, int blocks) {
+    add_integers(problem, "x", vocabulary, ND_SHAPE(problem->size, length));
+    add_integers(problem, "labels", vocabulary, ND_SHAPE(problem->size, length));
+    add_weight(problem, "tokens", ND_SHAPE(vocabulary, width));
+    add_weight(problem, "positions", ND_SHAPE(length, width));
+    for (int block = 0; block < blocks; block++) {
+        add_block(problem, block, width);
     }
-    add_norm(problem, "last", WIDTH);
+    add_norm(problem, "last", width);
+}
+
+static void create_transformer(const Problem *problem) {
+    add_language_model(problem, VOCABULARY, LENGTH, WIDTH, BLOCKS);
+}
+
+/* The smallest GPT-2, on windows of 256 tokens. */
+static void create_gpt2(const Problem *problem) {
+    add_language_model(problem, 50257, 256, 768, 12);
 }
 
 static NDArray *layer_norm(const Problem *problem, const char *name, NDArray *x) {
@@ -166,15 +176,23 @@ static NDArray *transformer_block(const Problem *problem, int block, NDArray *x,
     return nd_escape(add_branch(x, dense(problem, ND_NAME("%d.narrow", block), y), dropout));
 }
 
-static NDArray *transformer(const Problem *problem) {
+static NDArray *language_model(const Problem *problem, int blocks, int64_t heads) {
     NDArray *tokens = input(problem, "tokens.weight");
     NDArray *x =
         nd_add(nd_embedding(input(problem, "x"), tokens), input(problem, "positions.weight"));
-    for (int block = 0; block < BLOCKS; block++) {
-        x = transformer_block(problem, block, x, HEADS, problem->is_checked ? 0 : 0.05);
+    for (int block = 0; block < blocks; block++) {
+        x = transformer_block(problem, block, x, heads, problem->is_checked ? 0 : 0.05);
     }
     x = layer_norm(problem, "last", x);
     return loss_of(problem, nd_fully_connected(x, tokens, .flatten = false));
+}
+
+static NDArray *transformer(const Problem *problem) {
+    return language_model(problem, BLOCKS, HEADS);
+}
+
+static NDArray *gpt2(const Problem *problem) {
+    return language_model(problem, 12, 12);
 }
 
 static void create_block(const Problem *problem) {
@@ -293,6 +311,7 @@ const Workload network_workloads[] = {
     {"lenet", create_lenet, lenet},
     {"lstm", create_lstm, lstm},
     {"transformer", create_transformer, transformer},
+    {"gpt2", create_gpt2, gpt2},
     {"resnet", create_resnet, resnet},
     {"attention", create_attention, attention},
     {"block", create_block, one_block},

@@ -10,6 +10,12 @@ static void create_pair(const Problem *problem) {
     add_input(problem, "b", ND_SHAPE(problem->size, problem->size));
 }
 
+static void create_narrow_pair(const Problem *problem) {
+    create_pair(problem);
+    nd_dict_set(problem->arrays, "a", nd_cast(input(problem, "a"), ND_BFLOAT16));
+    nd_dict_set(problem->arrays, "b", nd_cast(input(problem, "b"), ND_BFLOAT16));
+}
+
 /* The MLP's first layer. */
 static void create_long_pair(const Problem *problem) {
     add_input(problem, "a", ND_SHAPE(problem->size, 784));
@@ -101,6 +107,7 @@ static NDArray *normal(const Problem *problem) {
 const Workload operator_workloads[] = {
     {"chain", create_pair, chain},
     {"gemm", create_pair, gemm},
+    {"gemm_bfloat16", create_narrow_pair, gemm},
     {"gemm_784", create_long_pair, gemm},
     {"gemv", create_norm, gemv},
     {"add", create_pair, add},
