@@ -56,7 +56,7 @@ PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c tests/*/*/*.c)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/api/% tests/programs/% tests/fuzz/%,$(TEST_SOURCES))) \
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/api/% tests/programs/% tests/fuzz/% tests/targets/%,$(TEST_SOURCES))) \
                 $(BUILD)/public_functions.o
 
 # libndarray-mpi is built if pkg-config knows this package. `make MPI=` leaves it out.
@@ -70,7 +70,7 @@ MPI_LIBRARIES := $(if $(MPI),$(BUILD)/libndarray-mpi.so $(BUILD)/libndarray-mpi.
 GOALS := $(or $(MAKECMDGOALS),all)
 AFTER_DEPS := $(filter deps,$(GOALS))
 
-.PHONY: all benchmarks deps deps-mpi demo dist test install install-mpi uninstall clean help
+.PHONY: all benchmarks bundle deps deps-mpi demo dist test install install-mpi uninstall clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -257,6 +257,9 @@ dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz
 	tar --create --gzip --file $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
 	    --exclude=__pycache__ --transform 's|^|$(DIST)/|' $(DIST_FILES)
 
+bundle: $(BUILD)/ndinfo $(BUILD)/tests/run $(BUILD)/bench/suite/run ## pack BUILD/bundle, which checks and times a GPU on another machine
+	scripts/bundle/pack.sh $(BUILD) $(BUILD)/bundle
+
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
@@ -265,5 +268,5 @@ help: ## list the targets
 
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
-         $(wildcard $(BUILD)/tests/fuzz/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d) \
+         $(wildcard $(BUILD)/tests/fuzz/*.d $(BUILD)/tests/targets/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d) \
          $(DATA_OBJECTS:.o=.d)

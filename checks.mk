@@ -21,10 +21,10 @@ CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
 CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-parallel test-api test-ndinfo \
-          test-install test-package test-printing test-locale test-docs lint
+          test-targets test-bundle test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts) \
-               test-pocl-64 test-pretrained test-llama test-perplexity test-parallel test-api test-ndinfo test-tarball test-clone lint
+               test-pocl-64 test-pretrained test-llama test-perplexity test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
 
@@ -49,7 +49,7 @@ check-full: all fetch drivers ## run the exhaustive forms, which CI leaves out
 	$(MAKE) FULL=1 test-pocl
 	$(SHARING_CORES) $(MAKE) FULL=1 $(FULL_CHECKS)
 
-fetch: models $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
+fetch: models compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
 
 check-deps: ## install the packages that `make check` needs
 	@scripts/deps.sh build test demo mpi check python
@@ -89,12 +89,15 @@ QUANTISED_LLAMAS := $(patsubst %,$(LLAMA)-%.gguf,q8_0 q4_0 q4_k_m)
 $(QUANTISED_LLAMAS): $(LLAMA)-%.gguf: $(LLAMA)-f32.gguf | $(VENV)/llama_cpp.ok
 	$(VENV)/bin/python tests/python/against_llama_cpp.py quantise $< $* $@
 
-# These are unpacked, not installed, so that no other program sees them.
+# These are unpacked, not installed, so that no other program sees them. Rusticl needs another libclc.
 drivers: $(BUILD)/drivers/rusticl/ok $(if $(IS_X86_64),$(BUILD)/drivers/intel/ok) ## fetch Mesa's rusticl and Intel's CPU runtime, for test-drivers
 
-$(BUILD)/drivers/rusticl/ok:
+$(BUILD)/drivers/rusticl/ok: PACKAGE := mesa-opencl-icd
+$(BUILD)/drivers/ocloc/ok: PACKAGE := intel-opencl-icd
+$(BUILD)/drivers/libclc/ok: PACKAGE := libclc-19
+$(addprefix $(BUILD)/drivers/,rusticl/ok ocloc/ok libclc/ok):
 	mkdir -p $(@D)
-	cd $(@D) && apt-get download -qq mesa-opencl-icd && dpkg -x mesa-opencl-icd_*.deb . && rm mesa-opencl-icd_*.deb
+	cd $(@D) && apt-get download -qq $(PACKAGE) && dpkg -x $(PACKAGE)_*.deb . && rm $(PACKAGE)_*.deb
 	touch $@
 
 $(BUILD)/drivers/intel/ok: tests/python/intel.txt | $(VENV)/bin/pip
@@ -231,8 +234,8 @@ UNDER_THREAD := TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_er
 # What the cheap forms take: for ASan, the tests that reach the OpenCL back end's own code, beside all of the CPU's;
 # for TSan, the tests in which threads meet.
 OPENCL_SAMPLE := tests/conformance tests/faults/sweeps.c tests/train/bad_gradients.c \
-                 $(addprefix tests/opencl/,counters devices kernels memory products sharing transfers user_kernels)
-THREAD_SAMPLE := tests/engine tests/cpu/team.c tests/endurance/threads.c tests/opencl/transfers.c tests/train/replicas.c \
+                 $(addprefix tests/opencl/,counters devices doubts kernels memory products routes sharing transfers user_kernels)
+THREAD_SAMPLE := tests/engine tests/cpu/team.c tests/endurance/threads.c tests/opencl/transfers.c tests/opencl/doubts.c tests/train/replicas.c \
                  tests/train/loader.c tests/io/profiler.c tests/world
 
 test-address: address-build ## run the tests under ASan and UBSan, with NaN in every new buffer
@@ -307,6 +310,29 @@ test-drivers: $(DRIVER_CHECKS) ## test the OpenCL back end on five drivers; test
 $(DRIVER_CHECKS): test-%: $(BUILD)/tests/run $(BUILD)/ndinfo $(BUILD)/ndrepl
 	tests/scripts/drivers.sh $(BUILD) $*
 
+TARGETS := gfx1030 gfx1100 gfx1201 gfx90a sm_75 sm_90 dg2 tgllp
+OCLOC := $(abspath $(BUILD))/drivers/ocloc/usr
+# Those that are installed come first.
+WITH_COMPILERS = PATH="$$PATH:$(OCLOC)/bin:$$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cuda_nvcc/bin)" \
+                 LD_LIBRARY_PATH=$(OCLOC)/lib/x86_64-linux-gnu LIBCLC=$${LIBCLC:-$(abspath $(BUILD))/drivers/libclc/usr/lib/clc}
+.PHONY: check-targets compilers
+
+compilers: $(if $(IS_X86_64),$(BUILD)/drivers/ocloc/ok) $(BUILD)/drivers/libclc/ok $(VENV)/ptxas.ok ## fetch Intel's and NVIDIA's compilers and clang's OpenCL library, for check-targets
+
+$(BUILD)/tests/targets/sources: $(BUILD)/tests/targets/sources.o $(BUILD)/tools/ndinfo/primitives.o $(OBJECTS)
+	$(LINK) $^ $(LIBS) -o $@
+
+check-targets: $(TARGETS:%=target-%) ## compile every kind of kernel for eight GPUs; target-sm_90 and the like take one
+
+target-%: $(BUILD)/tests/targets/sources
+	$(WITH_COMPILERS) NDARRAY_QUIET=1 tests/targets/check.sh $< $*
+
+test-targets: $(BUILD)/tests/targets/sources ## the same for one product and one attention
+	for target in $(TARGETS); do $(WITH_COMPILERS) tests/targets/check.sh $< $$target sample || exit 1; done
+
+test-bundle: bundle ## run the bundle from another folder
+	tests/scripts/bundle.sh $(BUILD)/bundle
+
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
@@ -337,7 +363,7 @@ bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loadi
 bench-ranks: $(BUILD)/demos/data_parallel $(VENV)/bench.ok ## LeNet on two ranks, against one and PyTorch's DDP
 	$(VENV)/bin/python bench/ranks.py $< --data $(DATA)
 
-bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0) against untuned CLBlast, the CPU, tinygrad and PyTorch
+bench-opencl: $(BUILD)/bench/suite/run $(BUILD)/ndinfo $(VENV)/bench.ok ## gpu(0) against CLBlast, the CPU, tinygrad and PyTorch
 	DEV=CL $(VENV)/bin/python bench/opencl.py $< $(BUILD)/ndinfo $(ARGS)
 
 bench-engine: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## growth, peak memory, threads, and async against sync

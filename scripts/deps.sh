@@ -41,6 +41,8 @@ check|git|git|program git
 check|curl|curl, to fetch the pretrained models|program curl
 check|ca-certificates|the certificates for that|true
 check|locales|the sources of locales, to test in one with a decimal comma|program localedef
+check|?clang-19|a clang that compiles for AMD's and NVIDIA's GPUs, for check-targets|true
+check|<intel-opencl-icd|the libraries of Intel's compiler, which make compilers unpacks|true
 check|?oclgrind|Oclgrind|program oclgrind
 python|python3-venv|Python 3 with venv|program python3
 python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
@@ -48,6 +50,7 @@ python|libopenblas0-pthread|a fast BLAS for it|true
 python|?python3-torchvision|torchvision, for the same|true
 full|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 full|?gcc-aarch64-linux-gnu|a cross compiler for 64-bit Arm|program aarch64-linux-gnu-gcc
+full|?debootstrap|debootstrap, for a bare Debian root|true
 full|qemu-user|qemu's emulator of Arm programs|program qemu-aarch64
 TABLE
 }
