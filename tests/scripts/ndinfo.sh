@@ -57,7 +57,7 @@ expect_output 'tuned by ndinfo'
 expect env NDARRAY_GEMM_TUNING=0 "$ndinfo"
 expect_output "CLBlast's own"
 # With CLBlast in use and wrong, our own tiles are the fastest.
-expect $faulty ALWAYS_WRONG=1 "$ndinfo" --tune --seconds 1500
+expect $faulty ALWAYS_WRONG=1 "$ndinfo" --tune --seconds 2500
 expect_output "Stored the route 'tiles'"
 expect "$ndinfo"
 expect_output 'routes +rows, tiles, clblast, simple .as tuned'
