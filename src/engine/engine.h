@@ -18,9 +18,9 @@ typedef struct Variable {
     Access *last_waiting;
     int readers;
     bool has_writer;
+    bool is_report;
     Failure *poison;
     uint64_t doubts; /* a bit for each unsettled check that would poison it */
-    bool is_report;
     struct Variable *next_doubtful;
     struct Variable **link_to_it;
 } Variable;

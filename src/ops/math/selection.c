@@ -71,7 +71,7 @@ NDArray *nd_clip_exact(NDArray *x, long double a_min, long double a_max, const N
 
 /* Integers are subtracted before they are rounded, so that neighbours differ however large. */
 static Array *distance_between(Array *a, Array *b) {
-    NDDType dtype = dtype_widened(dtype_of(a));
+    NDDType dtype = dtype_widened(array_dtype(a));
     if (dtype_is_float(dtype)) {
         return op_abs(op_subtract(as_dtype(a, dtype), as_dtype(b, dtype)));
     }
