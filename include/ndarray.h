@@ -27,6 +27,7 @@
 #include <ndarray/extension.h>
 #include <ndarray/files.h>
 #include <ndarray/functions.h>
+#include <ndarray/graph.h>
 #include <ndarray/interchange.h>
 #include <ndarray/loader.h>
 #include <ndarray/opencl.h>
@@ -53,6 +54,7 @@
 #include <ndarray/registry.h>
 #include <ndarray/replicas.h>
 #include <ndarray/scope.h>
+#include <ndarray/transforms.h>
 #include <ndarray/types.h>
 #include <ndarray/views.h>
 #include <ndarray/world.h>

@@ -18,7 +18,7 @@ src/cpu src/opencl
 src/ndarray
 src/ndarray/fusion
 src/ndarray/interop
-src/autograd
+src/autograd src/dispatch/keywords
 src/dispatch src/world src/io/streams src/io/printing
 src/ops/shape src/io/common src/io/profiler
 src/ops/math src/io/formats src/io/tables
@@ -27,6 +27,7 @@ src/ops/random src/ops/linalg
 src/ops/nn
 src/ops/attention
 src/transforms
+src/jit
 src/train'
 
 shell='demos/repl/syntax
@@ -37,7 +38,7 @@ demos/repl/terminal'
 
 # Each line is one recursive parser or evaluator, whose files call each other. A deferred value is
 # evaluated by a launch, which first evaluates its inputs.
-recursions='src/ndarray/fusion fusion immediate launch recipe write
+recursions='src/ndarray/fusion batching fusion immediate launch mapped recipe stack write
 demos/repl/syntax brackets expressions functions strings
 demos/repl/interpreter assign call evaluate execute'
 

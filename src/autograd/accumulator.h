@@ -20,7 +20,8 @@ typedef struct Arithmetic {
     Array *(*reshape)(Array *value, const NDShape *shape);
     Array *(*cast)(Array *value, NDDType dtype);
     Array *(*unscale)(Array *gradient, Array *loss_scale);
-    bool (*differentiate)(const struct Flow *flow); /* applies the rule of an operation */
+    Array *(*sum_examples)(Array *value, Level level); /* the value itself if it has none */
+    bool (*differentiate)(const struct Flow *flow);    /* applies the rule of an operation */
 } Arithmetic;
 
 typedef struct Accumulator {

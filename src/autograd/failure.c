@@ -3,6 +3,7 @@
 
 #include "base/call.h"
 #include "ndarray/array_handle.h"
+#include "ndarray/capture.h"
 
 static _Thread_local char this_thread;
 
@@ -11,12 +12,33 @@ void leaf_note_new_gradient(TapeNode *leaf) {
     leaf->missed_backward = leaf->missed_backward && keeps_flawed_sum;
 }
 
-void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
+static bool note_delivery(void *subject, Array *loss_scale) {
+    TapeNode *leaf = subject;
+    leaf->deliveries++;
     leaf_note_new_gradient(leaf);
-    leaf->replay = replay->number;
+    leaf->replay = 0;
     leaf->delivering_thread = &this_thread;
+    array_retain(loss_scale);
     array_release(leaf->loss_scale);
-    leaf->loss_scale = replay->loss_scale != NULL ? array_retain(replay->loss_scale->state) : NULL;
+    leaf->loss_scale = loss_scale;
+    return true;
+}
+
+static void note_miss(void *leaf) {
+    ((TapeNode *)leaf)->missed_backward = true;
+}
+
+void leaf_note_delivery(TapeNode *leaf, const Replay *replay) {
+    Array *scale = replay->loss_scale != NULL ? replay->loss_scale->state : NULL;
+    note_delivery(leaf, scale);
+    leaf->replay = replay->number;
+    if (is_from_outside(leaf->maker) &&
+        capture_action(&(Action){note_delivery, leaf, node_release_subject, note_miss, scale})) {
+        node_retain(leaf);
+        array_retain(scale);
+        capture_reach(leaf->gradient->storage);
+        capture_reach_tracked_inputs();
+    }
 }
 
 static void mark_own_leaves(void) {

@@ -2,6 +2,7 @@
 #include "autograd/tape.h"
 #include "base/call.h"
 #include "ndarray/array_handle.h"
+#include "ndarray/capture.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 
@@ -24,6 +25,8 @@ bool tape_attach(Array *array, NDGradReq request) {
     bool attached = leaf->gradient != NULL && array_restart_history(array);
     if (attached) {
         history_set_node(array->history, leaf);
+        /* A plan cannot know of views that are made in its own function. */
+        array->storage->attachments += !is_capturing() || is_from_outside(array->maker);
     }
     node_release(leaf);
     return attached;
@@ -57,6 +60,8 @@ NDArray *(nd_grad)(NDArray *array, const NDCallOptions *options) {
                                         "given to nd_attach_grad, not a result or a part of it");
         return NULL;
     }
+    capture_reach(leaf->gradient->storage);
+    capture_reach(self->storage);
     /* With a history of its own, so that recording a write to it cannot tie the leaf in a cycle. */
     return array_into_handle(array_view(leaf->gradient, &leaf->gradient->layout));
 }

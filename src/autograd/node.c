@@ -36,6 +36,8 @@ TapeNode *node_create(NodeKind kind, size_t spare_bytes) {
         node->kind = kind;
         node->bytes = bytes;
         node->site = caller->site;
+        node->maker = caller->capture_number;
+        node->levels = kind != NODE_LEAF ? levels_retain(caller->levels) : NULL;
     }
     if (node != NULL && kind == NODE_LEAF) {
         list_leaf(node);
@@ -102,6 +104,9 @@ static void free_dead(TapeNode *dead) {
             array_release(node->gradient);
             array_release(node->loss_scale);
         }
+        if (node->levels != NULL) {
+            levels_release(node->levels);
+        }
         recycle(node, node->bytes);
     }
 }
@@ -110,6 +115,10 @@ void node_release(TapeNode *node) {
     TapeNode *dead = NULL;
     drop_reference(node, &dead);
     free_dead(dead);
+}
+
+void node_release_subject(void *node) {
+    node_release(node);
 }
 
 bool node_check_not_released(const TapeNode *node) {

@@ -35,6 +35,11 @@ bool tape_check_write(const Array *target) {
     if (!array_check_writable(target)) {
         return false;
     }
+    if (caller->mode.recording && caller->levels != NULL &&
+        target->storage->serial < caller->levels->newest.serial) {
+        return FAIL(ND_ERROR_AUTOGRAD, "under nd_vmap, a write to an array from outside the "
+                                       "function cannot be recorded; do it under ND_PAUSE");
+    }
     return !caller->mode.recording || !is_leaf(current_node(target)) ||
            FAIL(ND_ERROR_AUTOGRAD, "cannot write to an array with an attached gradient while "
                                    "recording; do it under ND_PAUSE");

@@ -4,6 +4,7 @@
 #include "autograd/failure.h"
 #include "base/call.h"
 #include "base/memory.h"
+#include "ndarray/capture.h"
 
 /* Nodes leave a heap of those found so far, newest first, which is the order of the replay. That is
  * quicker than a sort, since the heap holds only the graph's frontier. */
@@ -167,6 +168,7 @@ static bool check_gradients_are_writable(const Replay *replay) {
 
 bool replay_collect(Replay *replay, Array *const *heads, size_t head_count) {
     replay->number = node_new_mark();
+    replay->levels = caller->levels;
     Search search = {replay->number, oldest_target(replay)};
     bool found = true;
     for (size_t item = 0; item < head_count && found; item++) {
@@ -191,6 +193,16 @@ bool replay_reaches(const Replay *replay, TapeNode *node) {
     return replay->count > 0 && sum_of(replay, node) != NULL;
 }
 
+/* What is computed for a node belongs to its levels, as well as to the replay's own. */
+static bool add_at_levels(const Replay *replay, Accumulator *sum, const Layout *layout,
+                          Array *gradient) {
+    const TapeNode *node = sum->node;
+    AT_LEVELS(node->levels);
+    return (node->exit == NULL || levels_remove(&caller->levels, *node->exit)) &&
+           levels_add_all(&caller->levels, replay->levels) &&
+           accumulator_add(sum, layout, gradient);
+}
+
 bool replay_seed(Replay *replay, const Array *head, Array *gradient) {
     Accumulator *sum = wanted_sum_of(replay, tape_node_of(head));
     return sum == NULL || accumulator_add(sum, &head->layout, gradient);
@@ -201,15 +213,63 @@ bool flow_wants(const Flow *flow, int input) {
            wanted_sum_of(flow->replay, flow->node->edges[input].node) != NULL;
 }
 
-bool flow_give(const Flow *flow, int input, Array *share) {
+static bool is_summed(const Flow *flow, int input, Level level) {
+    return !levels_have(flow->replay->levels, level) &&
+           !levels_have(flow->node->edges[input].node->levels, level);
+}
+
+const Level *flow_summed_level(const Flow *flow, int input) {
+    const Levels *levels = flow->node->levels;
+    while (levels != NULL && !is_summed(flow, input, levels->newest)) {
+        levels = levels->rest;
+    }
+    return levels != NULL ? &levels->newest : NULL;
+}
+
+static bool check_not_escaped(const TapeNode *source) {
+    const Levels *levels = source->levels;
+    while (levels != NULL &&
+           (levels_have(caller->levels, levels->newest) ||
+            (source->exit != NULL && source->exit->serial == levels->newest.serial))) {
+        levels = levels->rest;
+    }
+    return levels == NULL ||
+           FAIL(ND_ERROR_AUTOGRAD, "this depends on an array that was made in the function of an "
+                                   "nd_vmap, and was kept there instead of being returned");
+}
+
+static bool give_across_levels(const Flow *flow, int input, Array *share) {
     const Edge *edge = &flow->node->edges[input];
-    return node_check_not_released(flow->node) &&
-           accumulator_add(sum_of(flow->replay, edge->node), &edge->layout, share);
+    AT_LEVELS(caller->levels);
+    OWNED Array *total = check_not_escaped(edge->node) ? array_retain(share) : NULL;
+    for (const Levels *own = flow->node->levels; own != NULL && total != NULL; own = own->rest) {
+        if (is_summed(flow, input, own->newest)) {
+            OWNED Array *terms = total;
+            total = flow->replay->arithmetic->sum_examples(terms, own->newest);
+            if (!levels_remove(&caller->levels, own->newest)) {
+                return false;
+            }
+        }
+    }
+    return total != NULL &&
+           add_at_levels(flow->replay, sum_of(flow->replay, edge->node), &edge->layout, total);
+}
+
+bool flow_give(const Flow *flow, int input, Array *share) {
+    if (!node_check_not_released(flow->node)) {
+        return false;
+    }
+    const Edge *edge = &flow->node->edges[input];
+    return edge->node->levels != flow->node->levels
+               ? give_across_levels(flow, input, share)
+               : accumulator_add(sum_of(flow->replay, edge->node), &edge->layout, share);
 }
 
 Array *flow_take_total(const Flow *flow, int input) {
     const Edge *edge = &flow->node->edges[input];
-    return accumulator_lend(sum_of(flow->replay, edge->node), &edge->layout);
+    return flow_summed_level(flow, input) == NULL
+               ? accumulator_lend(sum_of(flow->replay, edge->node), &edge->layout)
+               : NULL;
 }
 
 static bool answer_targets(Accumulator *sum) {
@@ -258,6 +318,18 @@ static bool propagate_profiled(const Replay *replay, Accumulator *sum) {
     return propagated;
 }
 
+static bool propagate(const Replay *replay, Accumulator *sum) {
+    if (is_from_outside(sum->node->maker)) {
+        capture_spoil(); /* a replay would not have this part of the tape */
+    }
+    if (sum->node->levels == NULL) {
+        return (profile_is_on() ? propagate_profiled : propagate_node)(replay, sum);
+    }
+    AT_LEVELS(replay->levels);
+    return levels_add_all(&caller->levels, sum->node->levels) &&
+           (profile_is_on() ? propagate_profiled : propagate_node)(replay, sum);
+}
+
 static bool deliver(const Replay *replay, Accumulator *sum) {
     TapeNode *leaf = sum->node;
     OWNED Array *value = NULL;
@@ -272,7 +344,6 @@ static bool deliver(const Replay *replay, Accumulator *sum) {
         value = replay->arithmetic->unscale(scaled, replay->loss_scale->factor);
     }
     sum->is_delivered = true;
-    leaf->deliveries++;
     leaf_note_delivery(leaf, replay);
     return value != NULL && leaf_receive_gradient(leaf, value);
 }
@@ -324,7 +395,7 @@ bool replay_propagate(Replay *replay, bool retain) {
         if (sum->node->kind == NODE_LEAF || !sum->is_wanted || is_end) {
             continue;
         }
-        if (!(profile_is_on() ? propagate_profiled : propagate_node)(replay, sum)) {
+        if (!propagate(replay, sum)) {
             return false;
         }
         if (replay->listener != NULL && !deliver_after(replay, item)) {

@@ -44,6 +44,7 @@ typedef struct Replay {
     Accumulator *sums;           /* one for each node that the heads reach, newest first */
     size_t count;
     size_t capacity;
+    Levels *levels;        /* that the thread was at as it began */
     bool has_narrow_nodes; /* of 16 bits */
     uint64_t number;       /* tells it from every other replay */
 } Replay;
@@ -52,6 +53,10 @@ typedef struct Replay {
  * dtype and context, or nothing for zero. */
 bool flow_wants(const Flow *flow, int input);
 bool flow_give(const Flow *flow, int input, Array *share);
+
+/* A node from inside an nd_vmap has a gradient for each example. This gives a level of the node's
+ * that the input lacks, and that the share will therefore be summed over; or else NULL. */
+const Level *flow_summed_level(const Flow *flow, int input);
 
 /* For a kernel that can add as it computes: takes the earlier shares of the same elements, if any,
  * in some shape of the input's size. The share that is then given must include them. */

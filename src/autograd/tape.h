@@ -48,6 +48,10 @@ struct TapeNode {
     bool released;
     uint64_t replay; /* the number of the replay that released it, or last gave it a gradient */
     Site site;
+    uint32_t maker; /* see is_from_outside */
+    Levels *levels; /* that the thread was at. A leaf has none. */
+    const Level
+        *exit; /* the one of those whose examples it shows, which its result lacks; or NULL */
 
     int64_t storage_count;
     NDDType dtype;
@@ -146,6 +150,9 @@ bool leaf_receive_gradient(const TapeNode *leaf, Array *value);
 static inline bool leaf_awaits_step(const TapeNode *leaf) {
     return leaf->gradient != NULL && leaf->gradient->storage->version != leaf->consumed_version;
 }
+
+/* For a watch or an action. */
+void node_release_subject(void *node);
 
 /* Makes the array a new leaf. */
 bool tape_attach(Array *array, NDGradReq request);

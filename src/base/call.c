@@ -126,6 +126,7 @@ void call_leave(Caller *const *frame) {
         period_end_call(&self->period);
     }
     if (self->fault->status != ND_OK) {
+        self->failures++;
         error_publish(self->site);
     }
     if (self->callbacks != NULL) {
@@ -149,6 +150,23 @@ void call_resume(Suspension suspension) {
     caller->depth = suspension.depth;
     caller->site = suspension.site;
     caller->period = suspension.period;
+}
+
+void call_publish_fault(void) {
+    Site site = caller->site;
+    caller->failures++;
+    Suspension suspension = call_suspend();
+    error_publish(site);
+    call_resume(suspension);
+}
+
+bool call_check_not_in_jit(const char *what) {
+    if (caller->jit_call == NULL) {
+        return true;
+    }
+    caller->site.where = caller->site.where != NULL ? caller->site.where : caller->jit_call->where;
+    return FAIL(ND_ERROR_STATE,
+                "%s cannot be replayed: do it outside the function that was given to nd_jit", what);
 }
 
 NDStatus call_status(void) {

@@ -34,6 +34,12 @@ typedef struct Caller {
     uint32_t ring_head;
     struct Temporaries *temporaries;
     struct Trace *trace;
+    struct Levels *levels;   /* of the calls of nd_vmap that it is in, or NULL */
+    struct Capture *capture; /* that follows its launches, or NULL */
+    uint32_t capture_number; /* of that, or 0 */
+    const Site *jit_call;    /* while it runs the function of an nd_jit */
+    bool is_transposing;     /* its backward pass must be linear in the gradients: see jacobian.c */
+    uint64_t failures;       /* how many of its calls have failed */
 } Caller;
 
 extern _Thread_local Caller this_caller;
@@ -66,6 +72,13 @@ NDStatus call_status(void);
 
 /* The outermost call on this thread. */
 Site call_site(void);
+
+/* Fails in the function of an nd_jit, since a replay would leave this out. `what` is an activity.
+ */
+bool call_check_not_in_jit(const char *what);
+
+/* Publishes the pending fault now, as if a call of its own had ended with it. */
+void call_publish_fault(void);
 
 /* Fails in a child that was forked after the library was first used. */
 bool call_check_process(void);

@@ -69,6 +69,14 @@ static bool read_products(const char *text) {
     return is_tiles || strcmp(text, "clblast") == 0;
 }
 
+static bool read_jit(const char *text) {
+    bool checks = strcmp(text, "check") == 0;
+    bool is_off = strcmp(text, "0") == 0;
+    values.jit = is_off ? JIT_OFF : JIT_REPLAYS;
+    values.jit = checks ? JIT_CHECKS : values.jit;
+    return checks || is_off || strcmp(text, "1") == 0;
+}
+
 static bool read_threads(const char *text) {
     int threads = 0;
     const char *end = read_number(text, &threads);
@@ -140,6 +148,7 @@ static void read_environment(void) {
     read_variable("NDARRAY_CONTEXT", read_context, "like cpu:0 or gpu:0");
     read_variable("NDARRAY_ENGINE", read_engine, "async or sync");
     read_switch("NDARRAY_FUSION", &values.fusion);
+    read_variable("NDARRAY_JIT", read_jit, "1, 0 or check");
     read_switch("NDARRAY_ANOMALIES", &values.anomalies);
     read_switch("NDARRAY_FILL_NAN", &values.fills_with_nan);
     read_switch("NDARRAY_KERNEL_CACHE", &values.caches_kernels);

@@ -15,10 +15,17 @@ typedef enum Products {
     PRODUCTS_BY_CLBLAST,
 } Products;
 
+typedef enum JitMode {
+    JIT_REPLAYS,
+    JIT_OFF,
+    JIT_CHECKS,
+} JitMode;
+
 typedef struct Settings {
     NDContext context;           /* NDARRAY_CONTEXT */
     bool synchronous;            /* NDARRAY_ENGINE */
     bool fusion;                 /* NDARRAY_FUSION */
+    JitMode jit;                 /* NDARRAY_JIT */
     bool anomalies;              /* NDARRAY_ANOMALIES */
     int threads;                 /* NDARRAY_NUM_THREADS, or else a default: at least 1 */
     int vector_bits;             /* NDARRAY_VECTOR_BITS: the widest CPU loops that may be chosen */

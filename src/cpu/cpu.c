@@ -5,6 +5,7 @@
 #include "cpu/runtime/kernels.h"
 #include "cpu/runtime/loops.h"
 #include "cpu/runtime/scratch.h"
+#include "cpu/script.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -35,11 +36,12 @@ static bool run_finish(const Kernel *kernel) {
     return true;
 }
 
-static bool run(Device *device, const Kernel *kernel) {
-    static bool (*const kernels[KERNEL_LIMIT])(const Kernel *) = {
+static bool run_single(const Kernel *kernel) {
+    static const KernelFunction kernels[KERNEL_LIMIT] = {
         [KERNEL_PROGRAM] = cpu_run_program,
         [KERNEL_REDUCE] = cpu_run_reduce,
         [KERNEL_GEMM] = cpu_run_gemm,
+        [KERNEL_PACK] = cpu_run_pack,
         [KERNEL_QUANTISE] = cpu_run_quantise,
         [KERNEL_DEQUANTISE] = cpu_run_dequantise,
         [KERNEL_ATTENTION] = cpu_run_attention,
@@ -60,8 +62,13 @@ static bool run(Device *device, const Kernel *kernel) {
         [KERNEL_CONVOLUTION] = cpu_run_convolution,
         [KERNEL_USER] = run_finish,
     };
+    return kernels[kernel->kind](kernel);
+}
+
+static bool run(Device *device, const Kernel *kernel) {
     (void)device;
-    bool succeeded = kernels[kernel->kind](kernel);
+    bool succeeded =
+        kernel->kind == KERNEL_SCRIPT ? cpu_run_script(kernel, run_single) : run_single(kernel);
     scratch_end_kernel();
     return succeeded;
 }
@@ -103,6 +110,8 @@ Device *cpu_device(void) {
                                     .release = release,
                                     .run = run,
                                     .apply = apply,
+                                    .write_script = cpu_write_script,
+                                    .packed_bytes = cpu_packed_bytes,
                                     .fill_with_nan = fill_with_nan,
                                     .free_scratch = scratch_free};
     static Device device = {.context = {ND_DEVICE_CPU, 0},

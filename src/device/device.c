@@ -208,7 +208,22 @@ static void count_launch(Launch *launch) {
     }
 }
 
-void launch_submit(Launch *launch) {
+/* Only an empty array is read before it is written. */
+void task_read_buffer(Task *task, Buffer *buffer) {
+    if (!buffer->fresh) {
+        task_access(task, &buffer->variable, ACCESS_READ);
+    }
+}
+
+void task_write_buffer(Task *task, Buffer *buffer, bool covers, bool suspect) {
+    bool overwrites = buffer->fresh || covers;
+    task_access(task, &buffer->variable, overwrites ? ACCESS_OVERWRITE : ACCESS_UPDATE);
+    buffer->suspect = suspect || (buffer->suspect && !overwrites);
+    buffer->fresh = false;
+    buffer->writes++;
+}
+
+void launch_simplify(Launch *launch) {
     if (launch->kernel.kind == KERNEL_PROGRAM) {
         Kernel *kernel = &launch->kernel;
         broadcast_inputs(kernel, &kernel_output(kernel)->layout.shape);
@@ -216,6 +231,10 @@ void launch_submit(Launch *launch) {
     } else if (launch->kernel.kind == KERNEL_REDUCE && launch->kernel.program.length > 0) {
         broadcast_inputs(&launch->kernel, &launch->kernel.reduce.shape);
     }
+}
+
+void launch_submit(Launch *launch) {
+    launch_simplify(launch);
     count_launch(launch);
     if (may_run_ahead(launch)) {
         task_run_ahead(launch->task);

@@ -5,6 +5,7 @@
 #include "base/profile.h"
 #include "device/kernel.h"
 #include "device/pool.h"
+#include "device/script.h"
 #include <stdatomic.h>
 
 enum {
@@ -39,6 +40,12 @@ typedef struct Backend {
     /* Optional, and runs on the caller: one instruction, in a dtype that is stored as computed. */
     void (*apply)(void *results, Opcode opcode, NDDType dtype, const Argument *arguments,
                   int count);
+
+    /* Optional, and runs on the caller. The script has one reference. */
+    Script *(*write_script)(const ScriptLine *lines, size_t count);
+
+    /* Optional: the bytes of a product's packed factor, or 0 if it would not use one. */
+    size_t (*packed_bytes)(const Kernel *product);
 
     /* Only for devices other than the host. It leaves all their drivers safe to tear down, yet
      * still usable. */
@@ -125,6 +132,13 @@ Launch *launch_create(Device *device, const Kernel *kernel, size_t extra_bytes);
 /* The same for a batch. The caller also fills in the members, and their schedules. */
 Launch *launch_create_batch(Device *device, int members, int operands);
 void launch_submit(Launch *launch);
+
+/* Gives the operands the shapes that the back end will see. Submitting does this too. */
+void launch_simplify(Launch *launch);
+
+/* These add a task's access to a buffer. A write that `covers` the buffer cures its poison. */
+void task_read_buffer(Task *task, Buffer *buffer);
+void task_write_buffer(Task *task, Buffer *buffer, bool covers, bool suspect);
 
 /* Submits, and waits as engine_run does. On the host, the kernel runs on the caller. */
 bool launch_run(Launch *launch);

@@ -3,6 +3,7 @@
 
 #include "base/fault.h"
 #include "device/pool.h"
+#include "device/script.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +25,8 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_NORM_GRADIENT] = "norm's gradient",
         [KERNEL_ROW_GRADIENT] = "norm's gradient",
         [KERNEL_BATCH] = "element-wise",
+        [KERNEL_SCRIPT] = "small operators",
+        [KERNEL_PACK] = "pack",
         [KERNEL_ROTATE] = "rotate",
         [KERNEL_RESOLVE] = "check indices",
         [KERNEL_SCREEN] = "check gradients",
@@ -60,6 +63,9 @@ bool kernel_is_tiny(const Kernel *kernel) {
         return shape_size(&kernel_output(kernel)->layout.shape) <= TINY_WORK / depth &&
                !product_is_narrow(kernel);
     }
+    if (kernel->kind == KERNEL_SCRIPT) {
+        return kernel->script->is_brief;
+    }
     /* A window multiplies the work, and the last two need scratch memory. */
     bool is_tiny = kernel->kind != KERNEL_CONVOLUTION && kernel->kind != KERNEL_WINDOW &&
                    kernel->kind != KERNEL_ATTENTION && kernel->kind != KERNEL_NORM_GRADIENT;
@@ -67,6 +73,12 @@ bool kernel_is_tiny(const Kernel *kernel) {
         is_tiny = is_tiny && shape_size(&kernel->operands[item].layout.shape) <= TINY_WORK;
     }
     return is_tiny || kernel->kind == KERNEL_FINISH;
+}
+
+void script_release(Script *script) {
+    if (atomic_fetch_sub(&script->references, 1) == 1) {
+        free(script);
+    }
 }
 
 IndexCheck kernel_index_check(const Kernel *kernel) {

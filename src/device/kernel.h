@@ -51,6 +51,11 @@ typedef enum KernelKind {
     KERNEL_MOMENTS,
     KERNEL_NORM_GRADIENT,
 
+    /* Only a replay on the host has these. The first is in script.h. The second copies a product's
+     * second factor into the order that the product reads it in: see ProductKernel. */
+    KERNEL_SCRIPT,
+    KERNEL_PACK,
+
     /* Only the other devices have these. The first is the gradient of a NormaliseKernel along the
      * last axis. Its dense float32 inputs are the result's gradient, the data, gamma and the
      * statistics. Its whole outputs are the data's gradient, and gamma's and beta's as two rows. */
@@ -95,6 +100,10 @@ typedef struct ReduceKernel {
 static inline int64_t reduce_divisor(const ReduceKernel *reduce, int64_t length) {
     return length > reduce->ddof ? length - reduce->ddof : 0;
 }
+
+typedef struct ProductKernel {
+    bool is_packed; /* a last input is the second factor again, as KERNEL_PACK left it */
+} ProductKernel;
 
 typedef enum SoftmaxResult {
     SOFTMAX_PROBABILITIES,
@@ -325,6 +334,7 @@ typedef struct Kernel {
     Program program;
     union {
         ReduceKernel reduce;
+        ProductKernel product;
         SoftmaxKernel softmax;
         NormaliseKernel normalise;
         NormKernel norm;
@@ -337,6 +347,7 @@ typedef struct Kernel {
         WindowKernel window;
         AttentionKernel attention;
         BatchKernel batch;
+        struct Script *script;
         UserKernel user;
         TransferKernel transfer;
         FinishKernel finish;
@@ -349,12 +360,22 @@ static inline const Operand *kernel_output(const Kernel *kernel) {
 
 const char *kernel_name(const Kernel *kernel);
 
+/* Covers all that it computes, but neither its buffers nor a screen's bounds. */
+uint64_t kernel_fingerprint(const Kernel *kernel);
+
 /* layouts_simplify, for a program's operands. */
 void operands_simplify(Operand *operands, int count);
 
 /* Whether the host would run it sooner than hand it to a worker. Such a kernel may run beside
  * others. */
 bool kernel_is_tiny(const Kernel *kernel);
+
+/* Whether some output must start its buffer. */
+static inline bool kernel_needs_whole_outputs(const Kernel *kernel) {
+    KernelKind kind = kernel->kind;
+    return kind == KERNEL_USER || kind == KERNEL_QUANTISE || kind == KERNEL_ROW_GRADIENT ||
+           kind == KERNEL_ATTENTION || (kind == KERNEL_NORMALISE && kernel->output_count > 1);
+}
 
 /* Whether a factor of a product is stored in fewer bits than the sums have. */
 static inline bool product_is_narrow(const Kernel *kernel) {

@@ -1,6 +1,7 @@
 /* Choosing the dtype of a call under ND_AUTOCAST, and casting a weight once for each of its
  * versions. Formulas and backward rules never come here. */
 #include "dispatch/copy.h"
+#include "ndarray/capture.h"
 #include "ndarray/fusion/recipe.h"
 
 static bool is_autocast_dtype(NDDType dtype) {
@@ -33,6 +34,27 @@ static Array *cast_of_storage(Array *input, bool is_whole, NDDType dtype) {
     return whole != NULL ? array_copy(whole, dtype) : NULL;
 }
 
+/* Tells apart the casts that a storage may have. It is 0 if there is none that is up to date. */
+static uint64_t current_cast(const void *subject) {
+    const Storage *storage = subject;
+    bool is_current = storage->narrowed != NULL && storage->narrowed_version == storage->version;
+    return is_current ? storage->narrowed->storage->serial + 1 : 0;
+}
+
+/* A plan may use a cast from outside only while it can tell that it is up to date. */
+static bool has_cast(Storage *storage, NDDType dtype) {
+    bool is_current = current_cast(storage) != 0 && array_dtype(storage->narrowed) == dtype;
+    if (!is_from_outside(storage->maker) ||
+        (is_current && !is_from_outside(storage->narrowed->maker))) {
+        return is_current;
+    }
+    if (!capture_finds_unchanged(storage)) {
+        return false;
+    }
+    capture_watch(current_cast, storage, NULL);
+    return is_current;
+}
+
 /* The storage keeps its cast until it is written, and the views of a parameter share that. Memory
  * that the user can reach has no versions. */
 static Array *narrow_produce(const Call *call, const Signature *result) {
@@ -43,8 +65,7 @@ static Array *narrow_produce(const Call *call, const Signature *result) {
     if (array_is_shared(input) || !(is_whole || (node != NULL && node->kind == NODE_LEAF))) {
         return array_copy(input, result->dtype);
     }
-    if (storage->narrowed == NULL || storage->narrowed_version != storage->version ||
-        array_dtype(storage->narrowed) != result->dtype) {
+    if (!has_cast(storage, result->dtype)) {
         array_release(storage->narrowed);
         storage->narrowed = cast_of_storage(input, is_whole, result->dtype);
         storage->narrowed_version = storage->version;

@@ -3,11 +3,6 @@
 
 #include "base/indexing.h"
 #include <string.h>
-#include <zlib.h>
-
-uint64_t fingerprint_of_bytes(const void *bytes, size_t size) {
-    return bytes != NULL ? fingerprint_add(size, crc32_z(0, bytes, size)) : 0;
-}
 
 static uint64_t of_list(const void *items, int count, size_t item_size) {
     return fingerprint_of_bytes(items,

@@ -10,7 +10,7 @@
 #include "autograd/replay.h"
 #include "base/call.h"
 #include "base/memory.h"
-#include "dispatch/schema.h"
+#include "dispatch/keywords/schema.h"
 #include "dispatch/temporaries.h"
 #include "ndarray/array_handle.h"
 #include <ndarray.h>

@@ -90,7 +90,8 @@ static bool check_options(const NDLoadOptions *options) {
 
 static Dict *load_file(const char *path, const NDLoadOptions *options, bool wants_matrix) {
     Load load = {{ND_DEFAULTS(NDLoadOptions)}, path, .wants_matrix = wants_matrix};
-    bool is_valid = call_read_options(&load.options, sizeof load.options, options) &&
+    bool is_valid = call_check_not_in_jit("loading a file") &&
+                    call_read_options(&load.options, sizeof load.options, options) &&
                     check_path(path) && check_options(&load.options);
     load.device = is_valid ? device_for_context(load.options.ctx) : NULL;
     load.arrays = load.device != NULL ? dict_create() : NULL;

@@ -61,7 +61,8 @@ static bool write_file(const char *path, const Save *save) {
 
 static NDStatus save_dict(const char *path, const Dict *arrays, const NDSaveOptions *options) {
     Save save = {{ND_DEFAULTS(NDSaveOptions)}, arrays};
-    if (call_read_options(&save.options, sizeof save.options, options) && check_path(path) &&
+    if (call_check_not_in_jit("saving a file") &&
+        call_read_options(&save.options, sizeof save.options, options) && check_path(path) &&
         !write_file(path, &save)) {
         fault_prefix("%s was not saved: ", path);
     }

@@ -11,6 +11,10 @@ uint64_t storage_next_serial(void) {
     return next_serial;
 }
 
+uint64_t storage_take_serial(void) {
+    return next_serial++;
+}
+
 Storage *storage_create(int64_t count, NDDType dtype, Device *device) {
     Storage *storage = allocate_recycled(sizeof *storage);
     if (storage != NULL) {
@@ -20,6 +24,7 @@ Storage *storage_create(int64_t count, NDDType dtype, Device *device) {
         storage->dtype = dtype;
         storage->count = count;
         storage->serial = next_serial++;
+        storage->maker = caller->capture_number;
         storage->recipe.kind = RECIPE_NONE;
     }
     return storage;
@@ -46,6 +51,12 @@ void storage_drop_recipe(Storage *storage) {
     for (int item = 0; item < MOST_ARGUMENTS; item++) {
         array_release(storage->recipe.ingredients[item].held);
     }
+}
+
+void storage_make_stack(Storage *storage, Array *rows, Level level) {
+    Recipe *recipe = storage_begin_recipe(storage, RECIPE_STACK, array_shape(rows));
+    recipe->level = level;
+    recipe->ingredients[0].held = array_retain(rows);
 }
 
 void storage_release(Storage *storage) {
@@ -136,6 +147,7 @@ static inline Array *view_of_storage(Storage *storage) {
     if (view != NULL) {
         memset(view, 0, offsetof(Array, layout));
         view->references = 1;
+        view->maker = caller->capture_number;
         view->storage = storage;
         storage->references++;
     }

@@ -7,7 +7,9 @@
 #ifndef NDARRAY_ARRAY_H
 #define NDARRAY_ARRAY_H
 
+#include "base/call.h"
 #include "device/device.h"
+#include "ndarray/levels.h"
 #include <sys/queue.h>
 
 typedef struct Array Array;
@@ -26,6 +28,9 @@ typedef enum RecipeKind {
     RECIPE_CONSTANT, /* ingredient 0 throughout */
     RECIPE_ALIAS,    /* the value of ingredient 0, which has the recipe's shape */
     RECIPE_INSTRUCTION,
+    /* It has a value for each example of the recipe's level. Those are the rows of ingredient 0,
+     * which is no hold. Such a storage counts as computed, but has no buffer: see stack.h. */
+    RECIPE_STACK,
 } RecipeKind;
 
 /* Upper bounds on a recipe together with those that it would absorb. */
@@ -43,6 +48,7 @@ typedef struct Recipe {
     bool was_absorbed;
     RecipeSize size;
     Origin origin;
+    Level level;
     NDShape shape;
     Ingredient ingredients[MOST_ARGUMENTS];
 } Recipe;
@@ -77,8 +83,11 @@ struct Storage {
     Device *device;
     NDDType dtype;
     int64_t count;
-    uint64_t serial;  /* greater than that of every older storage */
-    uint64_t version; /* counts writes */
+    uint64_t serial;      /* greater than that of every older storage */
+    uint64_t version;     /* counts writes */
+    uint32_t maker;       /* see is_from_outside */
+    uint32_t attachments; /* counts the gradients that were attached to its arrays */
+    bool was_suspect;     /* see binding_state */
     bool is_frozen;
     Truths truths;
     bool is_number; /* stands for the number from nd_scalar, which is then `number` */
@@ -99,12 +108,35 @@ struct Array {
     size_t references;
     Storage *storage;
     History *history; /* made when first needed */
+    uint32_t maker;
     Holder holder;
     bool is_gathered;      /* a copy made by indexing, which its owner may mistake for a view */
     int64_t writes_passed; /* as a hold: those that had to look at it, and missed it */
     LIST_ENTRY(Array) hold_link;
     Layout layout;
 };
+
+/* Whether this thread is being captured (see capture.h), and the object was not made under that
+ * capture. An object's maker is the number of the capture that it was made under, or 0. */
+static inline bool is_from_outside(uint32_t maker) {
+    return caller->capture_number != 0 && maker != caller->capture_number;
+}
+
+/* A capture must not take in a recipe from outside, since the array may be written before a replay.
+ */
+static inline bool storage_has_recipe(const Storage *storage, RecipeKind kind) {
+    return storage->recipe.kind == kind && !is_from_outside(storage->maker);
+}
+
+static inline bool storage_is_stack(const Storage *storage) {
+    return storage->recipe.kind == RECIPE_STACK;
+}
+
+static inline void storage_note_write(Storage *storage) {
+    storage->version++;
+    storage->truths = TRUTHS_NONE;
+    storage->is_number = false;
+}
 
 static inline NDDType array_dtype(const Array *array) {
     return array->storage->dtype;
@@ -135,7 +167,7 @@ static inline bool array_is_mask(const Array *array) {
 }
 
 static inline bool array_is_constant(const Array *array) {
-    return array->storage->recipe.kind == RECIPE_CONSTANT;
+    return storage_has_recipe(array->storage, RECIPE_CONSTANT);
 }
 
 /* Whether the user can reach its memory, and so may change it unannounced. It then keeps its buffer
@@ -200,7 +232,7 @@ bool array_restart_history(Array *array);
 /* Borrowed: what a whole alias stands for, and otherwise the array itself. */
 static inline Array *array_source(Array *array) {
     const Recipe *recipe = &array->storage->recipe;
-    bool is_whole_alias = recipe->kind == RECIPE_ALIAS &&
+    bool is_whole_alias = storage_has_recipe(array->storage, RECIPE_ALIAS) &&
                           shape_equal(array_shape(array), &recipe->shape) &&
                           layout_is_dense(&array->layout);
     return is_whole_alias ? recipe->ingredients[0].held : array;
@@ -215,11 +247,15 @@ bool array_check_writable(const Array *array);
 /* The serial that the next storage will get. */
 uint64_t storage_next_serial(void);
 
+/* One that no storage will have. */
+uint64_t storage_take_serial(void);
+
 /* For write.c and recipe.c. */
 Storage *storage_create(int64_t count, NDDType dtype, Device *device);
 void storage_release(Storage *storage);
 Recipe *storage_begin_recipe(Storage *storage, RecipeKind kind, const NDShape *shape);
 void storage_drop_recipe(Storage *storage);
+void storage_make_stack(Storage *storage, Array *rows, Level level);
 Array *hold_create(const Array *array, Holder holder);
 void hold_move(Array *held, Storage *storage, const Layout *layout);
 

@@ -2,6 +2,8 @@
 #include "ndarray/array_handle.h"
 
 #include "base/call.h"
+#include "base/fingerprint.h"
+#include "ndarray/capture.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
 #include <ndarray/ops/creation.h>
@@ -46,8 +48,16 @@ bool handle_is_number(NDArray *handle, Number *number) {
     return found != NULL;
 }
 
-Array *operand_from_handle(NDArray *handle) {
+static Array *array_if_any(NDArray *handle) {
     Array *array = handle_object_if(handle, &array_type);
+    if (array != NULL && is_capturing() && handle_is_from_outside(handle)) {
+        capture_reach(array->storage);
+    }
+    return array;
+}
+
+Array *operand_from_handle(NDArray *handle) {
+    Array *array = array_if_any(handle);
     array = array != NULL ? array : handle_object_if(handle, &number_type);
     return array != NULL ? array_retain(array) : array_from_target_handle(handle);
 }
@@ -58,6 +68,9 @@ Array *array_from_number(Number number, NDDType dtype, Device *device) {
     if (array != NULL) {
         array->storage->is_number = true;
         array->storage->number = number;
+    }
+    if (is_capturing()) {
+        capture_mark(fingerprint_of_bytes(&(double){(double)number}, sizeof(double)));
     }
     return array;
 }
@@ -71,18 +84,19 @@ void number_keep_digits(Array *number) {
 }
 
 Array *array_from_target_handle(NDArray *handle) {
-    Array *array = handle_object(handle, &array_type);
+    Array *array = array_if_any(handle);
+    array = array != NULL ? array : handle_object(handle, &array_type);
     return array != NULL && dtype_check_unquantised(array_dtype(array)) ? array_retain(array)
                                                                         : NULL;
 }
 
 Array *array_if_handle_is_one(NDArray *handle) {
-    Array *array = handle_object_if(handle, &array_type);
+    Array *array = array_if_any(handle);
     return array != NULL && !array_is_quantised(array) ? array_retain(array) : NULL;
 }
 
 Array *any_array_from_handle(NDArray *handle) {
-    Array *array = handle_object_if(handle, &array_type);
+    Array *array = array_if_any(handle);
     return array != NULL ? array_retain(array) : array_from_handle(handle);
 }
 

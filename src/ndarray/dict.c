@@ -4,6 +4,7 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "ndarray/array_handle.h"
+#include "ndarray/capture.h"
 #include "ndarray/handle.h"
 #include <inttypes.h>
 #include <search.h>
@@ -17,6 +18,7 @@ Dict *dict_create(void) {
     Dict *dict = allocate_zeroed(1, sizeof *dict);
     if (dict != NULL) {
         dict->references = 1;
+        dict->maker = caller->capture_number;
     }
     return dict;
 }
@@ -68,11 +70,13 @@ static DictEntry *find_or_add_entry(Dict *dict, const char *name, const char *wh
 }
 
 bool dict_set(Dict *dict, const char *name, Array *array) {
-    DictEntry *entry = find_or_add_entry(dict, name, "entry");
+    bool may_change = !is_from_outside(dict->maker) || call_check_not_in_jit("changing a dict");
+    DictEntry *entry = may_change ? find_or_add_entry(dict, name, "entry") : NULL;
     if (entry == NULL) {
         return false;
     }
     Array *former = entry->array;
+    dict->changes += former != array;
     entry->array = array_retain(array);
     array_release(former);
     return true;
@@ -128,15 +132,32 @@ bool dict_check_unquantised(const Dict *dict) {
     return true;
 }
 
-static void release_dict(void *dict) {
+void dict_release_subject(void *dict) {
     dict_release(dict);
 }
 
-static const HandleType dict_type = {"a dict", release_dict};
+static const HandleType dict_type = {"a dict", dict_release_subject};
+
+static uint64_t count_changes(const void *dict) {
+    return ((const Dict *)dict)->changes;
+}
+
+void dict_note_use(Dict *dict) {
+    if (is_from_outside(dict->maker) && capture_watch(count_changes, dict, dict_release_subject)) {
+        dict_retain(dict);
+        for (size_t item = 0; item < dict->count; item++) {
+            capture_reach(dict->entries[item]->array->storage);
+        }
+    }
+}
 
 Dict *dict_from_handle(NDDict *handle) {
     Dict *dict = handle_object(handle, &dict_type);
-    return dict != NULL ? dict_retain(dict) : NULL;
+    if (dict == NULL) {
+        return NULL;
+    }
+    dict_note_use(dict);
+    return dict_retain(dict);
 }
 
 NDDict *dict_into_handle(Dict *dict) {

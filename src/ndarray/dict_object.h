@@ -15,6 +15,8 @@ typedef struct DictEntry {
 
 typedef struct Dict {
     size_t references;
+    uint32_t maker;   /* see is_from_outside */
+    uint64_t changes; /* counts the entries that were added or replaced */
     DictEntry **entries;
     size_t count;
     size_t capacity;
@@ -53,6 +55,12 @@ Dict *dict_create_like(const Dict *source);
 
 /* Finds the name that is nearest to a mistyped one. */
 Suggestion dict_suggest(const Dict *dict, const char *name);
+
+/* For a capture: the function depends on which arrays the dict has. */
+void dict_note_use(Dict *dict);
+
+/* For a watch or an action. */
+void dict_release_subject(void *dict);
 
 /* A new reference. */
 Dict *dict_from_handle(NDDict *handle);

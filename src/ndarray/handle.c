@@ -6,6 +6,7 @@
 
 #include "base/call.h"
 #include "base/memory.h"
+#include "ndarray/capture.h"
 #include <ndarray/scope.h>
 #include <pthread.h>
 
@@ -20,7 +21,8 @@ typedef struct Slot {
     void *object;
     const char *where; /* the line that made it */
     uint32_t generation;
-    uint32_t ring; /* the head of its ring, or NO_SLOT when the caller owns it */
+    uint32_t maker; /* see is_from_outside */
+    uint32_t ring;  /* the head of its ring, or NO_SLOT when the caller owns it */
     uint32_t previous;
     uint32_t next;   /* also chains the free slots */
     int owner_depth; /* the scope that owns it */
@@ -120,6 +122,7 @@ void *handle_create(const HandleType *type, void *object) {
     table.slots[number].type = type;
     table.slots[number].object = object;
     table.slots[number].where = caller->site.where;
+    table.slots[number].maker = caller->capture_number;
     table.live++;
     if (caller->scope_depth > 0) {
         join_ring(number);
@@ -171,10 +174,23 @@ static Slot *live_slot(const void *handle, const char *expected) {
     return NULL;
 }
 
+static uint64_t is_alive(const void *handle) {
+    return handle_type(handle) != NULL;
+}
+
+bool handle_is_from_outside(const void *handle) {
+    return is_from_outside(slot_of(handle)->maker);
+}
+
 void *handle_object_if(const void *handle, const HandleType *type) {
     const Slot *slot = slot_of(handle);
-    bool matches = slot != NULL && slot->generation == generation_of(handle) && slot->type == type;
-    return matches ? slot->object : NULL;
+    if (slot == NULL || slot->generation != generation_of(handle) || slot->type != type) {
+        return NULL;
+    }
+    if (is_from_outside(slot->maker)) {
+        capture_watch(is_alive, (void *)handle, NULL);
+    }
+    return slot->object;
 }
 
 void *handle_object(const void *handle, const HandleType *type) {
@@ -187,6 +203,20 @@ void *handle_object(const void *handle, const HandleType *type) {
         fault_record(ND_ERROR_HANDLE, "expected %s, but got %s", type->name, slot->type->name);
     }
     return NULL;
+}
+
+bool handle_check_none_kept(void) {
+    for (size_t number = 1; number < table.count; number++) {
+        const Slot *slot = &table.slots[number];
+        if (slot->type != NULL && slot->maker == caller->capture_number) {
+            return FAIL(ND_ERROR_STATE,
+                        "the function keeps %s that it made%s%s, which a replay cannot do: return "
+                        "it, or write to an array that exists already",
+                        slot->type->name, slot->where != NULL ? " at " : "",
+                        slot->where != NULL ? slot->where : "");
+        }
+    }
+    return true;
 }
 
 size_t handle_live_count(void) {
@@ -292,6 +322,9 @@ void *(nd_keep)(void *handle, const NDCallOptions *options) {
 NDStatus(nd_free)(void *handle, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     if (handle != NULL && !call_in_forked_child() && live_slot(handle, "a handle") != NULL) {
+        if (handle_is_from_outside(handle)) {
+            capture_spoil();
+        }
         free_handle(slot_number(handle));
     }
     return call_status();

@@ -16,6 +16,12 @@ void *handle_object(const void *handle, const HandleType *type);
 /* The same, with no fault. */
 void *handle_object_if(const void *handle, const HandleType *type);
 
+/* For a live handle: see is_from_outside. */
+bool handle_is_from_outside(const void *handle);
+
+/* Under a capture: fails if a handle that was made under it is still alive. */
+bool handle_check_none_kept(void);
+
 typedef struct LineCount {
     const char *where;
     size_t count;

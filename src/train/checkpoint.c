@@ -1,5 +1,5 @@
 /* A checkpoint is an ordinary file of arrays. docs/files.md lists its entries. */
-#include "dispatch/fingerprint.h"
+#include "base/fingerprint.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/random/random.h"
 #include "train/archive.h"
@@ -89,7 +89,8 @@ static bool check_within_model(uint64_t mark, const Optimizer *optimizer, size_t
 /* Call run_close whether or not it succeeds. */
 static bool run_open(Run *run, NDDict *model, const NDTrainingStateOptions *options) {
     *run = (Run){{ND_DEFAULTS(NDTrainingStateOptions)}, dict_from_handle(model)};
-    if (run->model == NULL || !dict_check_unquantised(run->model) ||
+    if (run->model == NULL || !call_check_not_in_jit("using a checkpoint") ||
+        !dict_check_unquantised(run->model) ||
         !call_read_options(&run->options, sizeof run->options, options)) {
         return false;
     }

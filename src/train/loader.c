@@ -27,8 +27,12 @@ static void release_object(void *loader) {
 
 static const HandleType loader_type = {"a loader", release_object};
 
+static Loader *find_loader(NDLoader *handle) {
+    return call_check_not_in_jit("using a loader") ? handle_object(handle, &loader_type) : NULL;
+}
+
 Loader *loader_from_handle(NDLoader *handle) {
-    Loader *loader = handle_object(handle, &loader_type);
+    Loader *loader = find_loader(handle);
     if (loader != NULL) {
         loader->references++;
     }
@@ -72,8 +76,9 @@ static bool check_arguments(NDList arrays, int64_t batch_size) {
 NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *options) {
     PUBLIC_CALL(options);
     NDLoaderOptions chosen = {ND_DEFAULTS(NDLoaderOptions)};
-    bool valid =
-        call_read_options(&chosen, sizeof chosen, options) && check_arguments(arrays, batch_size);
+    bool valid = call_check_not_in_jit("making a loader") &&
+                 call_read_options(&chosen, sizeof chosen, options) &&
+                 check_arguments(arrays, batch_size);
     bool moves = valid && chosen.ctx.type != ND_DEVICE_DEFAULT;
     Device *destination = moves ? device_for_context(chosen.ctx) : NULL;
     Loader *loader = call_status() == ND_OK
@@ -99,7 +104,7 @@ NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *
         loader_release(loader);
         return NULL;
     }
-    loader->key = chosen.shuffle ? random_next_key() : 0;
+    loader->key = chosen.shuffle ? random_next_key().bits : 0;
     return handle_create(&loader_type, loader);
 }
 
@@ -123,7 +128,7 @@ static bool check_has_batch(const Loader *loader) {
 
 NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     if (self == NULL) {
         return NULL;
     }
@@ -138,7 +143,7 @@ NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *
 
 int64_t(nd_loader_batch_rows)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     return self != NULL && check_has_batch(self) ? loader_rows_of_batch(self, self->next_batch - 1)
                                                  : -1;
 }
@@ -177,13 +182,13 @@ NDStatus(nd_loader_shard)(NDLoader *loader, NDWorld *world, const NDCallOptions 
 
 NDStatus(nd_loader_status)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     return self != NULL ? self->status : call_status();
 }
 
 NDStatus(nd_loader_reset)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    Loader *self = handle_object(loader, &loader_type);
+    Loader *self = find_loader(loader);
     if (self != NULL) {
         loader_seek(self, self->epoch + (self->next_batch > 0), 0);
         self->status = ND_OK;
@@ -193,19 +198,19 @@ NDStatus(nd_loader_reset)(NDLoader *loader, const NDCallOptions *options) {
 
 int64_t(nd_loader_size)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     return self != NULL ? loader_batch_count(self) : -1;
 }
 
 int64_t(nd_loader_position)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     return self != NULL ? self->next_batch : -1;
 }
 
 int64_t(nd_loader_epoch)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Loader *self = handle_object(loader, &loader_type);
+    const Loader *self = find_loader(loader);
     return self != NULL ? self->epoch : -1;
 }
 

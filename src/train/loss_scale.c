@@ -1,5 +1,6 @@
 /* Dynamic loss scaling, which keeps float16 gradients from underflowing. The scale is an array that
  * tasks change, so no call waits to learn whether a step overflowed. */
+#include "ndarray/capture.h"
 #include "ndarray/fusion/fusion.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/math/math.h"
@@ -13,8 +14,15 @@ enum {
     STEPS_TO_DOUBLE = 2000,
 };
 
+/* Loading a checkpoint replaces it. */
+static uint64_t which_state(const void *optimizer) {
+    const Array *state = ((const Optimizer *)optimizer)->loss_scale;
+    return state != NULL ? state->storage->serial + 1 : 0;
+}
+
 static bool scaled_backward(Optimizer *optimizer, NDArray *handle) {
     TEMPORARIES;
+    optimizer->references += capture_watch(which_state, optimizer, optimizer_release_subject);
     Array *loss = temporary(array_from_handle(handle));
     if (loss == NULL) {
         return false;

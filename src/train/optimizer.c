@@ -82,11 +82,11 @@ void optimizer_release(Optimizer *optimizer) {
     free(optimizer);
 }
 
-static void release_object(void *optimizer) {
+void optimizer_release_subject(void *optimizer) {
     optimizer_release(optimizer);
 }
 
-static const HandleType optimizer_type = {"an optimizer", release_object};
+static const HandleType optimizer_type = {"an optimizer", optimizer_release_subject};
 
 Optimizer *optimizer_from_handle(NDOptimizer *handle) {
     Optimizer *optimizer = handle_object(handle, &optimizer_type);
@@ -97,7 +97,8 @@ Optimizer *optimizer_from_handle(NDOptimizer *handle) {
 }
 
 NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparameters *values) {
-    Optimizer *optimizer = allocate(sizeof *optimizer);
+    Optimizer *optimizer =
+        call_check_not_in_jit("making an optimizer") ? allocate(sizeof *optimizer) : NULL;
     if (optimizer == NULL) {
         return NULL;
     }
@@ -112,6 +113,12 @@ NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparamete
         return NULL;
     }
     return handle_create(&optimizer_type, optimizer);
+}
+
+static Optimizer *for_its_settings(NDOptimizer *handle) {
+    return call_check_not_in_jit("setting or reading an optimizer's settings")
+               ? handle_object(handle, &optimizer_type)
+               : NULL;
 }
 
 static bool check_pattern(const Dict *parameters, const char *pattern) {
@@ -145,7 +152,7 @@ bool optimizer_exempts(Optimizer *optimizer, size_t position) {
 NDStatus(nd_optimizer_exempt_from_decay)(NDOptimizer *optimizer, const char *pattern,
                                          const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    Optimizer *self = handle_object(optimizer, &optimizer_type);
+    Optimizer *self = for_its_settings(optimizer);
     if (self != NULL && is_plain_name(self->parameters, pattern)) {
         dict_set(self->exempt_names, pattern, dict_find(self->parameters, pattern));
     } else if (self != NULL && check_pattern(self->parameters, pattern)) {
@@ -157,7 +164,7 @@ NDStatus(nd_optimizer_exempt_from_decay)(NDOptimizer *optimizer, const char *pat
 NDStatus(nd_optimizer_set_learning_rate)(NDOptimizer *optimizer, double learning_rate,
                                          const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    Optimizer *self = handle_object(optimizer, &optimizer_type);
+    Optimizer *self = for_its_settings(optimizer);
     if (self != NULL && check_range("the learning rate", learning_rate, INFINITY)) {
         self->values.learning_rate = learning_rate;
     }
@@ -166,6 +173,6 @@ NDStatus(nd_optimizer_set_learning_rate)(NDOptimizer *optimizer, double learning
 
 double(nd_optimizer_learning_rate)(NDOptimizer *optimizer, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Optimizer *self = handle_object(optimizer, &optimizer_type);
+    const Optimizer *self = for_its_settings(optimizer);
     return self != NULL ? self->values.learning_rate : NAN;
 }

@@ -59,6 +59,7 @@ NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparamete
 /* A new reference. Releasing ignores NULL. */
 Optimizer *optimizer_from_handle(NDOptimizer *handle);
 void optimizer_release(Optimizer *optimizer);
+void optimizer_release_subject(void *optimizer);
 
 /* Gives the slot zeroed states for this parameter, unless it has its states already. */
 bool slot_prepare(Slot *slot, const Rule *rule, Array *parameter);

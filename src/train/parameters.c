@@ -2,9 +2,9 @@
 #include "train/parameters.h"
 
 #include "base/call.h"
+#include "base/fingerprint.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "dispatch/fingerprint.h"
 #include "dispatch/masks.h"
 #include "dispatch/trace.h"
 #include "ndarray/array_handle.h"

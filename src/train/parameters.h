@@ -31,4 +31,7 @@ bool dict_check_assignment(const Dict *target, const Dict *source,
                            const NDDictAssignOptions *options);
 bool dict_assign(const Dict *target, const Dict *source);
 
+/* Under a capture, before a barrier that writes the dict's parameters, or else their gradients. */
+bool dict_prepare_for_barrier(Dict *dict, bool writes_parameters);
+
 #endif

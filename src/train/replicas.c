@@ -2,8 +2,8 @@
 #include "train/replicas.h"
 
 #include "base/call.h"
+#include "base/fingerprint.h"
 #include "base/memory.h"
-#include "dispatch/fingerprint.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/handle.h"
@@ -95,7 +95,9 @@ static void release_object(void *replicas) {
 static const HandleType replicas_type = {"a set of replicas", release_object};
 
 Replicas *replicas_from_handle(NDReplicas *handle) {
-    Replicas *replicas = handle_object(handle, &replicas_type);
+    Replicas *replicas = call_check_not_in_jit("working with replicas")
+                             ? handle_object(handle, &replicas_type)
+                             : NULL;
     if (replicas != NULL) {
         replicas->references++;
     }

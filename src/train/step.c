@@ -3,8 +3,9 @@
  * The caller never waits. A task on each device screens the gradients and writes a verdict, which
  * guards each update: if a gradient is poisoned or not finite, the engine skips the updates. */
 #include "base/call.h"
+#include "base/fingerprint.h"
 #include "base/memory.h"
-#include "dispatch/fingerprint.h"
+#include "ndarray/capture.h"
 #include "ndarray/fusion/screen.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
@@ -39,8 +40,9 @@ static bool prepare_writes(const Slot *slot, int state_count, const TapeNode *le
     for (int item = 0; item < state_count && is_ready; item++) {
         is_ready = write_prepare(slot->states[item]);
     }
-    return is_ready && (leaf->request == ND_GRAD_ADD ? write_prepare(leaf->gradient)
-                                                     : storage_compute(leaf->gradient->storage));
+    return is_ready &&
+           (leaf->request == ND_GRAD_ADD ? write_prepare(leaf->gradient)
+                                         : storage_compute_single(leaf->gradient->storage));
 }
 
 /* A leaf that already bears the mark is tied to an earlier entry. */
@@ -289,7 +291,9 @@ static bool check_no_backward_failed(const Dict *parameters) {
     return false;
 }
 
-static bool step(Optimizer *optimizer) {
+static bool step(void *subject, Array *unused) {
+    (void)unused;
+    Optimizer *optimizer = subject;
     if (!check_no_backward_failed(optimizer->parameters)) {
         return false;
     }
@@ -310,11 +314,22 @@ static bool step(Optimizer *optimizer) {
     return true;
 }
 
+/* A replay takes a real step, which finds the learning rate and the states as they are then. */
+static void step_as_barrier(Optimizer *optimizer) {
+    if (is_capturing() && !dict_prepare_for_barrier(optimizer->parameters, true)) {
+        return;
+    }
+    optimizer->references +=
+        capture_action(&(Action){step, optimizer, optimizer_release_subject, .is_barrier = true});
+    UNCAPTURED;
+    step(optimizer, NULL);
+}
+
 NDStatus(nd_optimizer_step)(NDOptimizer *optimizer, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     Optimizer *self = optimizer_from_handle(optimizer);
     if (self != NULL) {
-        step(self);
+        step_as_barrier(self);
     }
     optimizer_release(self);
     return call_status();

@@ -3,22 +3,25 @@
 
 #include <string.h>
 
-NDArray *callback_run(NDFunction function, NDArray *const *inputs, void *user_data) {
+bool callback_run_all(NDFunction function, NDArray *const *inputs, void *user_data,
+                      Results *results) {
     if (function == NULL) {
-        return REFUSE(ND_ERROR_ARGUMENT, "the function is NULL");
+        return FAIL(ND_ERROR_ARGUMENT, "the function is NULL");
     }
-    OWNED Array *value = NULL;
-    {
-        ND_SCOPE;
-        Suspension suspension = call_suspend();
-        NDArray *result = function(inputs, user_data);
-        call_resume(suspension);
-        if (result == NULL) {
-            fault_from_failed_call(ND_ERROR_ARGUMENT, "the function returned NULL");
-        }
-        value = array_from_handle(result);
-    }
-    return array_into_handle(array_retain(value));
+    ND_SCOPE;
+    Suspension suspension = call_suspend();
+    NDArray *result = function(inputs, user_data);
+    call_resume(suspension);
+    return result != NULL ? results_from_handle(results, result)
+                          : fault_from_failed_call(ND_ERROR_ARGUMENT, "the function returned NULL");
+}
+
+NDArray *callback_run(NDFunction function, NDArray *const *inputs, void *user_data) {
+    OWNED_RESULTS Results results = {0};
+    bool is_one = callback_run_all(function, inputs, user_data, &results) &&
+                  (!results.is_tuple ||
+                   FAIL(ND_ERROR_ARGUMENT, "the function must return one array, not a tuple"));
+    return is_one ? results_into_handle(&results) : NULL;
 }
 
 bool user_data_keep(UserData *kept, void *given, size_t size) {

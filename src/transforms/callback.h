@@ -3,10 +3,15 @@
 #define TRANSFORMS_CALLBACK_H
 
 #include "dispatch/operator.h"
+#include "transforms/tuple.h"
 
 /* The result belongs to the caller's scope. NULL comes with a fault, which is quiet if the user was
  * already told of the cause. */
 NDArray *callback_run(NDFunction function, NDArray *const *inputs, void *user_data);
+
+/* The same for a function that may return a tuple. */
+bool callback_run_all(NDFunction function, NDArray *const *inputs, void *user_data,
+                      Results *results);
 
 /* What a callback gets later. Free `copy`. */
 typedef struct UserData {

@@ -94,6 +94,13 @@ static Array *checked_share(const Backward *step, int input, NDArray *given) {
     char what[LONGEST_NAME + 32];
     snprintf(what, sizeof what, "input %d of %s", input, ((const Custom *)step->parameters)->name);
     Array *share = temporary(take_back(given));
+    if (share != NULL && caller->is_transposing && tape_node_of(share) == NULL &&
+        !array_is_constant(share)) {
+        return REFUSE(ND_ERROR_AUTOGRAD,
+                      "the gradient of %s is not computed from its output's by operators, so it "
+                      "has no derivative in a direction",
+                      what);
+    }
     return share != NULL && gradient_check_signature(share, &step->edges[input], what) ? share
                                                                                        : NULL;
 }

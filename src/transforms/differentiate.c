@@ -1,5 +1,7 @@
 /* One node's turn in backward: apply its primitive's rule, and hand each input its share. */
 #include "dispatch/anomaly.h"
+#include "dispatch/examples.h"
+#include "ndarray/fusion/stack.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/math/math.h"
 #include "transforms/transforms.h"
@@ -136,5 +138,18 @@ static Array *unscale(Array *gradient, Array *scale) {
         as_dtype(op_divide(as_dtype(gradient, wide), divisor), array_dtype(gradient)));
 }
 
-const Arithmetic tape_arithmetic = {recorded_add,  recorded_copy, reshape_array,
-                                    recorded_cast, unscale,       differentiate};
+static Array *sum_examples(Array *value, Level level) {
+    TEMPORARIES;
+    bool has_level = false;
+    if (!array_has_level(value, level, &has_level) || !has_level) {
+        return call_status() == ND_OK ? array_retain(value) : NULL;
+    }
+    Array *examples = show_examples(value, level);
+    AT_LEVELS(caller->levels);
+    return levels_remove(&caller->levels, level)
+               ? array_retain(reshape_exactly(op_sum(examples, .axis = 0), array_shape(value)))
+               : NULL;
+}
+
+const Arithmetic tape_arithmetic = {recorded_add, recorded_copy, reshape_array, recorded_cast,
+                                    unscale,      sum_examples,  differentiate};

@@ -1,28 +1,9 @@
 /* Gradients of C functions: nd_value_and_grad, and the gradient checker that is built on it. */
 #include "ops/random/random.h"
 #include "transforms/callback.h"
+#include "transforms/variables.h"
 #include <inttypes.h>
 #include <math.h>
-
-static bool is_float(NDArray *array) {
-    NDDType dtype = nd_dtype(array);
-    return dtype != ND_DTYPE_INVALID && dtype_is_float(dtype);
-}
-
-static bool is_tracked(NDArray *array) {
-    OWNED Array *self = array_from_handle(array);
-    return self != NULL && tape_node_of(self) != NULL;
-}
-
-/* A copy, so that an array which is passed twice, or also captured, has a gradient for each role.
- */
-static NDArray *variable_for(NDArray *input) {
-    NDArray *copy = nd_identity(input);
-    if (is_float(copy) && !is_tracked(copy)) {
-        nd_attach_grad(copy);
-    }
-    return copy;
-}
 
 /* Replaces each float variable by its gradient, and any other by NULL. */
 static void differentiate_value(NDArray *value, NDArray **variables, size_t count,
@@ -99,7 +80,10 @@ typedef struct Check {
 /* Fixed random weights, because a plain sum would hide faults: that of a softmax is always 1. */
 static NDArray *weighted_value(NDArray *const *inputs, void *argument) {
     const Check *check = argument;
-    random_restore(check->stream);
+    {
+        UNNAMED_CALL;
+        random_restore(check->stream);
+    }
     NDArray *value = check->function(inputs, check->options.user_data);
     if (value == NULL) {
         return NULL;

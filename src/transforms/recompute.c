@@ -21,6 +21,7 @@ typedef struct Recomputation {
     bool training;
     NDDType autocast;
     NDContext ctx;
+    Levels *levels;
     uint64_t fingerprint;
     KeyLog keys;
     Array **values; /* each node's `saved` in turn; all NULL until the function has run again */
@@ -37,6 +38,7 @@ static void destroy(Recomputer *recomputer) {
     for (size_t item = 0; self->values != NULL && item < self->value_count; item++) {
         array_release(self->values[item]);
     }
+    levels_release(self->levels);
     free(self->values);
     free(self->keys.keys);
     free(self->user_data.copy);
@@ -123,6 +125,7 @@ static bool repeat(Recomputation *self) {
     ND_CONTEXT(self->ctx);
     ND_DETAIL_MODE(true, self->training);
     ND_AUTOCAST(self->autocast);
+    AT_LEVELS(self->levels);
     NDArray **inputs = allocate_zeroed(self->input_count + 1, sizeof(NDArray *));
     bool repeated = inputs != NULL && repeat_with(self, inputs);
     free(inputs);
@@ -191,6 +194,7 @@ NDArray *(nd_autograd_checkpoint)(NDFunction function, NDList inputs,
                                 .training = nd_is_training(),
                                 .autocast = nd_autocast_dtype(),
                                 .ctx = nd_default_context(),
+                                .levels = levels_retain(caller->levels),
                                 .input_count = inputs.count};
         if (user_data_keep(&self->user_data, chosen.user_data, chosen.user_data_size)) {
             result = array_from_handle(run_first_pass(self, handles));

@@ -5,6 +5,7 @@
 
 #include "base/call.h"
 #include "ndarray/devices.h"
+#include "ndarray/fusion/recipe.h"
 #include "ndarray/fusion/write.h"
 #include <ndarray/error.h>
 #include <stdio.h>
@@ -188,7 +189,7 @@ static bool attach(Collective *self, Array *staging) {
         return true;
     }
     Write write = write_to(staging, WRITE_MAYBE);
-    bool is_reserved = write_reserve(&write);
+    bool is_reserved = storage_compute_single(staging->storage) && write_reserve(&write);
     if (is_reserved) {
         Operand operand;
         write_commit(&write, &operand, self->task, true);

@@ -21,6 +21,9 @@ static const HandleType world_type = {"a world", keep_world};
 
 World *world_from_handle(NDWorld *handle) {
     static World alone = {.size = 1};
+    if (!call_check_not_in_jit("working with other processes")) {
+        return NULL;
+    }
     return handle == ND_ALONE ? &alone : handle_object(handle, &world_type);
 }
 

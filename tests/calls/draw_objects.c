@@ -61,6 +61,10 @@ NDArray *draw_array(Stage *stage) {
                  {"cosines", 19},
                  {"sines", 19}};
     NDArray *array = NULL;
+    if (is_argument(stage, "tuple") && draw_below(stage, 4) > 0) {
+        NDArray *member = prop(stage, KIND_ARRAY, PROP_VECTOR_LEAF);
+        array = lend_handle(stage, nd_keep(nd_tuple(ND_LIST(member, member, member))));
+    }
     for (size_t item = 0; item < COUNT_OF(hints); item++) {
         if (is_argument(stage, hints[item].argument) && draw_below(stage, 4) > 0) {
             array = prop(stage, KIND_ARRAY, hints[item].slot);
@@ -84,6 +88,10 @@ NDLoader *draw_loader(Stage *stage) {
 
 NDReplicas *draw_replicas(Stage *stage) {
     return draw_handle(stage, KIND_REPLICAS);
+}
+
+NDGraph *draw_graph(Stage *stage) {
+    return draw_handle(stage, KIND_GRAPH);
 }
 
 NDWorld *draw_world(Stage *stage) {

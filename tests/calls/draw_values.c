@@ -48,6 +48,9 @@ uint64_t draw_seed(Stage *stage) {
 }
 
 size_t draw_size(Stage *stage) {
+    if (strcmp(stage->function, "nd_call_all") == 0) { /* it promises so many places */
+        return SPOILED(stage, size_t, 1, 0, MOST_PLACES, SIZE_MAX);
+    }
     static const size_t sizes[] = {16, 8, 4, 0, 32, 1600};
     return SPOILED(stage, size_t, ONE_OF(stage, sizes), SIZE_MAX, SIZE_MAX - 8, SIZE_MAX / 2, 0, 1);
 }

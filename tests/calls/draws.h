@@ -41,6 +41,7 @@ NDDict *draw_dict(Stage *stage);
 NDOptimizer *draw_optimizer(Stage *stage);
 NDLoader *draw_loader(Stage *stage);
 NDReplicas *draw_replicas(Stage *stage);
+NDGraph *draw_graph(Stage *stage);
 NDWorld *draw_world(Stage *stage);
 void *draw_memory(Stage *stage);
 char *draw_room(Stage *stage);

@@ -88,7 +88,7 @@ function write_function(line,    parts, count, item, arguments, call, result) {
     }
     call = "(" parts[2] ")(" arguments ")"
     result = spelled(parts[3])
-    if (result ~ /^(array|dict|optimizer|loader|replicas|world)$/) {
+    if (result ~ /^(array|dict|optimizer|loader|replicas|graph|world)$/) {
         call = "keep_handle(stage, KIND_" toupper(result) ", " call ")"
     } else if (result ~ /^(histogram|moments|recurrent|tensor|versioned_tensor)$/) {
         call = "keep_" result "(stage, " call ")"

@@ -77,6 +77,21 @@ static NDReplicas *make_replicas(Stage *stage) {
     return replicas;
 }
 
+static NDArray *sine_of_a_vector(NDArray *const *inputs, void *vector) {
+    (void)inputs;
+    return nd_sin(nd_square(vector));
+}
+
+/* Its next call with no inputs is a replay. */
+static NDGraph *make_graph(Stage *stage) {
+    NDGraph *graph =
+        nd_jit(sine_of_a_vector, .user_data = prop(stage, KIND_ARRAY, PROP_VECTOR_LEAF));
+    for (int call = 0; call < 4; call++) {
+        nd_call(graph, (NDList){0});
+    }
+    return graph;
+}
+
 static void *make_prop(Stage *stage, HandleKind kind, int slot) {
     NDLoader *loader = NULL;
     switch (kind) {
@@ -92,6 +107,8 @@ static void *make_prop(Stage *stage, HandleKind kind, int slot) {
         return loader;
     case KIND_REPLICAS:
         return make_replicas(stage);
+    case KIND_GRAPH:
+        return make_graph(stage);
     default:
         return ND_ALONE;
     }

@@ -23,6 +23,7 @@ typedef enum HandleKind {
     KIND_OPTIMIZER,
     KIND_LOADER,
     KIND_REPLICAS,
+    KIND_GRAPH,
     KIND_WORLD,
     HANDLE_KINDS
 } HandleKind;

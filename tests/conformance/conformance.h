@@ -88,6 +88,9 @@ void refused(const Problem *problem, Tensor *result);
 /* The caller frees it. An operator without inputs gets the dtype as a keyword. */
 Problem *problem_create(const Case *source, NDDType dtype);
 void problem_solve(const Problem *problem, Tensor *result);
+
+/* The second seeds the stream first. */
+NDArray *problem_apply(const Problem *problem, NDArray *const *inputs, NDArray *out);
 NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray *out);
 
 /* The keyword, or NULL. The others fall back on a default. */
@@ -129,5 +132,12 @@ typedef enum GradientChecks {
     BOTH_ORDERS_AND_WIDTHS /* in float64 as well as in float32 */
 } GradientChecks;
 void check_gradients(const Case *source, GradientChecks checks);
+
+/* Whether its result has no history, since it only borrows a shape, or counts, or is a step of
+ * training. */
+bool ignores_values(const Problem *problem);
+
+/* Compares nd_vmap with a loop, and replays with plain calls. */
+void check_transforms(const Case *source);
 
 #endif

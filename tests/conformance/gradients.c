@@ -150,9 +150,36 @@ static void check_second_order(const Case *source, NDDType dtype) {
     free(problem);
 }
 
-/* Their results have no history, since they only borrow a shape, or count, or are a step of
- * training. */
-static bool ignores_values(const Problem *problem) {
+static NDArray *invoke_with_zeros_as_out(NDArray *const *inputs, void *problem) {
+    NDArray *out =
+        is_op(problem, "assign") ? nd_zeros(result.shape, .dtype = result.dtype) : ND_ABSENT;
+    return problem_invoke(problem, inputs, out);
+}
+
+static void check_jvp(const Case *source, NDDType dtype) {
+    ND_SCOPE;
+    Problem *problem = problem_create(source, dtype);
+    NDArray *inputs[MOST_CASE_INPUTS];
+    NDArray *tangents[MOST_CASE_INPUTS];
+    for (int item = 0; item < problem->input_count; item++) {
+        inputs[item] = upload(&problem->inputs[item], false);
+        directions[item].dtype = dtype;
+        tangents[item] =
+            problem->inputs[item].is_index ? ND_ABSENT : upload(&directions[item], false);
+    }
+    problem_solve(problem, &result);
+    size_t count = (size_t)problem->input_count;
+    NDArray *derivative = NULL;
+    NDArray *value = nd_jvp(invoke_with_zeros_as_out, ((NDList){count, inputs}),
+                            ((NDList){count, tangents}), &derivative, .user_data = problem);
+    expected_for_head.dtype = result.dtype;
+    compare(problem, "the value of nd_jvp", value, &result, tolerance_of(result.dtype));
+    compare(problem, "the derivative of nd_jvp", derivative, &expected_for_head,
+            gradient_tolerance(dtype, 2e-5));
+    free(problem);
+}
+
+bool ignores_values(const Problem *problem) {
     return keyword(problem, "lr") != NULL || is_op(problem, "zeros_like") ||
            is_op(problem, "ones_like") || is_op(problem, "histogram") ||
            is_op(problem, "random.uniform_like") || is_op(problem, "random.normal_like");
@@ -199,6 +226,7 @@ void check_gradients(const Case *source, GradientChecks checks) {
         check_backward(source, ND_FLOAT32, ND_GRAD_ADD);
         if (checks != FIRST_ORDER) {
             check_second_order(source, ND_FLOAT32);
+            check_jvp(source, ND_FLOAT32);
         }
     }
 }

@@ -239,7 +239,7 @@ static NDArray *invoke_for_one_result(const Problem *problem, NDList inputs, NDK
                : NULL;
 }
 
-NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray *out) {
+NDArray *problem_apply(const Problem *problem, NDArray *const *inputs, NDArray *out) {
     NDKeyword keywords[MOST_CASE_KEYWORDS];
     NDIndex indices[ND_MAX_INDICES];
     for (int item = 0; item < ND_MAX_INDICES; item++) {
@@ -257,10 +257,14 @@ NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray 
     }
     NDList positional = {(size_t)problem->positional_count, inputs};
     NDKeywords named = {(size_t)problem->keyword_count, keywords};
-    nd_random_seed(0);
     ND_DETAIL_MODE(nd_is_recording(), problem->is_training);
     return problem->result >= 0 ? invoke_for_one_result(problem, positional, named, out)
                                 : nd_invoke(problem->source->op, positional, named, .out = out);
+}
+
+NDArray *problem_invoke(const Problem *problem, NDArray *const *inputs, NDArray *out) {
+    nd_random_seed(0);
+    return problem_apply(problem, inputs, out);
 }
 
 const NDKeyword *keyword(const Problem *problem, const char *name) {

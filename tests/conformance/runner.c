@@ -193,6 +193,9 @@ static void check_cases_of(const char *op, const Case *cases, Coverage *coverage
         if (source->reference != refused && (sample == NULL || sample->with_gradients)) {
             check_gradients(source, gradient_checks());
         }
+        if (source->reference != refused && (sample == NULL || coverage->cases == 0)) {
+            check_transforms(source);
+        }
         note_coverage(source, coverage);
     }
 }

@@ -107,6 +107,47 @@ uint64_t use_the_device(void) {
     return add_to_digest(add_to_digest(digest, nd_batch_dot(cube, cube)), nd_sum(back));
 }
 
+typedef struct Trainer {
+    NDDict *model;
+    NDOptimizer *optimizer;
+} Trainer;
+
+static NDArray *small_loss(NDArray *const *inputs, void *model) {
+    NDArray *scores =
+        nd_fully_connected(nd_reshape(inputs[0], ND_SHAPE(-1, 8)), nd_dict_get(model, "weight"));
+    return nd_sum(nd_tanh(nd_add(scores, VECTOR(1, 2, 3))));
+}
+
+static NDArray *noisy_step(NDArray *const *inputs, void *argument) {
+    const Trainer *trainer = argument;
+    ND_RECORD;
+    NDArray *loss = small_loss(&(NDArray *){nd_dropout(inputs[0], 0.25)}, trainer->model);
+    nd_backward(loss);
+    nd_optimizer_step(trainer->optimizer);
+    return nd_tuple(ND_LIST(loss, inputs[0]));
+}
+
+static NDArray *curvature(NDArray *const *inputs, void *model) {
+    NDArray *derivative = NULL;
+    nd_jvp(small_loss, ND_LIST(inputs[0]), ND_LIST(inputs[0]), &derivative, .user_data = model);
+    return nd_multiply(derivative, nd_hessian(small_loss, ND_LIST(inputs[0]), .user_data = model));
+}
+
+uint64_t transform_functions(void) {
+    ND_SCOPE;
+    nd_random_seed(1);
+    Trainer trainer = {create_model()};
+    trainer.optimizer = nd_adam(trainer.model, 0.01);
+    NDArray *data = nd_random_uniform(0, 1, ND_SHAPE(2, 8));
+    NDGraph *step = nd_jit(noisy_step, .user_data = &trainer);
+    NDArray *results[2] = {NULL};
+    for (int call = 0; call < 6; call++) {
+        nd_call_all(step, ND_LIST(data), results, 2);
+    }
+    uint64_t digest = add_to_digest(digest_of_dict(0, trainer.model), results[0]);
+    return add_to_digest(digest, nd_vmap(curvature, ND_LIST(data), .user_data = trainer.model));
+}
+
 uint64_t start_up(void) {
     ND_SCOPE;
     return add_to_digest(0,

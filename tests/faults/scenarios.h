@@ -10,6 +10,9 @@ typedef uint64_t (*Scenario)(void);
 /* Creates a network, trains it from a loader, saves a checkpoint, loads that, and trains on. */
 uint64_t train_and_resume(void);
 
+/* Replays a training step, and takes gradients for each example, in a direction, and twice. */
+uint64_t transform_functions(void);
+
 /* Saves and loads each format. */
 uint64_t exchange_files(void);
 

@@ -105,13 +105,14 @@ static bool is_on_host(void) {
     return nd_default_context().type == ND_DEVICE_CPU;
 }
 
-static const Scenario scenarios[] = {train_and_resume, exchange_files, use_the_device};
+static const Scenario scenarios[] = {train_and_resume, exchange_files, use_the_device,
+                                     transform_functions};
 
-REPEATED_TEST(each_allocation_fails_in_turn, EVERYWHERE, 3) {
+REPEATED_TEST(each_allocation_fails_in_turn, EVERYWHERE, 4) {
     sweep(scenarios[test_repeat()], FAULT_ALLOCATION, is_on_host() ? 7 : 41);
 }
 
-REPEATED_TEST(each_opencl_call_fails_in_turn, ON_OPENCL, 3) {
+REPEATED_TEST(each_opencl_call_fails_in_turn, ON_OPENCL, 4) {
     sweep(scenarios[test_repeat()], FAULT_OPENCL, 13);
 }
 

@@ -23,13 +23,13 @@ typedef struct Batch {
 static Matrix matrix_of(const Operand *operand, int64_t item) {
     const int64_t *dims = operand->layout.shape.dims;
     const int64_t *strides = operand->layout.strides;
-    Matrix matrix = {operand->buffer->memory, dims[1] > 1 ? strides[1] : 1,
-                     dims[2] > 1 ? strides[2] : 1};
+    Matrix matrix = {operand->buffer != NULL ? operand->buffer->memory : NULL,
+                     dims[1] > 1 ? strides[1] : 1, dims[2] > 1 ? strides[2] : 1};
     int64_t first = operand->layout.offset + item * strides[0];
     if (dtype_widened(operand->dtype) != operand->dtype) {
         matrix.narrow = operand->dtype;
         matrix.first_weight = first;
-    } else {
+    } else if (matrix.elements != NULL) {
         matrix.elements = (char *)matrix.elements + dtype_bytes(operand->dtype, first);
     }
     return matrix;
@@ -57,6 +57,7 @@ MULTIPLY_PLAINLY(double)
 
 static Product product_of(const Kernel *kernel, int64_t item) {
     const Operand *operands = kernel->operands;
+    bool is_packed = kernel->product.is_packed;
     return (Product){
         .compute = dtype_compute(kernel_output(kernel)->dtype),
         .rows = operands[0].layout.shape.dims[1],
@@ -65,7 +66,9 @@ static Product product_of(const Kernel *kernel, int64_t item) {
         .a = matrix_of(&operands[0], item),
         .b = matrix_of(&operands[1], item),
         .c = matrix_of(kernel_output(kernel), item),
-        .addend = kernel->input_count > 2 ? matrix_of(&operands[2], item) : (Matrix){0},
+        .addend = kernel->input_count - is_packed > 2 ? matrix_of(&operands[2], item) : (Matrix){0},
+        .panels = is_packed ? operands[kernel->input_count - 1].buffer->memory : NULL,
+        .panel_depth = operands[0].layout.shape.dims[2],
     };
 }
 
@@ -119,6 +122,31 @@ static void multiply_items(const void *job, int64_t first, int64_t end) {
     }
 }
 
+static int64_t count_parts(const Kernel *kernel) {
+    const int64_t *dims = kernel_output(kernel)->layout.shape.dims;
+    int64_t parts = min_int64(kernel->operands[0].layout.shape.dims[2] / SHORTEST_PART, MOST_PARTS);
+    bool is_deep = !kernel_is_tiny(kernel) && dims[0] == 1 &&
+                   dims[1] * dims[2] <= LARGEST_DEEP_RESULT && parts >= MOST_PARTS / 4 &&
+                   !dtype_is_quantised(kernel->operands[1].dtype);
+    return is_deep ? parts : 1;
+}
+
+size_t cpu_packed_bytes(const Kernel *product) {
+    bool is_plain = kernel_output(product)->layout.shape.dims[0] == 1 && !kernel_is_tiny(product) &&
+                    count_parts(product) == 1;
+    Product described = product_of(product, 0);
+    return is_plain ? product_packed_bytes(&described) : 0;
+}
+
+bool cpu_run_pack(const Kernel *kernel) {
+    const Operand *factor = kernel->operands;
+    const int64_t *dims = factor->layout.shape.dims;
+    product_pack(&(Product){dtype_compute(factor->dtype), .depth = dims[1], .columns = dims[2],
+                            .b = matrix_of(factor, 0)},
+                 kernel_output(kernel)->buffer->memory);
+    return true;
+}
+
 /* Threads share a long batch, and otherwise each product. */
 bool cpu_run_gemm(const Kernel *kernel) {
     const int64_t *dims = kernel_output(kernel)->layout.shape.dims;
@@ -129,10 +157,8 @@ bool cpu_run_gemm(const Kernel *kernel) {
     }
     int64_t depth = kernel->operands[0].layout.shape.dims[2];
     int64_t work = product_work(dims[1], depth, dims[2]);
-    int64_t parts = min_int64(depth / SHORTEST_PART, MOST_PARTS);
-    if (!is_tiny && dims[0] == 1 && dims[1] * dims[2] <= LARGEST_DEEP_RESULT &&
-        parts >= MOST_PARTS / 4 && !dtype_is_quantised(kernel->operands[1].dtype)) {
-        return multiply_in_parts(&batch, parts, work);
+    if (count_parts(kernel) > 1) {
+        return multiply_in_parts(&batch, count_parts(kernel), work);
     }
     bool is_long = dims[0] >= (int64_t)ITEMS_PER_MEMBER * parallel_members_for(work);
     parallel_for(dims[0], is_long ? dims[0] * work : 0, multiply_items, &batch);

@@ -86,12 +86,13 @@ static double least_cost(const Product *product) {
 
 static void choose_method(Plan *plan) {
     Product *product = &plan->product;
-    if (product->a.row_starts == NULL && product->b.row_starts == NULL &&
+    bool is_packed = product->panels != NULL;
+    if (!is_packed && product->a.row_starts == NULL && product->b.row_starts == NULL &&
         product->c.row_starts == NULL) {
         Product other = transposed(product);
         *product = least_cost(&other) < 0.95 * least_cost(product) ? other : *product;
     }
-    bool uses_dots = cost_by_dots(product) < cost_by_patches(product);
+    bool uses_dots = !is_packed && cost_by_dots(product) < cost_by_patches(product);
     int64_t deepest = uses_dots ? DOT_DEPTH : BAND_ROW_BYTES / plan->element_size;
     if (!uses_dots && product->rows <= PATCH_ROWS && product->b.column_stride == 1 &&
         product->b.row_starts == NULL && !matrix_is_narrow(&product->b) &&
@@ -150,6 +151,11 @@ static void multiply_piece(const Plan *plan, int64_t row, int64_t column) {
         block.depth = min_int64(plan->block_depth, whole->depth - term);
         block.a = matrix_from(whole->a, row, term, size);
         block.b = matrix_from(whole->b, term, column, size);
+        if (whole->panels != NULL) {
+            block.panels = (const char *)whole->panels + column * whole->panel_depth * size +
+                           term * loops.panel_bytes;
+            block.panel_depth = whole->panel_depth;
+        }
         plan->loop(&block, plan->packing + (size_t)parallel_member() * PACKING_BYTES);
         block.addend = block.c;
     }
@@ -199,6 +205,41 @@ static bool run_if_single_row(const Product *given, char *packing) {
     parallel_for(divide_up(product.columns, COLUMNS_PER_ROW_PIECE),
                  product.columns * product.depth / 4, multiply_row_pieces, &product);
     return true;
+}
+
+/* Patches sum in one order, whichever way round they take a product, unless it has very few rows.
+ */
+size_t product_packed_bytes(const Product *product) {
+    if (min_int64(product->rows, product->columns) <= PATCH_ROWS || matrix_is_narrow(&product->b)) {
+        return 0;
+    }
+    Plan plan = {*product, .element_size = (int64_t)compute_size(product->compute)};
+    choose_method(&plan);
+    int64_t panels = divide_up(product->columns * plan.element_size, loops.panel_bytes);
+    return plan.loop == loops.product_by_patches[product->compute]
+               ? (size_t)(panels * loops.panel_bytes * product->depth)
+               : 0;
+}
+
+typedef struct Packing {
+    const Product *product;
+    char *panels;
+} Packing;
+
+static void pack_some_panels(const void *job, int64_t first, int64_t end) {
+    const Packing *packing = job;
+    Product some = *packing->product;
+    int64_t size = (int64_t)compute_size(some.compute);
+    int64_t width = loops.panel_bytes / size;
+    some.columns = min_int64(end * width, some.columns) - first * width;
+    some.b = matrix_from(some.b, 0, first * width, size);
+    loops.pack[some.compute](packing->panels + first * loops.panel_bytes * some.depth, &some);
+}
+
+void product_pack(const Product *product, void *panels) {
+    int64_t width = loops.panel_bytes / (int64_t)compute_size(product->compute);
+    parallel_for(divide_up(product->columns, width), product->columns * product->depth,
+                 pack_some_panels, &(Packing){product, panels});
 }
 
 void product_run(const Product *product, void *packing) {

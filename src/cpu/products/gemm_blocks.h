@@ -10,6 +10,11 @@ void *product_reserve_packing(void);
 /* Shared among the team, unless this thread is already in one of its jobs. */
 void product_run(const Product *product, void *packing);
 
+/* The size of its panels, or 0 if they would change the order of its sums. The second fills them.
+ */
+size_t product_packed_bytes(const Product *product);
+void product_pack(const Product *product, void *panels);
+
 /* Its cost, in the units of parallel_for. */
 static inline int64_t product_work(int64_t rows, int64_t depth, int64_t columns) {
     return (int64_t)((double)rows * (double)depth * (double)columns / 16) +

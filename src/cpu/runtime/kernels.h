@@ -8,6 +8,7 @@
 bool cpu_run_program(const Kernel *kernel);
 bool cpu_run_reduce(const Kernel *kernel);
 bool cpu_run_gemm(const Kernel *kernel);
+bool cpu_run_pack(const Kernel *kernel);
 bool cpu_run_quantise(const Kernel *kernel);
 bool cpu_run_dequantise(const Kernel *kernel);
 bool cpu_run_attention(const Kernel *kernel);
@@ -24,6 +25,8 @@ bool cpu_run_scan(const Kernel *kernel);
 bool cpu_run_sort(const Kernel *kernel);
 bool cpu_run_convolution(const Kernel *kernel);
 bool cpu_run_window(const Kernel *kernel);
+
+size_t cpu_packed_bytes(const Kernel *product);
 
 /* Fails on the first bad index. A kernel calls it first, so that its threads cannot fail. */
 bool indices_check(const Kernel *kernel);

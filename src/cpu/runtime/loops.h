@@ -85,6 +85,9 @@ typedef void (*TransformLoop)(const Matrix *to, const Matrix *from);
  * For dots, a and b are dense along the depth. */
 typedef void (*ProductLoop)(const Product *product, void *packing);
 
+/* Packs all of a product's b as its panels, padding the last with zeros. */
+typedef void (*PackLoop)(void *panels, const Product *product);
+
 /* Weights of a float dtype or a block format, from the one with this number on, as float32. */
 typedef void (*WidenLoop)(float *results, const void *weights, int64_t first, int64_t count);
 
@@ -214,6 +217,7 @@ typedef struct Loops {
     FindLoop find_maxima;
     SlideLoop slide;
     int panel_bytes;
+    PackLoop pack[COMPUTE_LIMIT];
     ProductLoop product_by_patches[COMPUTE_LIMIT];
     ProductLoop product_by_dots[COMPUTE_LIMIT];
     /* For a b that is dense along rows of whole vectors. It copies nothing, so a has any strides.

@@ -56,6 +56,10 @@ typedef struct Product {
     Matrix b;
     Matrix c;
     Matrix addend; /* with no elements for none; it may be c itself */
+
+    /* Optional: b again, as panels of columns that each have room for so many terms. */
+    const void *panels;
+    int64_t panel_depth;
 } Product;
 
 enum {

@@ -34,6 +34,8 @@ void FOR_THIS_WIDTH(add_product_loops)(Loops *table) {
     table->product_in_place = product_in_place;
     table->product_by_dots[COMPUTE_FLOAT] = product_by_dots_float;
     table->product_by_dots[COMPUTE_DOUBLE] = product_by_dots_double;
+    table->pack[COMPUTE_FLOAT] = pack_whole_float;
+    table->pack[COMPUTE_DOUBLE] = pack_whole_double;
     table->product_by_patches[COMPUTE_FLOAT] = product_by_patches_float;
     table->product_by_patches[COMPUTE_DOUBLE] = product_by_patches_double;
 }

@@ -10,6 +10,7 @@ typedef struct Strip {
     const Product *product;
     const T *packed;      /* panels of b, one after another */
     int64_t first_packed; /* columns before this one are read where they lie */
+    int64_t packed_depth; /* the terms that each panel has room for */
     const T *a[PATCH_ROWS];
     T *c[PATCH_ROWS];
     const T *addend[PATCH_ROWS];
@@ -83,7 +84,7 @@ SPECIALISED void NAMED(multiply_patch)(const Strip *strip, int rows, int vectors
         Matrix panel = {(T *)b->elements + column * b->column_stride, b->row_stride, 1, NULL};
         if (column >= strip->first_packed) {
             panel.elements =
-                (T *)strip->packed + (column - strip->first_packed) * strip->product->depth;
+                (T *)strip->packed + (column - strip->first_packed) * strip->packed_depth;
             panel.row_stride = PANEL_COLUMNS;
         }
         NAMED(sum_patch)(strip, &panel, rows, vectors, sums);
@@ -167,6 +168,10 @@ static void NAMED(pack_panels)(T *packed, const Product *product, int64_t first)
     }
 }
 
+static void NAMED(pack_whole)(void *panels, const Product *product) {
+    NAMED(pack_panels)(panels, product, 0);
+}
+
 /* A few columns at a time pass through the staging space, and stay in the first-level cache. */
 static void NAMED(pack_narrow_panels)(T *packed, const Product *product, float *staging) {
     int64_t depth = product->depth;
@@ -196,7 +201,8 @@ static void NAMED(pack_narrow_panels)(T *packed, const Product *product, float *
 
 /* The band's c and addend are dense along their rows. */
 static void NAMED(multiply_band)(const Product *band, const T *packed, int64_t first_packed) {
-    Strip strip = {band, packed, first_packed};
+    Strip strip = {band, packed, first_packed,
+                   band->panels != NULL ? band->panel_depth : band->depth};
     for (int64_t done = 0; done < band->rows;) {
         /* Two short strips keep more sums in flight than a full one and a very short one. */
         int64_t left = band->rows - done;
@@ -238,7 +244,7 @@ static void NAMED(product_by_patches)(const Product *product, void *packing) {
     float *staging = (float *)(c_space + BAND_BYTES);
     if (matrix_is_narrow(&product->b)) {
         NAMED(pack_narrow_panels)(packing, product, staging);
-    } else {
+    } else if (product->panels == NULL) {
         if (product->b.column_stride == 1 && product->rows < FEWEST_ROWS_TO_PACK) {
             first_packed = columns % LANES == 0 ? columns : columns / PANEL_COLUMNS * PANEL_COLUMNS;
         }
@@ -254,7 +260,8 @@ static void NAMED(product_by_patches)(const Product *product, void *packing) {
                                              band.rows, columns, c_space);
         Matrix c = matrix_from(product->c, first, 0, sizeof(T));
         band.c = c.column_stride == 1 ? c : (Matrix){c_space, columns, 1, NULL};
-        NAMED(multiply_band)(&band, packing, first_packed);
+        NAMED(multiply_band)
+        (&band, product->panels != NULL ? product->panels : packing, first_packed);
         if (c.column_stride != 1) {
             loops.transpose[COMPUTE](c.elements, c.column_stride, c_space, columns, band.rows,
                                      columns);

@@ -12,6 +12,7 @@ void fusion_begin(Fusion *fusion, const NDShape *shape) {
     fusion->kernel = (Kernel){.kind = KERNEL_PROGRAM};
     fusion->shape = *shape;
     fusion->absorbed_count = 0;
+    fusion->drawn_levels = NULL;
 }
 
 Register fusion_load(Fusion *fusion, Array *array) {
@@ -31,8 +32,9 @@ Register fusion_load(Fusion *fusion, Array *array) {
 
 bool fusion_can_absorb(const Array *array, const NDShape *shape) {
     const Recipe *recipe = &array->storage->recipe;
-    return recipe->kind == RECIPE_INSTRUCTION && shape_equal(&recipe->shape, shape) &&
-           shape_equal(array_shape(array), shape) && layout_is_dense(&array->layout);
+    return storage_has_recipe(array->storage, RECIPE_INSTRUCTION) &&
+           shape_equal(&recipe->shape, shape) && shape_equal(array_shape(array), shape) &&
+           layout_is_dense(&array->layout);
 }
 
 /* A condition is true wherever it is not 0, which a narrowing conversion could lose. */
@@ -83,7 +85,7 @@ static Register add_recipe(Fusion *fusion, const Storage *storage) {
 Register fusion_absorb(Fusion *fusion, Array *array) {
     Array *source = array_source(array);
     Storage *storage = source->storage;
-    if (storage->recipe.kind == RECIPE_CONSTANT) {
+    if (array_is_constant(source)) {
         return add_recipe(fusion, storage);
     }
     if (!fusion_can_absorb(source, &fusion->shape)) {
@@ -113,7 +115,12 @@ static void store_recipe(Fusion *fusion, Storage *storage, Register value) {
     fusion_store(fusion, write, value);
 }
 
-/* For each register, the inputs that may be poisoned and that it depends on, one bit each. */
+/* Whatever is computed beside such a storage shares in its poison, or has its examples. */
+static bool is_contagious(const Storage *storage) {
+    return storage_is_stack(storage) || (storage->buffer != NULL && storage->buffer->suspect);
+}
+
+/* For each register, the contagious inputs that it depends on, one bit each. */
 static unsigned trace_suspects(const Fusion *fusion, unsigned *suspects) {
     const Program *program = &fusion->kernel.program;
     unsigned all = 0;
@@ -121,9 +128,8 @@ static unsigned trace_suspects(const Fusion *fusion, unsigned *suspects) {
         const Instruction *instruction = &program->instructions[here];
         suspects[here] = 0;
         if (instruction->opcode == OP_LOAD) {
-            const Buffer *buffer = fusion->inputs[instruction->arguments[0]]->storage->buffer;
-            suspects[here] = (unsigned)(buffer != NULL && buffer->suspect)
-                             << instruction->arguments[0];
+            int input = instruction->arguments[0];
+            suspects[here] = (unsigned)is_contagious(fusion->inputs[input]->storage) << input;
         }
         for (int item = 0; item < opcode_arity(instruction->opcode); item++) {
             suspects[here] |= suspects[instruction->arguments[item]];
@@ -133,9 +139,8 @@ static unsigned trace_suspects(const Fusion *fusion, unsigned *suspects) {
     return all;
 }
 
-static bool target_may_be_poisoned(const Write *write) {
-    const Buffer *buffer = write->storage->buffer;
-    return buffer != NULL && buffer->suspect &&
+static bool is_target_contagious(const Write *write) {
+    return is_contagious(write->storage) &&
            shape_size(&write->layout.shape) < write->storage->count;
 }
 
@@ -155,7 +160,7 @@ static void keep_wanted_values(Fusion *fusion) {
         Register value = fusion->absorbed_registers[item];
         bool wanted =
             storage->tape_holds > 0 || (storage->recipe.was_absorbed && is_costly(storage));
-        bool is_safe = suspects[value] == all_suspects && !target_may_be_poisoned(main);
+        bool is_safe = suspects[value] == all_suspects && !is_target_contagious(main);
         if (wanted && is_safe && storage != main->storage &&
             fusion->kernel.output_count < PROGRAM_MOST_OUTPUTS) {
             store_recipe(fusion, storage, value);
@@ -173,8 +178,8 @@ bool fusion_run(Fusion *fusion, Variable *guard, const Schedule *schedule) {
     for (int item = 0; item < count; item++) {
         fusion->outputs[item].storage->references++;
     }
-    bool queued = launch_request(
-        &(Request){&fusion->kernel, fusion->inputs, fusion->outputs, NULL, guard, schedule});
+    bool queued = launch_request(&(Request){&fusion->kernel, fusion->inputs, fusion->outputs, NULL,
+                                            guard, schedule, fusion->drawn_levels});
     for (int item = 0; item < count; item++) {
         storage_release(fusion->outputs[item].storage);
     }

@@ -12,6 +12,7 @@ typedef struct Fusion {
     Array *inputs[PROGRAM_MOST_INPUTS];
     Register input_registers[PROGRAM_MOST_INPUTS];
     Write outputs[PROGRAM_MOST_OUTPUTS];
+    const Levels *drawn_levels; /* see Request */
     int absorbed_count;
     Storage *absorbed[PROGRAM_MOST_INSTRUCTIONS];
     Register absorbed_registers[PROGRAM_MOST_INSTRUCTIONS];

@@ -1,6 +1,8 @@
 /* While the engine is idle, nothing else can touch a buffer, so no task is needed. */
 #include "ndarray/fusion/immediate.h"
 
+#include "ndarray/capture.h"
+
 /* The operands as one loop reads them. */
 typedef struct Operands {
     Argument arguments[MOST_ARGUMENTS];
@@ -35,7 +37,8 @@ static inline bool add_operand(Operands *operands, const Array *operand, const S
         *argument = (Argument){&storage->recipe.ingredients[0].constant, true};
         return true;
     }
-    if (storage->buffer == NULL && storage->count > MOST_IMMEDIATE_ELEMENTS) {
+    if (storage->buffer == NULL &&
+        (storage->count > MOST_IMMEDIATE_ELEMENTS || storage_is_stack(storage))) {
         return false;
     }
     if (storage->buffer == NULL && operands->deferred == NULL) {
@@ -93,7 +96,7 @@ Immediacy immediate_compute(Array *result, const Formula *formula) {
     if (operands.deferred != NULL) {
         return IMMEDIATE_FAILED;
     }
-    if (!engine_is_idle() || !find_addresses(&operands)) {
+    if (!engine_is_idle() || is_capturing() || !find_addresses(&operands)) {
         return IMMEDIATE_BLOCKED;
     }
     if (storage->buffer == NULL) {

@@ -1,17 +1,30 @@
 /* From arrays to a kernel's operands and its task's accesses. */
 #include "ndarray/fusion/launch.h"
 
+#include "ndarray/capture.h"
 #include "ndarray/devices.h"
+#include "ndarray/fusion/mapped.h"
 #include "ndarray/fusion/recipe.h"
 
-static Launch *prepare(Device *device, const Kernel *kernel, Array *const *inputs) {
+enum {
+    MOST_CAPTURED_OPERANDS = MOST_BATCHED * PROGRAM_MOST_OPERANDS
+};
+
+/* Only then is it known which are stacks. */
+static bool compute_operands(const Request *request) {
     lifecycle_watch_thread();
-    for (int item = 0; item < kernel->input_count; item++) {
-        if (!storage_compute(array_source(inputs[item])->storage)) {
-            return NULL;
+    for (int item = 0; item < request->kernel->input_count; item++) {
+        if (!storage_compute(array_source(request->inputs[item])->storage)) {
+            return false;
         }
     }
-    return launch_create(device, kernel, 0);
+    for (int item = 0; item < request->kernel->output_count; item++) {
+        const Write *write = &request->outputs[item];
+        if (!write_covers_storage(write) && !storage_compute(write->storage)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Returns whether any of them may be poisoned by a bad index. */
@@ -20,12 +33,12 @@ static bool resolve_inputs(Task *task, Kernel *kernel, Array *const *inputs) {
     for (int item = 0; item < kernel->input_count; item++) {
         const Array *source = array_source(inputs[item]);
         Buffer *buffer = source->storage->buffer;
-        kernel->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
-        /* Only an empty array is read before it is written. */
-        if (!buffer->fresh) {
-            task_access(task, &buffer->variable, ACCESS_READ);
-            suspect = suspect || buffer->suspect;
+        if (is_capturing()) {
+            capture_use(source->storage, false);
         }
+        kernel->operands[item] = (Operand){buffer, array_dtype(source), source->layout};
+        task_read_buffer(task, buffer);
+        suspect = suspect || (buffer->suspect && !buffer->fresh);
     }
     return suspect;
 }
@@ -43,6 +56,32 @@ static bool order_shared_memory(const Launch *launch) {
         }
     }
     return false;
+}
+
+void launch_queue(Launch *launch) {
+    bool is_shared = order_shared_memory(launch);
+    launch_submit(launch);
+    /* The user may touch such memory as soon as the call returns. On a device, this waits only
+     * until the kernel is enqueued. */
+    if (is_shared) {
+        engine_drain_later();
+    }
+}
+
+/* Only an optimizer, which is never captured, has schedules. */
+static void capture_requests(Launch *launch, const Request *requests, int count) {
+    uint8_t covers[MOST_CAPTURED_OPERANDS];
+    int operand = 0;
+    for (const Request *request = requests; request < requests + count; request++) {
+        for (int item = 0; item < request->kernel->input_count; item++) {
+            covers[operand++] = COVERS_NOTHING;
+        }
+        for (int item = 0; item < request->kernel->output_count; item++) {
+            covers[operand++] =
+                write_covers_storage(&request->outputs[item]) ? COVERS_ALL : COVERS_PART;
+        }
+    }
+    capture_launch(launch, covers, &(Tie){requests->guard, ACCESS_GUARD}, requests->guard != NULL);
 }
 
 static void commit_operands(Task *task, Kernel *kernel, const Request *request) {
@@ -64,13 +103,10 @@ static void commit(Launch *launch, const Request *request) {
         launch->schedule = *request->schedule;
         task_access(launch->task, &request->schedule->counter->variable, ACCESS_UPDATE);
     }
-    bool is_shared = order_shared_memory(launch);
-    launch_submit(launch);
-    /* The user may touch such memory as soon as the call returns. On a device, this waits only
-     * until the kernel is enqueued. */
-    if (is_shared) {
-        engine_drain_later();
+    if (is_capturing()) {
+        capture_requests(launch, request, 1);
     }
+    launch_queue(launch);
 }
 
 bool launch_request(const Request *request) {
@@ -79,8 +115,15 @@ bool launch_request(const Request *request) {
         outputs[0].storage->version += outputs[0].kind != WRITE_RECIPE;
         return true;
     }
+    if (!compute_operands(request)) {
+        return false;
+    }
+    const Level *level = request_newest_level(request);
+    if (level != NULL) {
+        return launch_mapped(request, *level);
+    }
     Device *device = request->device != NULL ? request->device : outputs[0].storage->device;
-    Launch *launch = prepare(device, request->kernel, request->inputs);
+    Launch *launch = launch_create(device, request->kernel, 0);
     if (launch == NULL) {
         return false;
     }
@@ -143,6 +186,9 @@ static void commit_batch(Launch *launch, Task *counting, const Request *requests
         task_access_another(launch->task, requests->guard, ACCESS_GUARD);
         task_access_another(counting, requests->guard, ACCESS_GUARD);
     }
+    if (is_capturing()) {
+        capture_requests(launch, requests, launch->kernel.batch.count);
+    }
     launch_submit(launch);
     if (counters->count > 0) {
         engine_push(counting, (Cost){0});
@@ -156,7 +202,7 @@ static bool prepare_member(const Request *request, int *operands) {
     *operands += kernel->input_count + kernel->output_count;
     bool is_ready = true;
     for (int item = 0; item < kernel->input_count && is_ready; item++) {
-        is_ready = storage_compute(array_source(request->inputs[item])->storage);
+        is_ready = storage_compute_single(array_source(request->inputs[item])->storage);
     }
     for (int item = 0; item < kernel->output_count && is_ready; item++) {
         is_ready = write_reserve(&request->outputs[item]);
@@ -197,7 +243,10 @@ bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array 
 
 Launch *launch_observer(Kernel *kernel, Array *input) {
     kernel->input_count = 1;
-    Launch *launch = prepare(array_device(input), kernel, &input);
+    lifecycle_watch_thread();
+    bool is_ready = call_check_not_in_jit("reading an array, or waiting for one,") &&
+                    storage_compute_single(array_source(input)->storage);
+    Launch *launch = is_ready ? launch_create(array_device(input), kernel, 0) : NULL;
     if (launch != NULL) {
         resolve_inputs(launch->task, &launch->kernel, &input);
         order_shared_memory(launch);

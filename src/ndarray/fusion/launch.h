@@ -11,10 +11,16 @@ typedef struct Request {
     Device *device;  /* NULL: that of the first output */
     Variable *guard; /* optional: while it is poisoned, the kernel is skipped */
     const Schedule *schedule;
+    /* For a sampler: the levels at which each example gets draws of its own. Its positions then
+     * count on from one example to the next. */
+    const Levels *drawn_levels;
 } Request;
 
 /* Computes deferred inputs, and queues the kernel. With empty outputs there is nothing to run. */
 bool launch_request(const Request *request);
+
+/* Submits a launch that has all of its operands and accesses. */
+void launch_queue(Launch *launch);
 
 /* Whether it may be an operand in a batch, as may an input with no axes. */
 bool array_suits_batch(const Array *array);

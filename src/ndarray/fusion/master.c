@@ -1,12 +1,14 @@
 /* Keeping a master copy with a storage, and loading and storing it in an update. */
 #include "ndarray/fusion/master.h"
 
+#include "ndarray/capture.h"
 #include "ndarray/fusion/screen.h"
 
 /* Zeros serve as a new master, since they stand for no element but a zero. A write may have been
  * to another part of the storage, so only an array that is all of it resets the master. */
 Array *master_of(const Array *array) {
     Storage *storage = array->storage;
+    capture_spoil(); /* a replay would not know when to reset it */
     if (storage->master == NULL ||
         (storage->master_version != storage->version && array_size(array) >= storage->count)) {
         array_release(storage->master);

@@ -2,6 +2,7 @@
 #include "ndarray/fusion/recipe.h"
 
 #include "base/settings.h"
+#include "ndarray/capture.h"
 #include "ndarray/fusion/fusion.h"
 #include "ndarray/fusion/immediate.h"
 
@@ -192,18 +193,53 @@ static bool compute_for_its_origin(Storage *storage) {
     return computed;
 }
 
+static bool compute_uncaptured(Storage *storage) {
+    UNCAPTURED;
+    return storage_compute(storage);
+}
+
+/* An alias of all of a storage that nothing else refers to needs no copy. */
+static bool take_over_source(Storage *storage) {
+    const Array *held = storage->recipe.ingredients[0].held;
+    Storage *source = held->storage;
+    bool is_spare = source->references == 1 && held->references == 1 && source->buffer != NULL &&
+                    source->count == storage->count && layout_is_dense(&held->layout) &&
+                    !is_from_outside(source->maker);
+    if (is_spare) {
+        storage->buffer = source->buffer;
+        source->buffer = NULL;
+        storage_drop_recipe(storage);
+    }
+    return is_spare;
+}
+
 bool storage_compute(Storage *storage) {
-    if (storage->buffer != NULL) {
+    if (storage->buffer != NULL || storage_is_stack(storage)) {
+        return true;
+    }
+    if (is_from_outside(storage->maker)) {
+        return compute_uncaptured(storage);
+    }
+    if (storage->recipe.kind == RECIPE_ALIAS && take_over_source(storage)) {
         return true;
     }
     if (storage->recipe.kind != RECIPE_NONE && storage->count > 0) {
         return profile_is_on() ? compute_for_its_origin(storage) : fusion_compute_recipe(storage);
     }
-    storage->buffer = pool_take(storage->device, dtype_bytes(storage->dtype, storage->count));
+    size_t bytes = dtype_bytes(storage->dtype, storage->count);
+    storage->buffer = pool_take(storage->device, bytes);
     if (storage->buffer != NULL) {
+        capture_new_buffer(storage->buffer, bytes, false);
         storage_drop_recipe(storage);
     }
     return storage->buffer != NULL;
+}
+
+bool storage_compute_single(Storage *storage) {
+    return storage_compute(storage) &&
+           (!storage_is_stack(storage) ||
+            FAIL(ND_ERROR_STATE, "this array has a value for each example of an nd_vmap, but just "
+                                 "one is needed here; return it from the function first"));
 }
 
 Array *array_alias(Array *source, const Layout *layout) {

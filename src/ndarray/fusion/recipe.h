@@ -40,7 +40,10 @@ Array *array_read_around(Array *array, int axis);
 /* For reading at once: the elements repeated to a shape that they broadcast to, with no copy. */
 Array *array_read_broadcast(Array *array, const NDShape *shape);
 
-/* Makes sure that the storage has a buffer, and no recipe. */
+/* Makes sure that the storage has a buffer and no recipe, or else is a stack. */
 bool storage_compute(Storage *storage);
+
+/* The same, but it fails on a stack. */
+bool storage_compute_single(Storage *storage);
 
 #endif

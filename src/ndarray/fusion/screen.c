@@ -1,6 +1,7 @@
 /* From a list of gradients to one kernel for each device. */
 #include "ndarray/fusion/screen.h"
 
+#include "ndarray/capture.h"
 #include "ndarray/devices.h"
 #include <float.h>
 #include <math.h>
@@ -86,6 +87,10 @@ bool screen_gradients(Screened *list, size_t count, Variable *verdict, Variable 
             launch->kernel.screen.loss_scale = loss_scale;
             task_access_another(launch->task, &loss_scale->variable, ACCESS_READ);
         }
+        /* Only an update operator's screen is ever captured, and that has one gradient. */
+        capture_use(rest->gradient->storage, false);
+        capture_launch(launch, (uint8_t[]){COVERS_NOTHING},
+                       (Tie[]){{verdict, ACCESS_OVERWRITE}, {report, ACCESS_REPORT}}, 2);
         launch_submit(launch);
         done += own;
     }

@@ -1,6 +1,7 @@
 /* Copy-on-write for held values. */
 #include "ndarray/fusion/write.h"
 
+#include "ndarray/capture.h"
 #include "ndarray/fusion/recipe.h"
 
 enum {
@@ -14,7 +15,7 @@ Write write_to(const Array *target, WriteKind kind) {
     return (Write){.storage = target->storage, .layout = target->layout, .kind = kind};
 }
 
-static bool replaces_everything(const Write *write) {
+bool write_covers_storage(const Write *write) {
     return write->kind != WRITE_MAYBE && shape_size(&write->layout.shape) == write->storage->count;
 }
 
@@ -49,8 +50,9 @@ static bool may_stay(Array *held, const Layout *written) {
     return ++held->writes_passed <= patience && !layouts_may_meet(&held->layout, written);
 }
 
-/* Holds of the same elements share a copy, as those of a weight that a loop has used do. */
-static bool evict_holds_within(Storage *storage, const Layout *layout) {
+/* Holds of the same elements share a copy, as those of a weight that a loop has used do. Those that
+ * were made under the capture with this number stay, unless that is 0. */
+static bool evict_holds_within(Storage *storage, const Layout *layout, uint32_t spared_maker) {
     if (LIST_EMPTY(&storage->holds) || !ranges_overlap(layout_range(layout), storage->held_range)) {
         return true;
     }
@@ -60,7 +62,7 @@ static bool evict_holds_within(Storage *storage, const Layout *layout) {
     Array *next = NULL;
     for (Array *held = LIST_FIRST(&storage->holds); held != NULL; held = next) {
         next = LIST_NEXT(held, hold_link);
-        if (may_stay(held, layout)) {
+        if ((spared_maker != 0 && held->maker == spared_maker) || may_stay(held, layout)) {
             Range range = layout_range(&held->layout);
             remaining.first = min_int64(remaining.first, range.first);
             remaining.end = max_int64(remaining.end, range.end);
@@ -80,7 +82,29 @@ static bool evict_holds_within(Storage *storage, const Layout *layout) {
     return true;
 }
 
-static bool reserve_old_value(Write *write) {
+/* A plan must not depend on holds from outside, so they go first, as they will before a replay. */
+static bool clear_for_capture(Storage *storage) {
+    if (!is_from_outside(storage->maker)) {
+        return true;
+    }
+    uint32_t number = caller->capture_number;
+    Layout whole = layout_dense(&ND_SHAPE(storage->count));
+    UNCAPTURED;
+    return storage_compute(storage) && evict_holds_within(storage, &whole, number);
+}
+
+static bool begin_write(Storage *storage) {
+    if (!is_capturing()) {
+        return true;
+    }
+    bool is_clear = clear_for_capture(storage);
+    if (is_clear) {
+        capture_use(storage, true);
+    }
+    return is_clear;
+}
+
+bool write_reserve_old_value(Write *write) {
     const Storage *storage = write->storage;
     if (write->kind == WRITE_RECIPE || LIST_EMPTY(&storage->holds)) {
         return true;
@@ -91,23 +115,30 @@ static bool reserve_old_value(Write *write) {
 
 bool write_reserve(Write *write) {
     Storage *storage = write->storage;
-    if (!replaces_everything(write)) {
-        return storage_compute(storage) && evict_holds_within(storage, &write->layout);
+    if (!begin_write(storage)) {
+        return false;
     }
-    if (!reserve_old_value(write)) {
+    if (!write_covers_storage(write)) {
+        capture_use(storage, false);
+        return storage_compute(storage) && evict_holds_within(storage, &write->layout, 0);
+    }
+    if (!write_reserve_old_value(write)) {
         return false;
     }
     if (write->old_value != NULL || storage->buffer == NULL) {
         size_t bytes = dtype_bytes(storage->dtype, storage->count);
         write->fresh =
             (write->wants_idle_buffer ? pool_take_idle : pool_take)(storage->device, bytes);
+        capture_new_buffer(write->fresh, bytes, false);
         return write->fresh != NULL;
     }
     return true;
 }
 
 bool write_prepare(const Array *target) {
-    return storage_compute(target->storage) && evict_holds_within(target->storage, &target->layout);
+    Storage *storage = target->storage;
+    return storage_compute_single(storage) && clear_for_capture(storage) &&
+           evict_holds_within(storage, &target->layout, 0);
 }
 
 static void leave_to_holds(Storage *storage, Storage *old_value) {
@@ -131,24 +162,21 @@ static void switch_buffer(Write *write) {
         storage->buffer = write->fresh;
     }
     if (write->kind != WRITE_RECIPE) {
-        storage->version++;
-        storage->truths = TRUTHS_NONE;
-        storage->is_number = false;
+        storage_note_write(storage);
     }
 }
 
 void write_commit(Write *write, Operand *operand, Task *task, bool suspect) {
     switch_buffer(write);
     Buffer *buffer = write->storage->buffer;
-    bool overwrites = buffer->fresh || replaces_everything(write);
-    task_access(task, &buffer->variable, overwrites ? ACCESS_OVERWRITE : ACCESS_UPDATE);
-    buffer->suspect = suspect || (buffer->suspect && !overwrites);
-    buffer->fresh = false;
-    buffer->writes++;
+    task_write_buffer(task, buffer, write_covers_storage(write), suspect);
     *operand = (Operand){buffer, write->storage->dtype, write->layout};
 }
 
 void write_end(Write *write, bool committed) {
+    if (committed && write->fresh != NULL && is_capturing()) {
+        capture_exchange(write->storage);
+    }
     if (committed) {
         storage_drop_recipe(write->storage);
     } else {
@@ -159,7 +187,7 @@ void write_end(Write *write, bool committed) {
 
 bool write_by_exchange(Array *target, Array *source) {
     Write write = write_to(target, WRITE_VALUES);
-    if (!reserve_old_value(&write)) {
+    if (!begin_write(target->storage) || !write_reserve_old_value(&write)) {
         return false;
     }
     if (write.old_value == NULL) {
@@ -172,9 +200,18 @@ bool write_by_exchange(Array *target, Array *source) {
     return true;
 }
 
+void write_by_stacking(Write *write, Array *rows, Level level) {
+    Storage *storage = write->storage;
+    switch_buffer(write);
+    pool_give_back(storage->buffer);
+    storage->buffer = NULL;
+    write_end(write, true);
+    storage_make_stack(storage, rows, level);
+}
+
 bool write_discard(Array *target) {
     Write write = write_to(target, WRITE_VALUES);
-    if (!replaces_everything(&write)) {
+    if (!write_covers_storage(&write)) {
         return true;
     }
     bool reserved = write_reserve(&write);

@@ -29,6 +29,8 @@ typedef struct Write {
 
 Write write_to(const Array *target, WriteKind kind);
 
+bool write_covers_storage(const Write *write);
+
 /* Gets all that the write needs. No array's value changes. */
 bool write_reserve(Write *write);
 
@@ -44,6 +46,10 @@ void write_end(Write *write, bool committed);
 
 /* Gives `target`, which is whole and dense, the buffer of `source`, which nobody else refers to. */
 bool write_by_exchange(Array *target, Array *source);
+
+/* The two steps of a write that makes a whole storage a stack. The second also ends the write. */
+bool write_reserve_old_value(Write *write);
+void write_by_stacking(Write *write, Array *rows, Level level);
 
 /* Announces several partial writes that will replace every element of `target` between them, so
  * that they act as one whole overwrite would. */

@@ -33,7 +33,7 @@ cl_device_id(nd_opencl_device)(NDContext ctx, const NDCallOptions *options) {
 
 cl_command_queue(nd_opencl_queue)(NDContext ctx, const NDCallOptions *options) {
     PUBLIC_CALL(options);
-    const Driver *driver = opened_driver(ctx);
+    const Driver *driver = call_check_not_in_jit("using the queue") ? opened_driver(ctx) : NULL;
     if (driver == NULL) {
         return NULL;
     }

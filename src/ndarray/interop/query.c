@@ -33,7 +33,7 @@ NDContext(nd_context)(NDArray *array, const NDCallOptions *options) {
 NDStatus(nd_freeze)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED Array *self = array_from_target_handle(array);
-    if (self != NULL) {
+    if (self != NULL && call_check_not_in_jit("freezing an array")) {
         self->storage->is_frozen = true;
     }
     return call_status();

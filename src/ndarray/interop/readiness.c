@@ -124,7 +124,8 @@ NDStatus(nd_on_ready)(NDArray *array, NDReadyCallback callback, void *user_data,
 bool(nd_is_ready)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED Array *self = any_array_from_handle(array);
-    if (self == NULL || !storage_compute(array_source(self)->storage)) {
+    if (self == NULL || !call_check_not_in_jit("asking whether an array is ready") ||
+        !storage_compute_single(array_source(self)->storage)) {
         return false;
     }
     Buffer *buffer = array_source(self)->storage->buffer;

@@ -2,6 +2,7 @@
 #include "ndarray/interop/transfer.h"
 
 #include "base/memory.h"
+#include "ndarray/capture.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
@@ -109,6 +110,7 @@ Array *array_for_filling(const NDShape *shape, NDDType dtype, void **memory) {
     }
     Buffer *buffer = pool_take_idle(array_device(array), array_bytes(array));
     array->storage->buffer = buffer;
+    capture_new_buffer(buffer, array_bytes(array), true);
     Task *task = buffer != NULL ? task_create(NULL, ensure_memory, sizeof(Buffer *), 1) : NULL;
     if (task == NULL) {
         return NULL;

@@ -6,6 +6,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/fusion/launch.h"
+#include "ndarray/fusion/recipe.h"
 #include <ndarray/interchange.h>
 
 /* No address space is larger, and no sum of eight of these overflows when counted in bytes. */
@@ -13,6 +14,9 @@ static const int64_t furthest_reach = (int64_t)1 << 56;
 
 /* A write that changes nothing, but moves every held value out. */
 bool array_share(Array *array) {
+    if (!call_check_not_in_jit("sharing memory") || !storage_compute_single(array->storage)) {
+        return false;
+    }
     if (array_is_shared(array)) {
         return true;
     }
@@ -108,7 +112,8 @@ NDArray *wrap_foreign(const Foreign *foreign) {
         fault_from_failed_call(ND_ERROR_ARGUMENT, "the memory is NULL");
         return NULL;
     }
-    Callback *callback = allocate(sizeof *callback);
+    Callback *callback =
+        call_check_not_in_jit("wrapping memory") ? allocate(sizeof *callback) : NULL;
     Array *array = callback != NULL ? view_foreign(foreign) : NULL;
     Buffer *buffer = array != NULL ? array->storage->buffer : NULL;
     NDArray *handle = array_into_handle(array);

@@ -135,7 +135,7 @@ static AttentionKernel settings_of(const Composition *self) {
         .reach_ahead = options->causal ? 0 : reach,
     };
     if (options->dropout > 0 && nd_is_training()) {
-        settings.key = random_key_or_next(random_key_for_rank((NDRandomKey){0}));
+        settings.key = random_key_for_rank((NDRandomKey){0}).bits;
         settings.threshold = (int64_t)ceil(ldexp((float)options->dropout, DROPOUT_BITS));
         settings.survivor_scale = options->dropout < 1 ? 1 / (1 - options->dropout) : 0;
     }
@@ -176,7 +176,13 @@ static Array *attention_compose(const Composition *self) {
     }
     bool is_empty =
         size_of(inputs.query) == 0 || size_of(inputs.key) == 0 || size_of(inputs.value) == 0;
-    Array *results = is_empty ? attention_formula(&inputs) : attention_fused(&inputs);
+    /* Each example of an nd_vmap drops weights of its own, by starting at a random draw. */
+    if (settings.threshold > 0 && caller->levels != NULL) {
+        inputs.first_draw =
+            random_bits_array((Key){settings.key, true}, 62, &ND_SHAPE_0D, self->ctx);
+    }
+    Array *results = is_empty || inputs.first_draw != NULL ? attention_formula(&inputs)
+                                                           : attention_fused(&inputs);
     return as_dtype(reshape_exactly(results, &shape), self->dtype);
 }
 

@@ -14,6 +14,7 @@ typedef struct AttentionInputs {
     Array *value;
     Array *mask; /* these two are optional; the mask is bool */
     Array *bias;
+    Array *first_draw; /* optional, and only for the formula: is added to dropout's positions */
 } AttentionInputs;
 
 static inline int64_t extent_from_end(const Array *array, int place) {

@@ -125,6 +125,9 @@ static Array *dropout_factors(const Slice *slice) {
     Array *starts = times(rows_of(rows, slice->queries), (double)whole.dims[whole.ndim - 1]);
     Array *positions = op_add(plus(starts, (double)slice->keys.first),
                               counting_along(&slice->shape, whole.ndim - 1, slice->ctx));
+    if (slice->inputs->first_draw != NULL) {
+        positions = op_add(positions, slice->inputs->first_draw);
+    }
     Formula draw = {OP_RANDOM_BITS,
                     ND_INT64,
                     {op_full(ND_SHAPE_0D, (int64_t)settings->key, ND_INT64, slice->ctx), positions,

@@ -1,4 +1,5 @@
 /* Single matrix products, and the GEMM kernel behind every product. */
+#include "dispatch/examples.h"
 #include "ndarray/fusion/launch.h"
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
@@ -91,6 +92,24 @@ static Array *add_to_total(Array *total, Array *a, Array *b, const NDDotOptions 
 
 static const Operator weighted_dot_operator;
 
+/* The matrices of all the examples as one, which is joined along the axis that is summed over. */
+static Array *join_examples(Array *factor, Level level, bool sums_rows) {
+    Array *all = show_examples(factor, level);
+    NDShape shape = layout_of(all).shape;
+    if (sums_rows) {
+        return reshape_exactly(all, &ND_SHAPE(shape.dims[0] * shape.dims[1], shape.dims[2]));
+    }
+    return reshape_exactly(view_permuted(all, (int[]){1, 0, 2}),
+                           &ND_SHAPE(shape.dims[1], shape.dims[0] * shape.dims[2]));
+}
+
+/* A weight that the examples of an nd_vmap share gets their total from one product. */
+static Array *sum_of_products(Array *left, Array *right, const NDDotOptions *options, Level level) {
+    Array *all_left = join_examples(left, level, options->transpose_a);
+    Array *all_right = join_examples(right, level, !options->transpose_b);
+    return op_apply(&weighted_dot_operator, INPUTS(all_left, all_right), options);
+}
+
 /* Each case is arranged to come out in the input's own order, with no transposed copy. */
 static Array *share_of_factor(const Backward *step, const Factor *factors, int input, Array *g) {
     const Factor *other_factor = &factors[1 - input];
@@ -102,6 +121,11 @@ static Array *share_of_factor(const Backward *step, const Factor *factors, int i
     Array *right = g_goes_first ? other : g;
     NDDotOptions options = {.transpose_a = g_goes_first ? own : flip,
                             .transpose_b = g_goes_first ? flip : own};
+    const Level *level = flow_summed_level(step->flow, input);
+    if (level != NULL && !nd_is_recording() && other != NULL && !array_is_quantised(other)) {
+        return reshape_exactly(sum_of_products(left, right, &options, *level),
+                               input_shape(step, input));
+    }
     Array *total = backward_take_total(step, input);
     Array *share = total != NULL ? add_to_total(total, left, right, &options)
                                  : op_apply(&weighted_dot_operator, INPUTS(left, right), &options);

@@ -113,9 +113,9 @@ static Array *randomly_sloped(Array *x, double lower, double upper) {
     if (!nd_is_training()) {
         return times(x, (lower + upper) / 2);
     }
-    NDRandomKey key = random_key_for_rank((NDRandomKey){.is_given = false});
-    return op_multiply(x, op_random_uniform(lower, upper, *array_shape(x), .dtype = array_dtype(x),
-                                            .ctx = context_of(x), .key = key));
+    Key key = random_key_for_rank((NDRandomKey){.is_given = false});
+    return op_multiply(
+        x, random_uniform_array(key, lower, upper, array_shape(x), array_dtype(x), context_of(x)));
 }
 
 static Array *negative_side(const Composition *self, const NDLeakyReluOptions *options) {

@@ -55,7 +55,8 @@ static bool blend_both(Array *const *inputs, const Centred *batch, double moment
     blend(&fusion, moving_mean, mean, (double[]){momentum, 1 - momentum}, is_flawed);
     blend(&fusion, moving_variance, variance, (double[]){momentum, (1 - momentum) * correction},
           is_flawed);
-    return fusion_run(&fusion, &flaw->storage->buffer->variable, NULL) &&
+    Buffer *buffer = flaw->storage->buffer; /* a stack has none */
+    return fusion_run(&fusion, buffer != NULL ? &buffer->variable : NULL, NULL) &&
            tape_note_write(moving_mean, NULL) && tape_note_write(moving_variance, NULL);
 }
 

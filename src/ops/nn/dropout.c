@@ -21,8 +21,8 @@ static Array *dropout_compose(const Composition *self) {
     for (int axis = 0; axis < shape.ndim; axis++) {
         shape.dims[axis] = axis_set_has(shared, axis) ? 1 : shape.dims[axis];
     }
-    NDRandomKey key = random_key_for_rank(given->options.key);
-    Array *draws = op_random_uniform(0, 1, shape, .ctx = self->ctx, .key = key);
+    Key key = random_key_for_rank(given->options.key);
+    Array *draws = random_uniform_array(key, 0, 1, &shape, ND_FLOAT32, self->ctx);
     Array *survives = as_dtype(op_greater_equal(draws, op_scalar(given->p)), self->dtype);
     return product_or_zero(self->data, times(survives, given->p < 1 ? 1 / (1 - given->p) : 0));
 }

@@ -1,6 +1,8 @@
 /* MXNet's update operators. Each is one kernel over the weight and its states, which is skipped if
  * the gradient has failed or is not finite, as an optimizer's step is. */
+#include "ndarray/capture.h"
 #include "ndarray/fusion/screen.h"
+#include "ndarray/fusion/stack.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/nn/layer.h"
 #include "ops/nn/update_rules.h"
@@ -62,7 +64,7 @@ static Array *hold_gradient(Array *gradient) {
     if (!layout_is_dense(&source->layout)) {
         return array_copy(gradient, array_dtype(gradient));
     }
-    return storage_compute(source->storage) ? array_hold(source, HELD_BY_RECIPE) : NULL;
+    return storage_compute_single(source->storage) ? array_hold(source, HELD_BY_RECIPE) : NULL;
 }
 
 static bool prepare_target(Array *array, Updated *target) {
@@ -101,16 +103,25 @@ static bool update_in_place(const Call *call, Array *weight, Variable *report) {
            update_launch(&update) && note_writes(&update);
 }
 
+static bool report_skip(void *report, Array *unused) {
+    (void)unused;
+    bool has_run = engine_take_poison(report);
+    if (!has_run) {
+        fault_prefix("an update was skipped: ");
+    }
+    return has_run;
+}
+
 /* The weight must not be lost, so the first such call to learn of a skip returns its cause. */
 static bool update_weight(const Call *call, Array *weight) {
     static Variable report;
     if (!update_in_place(call, weight, &report)) {
         return false;
     }
-    if (engine_take_poison(&report)) {
+    capture_action(&(Action){report_skip, &report});
+    if (report_skip(&report, NULL)) {
         return true;
     }
-    fault_prefix("an update was skipped: ");
     tape_note_write(weight, NULL);
     return false;
 }
@@ -126,17 +137,14 @@ static bool pass_on_master(const Array *from, const Array *to) {
 }
 
 /* A result that is not the weight fails, as any operator's does. */
-static bool update_write(const Call *call, Array *target) {
+static bool update_single(const Call *call, Array *target) {
     Array *weight = call->inputs[WEIGHT];
-    if (array_size(target) == 0) {
-        return true;
-    }
     if (target->storage == weight->storage && layout_equal(&target->layout, &weight->layout)) {
         return update_weight(call, target);
     }
     OWNED Array *result = array_copy(weight, array_dtype(weight));
-    if (result == NULL || !pass_on_master(weight, result) ||
-        (call->out != NULL && !write_prepare(target))) {
+    if (result == NULL || !storage_compute_single(result->storage) ||
+        !pass_on_master(weight, result) || (call->out != NULL && !write_prepare(target))) {
         return false;
     }
     Buffer *buffer = result->storage->buffer;
@@ -146,6 +154,58 @@ static bool update_write(const Call *call, Array *target) {
     }
     return needs_master(result) ? array_assign(target, result) && pass_on_master(result, target)
                                 : array_assign_last_use(target, result);
+}
+
+static bool update_write(const Call *call, Array *target);
+
+static Array *example_to_write(Array *array, Level level, int64_t example) {
+    Array *rows = stack_promote(array->storage, level);
+    return rows != NULL ? temporary(rows_view_one(rows, &array->layout, example)) : NULL;
+}
+
+/* Under nd_vmap the examples take turns, since each update is skipped or not by itself. */
+static bool update_example(const Call *call, Array *target, Level level, int64_t example) {
+    TEMPORARIES;
+    Array *inputs[SECOND_STATE + 1] = {NULL};
+    Call own = *call;
+    own.inputs = inputs;
+    own.out = example_to_write(target, level, example);
+    for (int item = 0; item < call->input_count && call_status() == ND_OK; item++) {
+        inputs[item] = item >= FIRST_STATE
+                           ? example_to_write(call->inputs[item], level, example)
+                           : temporary(stack_read_one(call->inputs[item], level, example));
+    }
+    return call_status() == ND_OK && update_write(&own, own.out);
+}
+
+static bool update_examples(const Call *call, Array *target, Level level) {
+    bool is_done = true;
+    for (int item = FIRST_STATE; item <= call->input_count && is_done; item++) {
+        Array *written = item < call->input_count ? call->inputs[item] : target;
+        Write write = write_to(written, WRITE_MAYBE);
+        is_done = write_reserve(&write) && tape_note_write(written, NULL);
+        storage_note_write(written->storage);
+    }
+    for (int64_t example = 0; example < level.size && is_done; example++) {
+        is_done = update_example(call, target, level, example);
+    }
+    return is_done;
+}
+
+static bool update_write(const Call *call, Array *target) {
+    if (array_size(target) == 0) {
+        return true;
+    }
+    const Level *level = NULL;
+    for (int item = 0; item <= call->input_count && caller->levels != NULL; item++) {
+        Storage *storage =
+            array_source(item < call->input_count ? call->inputs[item] : target)->storage;
+        if (!storage_compute(storage)) {
+            return false;
+        }
+        level = newer_level(level, storage_level(storage));
+    }
+    return level != NULL ? update_examples(call, target, *level) : update_single(call, target);
 }
 
 static bool is_keyword(const Schema *schema, size_t offset) {

@@ -1,5 +1,4 @@
 /* Random choices among an array's own elements. */
-#include "device/scalar_math.h"
 #include "ops/index/index.h"
 #include "ops/random/random.h"
 #include <math.h>
@@ -11,13 +10,14 @@ static Array *shuffle_compose(const Composition *self) {
         return REFUSE(ND_ERROR_SHAPE, "the array has no axes, so no rows");
     }
     NDShape row = ND_SHAPE(1, self->shape.dims[0], 1);
-    uint64_t key = random_key_or_next(((const NDShuffleOptions *)self->parameters)->key);
+    Key key = random_key_or_next(((const NDShuffleOptions *)self->parameters)->key);
     int rounds = (int)ceil(3 * log(fmax((double)row.dims[1], 1)) / log(UINT32_MAX));
     Array *order = reshape_exactly(counting_along(&row, 1, self->ctx), &row);
     for (int round = 0; round < rounds; round++) {
-        order = gather(
-            order, sorting_order(random_bits_array(threefry(key, 1), 32, &row, self->ctx), false));
-        key = threefry(key, 0);
+        order =
+            gather(order, sorting_order(random_bits_array(key_fold_in(key, 1), 32, &row, self->ctx),
+                                        false));
+        key = key_fold_in(key, 0);
     }
     return reshape_exactly(gather(reshape_around(self->data, 0), order), &self->shape);
 }
@@ -46,20 +46,19 @@ static Array *start_of_cell(Array *total, Array *cell) {
 
 /* Whole numbers below the total. The key's uniform sample picks one of 2^23 cells, which is too
  * coarse for a long row, so a second draw picks a place within the cell. */
-static Array *throw_darts(Array *total, const NDShape *draws, NDDType dtype, uint64_t key) {
+static Array *throw_darts(Array *total, const NDShape *draws, NDDType dtype, Key key) {
     NDContext ctx = context_of(total);
-    Array *units =
-        op_random_uniform(0, 1, *draws, .dtype = dtype, .ctx = ctx, .key = nd_random_key(key));
+    Array *units = random_uniform_array(key, 0, 1, draws, dtype, ctx);
     Array *cell = op_cast(times(units, CELLS), ND_INT64);
     Array *start = start_of_cell(total, cell);
     Array *width = op_subtract(start_of_cell(total, plus(cell, 1)), start);
-    return op_add(start,
-                  op_modulo(random_bits_array(threefry(key, UINT64_MAX), 62, draws, ctx), width));
+    return op_add(
+        start, op_modulo(random_bits_array(key_fold_in(key, UINT64_MAX), 62, draws, ctx), width));
 }
 
 /* The weights become whole numbers, whose running sums are exact. With floats, a device that sums
  * in a tree would leave a sliver of probability on weights of 0, such as those of masked words. */
-static Array *draw_positions(Array *rows, const NDShape *draws, uint64_t key) {
+static Array *draw_positions(Array *rows, const NDShape *draws, Key key) {
     ND_PAUSE;
     int64_t count = shape_of(rows).dims[1];
     Array *greatest = op_max(rows, .axis = 1, .keepdims = true);

@@ -19,18 +19,29 @@ typedef struct RandomStream {
 RandomStream random_save(void);
 void random_restore(RandomStream saved);
 
-/* A key that no other draw from the seeded stream has had. */
-uint64_t random_next_key(void);
+typedef struct Key {
+    uint64_t bits;
+    bool
+        is_drawn; /* it stems from the stream, so each example of an nd_vmap has draws of its own */
+} Key;
+
+/* One that no other draw from the seeded stream has had. */
+Key random_next_key(void);
 
 /* The key if it was given, and otherwise the stream's next. */
-uint64_t random_key_or_next(NDRandomKey key);
+Key random_key_or_next(NDRandomKey key);
 
-/* For a layer's noise: the key if it was given or there is no world, and otherwise one of this
- * rank's own. The stream moves alike on every rank. */
-NDRandomKey random_key_for_rank(NDRandomKey key);
+/* The same for a layer's noise, where each rank of a world gets a key of its own. The stream moves
+ * alike on every rank. */
+Key random_key_for_rank(NDRandomKey key);
+
+Key key_fold_in(Key key, uint64_t data);
 
 /* Whole numbers of this many random bits, as int64. */
-Array *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx);
+Array *random_bits_array(Key key, int bits, const NDShape *shape, NDContext ctx);
+
+Array *random_uniform_array(Key key, double low, double high, const NDShape *shape, NDDType dtype,
+                            NDContext ctx);
 
 Array *op_random_uniform(double low, double high, NDShape shape, const NDRandomOptions *options);
 Array *op_random_normal(double loc, double scale, NDShape shape, const NDRandomOptions *options);

@@ -1,5 +1,5 @@
 /* Samplers. Each is one element-wise program of a key and a position. */
-#include "device/scalar_math.h"
+#include "dispatch/trace.h"
 #include "ndarray/fusion/fusion.h"
 #include "ops/random/random.h"
 #include <float.h>
@@ -23,12 +23,13 @@ typedef struct Sampling {
     double second;
     int64_t low;
     int64_t high;
+    const Key *key; /* a formula's own, in place of the options'; or NULL */
 } Sampling;
 
 typedef struct Sampler {
     const Sampling *sampling;
     Program *program;
-    uint64_t key;
+    Key key;
     Register position;
     NDDType stored;
     NDDType dtype; /* what it is computed in */
@@ -50,8 +51,8 @@ static Register shifted(const Sampler *sampler, Register value, double shift) {
     return APPLY(sampler->program, OP_ADD, value, number(sampler, shift));
 }
 
-static Register draw(const Sampler *sampler, Opcode opcode, uint64_t key, uint64_t argument) {
-    Register key_register = integer(sampler, key);
+static Register draw(const Sampler *sampler, Opcode opcode, Key key, uint64_t argument) {
+    Register key_register = integer(sampler, key.bits);
     return APPLY(sampler->program, opcode, key_register, sampler->position,
                  integer(sampler, argument));
 }
@@ -60,7 +61,7 @@ static int fraction_bits(const Sampler *sampler) {
     return sampler->dtype == ND_FLOAT64 ? DBL_MANT_DIG - 1 : FLT_MANT_DIG - 1;
 }
 
-static Register whole_draw(const Sampler *sampler, uint64_t key) {
+static Register whole_draw(const Sampler *sampler, Key key) {
     return program_convert(sampler->program,
                            draw(sampler, OP_RANDOM_BITS, key, (uint64_t)fraction_bits(sampler)),
                            sampler->dtype);
@@ -112,8 +113,8 @@ static Register sample_exponential(const Sampler *sampler) {
 }
 
 static Register sample_by_rejection(const Sampler *sampler, Opcode opcode) {
-    Register high = whole_draw(sampler, threefry(sampler->key, 0));
-    Register low = whole_draw(sampler, threefry(sampler->key, 1));
+    Register high = whole_draw(sampler, key_fold_in(sampler->key, 0));
+    Register low = whole_draw(sampler, key_fold_in(sampler->key, 1));
     return APPLY(sampler->program, opcode, high, low, number(sampler, sampler->sampling->first));
 }
 
@@ -159,10 +160,12 @@ static bool sampler_write(const Call *call, Array *target) {
     Program *program = fusion_program(&fusion);
     Sampler sampler = {sampling,
                        program,
-                       random_key_or_next(sampling->options.key),
+                       sampling->key != NULL ? *sampling->key
+                                             : random_key_or_next(sampling->options.key),
                        program_position(program),
                        array_dtype(target),
                        dtype_widened(array_dtype(target))};
+    fusion.drawn_levels = sampler.key.is_drawn ? caller->levels : NULL;
     fusion_store(&fusion, write_to(target, WRITE_VALUES), builders[call->op->variant](&sampler));
     return fusion_run(&fusion, NULL, NULL);
 }
@@ -323,8 +326,15 @@ Array *op_random_normal(double loc, double scale, NDShape shape, const NDRandomO
 PRIVATE_OPERATOR(bits, "random.bits", "", .schema = &uniform_schema, .variant = BITS,
                  PRIMITIVE(.infer = sampler_infer, .write = sampler_write));
 
-Array *random_bits_array(uint64_t key, int bits, const NDShape *shape, NDContext ctx) {
-    Sampling sampling = {
-        {.dtype = ND_INT64, .ctx = ctx, .key = nd_random_key(key)}, *shape, .high = bits};
+Array *random_bits_array(Key key, int bits, const NDShape *shape, NDContext ctx) {
+    Sampling sampling = {{.dtype = ND_INT64, .ctx = ctx}, *shape, .high = bits, .key = &key};
+    trace_note_bytes(&key.bits, sizeof key.bits);
     return op_apply(&bits_operator, (Inputs){0}, &sampling);
+}
+
+Array *random_uniform_array(Key key, double low, double high, const NDShape *shape, NDDType dtype,
+                            NDContext ctx) {
+    Sampling sampling = {{.dtype = dtype, .ctx = ctx}, *shape, low, high, .key = &key};
+    trace_note_bytes(&key.bits, sizeof key.bits);
+    return op_apply(&random_uniform_operator, (Inputs){0}, &sampling);
 }

@@ -2,13 +2,17 @@
  * that key and its position, so they do not depend on the device or on how work is split. */
 #include "device/scalar_math.h"
 #include "dispatch/trace.h"
+#include "ndarray/capture.h"
 #include "ops/random/random.h"
 #include "world/world.h"
 
 static RandomStream stream;
 
 void nd_random_seed(uint64_t seed) {
-    random_restore((RandomStream){seed, 0});
+    PUBLIC_CALL(NULL);
+    if (call_check_not_in_jit("seeding")) {
+        random_restore((RandomStream){seed, 0});
+    }
 }
 
 RandomStream random_save(void) {
@@ -16,32 +20,37 @@ RandomStream random_save(void) {
 }
 
 void random_restore(RandomStream saved) {
-    PUBLIC_CALL(NULL);
     stream = saved;
 }
 
 static uint64_t draw_key(void) {
-    return threefry(stream.seed, stream.draws++);
+    uint64_t key = threefry(stream.seed, stream.draws++);
+    capture_drawn_key(key);
+    return key;
 }
 
-uint64_t random_next_key(void) {
-    return trace_next_key(draw_key);
+Key random_next_key(void) {
+    return (Key){trace_next_key(draw_key), true};
 }
 
 static uint64_t bits_of(NDRandomKey key) {
     return (uint64_t)key.words[0] << 32 | key.words[1];
 }
 
-uint64_t random_key_or_next(NDRandomKey key) {
-    return key.is_given ? bits_of(key) : random_next_key();
+Key random_key_or_next(NDRandomKey key) {
+    return key.is_given ? (Key){bits_of(key), false} : random_next_key();
 }
 
-NDRandomKey random_key_for_rank(NDRandomKey key) {
-    if (key.is_given || process_rank() < 0) {
-        return key;
-    }
-    NDRandomKey next = nd_random_key(random_next_key());
-    return process_rank() > 0 ? nd_random_fold_in(next, (uint64_t)process_rank()) : next;
+Key key_fold_in(Key key, uint64_t data) {
+    Key folded = {threefry(key.bits, data), key.is_drawn};
+    capture_folded_key(folded.bits, key.bits, data);
+    return folded;
+}
+
+Key random_key_for_rank(NDRandomKey key) {
+    Key chosen = random_key_or_next(key);
+    return chosen.is_drawn && process_rank() > 0 ? key_fold_in(chosen, (uint64_t)process_rank())
+                                                 : chosen;
 }
 
 NDRandomKey nd_random_key(uint64_t seed) {

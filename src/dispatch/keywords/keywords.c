@@ -1,5 +1,5 @@
 /* Converts tagged values to the C types of parameters. */
-#include "dispatch/schema.h"
+#include "dispatch/keywords/schema.h"
 
 #include "base/fault.h"
 #include "base/settings.h"

@@ -1,5 +1,5 @@
 /* Each keyword's public type, and its default as Python would write it. */
-#include "dispatch/schema.h"
+#include "dispatch/keywords/schema.h"
 
 #include "base/shape.h"
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  *
  * A keyword takes its name and its type from a member of the struct, and the text of its default
  * from that member's default value. So each is written only once. */
-#ifndef DISPATCH_SCHEMA_H
-#define DISPATCH_SCHEMA_H
+#ifndef DISPATCH_KEYWORDS_SCHEMA_H
+#define DISPATCH_KEYWORDS_SCHEMA_H
 
 #include "base/dtype.h"
 #include <ndarray/registry.h>
