@@ -23,7 +23,7 @@ CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-parallel test-api test-ndinfo \
           test-targets test-bundle test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
-               $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts) \
+               $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts transforms) \
                test-pocl-64 test-pretrained test-llama test-perplexity test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
@@ -189,7 +189,7 @@ test-locale: $(BUILD)/tests/run ## read and write tables in a locale with a deci
 test-printing: $(BUILD)/libndarray.so $(VENV)/peers.ok ## compare printed arrays with NumPy's
 	$(VENV)/bin/python tests/python/printing.py $<
 
-ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts oracle-files
+ORACLES := $(foreach peer,mxnet jax torch,oracle-$(peer)-gpu oracle-$(peer)-cpu) oracle-models oracle-scripts oracle-files oracle-transforms
 .PHONY: $(ORACLES)
 
 oracle: $(if $(FULL),$(ORACLES),$(filter-out %-gpu,$(ORACLES))) ## compare operators, files, ndrepl and whole models with MXNet 1.9.1, PyTorch, JAX and NumPy
@@ -205,6 +205,9 @@ oracle-torch-cpu oracle-torch-gpu: oracle-torch-%: $(BUILD)/libndarray.so
 
 oracle-models: $(BUILD)/libndarray.so $(BUILD)/ndrepl
 	$(TORCH_PYTHON) tests/python/models.py $^ --data $(DATA) --ctx $(CONTEXTS)
+
+oracle-transforms: $(BUILD)/ndrepl $(VENV)/peers.ok
+	$(VENV)/bin/python tests/python/nested_transforms.py $< --ctx $(CONTEXTS) $(if $(FULL),--triples 60)
 
 oracle-files: $(BUILD)/libndarray.so $(VENV)/peers.ok $(VENV)-mxnet/ok
 	$(VENV)/bin/python tests/python/files_in_numpy.py $<
@@ -336,7 +339,7 @@ test-bundle: bundle ## run the bundle from another folder
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-layers bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-transforms bench-layers bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -344,6 +347,9 @@ bench: ## time everything against its peers; each bench-* target is a part of it
 
 bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators on the CPU; SUITE='--only lenet' passes flags
 	$(VENV)/bin/python bench/suite.py $< $(SUITE)
+
+bench-transforms: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## nd_jit, nd_vmap and nd_hessian against jax.jit
+	$(VENV)/bin/python bench/transforms.py $< $(SUITE)
 
 bench-layers: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## attention, norms and convolutions against eager and compiled PyTorch
 	$(VENV)/bin/python bench/layers.py $< $(SUITE)

@@ -21,6 +21,11 @@ void sort_list(Value *list, Value *key_function, bool reverse);
 /* str_format.c */
 Value *format_with_braces(Value *template, Value *positional, Value *keywords);
 
+/* trees.c. Taking a tree's arrays appends them to a list, and leaves its *form*, which has gaps. */
+Value *tree_map(Value *tree, Value *(*change)(Value *leaf, void *state), void *state);
+Value *tree_take_arrays(Value *tree, Value *arrays);
+Value *tree_put_arrays(Value *form, Value *arrays);
+
 /* time.c */
 double monotonic_seconds(void);
 
@@ -53,6 +58,7 @@ extern const Builtin optimizer_properties[];
 extern const Builtin random_functions[];
 extern const Builtin string_methods[];
 extern const Builtin time_functions[];
+extern const Builtin transform_functions[];
 extern const Builtin tuple_methods[];
 
 #endif

@@ -1,5 +1,4 @@
-/* The library's arrays and other handles as values. No scope of the library is ever open, so each
- * value owns its handle. */
+/* The library's arrays and other handles as values. Each value owns its handle. */
 #ifndef REPL_ARRAYS_H
 #define REPL_ARRAYS_H
 
@@ -11,6 +10,9 @@ const char *current_line(void);
 
 /* Raises the library's last error, if there is one. */
 void check_library(void);
+
+/* While a transform runs a function of the shell's, and so has a scope open. */
+extern bool is_inside_library;
 
 /* These take over a handle, or raise the error that made it NULL. */
 Value *new_array(NDArray *array, Kind kind);

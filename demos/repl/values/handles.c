@@ -44,6 +44,11 @@ static Value *in_python_terms(const char *message) {
         {".max_rows", "max_rows="},
         {".names", "names="},
         {".skip_lines", "skip_lines="},
+        {"ND_NO_AXIS in .in_axes", "None in in_axes"},
+        {"ND_ABSENT", "None"},
+        {"(or name its bytes with .user_data_size)", ""},
+        {"comes from C and", "comes from outside the function and"},
+        {"an nd_vmap", "a vmap"},
         {"nd_autograd_", "autograd."},
         {"nd_random_", "random."},
         {"nd_dict_assign", "train.assign"},
@@ -83,10 +88,12 @@ void check_library(void) {
     }
 }
 
+bool is_inside_library;
+
 Value *new_handle(void *handle, Kind kind) {
     check_library();
     Value *value = new_value(kind);
-    value->handle = handle;
+    value->handle = is_inside_library ? nd_keep(handle) : handle;
     return value;
 }
 

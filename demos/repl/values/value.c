@@ -82,6 +82,11 @@ void collect_garbage_if_due(void) {
     }
 }
 
+void collect_garbage(void) {
+    gc_count_growth(SIZE_MAX / 2);
+    collect_garbage_if_due();
+}
+
 Value *autorelease(Value *value) {
     make_room(&pool, pool.count + 1);
     pool.items[pool.count++] = retain(value);

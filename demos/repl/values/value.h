@@ -171,6 +171,7 @@ bool is_identical(const Value *left, const Value *right);
 /* Frees values that only refer to each other, such as an inner function and the variable through
  * which it calls itself. Call it between statements. */
 void collect_garbage_if_due(void);
+void collect_garbage(void);
 
 /* garbage_collector.c */
 void gc_track(Value *value);
