@@ -19,6 +19,27 @@ def normalise(x: Tensor, axes: int | tuple[int, ...], gamma: Tensor, beta: Tenso
     return (x - mean) * jax.lax.rsqrt(variance + 1e-5) * gamma + beta
 
 
+def per_sample(t: Tensors) -> Tensors:
+    def loss_of(parameters: Tensors, x: Tensor, label: Tensor) -> Tensor:
+        return Network(parameters | {"x": x, "labels": label}, 1, 0).mlp()
+
+    parameters = {key: t[key] for key in t if is_parameter(key)}
+    gradients: Tensors = jax.vmap(jax.grad(loss_of), (None, 0, 0))(parameters, t["x"], t["labels"])
+    return gradients
+
+
+def per_sample_norms(t: Tensors) -> Tensor:
+    gradients = per_sample(t)
+    names = ["hidden.weight", "hidden.bias", "output.weight", "output.bias"]
+    return jnp.stack(
+        [jax.vmap(lambda g: jnp.sqrt((g * g).sum()))(gradients[name]) for name in names], 1
+    )
+
+
+def hessian(t: Tensors) -> Tensor:
+    return jax.hessian(lambda x: jnp.square(jnp.tanh(t["a"] @ x)).sum())(t["x"])
+
+
 OPERATORS: dict[str, Callable[[Tensors], Tensor]] = {
     "chain": lambda t: jax.nn.sigmoid(t["a"] * t["b"] + t["a"]) * jnp.tanh(t["b"]) * 0.5 + 1,
     "gemm": lambda t: t["a"] @ t["b"],
@@ -33,6 +54,7 @@ OPERATORS: dict[str, Callable[[Tensors], Tensor]] = {
     "take_rows": lambda t: jnp.take(t["a"], t["indices"], 0, mode="clip"),
     "sort": lambda t: jnp.sort(t["a"]),
     "normal": lambda t: jax.random.normal(t["key"], t["a"].shape),
+    "hessian": hessian,
 }
 
 
@@ -145,12 +167,18 @@ class InJax:
             has_dropout = name == "transformer"
             noisy = jax.jit(partial(step, name, size, 0.05), donate_argnums=0)
             self.timed = noisy if has_dropout else self.exact
+        elif name == "per_sample":
+            self.exact, self.timed = jax.jit(per_sample_norms), jax.jit(per_sample)
         else:
             self.exact = self.timed = jax.jit(OPERATORS[name])
 
     def run(self, compiled: Callable[..., Tensor]) -> Tensor:
         if not self.parameters:
-            return compiled(self.data).block_until_ready()
+            return (
+                jax.block_until_ready(compiled(self.data))
+                if self.name == "per_sample"
+                else compiled(self.data).block_until_ready()
+            )
         loss, self.parameters = compiled(self.parameters, self.data)
         return loss.block_until_ready()  # all outputs of one computation are ready at once
 

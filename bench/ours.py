@@ -68,6 +68,10 @@ class Ours:
         self.send("autocast")
         self.answers.readline()
 
+    def use_jit(self) -> None:
+        self.send("jit")
+        self.answers.readline()
+
     def seconds_for(self, calls: int) -> float:
         self.send(f"time {calls}")
         return float(self.answers.readline())

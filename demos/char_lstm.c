@@ -35,6 +35,16 @@ static NDArray *scores_of(NDDict *model, NDArray *tokens) {
     return dense(model, "output", nd_stack(((NDList){LENGTH, outputs}), 1));
 }
 
+static NDArray *step(NDArray *const *windows, void *user_data) {
+    const Training *training = user_data;
+    ND_RECORD;
+    NDArray *loss = next_token_loss(scores_of, training->model, windows[0]);
+    nd_backward(loss);
+    nd_clip_global_norm(training->model, 1);
+    nd_optimizer_step(training->optimizer);
+    return loss;
+}
+
 int main(int argc, char **argv) {
     Usage usage = {"Trains an LSTM to continue a text.", .epochs = 3, .text = true};
     Flags flags = demo_start(argc, argv, usage);
@@ -46,14 +56,10 @@ int main(int argc, char **argv) {
     NDOptimizer *adam = nd_adam(model, 5e-3);
 
     Training training = training_start(&flags, model, adam, loader, "windows");
+    NDGraph *fast_step = nd_jit(step, .user_data = &training);
     while (training_next(&training)) {
         ND_SCOPE;
-        ND_RECORD;
-        NDArray *loss = next_token_loss(scores_of, model, nd_loader_batch(loader, 0));
-        nd_backward(loss);
-        nd_clip_global_norm(model, 1);
-        nd_optimizer_step(adam);
-        training_report(&training, loss);
+        training_report(&training, nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
     }
     report_language_model(scores_of, model, &corpus);
     return 0;

@@ -13,6 +13,15 @@ static NDArray *scores_of(NDDict *model, NDArray *images) {
     return dense(model, "output", hidden);
 }
 
+static NDArray *step(NDArray *const *batch, void *user_data) {
+    const Training *training = user_data;
+    ND_RECORD;
+    NDArray *loss = nd_mean(nd_cross_entropy(scores_of(training->model, batch[0]), batch[1]));
+    nd_backward(loss);
+    nd_optimizer_step(training->optimizer);
+    return loss;
+}
+
 int main(int argc, char **argv) {
     Usage usage = {"Trains a 784-256-10 network on Fashion-MNIST.", .epochs = 10, .data = true};
     Flags flags = demo_start(argc, argv, usage);
@@ -28,14 +37,11 @@ int main(int argc, char **argv) {
     NDOptimizer *adam = nd_adam(model, 1e-3);
 
     Training training = training_start(&flags, model, adam, loader, "images");
+    NDGraph *fast_step = nd_jit(step, .user_data = &training);
     while (training_next(&training)) {
         ND_SCOPE;
-        ND_RECORD;
-        NDArray *scores = scores_of(model, nd_loader_batch(loader, 0));
-        NDArray *loss = nd_mean(nd_cross_entropy(scores, nd_loader_batch(loader, 1)));
-        nd_backward(loss);
-        nd_optimizer_step(adam);
-        training_report(&training, loss);
+        NDList batch = ND_LIST(nd_loader_batch(loader, 0), nd_loader_batch(loader, 1));
+        training_report(&training, nd_call(fast_step, batch));
     }
     printf("test accuracy %.4f\n", accuracy_of(scores_of, model, test));
     return 0;

@@ -38,6 +38,15 @@ static NDArray *residual(NDDict *model, NDArray *t) {
     return nd_add(times(forces, 1 / (frequency * frequency)), u);
 }
 
+static NDArray *step(NDArray *const *points, void *user_data) {
+    const Training *training = user_data;
+    ND_RECORD;
+    NDArray *loss = nd_mean(nd_square(residual(training->model, points[0])));
+    nd_backward(loss);
+    nd_optimizer_step(training->optimizer);
+    return loss;
+}
+
 static double exact(double t) {
     double damped = sqrt(frequency * frequency - damping * damping);
     return exp(-damping * t) * (cos(damped * t) + damping / damped * sin(damped * t));
@@ -75,15 +84,12 @@ int main(int argc, char **argv) {
     NDOptimizer *adam = nd_adam(model, peak_rate);
 
     Training training = training_start(&flags, model, adam, loader, "points");
+    NDGraph *fast_step = nd_jit(step, .user_data = &training);
     while (training_next(&training)) {
         ND_SCOPE;
-        ND_RECORD;
-        NDArray *loss = nd_mean(nd_square(residual(model, nd_loader_batch(loader, 0))));
-        nd_backward(loss);
         nd_optimizer_set_learning_rate(
             adam, nd_schedule_cosine(peak_rate, training.step, training.steps));
-        nd_optimizer_step(adam);
-        training_report(&training, loss);
+        training_report(&training, nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
     }
     compare_with_exact(model);
     return 0;

@@ -1,6 +1,6 @@
 /* Runs one workload on request, for bench/ours.py: `suite NAME SIZE`, then commands on standard
  * input. "arrays" and "check" answer with arrays, and "time CALLS" with seconds. After
- * "autocast", a network runs under ND_AUTOCAST with bfloat16. */
+ * "autocast", a network runs under ND_AUTOCAST with bfloat16, and after "jit" through nd_jit. */
 #include "suite.h"
 
 #include "../clock.h"
@@ -14,6 +14,7 @@ typedef struct Runner {
     Problem problem;
     NDOptimizer *sgd; /* NULL but for a network */
     NDDType autocast;
+    NDGraph *graph; /* optional */
 } Runner;
 
 static const Workload *find_workload(const Workload *list, const char *name) {
@@ -23,23 +24,37 @@ static const Workload *find_workload(const Workload *list, const char *name) {
     return list->name != NULL ? list : NULL;
 }
 
-/* Returns only when every output exists. */
-static NDArray *run_once(const Runner *runner) {
+static NDArray *compute(NDArray *const *inputs, void *argument) {
+    (void)inputs;
+    const Runner *runner = argument;
     if (runner->sgd == NULL) {
-        NDArray *result = runner->workload->compute(&runner->problem);
-        nd_wait(result);
-        return result;
+        return runner->workload->compute(&runner->problem);
     }
     ND_RECORD;
     ND_AUTOCAST(runner->autocast);
     NDArray *loss = runner->workload->compute(&runner->problem);
     nd_backward(loss);
     nd_optimizer_step(runner->sgd);
-    nd_wait_all();
     return loss;
 }
 
-static double seconds_for(const Runner *runner, long calls) {
+/* Returns only when every output exists. */
+static NDArray *run_once(Runner *runner) {
+    NDArray *result =
+        runner->graph != NULL ? nd_call(runner->graph, (NDList){0}) : compute(NULL, runner);
+    if (runner->sgd != NULL) {
+        nd_wait_all();
+    } else if (nd_tuple_size(result) == 0) {
+        nd_wait(result);
+    } else {
+        for (int64_t item = 0; item < nd_tuple_size(result); item++) {
+            nd_wait(nd_tuple_get(result, item));
+        }
+    }
+    return result;
+}
+
+static double seconds_for(Runner *runner, long calls) {
     double start = seconds_now();
     for (long call = 0; call < calls; call++) {
         ND_SCOPE;
@@ -74,6 +89,9 @@ static void answer(Runner *runner, const char *command) {
         printf("%.9f", seconds_for(runner, strtol(command + 5, NULL, 10)));
     } else if (strcmp(command, "autocast\n") == 0) {
         runner->autocast = ND_BFLOAT16;
+    } else if (strcmp(command, "jit\n") == 0) {
+        runner->graph =
+            nd_keep(nd_jit(compute, .user_data = runner, .user_data_size = sizeof *runner));
     } else {
         for (int64_t item = 0; item < nd_dict_size(arrays); item++) {
             const char *name = nd_dict_name(arrays, item);
@@ -92,6 +110,7 @@ int main(int argc, char **argv) {
     Runner runner = {.workload = network ? network : find_workload(operator_workloads, name)};
     runner.workload =
         strcmp(name, decoding_workload.name) == 0 ? &decoding_workload : runner.workload;
+    runner.workload = runner.workload ? runner.workload : find_workload(transform_workloads, name);
     if (runner.workload == NULL) {
         fprintf(stderr, "usage: suite WORKLOAD SIZE\n");
         return 2;
@@ -103,5 +122,6 @@ int main(int argc, char **argv) {
     while (fgets(command, sizeof command, stdin) != NULL) {
         answer(&runner, command);
     }
+    nd_free(runner.graph);
     return 0;
 }

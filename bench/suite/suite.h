@@ -19,6 +19,7 @@ typedef struct Workload {
 /* Each list ends with a zeroed workload. */
 extern const Workload operator_workloads[];
 extern const Workload network_workloads[];
+extern const Workload transform_workloads[];
 extern const Workload decoding_workload;
 
 static inline NDArray *input(const Problem *problem, const char *name) {

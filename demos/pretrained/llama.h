@@ -72,11 +72,13 @@ void lora_load(Llama *model, const char *folder);
 void lora_save(const Llama *model, const char *base_path, const char *folder);
 
 /* llama_model.c: what attention needs of the tokens so far. Start with {0}. It grows by doubling,
- * and its arrays belong to no scope. */
+ * and its handles belong to no scope. It must stay where it is. */
 typedef struct LlamaCache {
     NDArray *keys; /* (blocks, 1, key heads, capacity, features) */
     NDArray *values;
     int64_t length;
+    const Llama *model;
+    NDGraph *decode; /* for a single token */
 } LlamaCache;
 
 void llama_cache_free(const LlamaCache *cache);

@@ -1,10 +1,18 @@
 /* Llama's arithmetic. */
 #include "llama.h"
 
+enum {
+    /* A single token attends to a multiple of so many keys, with those past itself hidden. One plan
+     * then serves for so many tokens. */
+    KEYS_PER_PLAN = 256
+};
+
 /* Where some tokens stand. */
 typedef struct Place {
-    LlamaCache *cache; /* of the tokens before them; NULL in training */
-    NDArray *cosines;  /* (time, 1, features / 2) */
+    const LlamaCache *cache; /* of the tokens before them; NULL in training */
+    NDArray *positions;
+    NDArray *is_visible; /* for each key that a single token attends to; otherwise ND_ABSENT */
+    NDArray *cosines;    /* (time, 1, features / 2) */
     NDArray *sines;
 } Place;
 
@@ -30,10 +38,15 @@ static NDArray *heads_of(const Llama *model, const Linear *layer, NDArray *x, co
 }
 
 /* Writes the new ones after the old, and returns a view of them all. */
-static NDArray *remember(NDArray *store, int block, int64_t start, NDArray *fresh) {
-    int64_t end = start + nd_shape(fresh).dims[2];
-    nd_assign(nd_index(store, ND_AT(block), ND_ALL, ND_ALL, ND_RANGE(start, end)), fresh);
-    return nd_index(store, ND_AT(block), ND_ALL, ND_ALL, ND_RANGE(0, end));
+static NDArray *remember(NDArray *store, int block, const Place *place, NDArray *fresh) {
+    NDArray *own = nd_index(store, ND_AT(block));
+    if (place->is_visible != ND_ABSENT) {
+        nd_assign_at(own, fresh, ND_ALL, ND_ALL, ND_TAKE(place->positions));
+        return nd_index(own, ND_ALL, ND_ALL, ND_RANGE(0, nd_size(place->is_visible)));
+    }
+    int64_t end = place->cache->length + nd_size(place->positions);
+    nd_assign(nd_index(own, ND_ALL, ND_ALL, ND_RANGE(place->cache->length, end)), fresh);
+    return nd_index(own, ND_ALL, ND_ALL, ND_RANGE(0, end));
 }
 
 static NDArray *attend(const Llama *model, int block, NDArray *x, const Place *place) {
@@ -42,10 +55,11 @@ static NDArray *attend(const Llama *model, int block, NDArray *x, const Place *p
     NDArray *keys = heads_of(model, &layers[KEY], x, place);
     NDArray *values = heads_of(model, &layers[VALUE], x, NULL);
     if (place->cache != NULL) {
-        keys = remember(place->cache->keys, block, place->cache->length, keys);
-        values = remember(place->cache->values, block, place->cache->length, values);
+        keys = remember(place->cache->keys, block, place, keys);
+        values = remember(place->cache->values, block, place, values);
     }
-    x = nd_permute(nd_attention(queries, keys, values, .causal = true), ND_AXES(0, 2, 1, 3));
+    x = nd_attention(queries, keys, values, .causal = true, .mask = place->is_visible);
+    x = nd_permute(x, ND_AXES(0, 2, 1, 3));
     return project(model, &layers[MERGE], nd_reshape(x, ND_SHAPE(0, 0, -1)));
 }
 
@@ -66,12 +80,12 @@ static NDArray *run_block(const Llama *model, int number, NDArray *x, const Plac
     return nd_escape(x);
 }
 
-/* From tokens (batch, time) to (batch, time, width). With a cache, they follow those in it. */
-static NDArray *states_of(const Llama *model, NDArray *tokens, LlamaCache *cache) {
-    double start = cache != NULL ? (double)cache->length : 0;
-    NDArray *positions = nd_arange(start, start + (double)nd_shape(tokens).dims[1]);
-    NDArray *angles = nd_multiply(nd_reshape(positions, ND_SHAPE(-1, 1, 1)), model->frequencies);
-    Place place = {cache, nd_cos(angles), nd_sin(angles)};
+/* From tokens (batch, time) to (batch, time, width). It works out the place's angles. */
+static NDArray *states_of(const Llama *model, NDArray *tokens, Place place) {
+    NDArray *positions = nd_cast(nd_reshape(place.positions, ND_SHAPE(-1, 1, 1)), ND_FLOAT32);
+    NDArray *angles = nd_multiply(positions, model->frequencies);
+    place.cosines = nd_cos(angles);
+    place.sines = nd_sin(angles);
     NDArray *x = nd_cast(nd_embedding(tokens, model->embedding), ND_FLOAT32);
     for (int block = 0; block < model->block_count; block++) {
         NDArray *input = x;
@@ -100,21 +114,51 @@ static NDArray *with_room(const Llama *model, NDArray *store, int64_t filled, in
 void llama_cache_free(const LlamaCache *cache) {
     nd_free(cache->keys);
     nd_free(cache->values);
+    nd_free(cache->decode);
 }
 
-NDArray *llama_continue(const Llama *model, NDArray *tokens, LlamaCache *cache) {
-    int64_t end = cache->length + nd_size(tokens);
-    cache->keys = with_room(model, cache->keys, cache->length, end);
-    cache->values = with_room(model, cache->values, cache->length, end);
-    NDArray *states = states_of(model, nd_reshape(tokens, ND_SHAPE(1, -1)), cache);
-    cache->length = end;
+static NDArray *scores_after(const Llama *model, NDArray *tokens, Place place) {
+    NDArray *states = states_of(model, nd_reshape(tokens, ND_SHAPE(1, -1)), place);
     NDArray *last = norm(model, model->last_norm, nd_index(states, ND_ALL, ND_AT(-1)));
     return nd_fully_connected(last, model->output);
 }
 
+/* The inputs are a token, its position, and the keys' positions. */
+static NDArray *decode(NDArray *const *inputs, void *user_data) {
+    const LlamaCache *cache = user_data;
+    NDArray *is_visible = nd_cast(nd_lesser_equal(inputs[2], inputs[1]), ND_BOOL);
+    return scores_after(cache->model, inputs[0],
+                        (Place){cache, inputs[1], .is_visible = is_visible});
+}
+
+static NDArray *counting(int64_t start, int64_t end) {
+    return nd_arange((double)start, (double)end, .dtype = ND_INT32);
+}
+
+NDArray *llama_continue(const Llama *model, NDArray *tokens, LlamaCache *cache) {
+    int64_t end = cache->length + nd_size(tokens);
+    int64_t keys = (end + KEYS_PER_PLAN - 1) / KEYS_PER_PLAN * KEYS_PER_PLAN;
+    cache->keys = with_room(model, cache->keys, cache->length, keys);
+    cache->values = with_room(model, cache->values, cache->length, keys);
+    if (cache->decode == NULL) {
+        cache->model = model;
+        cache->decode = nd_keep(nd_jit(decode, .user_data = cache));
+    }
+    NDArray *positions = counting(cache->length, end);
+    NDArray *scores =
+        nd_size(tokens) == 1
+            ? nd_call(cache->decode, ND_LIST(tokens, positions, counting(0, keys)))
+            : scores_after(model, tokens, (Place){cache, positions, .is_visible = ND_ABSENT});
+    cache->length = end;
+    return scores;
+}
+
 NDArray *llama_loss(const Llama *model, NDArray *windows) {
     ND_SCOPE;
-    NDArray *states = states_of(model, nd_index(windows, ND_ALL, ND_RANGE(0, -1)), NULL);
+    NDArray *tokens = nd_index(windows, ND_ALL, ND_RANGE(0, -1));
+    NDArray *states =
+        states_of(model, tokens,
+                  (Place){NULL, counting(0, nd_shape(tokens).dims[1]), .is_visible = ND_ABSENT});
     NDArray *successors = nd_index(windows, ND_ALL, ND_RANGE(1, ND_NONE));
     return nd_escape(nd_linear_cross_entropy(norm(model, model->last_norm, states), model->output,
                                              successors, .reduction = ND_REDUCTION_MEAN));
