@@ -175,7 +175,7 @@ class InJax:
     def run(self, compiled: Callable[..., Tensor]) -> Tensor:
         if not self.parameters:
             return (
-                jax.block_until_ready(compiled(self.data))
+                jax.block_until_ready(compiled(self.data))  # type: ignore[no-untyped-call]
                 if self.name == "per_sample"
                 else compiled(self.data).block_until_ready()
             )
