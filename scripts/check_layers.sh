@@ -25,7 +25,7 @@ src/ops/math src/io/formats src/io/tables
 src/ops/index src/io
 src/ops/random src/ops/linalg
 src/ops/nn
-src/ops/attention
+src/ops/attention src/ops/updates
 src/transforms
 src/jit
 src/train'

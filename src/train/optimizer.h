@@ -2,7 +2,7 @@
 #ifndef TRAIN_OPTIMIZER_H
 #define TRAIN_OPTIMIZER_H
 
-#include "ops/nn/update_rules.h"
+#include "ops/updates/update_rules.h"
 #include "train/archive.h"
 #include <ndarray/optimizer.h>
 

@@ -5,7 +5,7 @@
 #include "ndarray/fusion/stack.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/nn/layer.h"
-#include "ops/nn/update_rules.h"
+#include "ops/updates/update_rules.h"
 #include <math.h>
 #include <string.h>
 

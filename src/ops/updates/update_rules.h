@@ -1,7 +1,7 @@
 /* The formulas of SGD, Adam and RMSProp, for the optimizers and for MXNet's update operators. Each
  * is one pass over a weight's memory. These need the library lock. */
-#ifndef OPS_NN_UPDATE_RULES_H
-#define OPS_NN_UPDATE_RULES_H
+#ifndef OPS_UPDATES_UPDATE_RULES_H
+#define OPS_UPDATES_UPDATE_RULES_H
 
 #include "ndarray/fusion/master.h"
 #include <ndarray/ops/updates.h>

@@ -1,5 +1,5 @@
 /* Each rule replaces the registers of the weight and its states, in one element-wise program. */
-#include "ops/nn/update_rules.h"
+#include "ops/updates/update_rules.h"
 
 #include <math.h>
 
