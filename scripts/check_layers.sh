@@ -8,7 +8,7 @@ library='src/base
 src/engine
 src/device
 src/cpu/runtime src/opencl/runtime
-src/cpu/vector src/cpu/kernels src/cpu/products src/opencl/codegen src/opencl/user src/opencl/status
+src/cpu/vector src/cpu/kernels src/cpu/products src/cpu/routines src/opencl/routines src/opencl/codegen src/opencl/user src/opencl/status
 src/opencl/kernels src/opencl/weights
 src/opencl/tiles
 src/opencl/products
@@ -25,7 +25,7 @@ src/ops/math src/io/formats src/io/tables
 src/ops/index src/io
 src/ops/random src/ops/linalg
 src/ops/nn
-src/ops/attention src/ops/updates
+src/ops/attention src/ops/updates src/ops/matrices src/ops/vision
 src/transforms
 src/jit
 src/train'

@@ -24,6 +24,7 @@ build|libpcre2-dev|PCRE2, for libndarray-data|pkg-config --exists libpcre2-8
 build|libturbojpeg0-dev|TurboJPEG, for the classify demo|header turbojpeg.h
 build|libpng-dev|libpng, for the classify demo|header png.h
 build|libedit-dev|libedit, for ndrepl|header histedit.h
+build|libopenblas0-pthread|a LAPACK, such as OpenBLAS, which is loaded for large matrices on the CPU|lapack
 test|check|Check, the test framework|header check.h
 test|pocl-opencl-icd|an OpenCL driver, such as PoCL|driver
 demo|dataset-fashion-mnist|Fashion-MNIST (or give its folder: make demo ARGS='--data DIR')|dataset
@@ -46,7 +47,6 @@ check|<intel-opencl-icd|the libraries of Intel's compiler, which make compilers 
 check|?oclgrind|Oclgrind|program oclgrind
 python|python3-venv|Python 3 with venv|program python3
 python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
-python|libopenblas0-pthread|a fast BLAS for it|true
 python|?python3-torchvision|torchvision, for the same|true
 full|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 full|?gcc-aarch64-linux-gnu|a cross compiler for 64-bit Arm|program aarch64-linux-gnu-gcc
@@ -58,6 +58,7 @@ TABLE
 program() { command -v "$1" >/dev/null 2>&1; }
 header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E -x c - >/dev/null 2>&1; }
 driver() { [ -n "${OCL_ICD_VENDORS:-}" ] || ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1; }
+lapack() { PATH=$PATH:/sbin ldconfig -p | grep -q 'libopenblas\.so\.0\|liblapack\.so\.3'; }
 dataset() { [ -d /usr/share/datasets/fashion-mnist ]; }
 installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
 has_apt() { program apt-get && program dpkg-query; }

@@ -43,8 +43,20 @@ type != "" { print "field|" type "|" position++ "|" trimmed($0) }
 '
 
 # The values of the limits and of the keywords' defaults are part of the interface too.
+# Each default has a line of its own, so that a struct can gain a keyword.
 preprocess -dM | awk '
-$2 ~ /^ND_(DETAIL_DEFAULTS_|MAX_|NO_AXIS|NONE|ABSENT|ALONE)/ {
+$2 ~ /^ND_DETAIL_DEFAULTS_/ {
+    name = $2
+    $1 = $2 = ""
+    gsub(/ |,$/, "")
+    print "macro|" name
+    count = split("," $0, defaults, /,\./)
+    for (item = 2; item <= count; item++) {
+        print "macro|" name "|." defaults[item]
+    }
+    next
+}
+$2 ~ /^ND_(MAX_|NO_AXIS|NONE|ABSENT|ALONE)/ {
     name = $2
     $1 = $2 = ""
     gsub(/ /, "")

@@ -117,7 +117,7 @@ static void print_c_program(void) {
            "#define SHOW(call) _Generic(call, NDArray *: call, default: (call, NULL))\n"
            "int main(void) {\nnd_set_error_handler(nd_exit_on_error, NULL);\n");
     for (size_t item = 0; item < operator_count; item++) {
-        printf("{\nND_SCOPE;\n%s(void)x, (void)i, (void)image, (void)parts;\n",
+        printf("{\nND_SCOPE;\n%s(void)x, (void)i, (void)square, (void)image, (void)parts;\n",
                nd_example_setup(ND_LANGUAGE_C));
         printf("NDArray *result = SHOW((%s));\n", example(operators[item], ND_LANGUAGE_C));
         printf("if (result != NULL) {\nputs(\"%s\\n\");\nnd_print(result);\n}\n}\n",

@@ -45,8 +45,11 @@ typedef struct NDAttachGradOptions {
     size_t size;
     const char *where;
     NDGradReq grad_req;
+    /* An array of your own to hold the gradient, as in MXNet's mark_variables. It keeps its values.
+     */
+    ND_DETAIL_ADDED NDArray *grad;
 } NDAttachGradOptions;
-#define ND_DETAIL_DEFAULTS_NDAttachGradOptions
+#define ND_DETAIL_DEFAULTS_NDAttachGradOptions .grad = ND_ABSENT,
 
 /* Makes a float array a leaf with a gradient of zeros, and cuts it from its history. Views taken
  * from it afterwards belong to the leaf. */

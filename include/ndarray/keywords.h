@@ -90,6 +90,8 @@
 #define ND_DETAIL_SPLIT_3(use, f, T, a, b, c, ...) use(f, T, (a, b, c, ), __VA_ARGS__)
 #define ND_DETAIL_SPLIT_4(use, f, T, a, b, c, d, ...) use(f, T, (a, b, c, d, ), __VA_ARGS__)
 #define ND_DETAIL_SPLIT_5(use, f, T, a, b, c, d, e, ...) use(f, T, (a, b, c, d, e, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_6(use, f, T, a, b, c, d, e, g, ...) use(f, T, (a, b, c, d, e, g, ), __VA_ARGS__)
+#define ND_DETAIL_SPLIT_7(use, f, T, a, b, c, d, e, g, h, ...) use(f, T, (a, b, c, d, e, g, h, ), __VA_ARGS__)
 #define ND_DETAIL_UNPACK(...) __VA_ARGS__
 
 /* Without a second literal, gcc blames braces left out here on an enclosing initialiser. */

@@ -6,7 +6,8 @@
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/interop/transfer.h"
 
-bool tape_attach(Array *array, NDGradReq request) {
+/* The gradient may be NULL, for zeros. */
+static bool attach(Array *array, NDGradReq request, Array *gradient) {
     NDDType dtype = array_dtype(array);
     if (!dtype_is_float(dtype)) {
         return FAIL(ND_ERROR_DTYPE, "only floats have gradients, but the array is %s",
@@ -21,7 +22,9 @@ bool tape_attach(Array *array, NDGradReq request) {
     }
     node_set_region(leaf, array);
     leaf->request = request;
-    leaf->gradient = array_constant(array_shape(array), dtype, array_device(array), 0);
+    leaf->gradient = gradient != NULL
+                         ? array_view(gradient, &gradient->layout)
+                         : array_constant(array_shape(array), dtype, array_device(array), 0);
     bool attached = leaf->gradient != NULL && array_restart_history(array);
     if (attached) {
         history_set_node(array->history, leaf);
@@ -30,6 +33,25 @@ bool tape_attach(Array *array, NDGradReq request) {
     }
     node_release(leaf);
     return attached;
+}
+
+bool tape_attach(Array *array, NDGradReq request) {
+    return attach(array, request, NULL);
+}
+
+static bool attach_with_gradient(Array *array, NDGradReq request, NDArray *handle) {
+    OWNED Array *gradient = array_from_target_handle(handle);
+    if (gradient == NULL || !array_check_writable(gradient)) {
+        return false;
+    }
+    bool suits =
+        shape_equal(array_shape(gradient), array_shape(array)) &&
+        array_dtype(gradient) == array_dtype(array) &&
+        array_device(gradient) == array_device(array) && layout_is_dense(&gradient->layout) &&
+        array_size(gradient) == gradient->storage->count && gradient->storage != array->storage;
+    return suits ? attach(array, request, gradient)
+                 : FAIL(ND_ERROR_ARGUMENT, "grad must have the array's shape, dtype and context, "
+                                           "and be a whole array of its own, not a view");
 }
 
 bool leaf_receive_gradient(const TapeNode *leaf, Array *value) {
@@ -43,8 +65,10 @@ NDStatus(nd_attach_grad)(NDArray *array, const NDAttachGradOptions *options) {
     PUBLIC_CALL(options);
     NDAttachGradOptions chosen = {ND_DEFAULTS(NDAttachGradOptions)};
     OWNED Array *self = array_from_target_handle(array);
-    bool attached = self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
-                    tape_attach(self, chosen.grad_req);
+    bool attached =
+        self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
+        (chosen.grad == ND_ABSENT ? tape_attach(self, chosen.grad_req)
+                                  : attach_with_gradient(self, chosen.grad_req, chosen.grad));
     return attached ? ND_OK : call_status();
 }
 

@@ -213,6 +213,10 @@ bool flow_wants(const Flow *flow, int input) {
            wanted_sum_of(flow->replay, flow->node->edges[input].node) != NULL;
 }
 
+bool flow_is_scaled(const Flow *flow) {
+    return flow->replay->loss_scale != NULL;
+}
+
 static bool is_summed(const Flow *flow, int input, Level level) {
     return !levels_have(flow->replay->levels, level) &&
            !levels_have(flow->node->edges[input].node->levels, level);

@@ -52,6 +52,9 @@ typedef struct Replay {
 /* Arithmetic's `differentiate` gives each input that is wanted its share, in that input's shape,
  * dtype and context, or nothing for zero. */
 bool flow_wants(const Flow *flow, int input);
+
+/* Whether the heads' gradients carry a loss scale, which the leaves' will be divided by. */
+bool flow_is_scaled(const Flow *flow);
 bool flow_give(const Flow *flow, int input, Array *share);
 
 /* A node from inside an nd_vmap has a gradient for each example. This gives a level of the node's

@@ -69,6 +69,10 @@ static bool read_products(const char *text) {
     return is_tiles || strcmp(text, "clblast") == 0;
 }
 
+static bool read_lapack(const char *text) {
+    return (size_t)snprintf(values.lapack, sizeof values.lapack, "%s", text) < sizeof values.lapack;
+}
+
 static bool read_jit(const char *text) {
     bool checks = strcmp(text, "check") == 0;
     bool is_off = strcmp(text, "0") == 0;
@@ -158,6 +162,7 @@ static void read_environment(void) {
     read_switch("NDARRAY_QUIET", &values.quiet);
     read_variable("NDARRAY_NUM_THREADS", read_threads, "a number from 1 to 1024");
     read_variable("NDARRAY_PROFILE", read_profile, "a file in a folder that can be written");
+    read_variable("NDARRAY_LAPACK", read_lapack, "the name of a library, or none");
     read_variable("NDARRAY_VECTOR_BITS", read_vector_bits, "128, 256 or 512");
     if (!read_cache_folder("NDARRAY_CACHE_DIR", "") &&
         !read_cache_folder("XDG_CACHE_HOME", "/libndarray")) {

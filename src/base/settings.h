@@ -35,6 +35,7 @@ typedef struct Settings {
     Products products;           /* NDARRAY_PRODUCTS */
     bool allows_tf32;            /* NDARRAY_TF32 */
     bool quiet;                  /* NDARRAY_QUIET */
+    char lapack[PATH_MAX];       /* NDARRAY_LAPACK, or empty */
     char cache_folder[PATH_MAX]; /* NDARRAY_CACHE_DIR, or else a default: empty if there is none */
 } Settings;
 

@@ -2,6 +2,7 @@
 #include "cpu/cpu.h"
 
 #include "base/cgroup.h"
+#include "cpu/routines/lapack.h"
 #include "cpu/runtime/kernels.h"
 #include "cpu/runtime/loops.h"
 #include "cpu/runtime/scratch.h"
@@ -48,6 +49,8 @@ static bool run_single(const Kernel *kernel) {
         [KERNEL_MOMENTS] = cpu_run_moments,
         [KERNEL_NORM_GRADIENT] = cpu_run_norm_gradient,
         [KERNEL_ROTATE] = cpu_run_rotate,
+        [KERNEL_ROUTINE] = cpu_run_routine,
+        [KERNEL_FOURIER] = cpu_run_fourier,
         [KERNEL_SOFTMAX] = cpu_run_softmax,
         [KERNEL_NORMALISE] = cpu_run_normalise,
         [KERNEL_GATHER] = cpu_run_gather,
@@ -112,6 +115,7 @@ Device *cpu_device(void) {
                                     .apply = apply,
                                     .write_script = cpu_write_script,
                                     .packed_bytes = cpu_packed_bytes,
+                                    .load_lapack = lapack_load,
                                     .fill_with_nan = fill_with_nan,
                                     .free_scratch = scratch_free};
     static Device device = {.context = {ND_DEVICE_CPU, 0},

@@ -47,6 +47,9 @@ typedef struct Backend {
     /* Optional: the bytes of a product's packed factor, or 0 if it would not use one. */
     size_t (*packed_bytes)(const Kernel *product);
 
+    /* Optional, and runs on the caller: says whether a routine may go `by_lapack`. */
+    bool (*load_lapack)(bool *is_there);
+
     /* Only for devices other than the host. It leaves all their drivers safe to tear down, yet
      * still usable. */
     void (*prepare_exit)(void);

@@ -70,6 +70,7 @@
     BOTH(FLOOR_DIVIDE, 2, NAMED(floor_quotient)(a, b), AT_WIDTH(floor_quotient, a, b))             \
     BOTH(MODULO, 2, NAMED(modulo)(a, b), AT_WIDTH(modulo, a, b))                                   \
     FLOAT(HYPOT, 2, hypot(a, b))                                                                   \
+    LIBRARY(ATAN2, 2, atan2, u10)                                                                  \
     LIBRARY(POWER, 2, pow, u10)                                                                    \
     INTEGER(INTEGER_POWER, 2, AT_WIDTH(power, a, b))                                               \
     BOTH(CHAIN_TIMES, 2, NAMED(absorb)(a, a * b), 0) /* of a gradient and a slope */               \

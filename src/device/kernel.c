@@ -28,6 +28,7 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_SCRIPT] = "small operators",
         [KERNEL_PACK] = "pack",
         [KERNEL_ROTATE] = "rotate",
+        [KERNEL_FOURIER] = "Fourier transform",
         [KERNEL_RESOLVE] = "check indices",
         [KERNEL_SCREEN] = "check gradients",
         [KERNEL_SOFTMAX] = "softmax",
@@ -42,7 +43,10 @@ const char *kernel_name(const Kernel *kernel) {
         [KERNEL_TRANSFER] = "transfer",
         [KERNEL_FINISH] = "finish",
     };
-    return names[kernel->kind];
+#define NAME_OF(name, function, file) [ROUTINE_##name] = #function,
+    static const char *const routines[ROUTINE_LIMIT] = {
+        ROUTINES(NAME_OF, NAME_OF)[ROUTINE_EIGH] = "eigh", [ROUTINE_SVD] = "svd"};
+    return kernel->kind == KERNEL_ROUTINE ? routines[kernel->routine.routine] : names[kernel->kind];
 }
 
 void operands_simplify(Operand *operands, int count) {
@@ -66,9 +70,14 @@ bool kernel_is_tiny(const Kernel *kernel) {
     if (kernel->kind == KERNEL_SCRIPT) {
         return kernel->script->is_brief;
     }
-    /* A window multiplies the work, and the last two need scratch memory. */
+    if (kernel->kind == KERNEL_ROUTINE) {
+        return !kernel->routine.by_lapack &&
+               kernel->routine.work <= TINY_WORK / routine_items(kernel);
+    }
+    /* A window multiplies the work, and the last three need scratch memory. */
     bool is_tiny = kernel->kind != KERNEL_CONVOLUTION && kernel->kind != KERNEL_WINDOW &&
-                   kernel->kind != KERNEL_ATTENTION && kernel->kind != KERNEL_NORM_GRADIENT;
+                   kernel->kind != KERNEL_ATTENTION && kernel->kind != KERNEL_NORM_GRADIENT &&
+                   kernel->kind != KERNEL_FOURIER;
     for (int item = 0; item < kernel->input_count + kernel->output_count; item++) {
         is_tiny = is_tiny && shape_size(&kernel->operands[item].layout.shape) <= TINY_WORK;
     }
@@ -195,6 +204,11 @@ bool kernel_fail_index(const Kernel *kernel, double index) {
     if (is_label) {
         return FAIL(ND_ERROR_INDEX, "label %.15g is out of range for %" PRId64 " classes", index,
                     extent);
+    }
+    if (kernel->resolve.blames_matrix) {
+        return index == -1 ? FAIL(ND_ERROR_NUMERIC, "the matrix %s", kernel->resolve.complaint)
+                           : FAIL(ND_ERROR_NUMERIC, "matrix %.0f of the batch %s", -2 - index,
+                                  kernel->resolve.complaint);
     }
     if (kernel->resolve.complaint != NULL) {
         return FAIL(ND_ERROR_ARGUMENT, "%s", kernel->resolve.complaint);

@@ -8,6 +8,7 @@
 
 #include "base/layout.h"
 #include "device/program.h"
+#include "device/routine.h"
 
 typedef struct Buffer Buffer;
 
@@ -46,6 +47,8 @@ typedef enum KernelKind {
 
     KERNEL_ATTENTION,
     KERNEL_ROTATE,
+    KERNEL_ROUTINE, /* see routine.h */
+    KERNEL_FOURIER,
 
     /* Only the host has these, since they sum in double. */
     KERNEL_MOMENTS,
@@ -162,6 +165,31 @@ typedef struct RotateKernel {
     bool turns_back;
 } RotateKernel;
 
+enum {
+    LARGEST_RADIX = 7,
+    LONGEST_TRANSFORM = 1 << 16
+};
+
+/* Both operands are dense (rows, length, 2), in float32 or float64. The length is from 2 to
+ * LONGEST_TRANSFORM, and has no prime factor above LARGEST_RADIX. */
+typedef struct FourierKernel {
+    bool is_inverse;
+    double scale;
+    /* Only on the host, and forward: the input is twice as many real numbers, and the output is the
+     * first length + 1 numbers of their transform. */
+    bool is_real;
+} FourierKernel;
+
+/* Of the next pass, when so much of the length is left. It is 0 if there is none. */
+static inline int fourier_radix(int64_t length) {
+    static const int radices[] = {4, 2, 3, 5, LARGEST_RADIX, 0};
+    const int *radix = radices;
+    while (*radix != 0 && length % *radix != 0) {
+        radix++;
+    }
+    return *radix;
+}
+
 typedef enum IndexMode {
     INDEX_CLIP,
     INDEX_WRAP,
@@ -176,6 +204,9 @@ typedef struct ResolveKernel {
     IndexMode mode;
     int64_t extent;
     const char *complaint; /* optional and lasting: the message of a failure */
+    /* The complaint is of a matrix: a lone one if the index is -1, and otherwise of the one in a
+     * batch whose number is -2 less the index. */
+    bool blames_matrix;
 } ResolveKernel;
 
 typedef struct Bound {
@@ -339,6 +370,8 @@ typedef struct Kernel {
         NormaliseKernel normalise;
         NormKernel norm;
         RotateKernel rotate;
+        RoutineKernel routine;
+        FourierKernel fourier;
         ResolveKernel resolve;
         ScreenKernel screen;
         ScatterKernel scatter;
@@ -356,6 +389,10 @@ typedef struct Kernel {
 
 static inline const Operand *kernel_output(const Kernel *kernel) {
     return &kernel->operands[kernel->input_count];
+}
+
+static inline int64_t routine_items(const Kernel *kernel) {
+    return kernel->operands[0].layout.shape.dims[0];
 }
 
 const char *kernel_name(const Kernel *kernel);

@@ -53,6 +53,11 @@ static uint64_t of_attention(const AttentionKernel *attention) {
                        bits_of(attention->survivor_scale));
 }
 
+static uint64_t of_routine(const RoutineKernel *routine) {
+    return FINGERPRINT(routine->routine, routine->by_lapack, bits_of(routine->number),
+                       (int64_t)fingerprint_of_bytes(routine->sizes, sizeof routine->sizes));
+}
+
 static uint64_t of_user_kernel(const Kernel *kernel) {
     const UserKernel *user = &kernel->user;
     size_t bytes = (size_t)user->dimensions * sizeof(size_t);
@@ -90,6 +95,11 @@ static uint64_t of_settings(const Kernel *kernel) {
         return of_attention(&kernel->attention);
     case KERNEL_ROTATE:
         return FINGERPRINT(kernel->rotate.pairs_neighbours, kernel->rotate.turns_back);
+    case KERNEL_ROUTINE:
+        return of_routine(&kernel->routine);
+    case KERNEL_FOURIER:
+        return FINGERPRINT(kernel->fourier.is_inverse, kernel->fourier.is_real,
+                           bits_of(kernel->fourier.scale));
     case KERNEL_MOMENTS:
     case KERNEL_NORM_GRADIENT:
         return FINGERPRINT(of_formula(&norm->formula), norm->samples, norm->groups, norm->members,

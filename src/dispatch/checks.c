@@ -6,6 +6,9 @@
 const Schema plain_schema = {sizeof(NDOptions), sizeof(NDOptions),
                              &(const NDOptions){ND_DEFAULTS(NDOptions)}, NULL};
 
+const Schema several_schema = {sizeof(NDOutsOptions), sizeof(NDOutsOptions),
+                               &(const NDOutsOptions){ND_DEFAULTS(NDOutsOptions)}, NULL};
+
 int call_leading_input(const Call *call) {
     for (int item = 0; item < call->input_count; item++) {
         if (input_is_value(call, item)) {

@@ -26,6 +26,9 @@ struct Composition {
 /* Defines name_operator, whose formula is name_compose. */
 #define COMPOSITE(name, ...) OPERATOR(name, __VA_ARGS__, .compose = name##_compose)
 
+/* For a kernel that is a formula, whose steps the tape must not record one by one. */
+#define UNRECORDED ND_DETAIL_MODE(false, nd_is_training())
+
 /* A view of the call's arrays, for a formula. */
 Composition composition_of(const Call *call);
 

@@ -29,6 +29,10 @@ static uint64_t of_number(Number number) {
     return fingerprint_of_bytes(parts, sizeof parts);
 }
 
+static uint64_t of_text(const char *text) {
+    return text != NULL ? fingerprint_of_bytes(text, strlen(text)) : 0;
+}
+
 static uint64_t of_field(Field type, const void *field) {
     const Sections *sections = field;
     const NDRandomKey *key = field;
@@ -58,6 +62,8 @@ static uint64_t of_field(Field type, const void *field) {
         return sections->is_count ? (uint64_t)sections->count : of_integers(&sections->indices);
     case FIELD_KEY:
         return fingerprint_of_bytes(key->words, sizeof key->words);
+    case FIELD_TEXT:
+        return of_text(*(const char *const *)field);
     default:
         return 0; /* an array is among the inputs, and values are noted as they are copied */
     }

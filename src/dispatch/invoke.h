@@ -30,6 +30,14 @@ NDArray *operator_call(const Operator *op, NDList inputs, const void *options, v
 NDStatus operator_call_several(const Operator *op, NDList inputs, const void *options,
                                void *parameters, NDArray **results, size_t count);
 
+/* Defines nd_name, for an operator of one array whose two results are the members of a struct. */
+#define PUBLIC_PAIR(Result, name, Options)                                                         \
+    Result(nd_##name)(NDArray * x, const Options *options) {                                       \
+        NDArray *results[2];                                                                       \
+        operator_call_several(&name##_operator, ND_LIST(x), options, NULL, results, 2);            \
+        return (Result){results[0], results[1]};                                                   \
+    }
+
 /* Those two inside a public call, once the parameters are complete. `outs` is empty, or has a
  * target for each result. */
 NDArray *operator_invoke(const Operator *op, NDList inputs, const void *parameters);

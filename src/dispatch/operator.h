@@ -149,10 +149,11 @@ struct Operator {
 #define OPERATOR(name, ...) NAMED_OPERATOR(name, #name, __VA_ARGS__)
 
 /* Another name for nd_function, whose schema overrides some defaults, as MXNet's has others. */
-#define ALIAS_OF(function, name, inputs, help, ...)                                                \
-    static const Operator name##_operator = {{#name, "nd_" #function, "", inputs, help},           \
-                                             __VA_ARGS__};                                         \
-    REGISTER(name##_operator)
+#define NAMED_ALIAS_OF(function, alias, name, inputs, help, ...)                                   \
+    static const Operator alias##_operator = {{name, "nd_" #function, "", inputs, help},           \
+                                              __VA_ARGS__};                                        \
+    REGISTER(alias##_operator)
+#define ALIAS_OF(function, name, ...) NAMED_ALIAS_OF(function, name, #name, __VA_ARGS__)
 
 /* Defines name_operator, a primitive that users reach only through other operators. The tape and
  * the profiler show it by its label. */
@@ -163,7 +164,9 @@ struct Operator {
 /* Every operator, private ones too, in no order. NULL past the last. */
 const Operator *registry_entry(size_t position);
 
+/* For operators with no keywords, and with one result or several. */
 extern const Schema plain_schema;
+extern const Schema several_schema;
 
 static inline const Schema *operator_schema(const Operator *op) {
     return op->schema != NULL ? op->schema : &plain_schema;

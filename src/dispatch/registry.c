@@ -111,10 +111,12 @@ const char *nd_example_setup(NDLanguage language) {
     return language == ND_LANGUAGE_C
                ? "NDArray *x = nd_array(ND_VALUES(1, 2, 3, 4, 5, 6), ND_SHAPE(2, 3));\n"
                  "NDArray *i = nd_array(ND_VALUES(1, 0), ND_SHAPE(2));\n"
+                 "NDArray *square = nd_array(ND_VALUES(4, 2, 2, 5), ND_SHAPE(2, 2));\n"
                  "NDArray *image = nd_ones(ND_SHAPE(1, 2, 4, 4));\n"
                  "NDArray *parts[3];\n"
                : "x = nd.array([[1, 2, 3], [4, 5, 6]])\n"
                  "i = nd.array([1, 0])\n"
+                 "square = nd.array([[4, 2], [2, 5]])\n"
                  "image = nd.ones((1, 2, 4, 4))\n";
 }
 

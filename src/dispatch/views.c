@@ -34,6 +34,21 @@ Array *view_permuted(Array *array, const int *order) {
     return view_through(array, &layout);
 }
 
+Array *view_diagonal(Array *array, int row_axis, int column_axis, int64_t k) {
+    Layout from = layout_of(array);
+    k = clamp_diagonal(k, from.shape.dims[row_axis], from.shape.dims[column_axis]);
+    int64_t first_row = max_int64(-k, 0);
+    int64_t first_column = max_int64(k, 0);
+    int64_t length = min_int64(from.shape.dims[row_axis] - first_row,
+                               from.shape.dims[column_axis] - first_column);
+    from = layout_slice(&from, row_axis, first_row, length);
+    from = layout_slice(&from, column_axis, first_column, length);
+    Layout diagonal = layout_select_axes(&from, ~(1U << row_axis | 1U << column_axis));
+    diagonal.strides[diagonal.shape.ndim] = from.strides[row_axis] + from.strides[column_axis];
+    shape_append(&diagonal.shape, length);
+    return view_through(array, &diagonal);
+}
+
 Array *view_by_key(Array *array, const NDIndex *key) {
     Layout layout;
     return array != NULL && index_layout(&array->layout, key, &layout)

@@ -35,6 +35,14 @@ Array *view_at(Array *array, int axis, int64_t position);
 Array *view_reversed(Array *array, int axis);
 Array *view_permuted(Array *array, const int *order);
 
+/* Any diagonal beyond the corner is as good as the first such, and that one cannot overflow. */
+static inline int64_t clamp_diagonal(int64_t k, int64_t rows, int64_t columns) {
+    return max_int64(-rows, min_int64(k, columns));
+}
+
+/* The k-th diagonal of two axes, as the last axis. */
+Array *view_diagonal(Array *array, int row_axis, int column_axis, int64_t k);
+
 /* These take what a user might: a key without arrays, Python's bounds, and an axis that is negative
  * or out of range. */
 Array *view_by_key(Array *array, const NDIndex *key);

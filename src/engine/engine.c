@@ -150,13 +150,26 @@ static void note_failure(Task *task, Failure *failure) {
     failure_release(failure);
 }
 
+static Failure *run_task(Task *task) {
+    return task->run(task->payload) ? NULL : failure_from_fault(task->site);
+}
+
+/* A formula goes on after a step has failed, and a task that it runs must not take that fault. */
+static __attribute__((noinline)) Failure *run_beside_fault(Task *task) {
+    Fault pending = *fault_current();
+    fault_clear();
+    Failure *failure = run_task(task);
+    fault_adopt(&pending);
+    return failure;
+}
+
 static void run_unlocked(Task *task) {
     task->guard_doubts = doubts_of_guards(task);
     if (task->settle != NULL) {
         doubts_claim(task);
     }
     uv_mutex_unlock(&lock);
-    Failure *failure = task->run(task->payload) ? NULL : failure_from_fault(task->site);
+    Failure *failure = fault_current()->status == ND_OK ? run_task(task) : run_beside_fault(task);
     if (task->runs_on_caller && task->lane != NULL && task->lane->on_idle != NULL) {
         task->lane->on_idle(task->lane->owner);
     }

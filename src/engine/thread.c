@@ -5,7 +5,7 @@
 #include <fenv.h>
 
 enum {
-    DEEP_STACK = 256 << 10
+    DEEP_STACK = 4 << 20 /* some builds of OpenBLAS keep megabytes there */
 };
 
 sigset_t thread_block_signals(void) {

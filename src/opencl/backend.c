@@ -47,6 +47,8 @@ static bool enqueue(Driver *driver, const Kernel *kernel) {
         [KERNEL_GEMM] = opencl_run_gemm,
         [KERNEL_ATTENTION] = opencl_run_attention,
         [KERNEL_ROTATE] = opencl_run_rotate,
+        [KERNEL_ROUTINE] = opencl_run_routine,
+        [KERNEL_FOURIER] = opencl_run_fourier,
         [KERNEL_ROW_GRADIENT] = opencl_run_row_gradient,
         [KERNEL_BATCH] = opencl_run_batch,
         [KERNEL_QUANTISE] = opencl_run_quantise,

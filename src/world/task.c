@@ -201,8 +201,8 @@ static bool attach(Collective *self, Array *staging) {
     return is_reserved;
 }
 
-/* A task that must run on this thread waits for the other ranks with the library lock released. It
- * must not find a fault standing, and its own failure shows as poison, just as on a worker. */
+/* A task that must run on this thread waits for the other ranks with the library lock released. Its
+ * failure shows as poison, just as on a worker, and is not this call's fault. */
 static void push(Collective *self) {
     Fault pending = *fault_current();
     fault_clear();

@@ -59,7 +59,10 @@ NDArray *draw_array(Stage *stage) {
                  {"var", 10},
                  {"loss", PROP_LOSS},
                  {"cosines", 19},
-                 {"sines", 19}};
+                 {"sines", 19},
+                 {"label", PROP_LABELS},
+                 {"loc", PROP_AFFINE_MAPS},
+                 {"rois", PROP_REGIONS}};
     NDArray *array = NULL;
     if (is_argument(stage, "tuple") && draw_below(stage, 4) > 0) {
         NDArray *member = prop(stage, KIND_ARRAY, PROP_VECTOR_LEAF);

@@ -87,6 +87,11 @@ const char *draw_text(Stage *stage) {
     if (is_argument(stage, "path")) {
         return draw_path(stage);
     }
+    if (is_argument(stage, "subscripts")) {
+        static const char *const formulas[] = {"ij,jk", "ii->i", "...j,j", "i,j->ji", "..."};
+        return SPOILED(stage, const char *, ONE_OF(stage, formulas), NULL, "", "->", "i->ii",
+                       "....", "%n%s\xFF[", long_text());
+    }
     if (is_argument(stage, "source")) {
         text = "__kernel void run(__global float *x) {}";
         return SPOILED(stage, const char *, text, NULL, "");

@@ -20,8 +20,8 @@ static NDArray *make_array(Stage *stage, int slot) {
         [PROP_VECTOR_LEAF] = ND_SHAPE(2),
         [PROP_STATE] = ND_SHAPE(1, 2, 2),
         [PROP_RECURRENT_PARAMETERS] = ND_SHAPE(12),
-        ND_SHAPE(2, 2, 2),
-        ND_SHAPE(2, 2, 2, 2),
+        [PROP_SEQUENCES] = ND_SHAPE(2, 2, 2),
+        [PROP_IMAGES] = ND_SHAPE(2, 2, 2, 2),
         ND_SHAPE(1, 4, 2, 2),
         ND_SHAPE(20, 20),
     };
@@ -53,6 +53,12 @@ static NDArray *make_array(Stage *stage, int slot) {
         return nd_ones(ND_SHAPE(1));
     case 20:
         return counting(ND_SHAPE(1, 32));
+    case PROP_LABELS:
+        return nd_ones(ND_SHAPE(2, 1));
+    case PROP_AFFINE_MAPS:
+        return leaf(ND_SHAPE(2, 6));
+    case PROP_REGIONS:
+        return nd_array(ND_VALUES(1, 0, 0, 1, 1), ND_SHAPE(1, 5));
     default:
         return leaf(leaves[slot]);
     }

@@ -119,7 +119,12 @@ enum {
     PROP_LOSS,
     PROP_STATE,
     PROP_RECURRENT_PARAMETERS,
-    ARRAY_PROPS = 21
+    PROP_SEQUENCES,
+    PROP_IMAGES,
+    PROP_LABELS = 21,
+    PROP_AFFINE_MAPS,
+    PROP_REGIONS,
+    ARRAY_PROPS
 };
 void *prop(Stage *stage, HandleKind kind, int slot);
 

@@ -23,6 +23,7 @@ typedef struct Tensor {
     NDDType dtype;
     bool is_index; /* keeps its own dtype, and has no gradient */
     bool is_state; /* the operator may change it */
+    bool has_form; /* its elements cannot trade places */
     double values[MOST_ELEMENTS];
 } Tensor;
 
@@ -81,6 +82,11 @@ extern const Case sliding_cases[];
 extern const Case layer_cases[];
 extern const Case recurrent_cases[];
 extern const Case training_cases[];
+extern const Case matrix_cases[];
+extern const Case contraction_cases[];
+extern const Case searching_cases[];
+extern const Case vision_cases[];
+extern const Case density_cases[];
 
 /* The reference of a case whose shapes the operator must refuse. */
 void refused(const Problem *problem, Tensor *result);
@@ -134,7 +140,8 @@ typedef enum GradientChecks {
 void check_gradients(const Case *source, GradientChecks checks);
 
 /* Whether its result has no history, since it only borrows a shape, or counts, or is a step of
- * training. */
+ * training. An output layer's gradient is not that of its result, so tests/ops/outputs.c checks it.
+ */
 bool ignores_values(const Problem *problem);
 
 /* Compares nd_vmap with a loop, and replays with plain calls. */

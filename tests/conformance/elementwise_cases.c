@@ -210,6 +210,7 @@ const Case elementwise_cases[] = {
     BINARY("modulo", NUMBERS, "wide", "positive", modulo_of),
     {"modulo", NUMBERS, "9 9", "", map_binary, .binary = modulo_of},
     BINARY("hypot", FLOATS, "", "", hypot),
+    BINARY("arctan2", FLOATS, "", "", atan2),
     BINARY("logical_and", ANY_DTYPE, "", "", and_of),
     BINARY("logical_or", ANY_DTYPE, "", "", or_of),
     BINARY("logical_xor", ANY_DTYPE, "", "", xor_of),

@@ -180,9 +180,12 @@ static void check_jvp(const Case *source, NDDType dtype) {
 }
 
 bool ignores_values(const Problem *problem) {
-    return keyword(problem, "lr") != NULL || is_op(problem, "zeros_like") ||
-           is_op(problem, "ones_like") || is_op(problem, "histogram") ||
-           is_op(problem, "random.uniform_like") || is_op(problem, "random.normal_like");
+    const char *op = problem->source->op;
+    return keyword(problem, "lr") != NULL || keyword(problem, "t") != NULL ||
+           is_op(problem, "zeros_like") || is_op(problem, "ones_like") ||
+           is_op(problem, "histogram") || is_op(problem, "all_finite") ||
+           (strstr(op, "random.") != NULL && strstr(op, "_like") != NULL) ||
+           strstr(op, "_output") != NULL || is_op(problem, "make_loss");
 }
 
 static void fill_with_quarters(Tensor *tensor, Random *random) {

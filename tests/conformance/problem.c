@@ -12,8 +12,9 @@ typedef struct Domain {
 /* For integer dtypes, a domain's values are stretched by 3 and truncated, but never to 0 unless the
  * domain has it inside. */
 static const Domain domains[] = {
-    {"", -2, 2},       {"positive", 0.5, 2}, {"unit", -0.9, 0.9}, {"above_one", 1.1, 3},
-    {"small", 0, 1.2}, {"wide", -4, 4},      {"state", 0.5, 2},
+    {"", -2, 2},           {"positive", 0.5, 2}, {"unit", -0.9, 0.9},
+    {"above_one", 1.1, 3}, {"small", 0, 1.2},    {"wide", -4, 4},
+    {"state", 0.5, 2},     {"chance", 0.3, 0.7}, {"negative", -2, -0.5},
 };
 
 double rounded(NDDType dtype, double value) {
@@ -50,18 +51,73 @@ static NDShape parse_shape(char **text) {
     return shape;
 }
 
+/* A heavy diagonal keeps a matrix far from singular, and a rising one keeps its values apart. */
+static void shape_matrices(Tensor *tensor, const char *form) {
+    int last = tensor->shape.ndim - 1;
+    EACH_ELEMENT(item, tensor) {
+        NDShape at = coordinates_of(&tensor->shape, item);
+        int64_t row = at.dims[last - 1];
+        int64_t column = at.dims[last];
+        int64_t heavy = strcmp(form, "shuffled") == 0 ? (row + 1) % tensor->shape.dims[last] : row;
+        double weight =
+            strcmp(form, "definite") == 0 || strcmp(form, "graded") == 0 ? 3 + 3 * (double)row : 3;
+        tensor->values[item] =
+            rounded(tensor->dtype, (float)(tensor->values[item] + (column == heavy ? weight : 0)));
+        at.dims[last - 1] = column;
+        at.dims[last] = row;
+        if (strcmp(form, "definite") == 0 && column < row) {
+            tensor->values[item] = value_at(tensor, &at);
+        }
+    }
+}
+
+static int compare_values(const void *left, const void *right) {
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
+/* Regions lie partly outside two images of about 8 by 8, or belong to none. */
+static bool make_input_with_form(Tensor *tensor, const char *form, Random *random) {
+    bool are_regions = strcmp(form, "regions") == 0;
+    bool is_sorted = strcmp(form, "sorted") == 0;
+    tensor->has_form = are_regions || is_sorted ||
+                       (*form != '\0' && strstr("definite regular graded shuffled", form) != NULL);
+    if (!tensor->has_form) {
+        return false;
+    }
+    tensor->is_index = are_regions;
+    tensor->dtype = are_regions ? ND_FLOAT32 : tensor->dtype;
+    EACH_ELEMENT(item, tensor) {
+        const double corner = random_below(random, 25) / 4.0 + (item % 5 > 2 ? 2.125 : -1.125);
+        tensor->values[item] = !are_regions ? sample(is_sorted ? "" : "unit", tensor->dtype, random)
+                               : item % 5 == 0 ? (double)((item / 5 + 1) % 3 - 1)
+                                               : corner;
+    }
+    int64_t width = tensor->shape.dims[tensor->shape.ndim - 1];
+    for (int64_t first = 0; first < shape_size(&tensor->shape) && is_sorted; first += width) {
+        qsort(tensor->values + first, (size_t)width, sizeof(double), compare_values);
+    }
+    if (!are_regions && !is_sorted) {
+        shape_matrices(tensor, form);
+    }
+    return true;
+}
+
 /* "2x3:index4" holds whole numbers below 4, as int32; "index4f" as float32. "2x3:below4" holds
  * them in the case's own dtype, and has no gradient either. "3:length4" is like an index, but from
- * 1 to 4. */
+ * 1 to 4, and so is "3:uptill4" in the case's own dtype. */
 static void make_input(Tensor *tensor, char *word, NDDType dtype, Random *random) {
     char *rest = word;
     *tensor = (Tensor){.dtype = dtype};
     tensor->shape = parse_shape(&rest);
     rest += *rest == ':';
     REQUIRE(shape_size(&tensor->shape) <= MOST_ELEMENTS, "%s is too large", word);
-    bool is_length = strncmp(rest, "length", 6) == 0;
-    bool has_own_dtype = is_length || strncmp(rest, "index", 5) == 0;
-    bool is_whole = has_own_dtype || strncmp(rest, "below", 5) == 0;
+    if (make_input_with_form(tensor, rest, random)) {
+        return;
+    }
+    bool has_own_dtype = strncmp(rest, "length", 6) == 0 || strncmp(rest, "index", 5) == 0;
+    bool is_length = strncmp(rest, "length", 6) == 0 || strncmp(rest, "uptill", 6) == 0;
+    bool is_whole = has_own_dtype || is_length || strncmp(rest, "below", 5) == 0;
     tensor->is_state = strcmp(rest, "state") == 0;
     tensor->is_index = is_whole || tensor->is_state;
     int bound = is_whole ? (int)strtol(rest + 5 + is_length, &rest, 10) : 0;

@@ -100,6 +100,33 @@ static void zeros(const Problem *problem, Tensor *result) {
     }
 }
 
+/* Its parameters are arrays of one shape. */
+static void from_arrays(const Problem *problem, Tensor *result) {
+    const Tensor *inputs = problem->inputs;
+    NDShape draws = integers_of(problem, "shape");
+    shape_extend(&result->shape, &draws, 0, draws.ndim);
+    result->dtype = dtype_is_float(result->dtype) ? result->dtype : ND_FLOAT32;
+    (is_op(problem, "sample_normal")    ? normal
+     : is_op(problem, "sample_uniform") ? uniform
+                                        : exponential)(problem, result);
+    EACH_ELEMENT(item, result) {
+        double first = inputs[0].values[item / shape_size(&draws)];
+        double second = inputs[problem->input_count - 1].values[item / shape_size(&draws)];
+        double plain = result->values[item];
+        result->values[item] = is_op(problem, "sample_normal")    ? first + second * plain
+                               : is_op(problem, "sample_uniform") ? first + (second - first) * plain
+                               : is_op(problem, "sample_exponential") ? plain / first
+                                                                      : 0;
+    }
+}
+
+static void exponential_by_rate(const Problem *problem, Tensor *result) {
+    exponential(problem, result);
+    EACH_ELEMENT(item, result) {
+        result->values[item] /= number_or(problem, "lam", 1);
+    }
+}
+
 /* With so few rows there is one round: a row's new place is the rank of its draw. */
 static void shuffle(const Problem *problem, Tensor *result) {
     uint64_t key = threefry(first_key(), 1);
@@ -140,8 +167,17 @@ static void multinomial(const Problem *problem, Tensor *result) {
     {op, dtypes, "", keywords " shape=(0)", reference}
 #define SAMPLER_LIKE(op, keywords, reference)                                                      \
     {op, FLOATS, "3x5", keywords, reference},                                                      \
-    {op, FLOATS, "0d", "", reference},                                                             \
+    {op, FLOATS, "0d", keywords, reference},                                                       \
     {op, FLOATS, "0x2", "", reference}
+/* Each float dtype has draws of its own, so the gradients' reference needs one named. */
+#define FROM_ONE(op, first)                                                                        \
+    {op, NUMBERS, "2x2:" first, "shape=(3) dtype=float32", from_arrays},                                         \
+    {op, NUMBERS, "0d:" first, "dtype=float32", from_arrays},                                                   \
+    {op, NUMBERS, "0:" first, "shape=(2)", from_arrays}
+#define FROM_TWO(op, first, second)                                                                \
+    {op, NUMBERS, "3:" first " 3:" second, "shape=(2,2) dtype=float32", from_arrays},                            \
+    {op, NUMBERS, "0d:" first " 0d:" second, "dtype=float32", from_arrays},                                     \
+    {op, NUMBERS, "0:" first " 0:" second, "dtype=float32", from_arrays}
 /* clang-format on */
 
 const Case random_cases[] = {
@@ -154,6 +190,21 @@ const Case random_cases[] = {
     SAMPLER("random.poisson", FLOATS, "lam=0", zeros),
     SAMPLER_LIKE("random.uniform_like", "low=2 high=5", uniform),
     SAMPLER_LIKE("random.normal_like", "loc=-1 scale=2", normal),
+    SAMPLER("random.negative_binomial", FLOATS, "k=3", zeros),
+    SAMPLER("random.generalized_negative_binomial", FLOATS, "mu=0", zeros),
+    SAMPLER_LIKE("random.exponential_like", "lam=4", exponential_by_rate),
+    SAMPLER_LIKE("random.gamma_like", "beta=0", zeros),
+    SAMPLER_LIKE("random.poisson_like", "lam=0", zeros),
+    SAMPLER_LIKE("random.negative_binomial_like", "k=0 p=0.5", zeros),
+    SAMPLER_LIKE("random.generalized_negative_binomial_like", "mu=0 alpha=0", zeros),
+    FROM_TWO("sample_uniform", "chance", "above_one"),
+    FROM_TWO("sample_normal", "wide", "positive"),
+    FROM_ONE("sample_exponential", "positive"),
+    FROM_TWO("sample_gamma", "below3", "below1"),
+    FROM_ONE("sample_poisson", "below1"),
+    {"sample_negative_binomial", NUMBERS, "3:below5 3:uptill1", "shape=(2)", from_arrays},
+    {"sample_negative_binomial", NUMBERS, "0:below5 0d:uptill1", ">0", from_arrays},
+    FROM_TWO("sample_generalized_negative_binomial", "below1", "below3"),
     {"random.xavier", FLOATS, "", "shape=(5,3,4)", initializer},
     {"random.xavier", FLOATS, "", "shape=(0,3,4) gain=2", initializer},
     {"random.he", FLOATS, "", "shape=(5,3,4) gain=2", initializer},

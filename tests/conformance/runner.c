@@ -120,6 +120,11 @@ static const Sample samples[] = {
     {"max_pool", .with_gradients = true},
     {"avg_pool", .with_gradients = true},
     {"im2col", .with_gradients = true},
+    {"solve"},
+    {"svd"},
+    {"fft"},
+    {"roi_align", .with_gradients = true},
+    {"roi_pooling"},
     {"arange"},
     {"random.normal"},
     {"random.randint"},
@@ -210,7 +215,8 @@ static void check_operator(const NDOperatorInfo *info) {
     const Case *const lists[] = {
         elementwise_cases, creation_cases,  random_cases,   shaping_cases, rearranging_cases,
         indexing_cases,    reduction_cases, ordering_cases, product_cases, sliding_cases,
-        layer_cases,       recurrent_cases, training_cases, NULL};
+        layer_cases,       recurrent_cases, training_cases, matrix_cases,  contraction_cases,
+        searching_cases,   vision_cases,    density_cases,  NULL};
     Coverage coverage = {0};
     for (size_t list = 0; lists[list] != NULL; list++) {
         check_cases_of(info->name, lists[list], &coverage);

@@ -81,6 +81,60 @@ static double blend(const Problem *problem, const char *name, double usual, doub
     return old + (1 - number_or(problem, name, usual)) * (new - old);
 }
 
+static double sign_of(double value) {
+    return (value > 0) - (value < 0);
+}
+
+/* The rules that take the gradient after rescaling and clipping, and then the weight's decay. */
+static double updated_by_others(const Problem *problem, int64_t item, double g, double decay) {
+    const Tensor *inputs = problem->inputs;
+    double weight = inputs[0].values[item];
+    double first = inputs[2].values[item];
+    double second = inputs[3].values[item];
+    double rate = number_or(problem, "lr", 0);
+    if (is_op(problem, "signsgd_update")) {
+        return weight - rate * (decay + sign_of(g));
+    }
+    if (is_op(problem, "signum_update")) {
+        return weight + rate * (sign_of(blend(problem, "momentum", 0, first, -g - decay)) -
+                                number_or(problem, "wd_lh", 0) * weight);
+    }
+    if (is_op(problem, "ftrl_update")) {
+        double z = first + g - (sqrt(second + g * g) - sqrt(second)) * weight / rate;
+        double penalty = number_or(problem, "lamda1", 0.01);
+        return fabs(z) > penalty ? (sign_of(z) * penalty - z) / ((1 + sqrt(second + g * g)) / rate +
+                                                                 number_or(problem, "wd", 0))
+                                 : 0;
+    }
+    double t = number_or(problem, "t", 0);
+    double mean =
+        blend(problem, "beta1", 0.9, first, g) / (1 - pow(number_or(problem, "beta1", 0.9), t));
+    double squares = blend(problem, "beta2", 0.999, second, g * g) /
+                     (1 - pow(number_or(problem, "beta2", 0.999), t));
+    return mean / (sqrt(squares) + 1e-6) + decay;
+}
+
+/* These two take the gradient with the decay in it. */
+static double updated_with_three_states(const Problem *problem, int64_t item, double g) {
+    const Tensor *inputs = problem->inputs;
+    double weight = inputs[0].values[item];
+    double rate = number_or(problem, "lr", 0);
+    if (is_op(problem, "rmspropalex_update")) {
+        double variance = blend(problem, "gamma1", 0.95, inputs[2].values[item], g * g) -
+                          pow(blend(problem, "gamma1", 0.95, inputs[3].values[item], g), 2);
+        return weight + 0.9 * inputs[4].values[item] -
+               rate * g / sqrt(fmax(variance, 0) + number_or(problem, "epsilon", 1e-8));
+    }
+    double t = number_or(problem, "t", 0);
+    double d =
+        (1 - pow(0.6, t)) / rate *
+        (sqrt(blend(problem, "beta2", 0.999, inputs[3].values[item], g * g) / (1 - pow(0.999, t))) +
+         1e-8);
+    return ((d - 0.6 * inputs[2].values[item]) * weight -
+            blend(problem, "beta1", 0.6, inputs[4].values[item], g)) /
+           d;
+}
+
 static double updated(const Problem *problem, int64_t item) {
     double weight = problem->inputs[0].values[item];
     double state = problem->inputs[2].values[item];
@@ -88,6 +142,13 @@ static double updated(const Problem *problem, int64_t item) {
     double decay = number_or(problem, "wd", 0) * weight;
     double rescaled = number_or(problem, "rescale_grad", 1) * problem->inputs[1].values[item];
     double g = held(problem, "clip_gradient", rescaled + decay);
+    if (problem->input_count == 5) {
+        return updated_with_three_states(problem, item, held(problem, "clip_grad", g));
+    }
+    if (strstr(problem->source->op, "sign") != NULL || is_op(problem, "ftrl_update") ||
+        keyword(problem, "t") != NULL) {
+        return updated_by_others(problem, item, held(problem, "clip_gradient", rescaled), decay);
+    }
     if (is_op(problem, "adam_update")) {
         double squares = blend(problem, "beta2", 0.999, problem->inputs[3].values[item], g * g);
         return weight - rate * blend(problem, "beta1", 0.9, state, g) / (sqrt(squares) + 1e-8);
@@ -108,7 +169,81 @@ static void update(const Problem *problem, Tensor *result) {
     }
 }
 
+static void trusted_step(const Problem *problem, Tensor *result) {
+    const Tensor *inputs = problem->inputs;
+    double ratio = fmin(inputs[2].values[0], number_or(problem, "upper_bound", INFINITY)) /
+                   inputs[3].values[0];
+    EACH_ELEMENT(item, result) {
+        result->values[item] =
+            inputs[0].values[item] - number_or(problem, "lr", 0) * ratio * inputs[1].values[item];
+    }
+}
+
+static void output_layer(const Problem *problem, Tensor *result) {
+    const double *data = problem->inputs[0].values;
+    EACH_ELEMENT(item, result) {
+        double total = 0;
+        for (int64_t other = 0; is_op(problem, "softmax_output") && other < result->shape.dims[1];
+             other++) {
+            total += exp(data[item - item % result->shape.dims[1] + other]);
+        }
+        result->values[item] = total > 0 ? exp(data[item]) / total
+                               : is_op(problem, "logistic_regression_output")
+                                   ? 1 / (1 + exp(-data[item]))
+                                   : data[item];
+    }
+}
+
+static double class_probability(const Tensor *scores, int64_t time, int64_t example,
+                                int64_t chosen) {
+    double total = 0;
+    for (int64_t other = 0; other < scores->shape.dims[2]; other++) {
+        total += exp(value_at(scores, &ND_SHAPE(time, example, other)));
+    }
+    return exp(value_at(scores, &ND_SHAPE(time, example, chosen))) / total;
+}
+
+/* The probability of every way to go on from a step, after the class `last`, that spells the
+ * labels. */
+static double ways_to_spell(const Problem *problem, int64_t example, Range steps, double last,
+                            NDValues labels) {
+    const Tensor *scores = &problem->inputs[0];
+    double blank = says(problem, "blank_label", "last") ? (double)scores->shape.dims[2] - 1 : 0;
+    double total = steps.first == steps.end && labels.count == 0;
+    for (int64_t chosen = 0; chosen < scores->shape.dims[2] && steps.first < steps.end; chosen++) {
+        bool spells = (double)chosen != blank && (double)chosen != last;
+        if (!spells || (labels.count > 0 && labels.values[0] == (double)chosen)) {
+            total +=
+                class_probability(scores, steps.first, example, chosen) *
+                ways_to_spell(problem, example, (Range){steps.first + 1, steps.end}, (double)chosen,
+                              (NDValues){labels.count - spells, labels.values + spells});
+        }
+    }
+    return total;
+}
+
+static void ctc(const Problem *problem, Tensor *result) {
+    const Tensor *inputs = problem->inputs;
+    int64_t most = inputs[1].shape.dims[1];
+    result->shape = ND_SHAPE(inputs[0].shape.dims[1]);
+    EACH_ELEMENT(item, result) {
+        NDValues labels = {0, inputs[1].values + item * most};
+        bool has_lengths = keyword(problem, "label_lengths") != NULL;
+        while (has_lengths ? (double)labels.count < inputs[2].values[item]
+                           : (int64_t)labels.count < most && labels.values[labels.count] != 0) {
+            labels.count++;
+        }
+        int64_t steps = keyword(problem, "data_lengths") != NULL ? (int64_t)inputs[2].values[item]
+                                                                 : inputs[0].shape.dims[0];
+        result->values[item] = -log(ways_to_spell(problem, item, (Range){0, steps}, -1, labels));
+    }
+}
+
 /* clang-format off */
+#define OUTPUT_LAYER(op)                                                                           \
+    {op, FLOATS, "3x2 3x2:below2", "", output_layer},                                              \
+    {op, FLOATS, "0x2 0x2:below2", "", output_layer},                                              \
+    {op, FLOATS, "0d 3:below2", "", refused}
 #define LOSS(op, keywords)                                                                         \
     {op, FLOATS, "3x4 3x4:small", keywords, loss},                                                 \
     {op, FLOATS, "5 0d:small", "reduction=mean", loss},                                            \
@@ -123,6 +258,7 @@ static void update(const Problem *problem, Tensor *result) {
 #define NO_STATE(shape) ""
 #define ONE_STATE(shape) " " shape ":state"
 #define TWO_STATES(shape) ONE_STATE(shape) ONE_STATE(shape)
+#define THREE_STATES(shape) TWO_STATES(shape) ONE_STATE(shape)
 /* clang-format on */
 
 const Case training_cases[] = {
@@ -149,5 +285,36 @@ const Case training_cases[] = {
     UPDATE("nag_mom_update", ONE_STATE, " momentum=0.75"),
     UPDATE("adam_update", TWO_STATES, " beta1=0.5 beta2=0.75"),
     UPDATE("rmsprop_update", ONE_STATE, " gamma1=0.5 clip_weights=1"),
+    {"rmspropalex_update", FLOATS, "9 9" THREE_STATES("9"),
+     "lr=0.25 wd=0.5 clip_gradient=1.5 gamma1=0.5 epsilon=0.5", update},
+    {"rmspropalex_update", FLOATS, "0 0" THREE_STATES("0"), "lr=0.5", update},
+    {"rmspropalex_update", FLOATS, "0d 1" THREE_STATES("0d"), "lr=0.5", refused},
+    UPDATE("ftrl_update", TWO_STATES, " lamda1=1"),
+    UPDATE("signsgd_update", NO_STATE, ""),
+    UPDATE("signum_update", ONE_STATE, " momentum=0.5 wd_lh=0.25"),
+    {"ftml_update", FLOATS, "9 9" THREE_STATES("9"),
+     "lr=0.25 t=3 wd=0.5 rescale_grad=2 clip_grad=1.5", update},
+    {"ftml_update", FLOATS, "0d 0d" THREE_STATES("0d"), "lr=0.5 t=1", update},
+    {"ftml_update", FLOATS, "0 0" THREE_STATES("0"), "lr=0.5 t=1", update},
+    {"lamb_update_phase1", FLOATS, "9 9" TWO_STATES("9"),
+     "t=2 wd=0.5 rescale_grad=2 clip_gradient=1.5 beta1=0.5 beta2=0.75", update},
+    {"lamb_update_phase1", FLOATS, "0d 0d" TWO_STATES("0d"), "t=1", update},
+    {"lamb_update_phase1", FLOATS, "0 0" TWO_STATES("0"), "t=1", update},
+    {"lamb_update_phase2", FLOATS, "9 9 1:above_one 1:above_one", "lr=0.25 upper_bound=1",
+     trusted_step},
+    {"lamb_update_phase2", FLOATS, "0 0 0d:positive 0d:positive", "lr=0.5", trusted_step},
+    {"make_loss", FLOATS, "3x2", "", output_layer},
+    {"make_loss", FLOATS, "0", "", output_layer},
+    {"make_loss", FLOATS, "0d", "", output_layer},
+    OUTPUT_LAYER("linear_regression_output"),
+    OUTPUT_LAYER("logistic_regression_output"),
+    OUTPUT_LAYER("mae_regression_output"),
+    OUTPUT_LAYER("softmax_output"),
+    {"ctc_loss", FLOATS, "5x3x3 3x3:index3", "", ctc},
+    {"ctc_loss", FLOATS, "4x2x3 2x2:index2 2:index3", "label_lengths=@2 blank_label=last", ctc},
+    {"ctc_loss", FLOATS, "3x3x2 3x1:index2 3:length3", "data_lengths=@2", ctc},
+    {"ctc_loss", FLOATS, "2x2x2 2x0:index2", "", ctc},
+    {"ctc_loss", FLOATS, "2x0x2 0x1:index2", "", ctc},
+    {"ctc_loss", FLOATS, "0d 0d:index2", "", refused},
     {NULL},
 };

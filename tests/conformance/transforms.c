@@ -31,13 +31,16 @@ static void require_alike(const char *what, NDArray *actual, NDArray *expected, 
     free(values);
 }
 
-/* Its rows are turned by so many places, which keeps every value within the operator's domain. */
+/* Its rows are turned by so many places, which keeps every value within the operator's domain. One
+ * that has a form is scaled instead. */
 static NDArray *upload_turned(const Tensor *tensor, int places) {
     static Tensor turned;
     turned = *tensor;
     int64_t length = tensor->shape.ndim > 0 ? tensor->shape.dims[tensor->shape.ndim - 1] : 1;
     EACH_ELEMENT(item, tensor) {
-        turned.values[item] = tensor->values[item - item % length + (item + places) % length];
+        turned.values[item] = tensor->has_form
+                                  ? tensor->values[item] * (tensor->is_index ? 1 : 1 + places / 8.0)
+                                  : tensor->values[item - item % length + (item + places) % length];
     }
     return upload(&turned, false);
 }
@@ -212,7 +215,8 @@ static bool shape_depends_on_values(void) {
                    !shape_equal(&inputs[0].shape, &inputs[2].shape);
         }
     }
-    return is_op(trial.problem, "boolean_mask");
+    return is_op(trial.problem, "boolean_mask") || is_op(trial.problem, "unique") ||
+           is_op(trial.problem, "nonzero");
 }
 
 void check_transforms(const Case *source) {

@@ -139,3 +139,30 @@ TEST(multinomial_draws_resolve_weights_below_a_floats_precision, ON_HOST) {
     NDArray *draws = nd_random_multinomial(weights, .shape = ND_SHAPE(4000));
     ck_assert_double_eq_tol(nd_asscalar(nd_mean(nd_modulo(draws, nd_scalar(2)))), 0.5, 0.04);
 }
+
+static void check_moments(NDArray *samples, NDArray *means, NDArray *variances) {
+    NDMoments moments = nd_moments(samples, .axis = -1);
+    ck_assert(nd_allclose(moments.mean, means, .rtol = 0.04));
+    ck_assert(nd_allclose(moments.variance, variances, .rtol = 0.1));
+}
+
+TEST(each_distribution_follows_its_own_parameters, EACH_DEVICE) {
+    NDShape draws = ND_SHAPE(DRAWS);
+    check_moments(nd_sample_gamma(VECTOR(0.5, 9), VECTOR(2), .shape = draws), VECTOR(1, 18),
+                  VECTOR(2, 36));
+    check_moments(nd_sample_poisson(VECTOR(2, 50), .shape = draws), VECTOR(2, 50), VECTOR(2, 50));
+    check_moments(nd_sample_negative_binomial(VECTOR(3, 8), VECTOR(0.5, 0.25), .shape = draws),
+                  VECTOR(3, 24), VECTOR(6, 96));
+    check_moments(
+        nd_sample_generalized_negative_binomial(VECTOR(4, 4), VECTOR(0.5, 0), .shape = draws),
+        VECTOR(4, 4), VECTOR(12, 4));
+    check_moments(nd_random_negative_binomial(3, 0.5, draws), VECTOR(3), VECTOR(6));
+}
+
+TEST(parameters_that_are_out_of_range_are_errors, EACH_DEVICE) {
+    CHECK_ERROR(nd_wait(nd_sample_poisson(VECTOR(1, NAN))), ND_ERROR_ARGUMENT,
+                "lam must be finite");
+    CHECK_ERROR(nd_wait(nd_sample_uniform(VECTOR(2), VECTOR(1))), ND_ERROR_ARGUMENT, "in order");
+    CHECK_ERROR(nd_wait(nd_sample_normal(VECTOR(0), VECTOR(-1))), ND_ERROR_ARGUMENT, "deviation");
+    CHECK_ERROR(!nd_random_negative_binomial(1, 0, ND_SHAPE(1)), ND_ERROR_ARGUMENT, "p above 0");
+}

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from binding import Key
-from oracle import harness, layer_cases, mxnet_cases
+from oracle import all_cases, harness, layer_cases
 from oracle.draw import Draw
 from oracle.numpy_cases import CASES
 
@@ -152,9 +152,9 @@ def check_assign(library):
 
 
 def check_coverage(library):
-    compared = {*CASES, *mxnet_cases.CASES, *mxnet_cases.SAMPLERS, "assign"}
+    compared = {*CASES, *all_cases.FOR_MXNET, *all_cases.FOR_TORCH, *all_cases.SAMPLERS, "assign"}
     compared |= {"quantize", "dequantize"}  # in llama.py
-    compared |= {*layer_cases.MXNET_CASES, *layer_cases.TORCH_CASES, *layer_cases.TORCH_SAMPLERS}
+    compared |= {*layer_cases.TORCH_SAMPLERS}
     for operator in library.operators():
         if compared.isdisjoint([operator.name, *operator.aliases]):
             yield f"{operator.name} is not compared"

@@ -12,10 +12,8 @@ os.environ["MXNET_STORAGE_FALLBACK_LOG_VERBOSE"] = "0"
 
 import mxnet as mx
 import numpy as np
-from oracle import harness, layer_cases, mxnet_cases
-
-CASES = mxnet_cases.CASES | layer_cases.MXNET_CASES
-SAMPLERS = mxnet_cases.SAMPLERS | layer_cases.MXNET_SAMPLERS
+from oracle import harness
+from oracle.all_cases import FOR_MXNET, SAMPLERS
 
 
 def call(name, inputs, keywords):
@@ -48,6 +46,9 @@ class MXNet:
     slack = dict.fromkeys(["degrees", "radians", "erf", "erfinv", "gamma", "gammaln"], 1e-5)
     slack |= dict.fromkeys(["LeakyReLU", "softmax_cross_entropy", "rmsprop_update", "RNN"], 1e-6)
     slack |= dict.fromkeys(["BatchNorm", "LayerNorm", "GroupNorm"], 1e-6) | {"adam_update": 3e-5}
+    slack |= dict.fromkeys(["rmspropalex_update", "ftml_update", "lamb_update_phase1"], 3e-5)
+    slack |= dict.fromkeys(["MakeLoss", "SoftmaxOutput", "contrib.BilinearResize2D"], 1e-5)
+    slack |= {name: 1e-5 for name in FOR_MXNET if "Regression" in name or "random_pdf" in name}
     singular = {"gamma", "gammaln", "arccosh", "power", "broadcast_power", "broadcast_hypot"}
     singular |= {"prod", "nanprod", "norm"}
 
@@ -73,8 +74,7 @@ class MXNet:
 def check_samplers(library):
     mx.random.seed(1)
     library.call("random_seed", None, 1)
-    for name, (data, keywords) in SAMPLERS.items():
-        inputs = [] if data is None else [data]
+    for name, (inputs, keywords) in SAMPLERS.items():
         ours = library.download(library.invoke(name, *map(library.upload, inputs), **keywords)[0])
         theirs = call(name, [mx.nd.array(array) for array in inputs], dict(keywords)).asnumpy()
         if found := harness.distribution_difference(ours, theirs):
@@ -90,10 +90,10 @@ def main():
     arguments = harness.parse_arguments(__doc__, cpu_trials=60)
 
     def check_names(_):
-        compared = CASES | SAMPLERS
+        compared = FOR_MXNET | SAMPLERS
         return [f"{name} is not compared" for name in wanted_names() if name not in compared]
 
-    return harness.run(arguments, MXNet(), CASES, [check_samplers, check_names])
+    return harness.run(arguments, MXNet(), FOR_MXNET, [check_samplers, check_names])
 
 
 if __name__ == "__main__":

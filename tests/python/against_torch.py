@@ -1,12 +1,13 @@
-"""Compares the layers, losses and initialisers that have today's defaults with PyTorch's."""
+"""Compares what MXNet lacks, or has older defaults for, with PyTorch."""
 
 import math
 import sys
 
 import numpy as np
 import torch
-from oracle import harness
-from oracle.layer_cases import GATES, TORCH_CASES
+from oracle import harness, torch_science
+from oracle.all_cases import FOR_TORCH
+from oracle.layer_cases import GATES
 from torch.nn import functional, init
 from torch.nn.utils import rnn
 
@@ -79,6 +80,7 @@ def rotary_embedding(data, cosines, sines, interleaved):
 
 
 FUNCTIONS = {
+    **torch_science.FUNCTIONS,
     "rotary_embedding": rotary_embedding,
     "rms_norm": lambda x, g, eps=1e-5: g * x * (x.square().mean(-1, keepdim=True) + eps).rsqrt(),
     "convolution": convolution,
@@ -123,7 +125,8 @@ class PyTorch:
             return torch.tensor(value, dtype=torch.float64 if value.dtype.kind == "f" else None)
 
         def download(tensor):
-            return np.atleast_1d(tensor.detach().numpy()).astype(problem.inputs[0].dtype)
+            array = np.atleast_1d(tensor.detach().numpy())
+            return array.astype(problem.inputs[0].dtype) if array.dtype.kind == "f" else array
 
         inputs = [upload(array) for array in problem.inputs]
         for item in variables:
@@ -134,7 +137,8 @@ class PyTorch:
         heads = list(heads) if isinstance(heads, (list, tuple)) else [heads]
         results = [download(head) for head in heads]
         seeds = zip(heads, harness.seeds_for(results), strict=True)
-        sum((head * upload(seed)).sum() for head, seed in seeds).backward()
+        if variables:
+            sum((head * upload(seed)).sum() for head, seed in seeds).backward()
         results += [download(inputs[item]) for item in problem.states]
         return harness.Answer(results, [download(inputs[item].grad) for item in variables])
 
@@ -156,4 +160,4 @@ def check_initialisers(library):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     chosen = harness.parse_arguments(__doc__, cpu_trials=60)
-    sys.exit(harness.run(chosen, PyTorch(), TORCH_CASES, [check_initialisers]))
+    sys.exit(harness.run(chosen, PyTorch(), FOR_TORCH, [check_initialisers]))

@@ -203,6 +203,59 @@ static NDArray *optimizer_step(NDArray *x) {
     return nd_add(first, second);
 }
 
+static NDArray *positive_definite(NDArray *x, int64_t side) {
+    NDArray *factors = first_elements(x, ND_SHAPE(3, side, side));
+    return nd_add(nd_batch_dot(factors, factors, .transpose_b = true), nd_eye(side));
+}
+
+static NDArray *cholesky(NDArray *x) {
+    return nd_cholesky(positive_definite(x, 30));
+}
+
+static NDArray *solve(NDArray *x) {
+    return nd_solve(positive_definite(x, 30), first_elements(x, ND_SHAPE(30, 5)));
+}
+
+static NDArray *qr(NDArray *x) {
+    return nd_qr(first_elements(x, ND_SHAPE(3, 40, 20))).q;
+}
+
+static NDArray *singular_values(NDArray *x) {
+    return nd_svd(first_elements(x, ND_SHAPE(3, 20, 20))).s;
+}
+
+static NDArray *fourier_transform(NDArray *x) {
+    return nd_fft(first_elements(x, ND_SHAPE(5, 840, 2)));
+}
+
+static NDArray *running_product(NDArray *x) {
+    return nd_cumprod(nd_exp(first_elements(x, ND_SHAPE(70, 9))), .axis = 1);
+}
+
+static NDArray *align(NDArray *const *inputs, void *labels) {
+    return nd_ctc_loss(inputs[0], labels);
+}
+
+static NDArray *ctc_loss(NDArray *x) {
+    NDArray *labels = nd_add(integers_below(first_elements(x, ND_SHAPE(3, 40)), 9), nd_scalar(1));
+    return with_gradients(align, ND_LIST(first_elements(x, ND_SHAPE(90, 3, 10))), labels);
+}
+
+static NDArray *suppress_boxes(NDArray *x) {
+    return nd_box_nms(nd_abs(first_elements(x, ND_SHAPE(2, 300, 6))), .in_format = ND_BOX_CENTER,
+                      .out_format = ND_BOX_CENTER);
+}
+
+static NDArray *pool_regions(NDArray *const *inputs, void *regions) {
+    return nd_multiply(nd_roi_align(inputs[0], regions, ND_SHAPE(3), 0.5),
+                       nd_roi_pooling(inputs[0], regions, ND_SHAPE(3), 0.5));
+}
+
+static NDArray *regions(NDArray *x) {
+    return with_gradients(pool_regions, ND_LIST(first_elements(x, ND_SHAPE(2, 5, 20, 20))),
+                          nd_array(ND_VALUES(0, 2, 4, 30, 22, 1, 0, 8, 12, 36), ND_SHAPE(2, 5)));
+}
+
 const Primitive primitives[] = {
     {"copies to and from the device", copy, 0},
     {"arithmetic, with broadcasting", arithmetic, 1e-6},
@@ -233,5 +286,14 @@ const Primitive primitives[] = {
     {"few rows by quantised weights", quantised_rows, 1e-5},
     {"tiles of quantised weights", quantised_tiles, 1e-5},
     {"clipping, and an optimizer's step", optimizer_step, 1e-5},
+    {"Cholesky factors", cholesky, 1e-4},
+    {"linear systems", solve, 1e-4},
+    {"QR factors", qr, 1e-4},
+    {"singular values", singular_values, 1e-4},
+    {"Fourier transforms", fourier_transform, 1e-5},
+    {"running product", running_product, 1e-5},
+    {"CTC loss", ctc_loss, 1e-4},
+    {"suppression of boxes", suppress_boxes, 0},
+    {"pooling of regions", regions, 1e-5},
     {0},
 };

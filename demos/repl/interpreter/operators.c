@@ -170,10 +170,87 @@ Value *call_operator(const NDOperatorInfo *op, Value *positional, Value *keyword
     return results->items[0];
 }
 
+static bool has_array(const Value *list) {
+    bool has_any = false;
+    for (size_t item = 0; list != NULL && item < list->count; item++) {
+        has_any = has_any || (list->items[item] != NULL && list->items[item]->kind == KIND_ARRAY);
+    }
+    return has_any;
+}
+
+/* In MXNet, nd.random.normal(loc, scale) is sample_normal if its parameters are arrays. The
+ * exponential's first is a mean there, and a rate here. */
+static Value *call_sampler(const NDOperatorInfo *op, const NDOperatorInfo *of_arrays,
+                           Value **bound) {
+    Value *parameters = new_value(KIND_TUPLE);
+    Value *keywords = new_value(KIND_DICT);
+    const Signature *signature = operator_signature(op);
+    for (int item = 0; item < signature->count; item++) {
+        const char *name = signature->parameters[item].name;
+        if (item < input_count(of_arrays)) {
+            const char *text = nd_operator_parameter(op, item)->default_text;
+            append(parameters, bound[item] != NULL ? bound[item] : new_int(strtol(text, NULL, 10)));
+        } else if (bound[item] != NULL && strcmp(name, "ctx") != 0) {
+            dict_set(keywords, new_text(name), bound[item]);
+        }
+    }
+    if (strcmp(of_arrays->name, "sample_exponential") == 0) {
+        replace(parameters, 0,
+                new_array(nd_reciprocal(parameters->items[0]->array, HERE), KIND_ARRAY));
+    }
+    return call_operator(of_arrays, parameters, keywords);
+}
+
+static const NDOperatorInfo *twin_for_arrays(const NDOperatorInfo *op) {
+    if (strncmp(op->name, "random.", strlen("random.")) != 0) {
+        return NULL;
+    }
+    const char *name = new_formatted("sample_%s", op->name + strlen("random."))->bytes;
+    const NDOperatorInfo *other = nd_operator_at(0);
+    for (int position = 1; other != NULL && strcmp(other->name, name) != 0; position++) {
+        other = nd_operator_at(position);
+    }
+    return other;
+}
+
+/* NULL unless the call is of a sampler, and has arrays as its parameters. */
+static Value *sample_with_arrays(const NDOperatorInfo *op, Value *positional, Value *keywords) {
+    const NDOperatorInfo *of_arrays =
+        *op->inputs == '\0' && (has_array(positional) || has_array(keywords)) ? twin_for_arrays(op)
+                                                                              : NULL;
+    if (of_arrays == NULL) {
+        return NULL;
+    }
+    Value **bound = bind_arguments(operator_signature(op), positional, keywords);
+    bool has_arrays = false;
+    for (int item = 0; item < input_count(of_arrays); item++) {
+        has_arrays = has_arrays || (bound[item] != NULL && bound[item]->kind == KIND_ARRAY);
+    }
+    return has_arrays ? call_sampler(op, of_arrays, bound) : NULL;
+}
+
+/* NumPy's einsum takes its subscripts first. */
+static Value *with_subscripts_named(const NDOperatorInfo *op, Value *positional, Value *keywords) {
+    if (strcmp(op->name, "einsum") != 0 || positional->count == 0 ||
+        positional->items[0]->kind != KIND_STRING) {
+        return positional;
+    }
+    dict_set(keywords, new_text("subscripts"), positional->items[0]);
+    Value *operands = new_value(KIND_TUPLE);
+    for (size_t item = 1; item < positional->count; item++) {
+        append(operands, positional->items[item]);
+    }
+    return operands;
+}
+
 /* In MXNet the method x.reshape gives a view, but the function nd.reshape gives a copy. */
 Value *call_operator_as_function(const NDOperatorInfo *op, Value *positional, Value *keywords) {
-    Value *result = call_operator(op, positional, keywords);
-    bool has_out = keywords != NULL && is_given(dict_get(keywords, new_text("out")));
+    keywords = keywords != NULL ? keywords : new_value(KIND_DICT);
+    Value *result = sample_with_arrays(op, positional, keywords);
+    result = result != NULL
+                 ? result
+                 : call_operator(op, with_subscripts_named(op, positional, keywords), keywords);
+    bool has_out = is_given(dict_get(keywords, new_text("out")));
     return strcmp(op->name, "reshape") == 0 && !has_out && is_array(result)
                ? new_array(nd_identity(result->array, HERE), result->kind)
                : result;

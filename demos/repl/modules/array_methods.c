@@ -117,18 +117,45 @@ static Value *array_as_in_context(Value **arguments) {
     return is_there ? arguments[0] : array_copyto(arguments);
 }
 
-static Value *array_attach_grad(Value **arguments) {
+void attach_gradient(NDArray *array, Value *grad_req, NDArray *gradient) {
     static const char *const requests[] = {
         [ND_GRAD_WRITE] = "write", [ND_GRAD_ADD] = "add", [ND_GRAD_NULL] = "null"};
-    const char *wanted = arguments[1] != NULL ? as_text(arguments[1], "grad_req") : "write";
+    const char *wanted = grad_req != NULL ? as_text(grad_req, "grad_req") : "write";
     for (size_t request = 0; request < COUNT_OF(requests); request++) {
         if (strcmp(wanted, requests[request]) == 0) {
-            nd_attach_grad(arguments[0]->array, .grad_req = (NDGradReq)request, HERE);
+            nd_attach_grad(array, .grad_req = (NDGradReq)request, .grad = gradient, HERE);
             check_library();
-            return NONE;
+            return;
         }
     }
     raise_error(ERROR_VALUE, "grad_req must be 'write', 'add' or 'null'");
+}
+
+static Value *array_attach_grad(Value **arguments) {
+    attach_gradient(arguments[0]->array, arguments[1], ND_ABSENT);
+    return NONE;
+}
+
+/* With inplace=True, the method gives a view in the shape that the operator's copy has. */
+static Value *reshaping_method(const char *name, Value *self, Value *axis, Value *inplace) {
+    Value *positional = append(new_value(KIND_TUPLE), self);
+    Value *copy = call_operator(nd_operator_find(name),
+                                axis != NULL ? append(positional, axis) : positional, NULL);
+    bool gives_view = flag_or(inplace, false) && nd_size(copy->array) > 0;
+    return gives_view ? new_array(nd_reshape(self->array, nd_shape(copy->array), HERE), self->kind)
+                      : copy;
+}
+
+static Value *array_flatten(Value **arguments) {
+    return reshaping_method("flatten", arguments[0], NULL, arguments[1]);
+}
+
+static Value *array_expand_dims(Value **arguments) {
+    return reshaping_method("expand_dims", arguments[0], arguments[1], arguments[2]);
+}
+
+static Value *array_squeeze(Value **arguments) {
+    return reshaping_method("squeeze", arguments[0], arguments[1], arguments[2]);
 }
 
 static Value *array_backward(Value **arguments) {
@@ -160,6 +187,12 @@ const Builtin array_methods[] = {
     {"attach_grad", "self, grad_req='write'", array_attach_grad, "Makes it a leaf, with a .grad."},
     {"backward", "self, out_grad=None, retain_graph=False, train_mode=True", array_backward,
      "Gives each leaf that it depends on its gradient."},
+    {"flatten", "self, inplace=False", array_flatten,
+     "Two axes: the first, and all the rest. With inplace, it is a view."},
+    {"expand_dims", "self, axis, inplace=False", array_expand_dims,
+     "Inserts an axis of extent 1. With inplace, it is a view."},
+    {"squeeze", "self, axis=None, inplace=False", array_squeeze,
+     "Removes axes of extent 1. With inplace, it is a view."},
     {"detach", "self", array_detach, "The same memory, with no history."},
     {"freeze", "self", array_freeze, "Makes every later write to this memory an error."},
     {0},

@@ -68,6 +68,22 @@ static Value *autograd_grad(Value **arguments) {
     return list;
 }
 
+static Value *autograd_mark_variables(Value **arguments) {
+    NDList variables = as_arrays(arguments[0], "a variable");
+    NDList gradients = as_arrays(arguments[1], "a gradient");
+    Value *requests = arguments[2];
+    bool has_several = requests != NULL && is_sequence(requests);
+    if (gradients.count != variables.count || (has_several && requests->count != variables.count)) {
+        raise_error(ERROR_VALUE, "each of the %zu variables needs a gradient and a grad_req",
+                    variables.count);
+    }
+    for (size_t item = 0; item < variables.count; item++) {
+        attach_gradient(variables.arrays[item], has_several ? requests->items[item] : requests,
+                        gradients.arrays[item]);
+    }
+    return NONE;
+}
+
 const Builtin autograd_functions[] = {
     {"record", "train_mode=True", autograd_record, "With this, operators join the tape."},
     {"pause", "train_mode=False", autograd_pause, "With this, they do not."},
@@ -77,6 +93,8 @@ const Builtin autograd_functions[] = {
     {"is_training", "", autograd_is_training, "Whether layers behave as in training."},
     {"set_recording", "is_recording", autograd_set_recording, "Gives the switch's old state."},
     {"set_training", "train_mode", autograd_set_training, "Gives the switch's old state."},
+    {"mark_variables", "variables, gradients, grad_reqs='write'", autograd_mark_variables,
+     "Makes them leaves, whose gradients go into those arrays."},
     {"backward", "heads, head_grads=None, retain_graph=False, train_mode=True", autograd_backward,
      "Gives each leaf the gradient of the heads' sum."},
     {"grad",

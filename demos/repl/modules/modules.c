@@ -43,6 +43,12 @@ static void define_mxnet(void) {
     nest(mxnet, "nd", nest(mxnet, "ndarray", with_operators(nd, "")));
     nest(mxnet, "random", nest(nd, "random", with_operators(random, "random.")));
     register_module(new_text("mxnet.nd.random"), random);
+    Value *linalg = new_module("mxnet.ndarray.linalg", NULL, "Factorisations and solvers.");
+    Value *contrib = new_module("mxnet.ndarray.contrib", NULL, "Resizing, regions and boxes.");
+    register_module(new_text("mxnet.nd.linalg"),
+                    nest(nd, "linalg", with_operators(linalg, "linalg.")));
+    register_module(new_text("mxnet.nd.contrib"),
+                    nest(nd, "contrib", with_operators(contrib, "contrib.")));
     nest(mxnet, "autograd", new_module("mxnet.autograd", autograd_functions, "Gradients."));
     nest(mxnet, "context", new_module("mxnet.context", context_functions, "Devices."));
     nest(mxnet, "base", base);

@@ -61,4 +61,7 @@ extern const Builtin time_functions[];
 extern const Builtin transform_functions[];
 extern const Builtin tuple_methods[];
 
+/* array_methods.c: `grad_req` may be NULL, and `gradient` ND_ABSENT. */
+void attach_gradient(NDArray *array, Value *grad_req, NDArray *gradient);
+
 #endif

@@ -1,7 +1,8 @@
 /* Convolution, pooling and resizing. Floats only.
  *
- * Data is (batch, channels, width) or (batch, channels, height, width). A kernel, stride, pad or
- * dilation has a number for each of those last axes, or one for both. Padding is on both sides. */
+ * Data is (batch, channels, width) or (batch, channels, height, width). Convolution and pooling
+ * also take (batch, channels, depth, height, width). A kernel, stride, pad or dilation has a number
+ * for each of those last axes, or one for all. Padding is on both sides. */
 #ifndef NDARRAY_OPS_CONVOLUTION_H
 #define NDARRAY_OPS_CONVOLUTION_H
 

@@ -249,6 +249,10 @@ ND_API NDArray *nd_modulo(NDArray *a, NDArray *b, const NDOptions *options);
 ND_API NDArray *nd_hypot(NDArray *a, NDArray *b, const NDOptions *options);
 #define nd_hypot(...) ND_DETAIL_CALL(2, nd_hypot, NDOptions, __VA_ARGS__)
 
+/* The angle of the point (x, y), from -pi to pi. Floats only. */
+ND_API NDArray *nd_arctan2(NDArray *y, NDArray *x, const NDOptions *options);
+#define nd_arctan2(...) ND_DETAIL_CALL(2, nd_arctan2, NDOptions, __VA_ARGS__)
+
 /* 1 where neither is 0, and 0 elsewhere. */
 ND_API NDArray *nd_logical_and(NDArray *a, NDArray *b, const NDOptions *options);
 #define nd_logical_and(...) ND_DETAIL_CALL(2, nd_logical_and, NDOptions, __VA_ARGS__)

@@ -76,4 +76,10 @@ ND_API NDArray *nd_ravel_multi_index(NDArray *data, NDShape shape, const NDOptio
 ND_API NDArray *nd_unravel_index(NDArray *data, NDShape shape, const NDOptions *options);
 #define nd_unravel_index(...) ND_DETAIL_CALL(2, nd_unravel_index, NDOptions, __VA_ARGS__)
 
+/* MXNet's: a copy of the matrix lhs, with mhs[i] in column rhs[i] of each row i. */
+ND_API NDArray *nd_fill_element_0index(NDArray *lhs, NDArray *mhs, NDArray *rhs,
+                                       const NDOptions *options);
+#define nd_fill_element_0index(...)                                                                \
+    ND_DETAIL_CALL(3, nd_fill_element_0index, NDOptions, __VA_ARGS__)
+
 #endif

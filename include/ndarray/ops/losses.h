@@ -107,4 +107,26 @@ ND_API NDArray *nd_huber_loss(NDArray *predictions, NDArray *targets,
 ND_API NDArray *nd_smooth_l1(NDArray *data, double scalar, const NDOptions *options);
 #define nd_smooth_l1(...) ND_DETAIL_CALL(2, nd_smooth_l1, NDOptions, __VA_ARGS__)
 
+typedef enum NDBlankLabel {
+    ND_BLANK_FIRST = 0,
+    ND_BLANK_LAST = 1,
+} NDBlankLabel;
+
+typedef struct NDCtcOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDArray *data_lengths;  /* how many steps of each example count */
+    NDArray *label_lengths; /* left out: up to the first label that is the blank, or is negative */
+    NDBlankLabel blank_label; /* which class that is */
+} NDCtcOptions;
+#define ND_DETAIL_DEFAULTS_NDCtcOptions                                                            \
+    .out = ND_ABSENT, .data_lengths = ND_ABSENT, .label_lengths = ND_ABSENT,
+
+/* Connectionist temporal classification, for scores of (steps, batch, classes) and labels of
+ * (batch, most labels). It applies the softmax itself. An example whose labels cannot fit its steps
+ * has an infinite loss, and a gradient of 0. */
+ND_API NDArray *nd_ctc_loss(NDArray *data, NDArray *label, const NDCtcOptions *options);
+#define nd_ctc_loss(...) ND_DETAIL_CALL(2, nd_ctc_loss, NDCtcOptions, __VA_ARGS__)
+
 #endif

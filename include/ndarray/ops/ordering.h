@@ -76,4 +76,79 @@ typedef struct NDHistogram {
 ND_API NDHistogram nd_histogram(NDArray *data, const NDHistogramOptions *options);
 #define nd_histogram(...) ND_DETAIL_CALL(1, nd_histogram, NDHistogramOptions, __VA_ARGS__)
 
+typedef enum NDSide {
+    ND_SIDE_LEFT = 0, /* a value goes before its equals */
+    ND_SIDE_RIGHT = 1,
+} NDSide;
+
+typedef struct NDSearchsortedOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDSide side;
+} NDSearchsortedOptions;
+#define ND_DETAIL_DEFAULTS_NDSearchsortedOptions .out = ND_ABSENT,
+
+/* Where each value would go in an ascending vector, as int64. With more axes, each row of `a`
+ * serves one row of `v`. */
+ND_API NDArray *nd_searchsorted(NDArray *a, NDArray *v, const NDSearchsortedOptions *options);
+#define nd_searchsorted(...) ND_DETAIL_CALL(2, nd_searchsorted, NDSearchsortedOptions, __VA_ARGS__)
+
+typedef struct NDUniqueOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    NDList outs;
+    bool return_index;
+    bool return_inverse;
+    bool return_counts;
+} NDUniqueOptions;
+#define ND_DETAIL_DEFAULTS_NDUniqueOptions .out = ND_ABSENT,
+
+/* The last three are int64, and NULL unless they were asked for. */
+typedef struct NDUnique {
+    NDArray *values;  /* ascending */
+    NDArray *indices; /* where each first occurs */
+    NDArray *inverse; /* which of them each element is */
+    NDArray *counts;
+} NDUnique;
+
+/* The distinct elements, where all NaNs count as one. It waits to learn how many there are. */
+ND_API NDUnique nd_unique(NDArray *ar, const NDUniqueOptions *options);
+#define nd_unique(...) ND_DETAIL_CALL(1, nd_unique, NDUniqueOptions, __VA_ARGS__)
+
+/* The coordinates of the elements that are not 0, as int64 with a row for each axis, which suits
+ * nd_gather_nd. It waits to learn how many there are. */
+ND_API NDArray *nd_nonzero(NDArray *a, const NDOptions *options);
+#define nd_nonzero(...) ND_DETAIL_CALL(1, nd_nonzero, NDOptions, __VA_ARGS__)
+
+/* What a quantile gives when it lies between two elements. */
+typedef enum NDQuantileMethod {
+    ND_QUANTILE_LINEAR = 0,
+    ND_QUANTILE_LOWER = 1,
+    ND_QUANTILE_HIGHER = 2,
+    ND_QUANTILE_MIDPOINT = 3,
+    ND_QUANTILE_NEAREST = 4,
+} NDQuantileMethod;
+
+typedef struct NDQuantileOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    int axis; /* with neither this nor `axes`, over every element */
+    NDAxes axes;
+    bool keepdims;
+    NDQuantileMethod method;
+} NDQuantileOptions;
+#define ND_DETAIL_DEFAULTS_NDQuantileOptions .out = ND_ABSENT, .axis = ND_NO_AXIS,
+
+/* The values below which such shares of the elements lie, or NaN if any element is. Several shares
+ * give the result a first axis. Integers give float32. */
+ND_API NDArray *nd_quantile(NDArray *a, NDValues q, const NDQuantileOptions *options);
+#define nd_quantile(...) ND_DETAIL_CALL(2, nd_quantile, NDQuantileOptions, __VA_ARGS__)
+
+/* The quantile of 0.5. */
+ND_API NDArray *nd_median(NDArray *a, const NDQuantileOptions *options);
+#define nd_median(...) ND_DETAIL_CALL(1, nd_median, NDQuantileOptions, __VA_ARGS__)
+
 #endif

@@ -147,4 +147,24 @@ typedef struct NDCumsumOptions {
 ND_API NDArray *nd_cumsum(NDArray *data, const NDCumsumOptions *options);
 #define nd_cumsum(...) ND_DETAIL_CALL(1, nd_cumsum, NDCumsumOptions, __VA_ARGS__)
 
+/* Running products. Their gradient is right at zeros too. */
+ND_API NDArray *nd_cumprod(NDArray *data, const NDCumsumOptions *options);
+#define nd_cumprod(...) ND_DETAIL_CALL(1, nd_cumprod, NDCumsumOptions, __VA_ARGS__)
+
+/* MXNet's name for nd_argmax along the second axis. */
+ND_API NDArray *nd_argmax_channel(NDArray *data, const NDOptions *options);
+#define nd_argmax_channel(...) ND_DETAIL_CALL(1, nd_argmax_channel, NDOptions, __VA_ARGS__)
+
+typedef struct NDAllFiniteOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    bool init_output; /* if false, `.out` stays 0 once it is */
+} NDAllFiniteOptions;
+#define ND_DETAIL_DEFAULTS_NDAllFiniteOptions .out = ND_ABSENT, .init_output = true,
+
+/* 1 if no element is NaN or infinite, and otherwise 0, as float32. */
+ND_API NDArray *nd_all_finite(NDArray *data, const NDAllFiniteOptions *options);
+#define nd_all_finite(...) ND_DETAIL_CALL(1, nd_all_finite, NDAllFiniteOptions, __VA_ARGS__)
+
 #endif

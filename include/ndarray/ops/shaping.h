@@ -232,4 +232,18 @@ ND_API NDArray *nd_tril(NDArray *data, const NDTriangleOptions *options);
 ND_API NDArray *nd_triu(NDArray *data, const NDTriangleOptions *options);
 #define nd_triu(...) ND_DETAIL_CALL(1, nd_triu, NDTriangleOptions, __VA_ARGS__)
 
+typedef struct NDRollOptions {
+    size_t size;
+    const char *where;
+    NDArray *out;
+    int axis; /* with neither this nor `axes`, along the flattened array */
+    NDAxes axes;
+} NDRollOptions;
+#define ND_DETAIL_DEFAULTS_NDRollOptions .out = ND_ABSENT, .axis = ND_NO_AXIS,
+
+/* Moves the elements on, by one shift or by one for each axis. Those that leave at the end come in
+ * at the start. */
+ND_API NDArray *nd_roll(NDArray *a, NDIntegers shift, const NDRollOptions *options);
+#define nd_roll(...) ND_DETAIL_CALL(2, nd_roll, NDRollOptions, __VA_ARGS__)
+
 #endif

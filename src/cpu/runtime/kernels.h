@@ -17,6 +17,8 @@ bool cpu_run_normalise(const Kernel *kernel);
 bool cpu_run_moments(const Kernel *kernel);
 bool cpu_run_norm_gradient(const Kernel *kernel);
 bool cpu_run_rotate(const Kernel *kernel);
+bool cpu_run_routine(const Kernel *kernel);
+bool cpu_run_fourier(const Kernel *kernel);
 bool cpu_run_resolve(const Kernel *kernel);
 bool cpu_run_screen(const Kernel *kernel);
 bool cpu_run_gather(const Kernel *kernel);

@@ -192,6 +192,27 @@ typedef struct NormLoops {
 typedef void (*RotateLoop)(float *results, const float *const *operands, int64_t pairs,
                            const RotateKernel *settings);
 
+/* Its numbers are complex, with a vector of real parts and then one of imaginary parts. Each run of
+ * `span` of them becomes `radix` shorter runs that are still to be transformed. */
+typedef struct FourierPass {
+    void *numbers;
+    int64_t count;
+    int64_t span;
+    int radix;
+    const void *roots; /* pairs of a cosine and a sine, clockwise round the circle */
+    int64_t root_step; /* between the roots of the span */
+} FourierPass;
+
+/* Copies such numbers from the places, and scales them. */
+typedef void (*PickLoop)(void *results, const void *numbers, const int32_t *places, int64_t count,
+                         double scale);
+
+/* The same for a transform of real numbers, whose neighbours were taken as complex ones. A result
+ * comes from its own place and from its mirror's, which count down, and has a root of its own. */
+typedef void (*UntangleLoop)(void *results, const void *numbers, const int32_t *places,
+                             const int32_t *mirrors, const void *roots, int64_t count,
+                             double scale);
+
 typedef struct Loops {
     int vector_bits;
     MapLoop map[OPCODE_LIMIT][COMPUTE_LIMIT];
@@ -229,6 +250,9 @@ typedef struct Loops {
     AttentionLoops attention;
     NormLoops norm;
     RotateLoop rotate;
+    void (*fourier[COMPUTE_LIMIT])(const FourierPass *pass);
+    PickLoop pick_numbers[COMPUTE_LIMIT];
+    UntangleLoop untangle[COMPUTE_LIMIT];
 } Loops;
 
 /* Filled by loops_choose before any kernel runs, and constant from then on. */
@@ -247,6 +271,7 @@ Matrix matrix_widened(const Matrix *matrix, int64_t rows, int64_t columns, float
     SET(weights, bits)                                                                             \
     SET(attention, bits)                                                                           \
     SET(norm, bits)                                                                                \
+    SET(fourier, bits)                                                                             \
     SET(rotate, bits)                                                                              \
     SET(fold, bits) SET(block, bits) SET(product, bits) SET(winograd, bits) SET(slab, bits)
 

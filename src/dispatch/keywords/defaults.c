@@ -18,6 +18,7 @@ static NDValueType value_type_of(Field field) {
         [FIELD_ARRAY] = ND_VALUE_ARRAY,       [FIELD_INDICES] = ND_VALUE_INDICES,
         [FIELD_INTEGERS] = ND_VALUE_INTEGERS, [FIELD_SECTIONS] = ND_VALUE_INTEGERS,
         [FIELD_KEY] = ND_VALUE_KEY,           [FIELD_CHOICE] = ND_VALUE_STRING,
+        [FIELD_TEXT] = ND_VALUE_STRING,
     };
     return types[field];
 }

@@ -130,7 +130,7 @@ static bool store(const Keyword *parameter, const NDKeyword *keyword, const NDKe
         [FIELD_DOUBLE] = sizeof(double),   [FIELD_VALUES] = sizeof(NDValues),
         [FIELD_DTYPE] = sizeof(NDDType),   [FIELD_CONTEXT] = sizeof(NDContext),
         [FIELD_ARRAY] = sizeof(NDArray *), [FIELD_INTEGERS] = sizeof(NDIntegers),
-        [FIELD_KEY] = sizeof(NDRandomKey),
+        [FIELD_KEY] = sizeof(NDRandomKey), [FIELD_TEXT] = sizeof(const char *),
     };
     switch (parameter->field) {
     case FIELD_INT:

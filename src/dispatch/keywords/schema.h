@@ -29,6 +29,7 @@ typedef enum Field {
     FIELD_INTEGERS,
     FIELD_SECTIONS,
     FIELD_KEY,
+    FIELD_TEXT,
     FIELD_CHOICE, /* an enumeration that counts from 0 */
 } Field;
 
@@ -61,7 +62,7 @@ typedef struct Schema {
              NDAxes *: FIELD_AXES, NDValues *: FIELD_VALUES, NDContext *: FIELD_CONTEXT,           \
              NDArray **: FIELD_ARRAY, NDIndex (*)[ND_MAX_INDICES]: FIELD_INDICES,                  \
              NDIntegers *: FIELD_INTEGERS, Sections *: FIELD_SECTIONS, NDRandomKey *: FIELD_KEY,   \
-             default: FIELD_CHOICE)
+             const char **: FIELD_TEXT, default: FIELD_CHOICE)
 
 /* KEYWORD(Struct, member, help, traits...). The Struct is the parameters' own, or the options that
  * those start with. The traits follow. */

@@ -194,10 +194,12 @@ bool lifted_apply_rule(Lifted *lifted) {
     case KERNEL_SCATTER:
     case KERNEL_SCAN:
     case KERNEL_SORT:
+    case KERNEL_ROUTINE:
         return fold_all(lifted);
     case KERNEL_CONVOLUTION:
         return lift_convolution(lifted);
     case KERNEL_WINDOW:
+    case KERNEL_FOURIER:
         return fold_all_densely(lifted);
     case KERNEL_ATTENTION:
         return lift_attention(lifted);

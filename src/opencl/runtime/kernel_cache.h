@@ -60,6 +60,12 @@ extern const char source_attention_forward[];
 extern const char source_attention_backward[];
 extern const char source_rotate[];
 extern const char source_row_gradient[];
+extern const char source_routine_math[];
+extern const char source_matrix_math[];
+extern const char source_sequence_math[];
+extern const char source_region_math[];
+extern const char source_routine[];
+extern const char source_fourier[];
 extern const char source_records[];
 extern const char source_file_status[];
 

@@ -21,6 +21,8 @@ bool opencl_run_convolution(Driver *driver, const Kernel *kernel);
 bool opencl_run_window(Driver *driver, const Kernel *kernel);
 bool opencl_run_attention(Driver *driver, const Kernel *kernel);
 bool opencl_run_rotate(Driver *driver, const Kernel *kernel);
+bool opencl_run_routine(Driver *driver, const Kernel *kernel);
+bool opencl_run_fourier(Driver *driver, const Kernel *kernel);
 bool opencl_run_row_gradient(Driver *driver, const Kernel *kernel);
 bool opencl_run_batch(Driver *driver, const Kernel *kernel);
 bool opencl_run_user_kernel(Driver *driver, const Kernel *kernel);

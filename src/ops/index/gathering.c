@@ -288,3 +288,22 @@ NDArray *(nd_unravel_index)(NDArray *data, NDShape shape, const NDOptions *optio
     return operator_call(&unravel_index_operator, ND_LIST(data), options,
                          &(Shaped){.shape = shape});
 }
+
+static Array *fill_element_0index_compose(const Composition *self) {
+    NDShape column = ND_SHAPE(self->shape.dims[0], 1, 1);
+    if (self->shape.ndim != 2 || size_of(self->inputs[1]) != column.dims[0] ||
+        size_of(self->inputs[2]) != column.dims[0]) {
+        return REFUSE(ND_ERROR_SHAPE,
+                      "needs a matrix, and a value and an index for each of its rows");
+    }
+    Array *positions = resolve_indices(self->inputs[2], self->shape.dims[1], INDEX_PYTHON);
+    return reshape_exactly(scatter(reshape_around(self->data, 1),
+                                   reshape_exactly(positions, &column),
+                                   reshape_exactly(self->inputs[1], &column), false, NULL),
+                           &self->shape);
+}
+
+COMPOSITE(fill_element_0index, "", "lhs mhs rhs",
+          "A copy of lhs, with mhs[i] in column rhs[i] of each row i.", ROLES([2] = ND_ROLE_INDEX),
+          EXAMPLE("x, -i, i", "x, nd_negative(i), i"));
+PUBLIC_TERNARY(fill_element_0index, NDOptions)

@@ -91,20 +91,24 @@ static bool read_key(Selection *selection, const NDIndex *key, int ndim) {
     return valid && call_status() == ND_OK;
 }
 
-/* The positions of the elements that are not 0: in a stable descending sort, they come first. */
-static Array *mask_positions(Array *mask, const NDShape *covered) {
-    NDShape shape = shape_of(mask);
-    if (shape.ndim > 0 && !shape_equal(&shape, covered)) {
-        return REFUSE(ND_ERROR_INDEX, "a mask of shape %s does not fit axes of shape %s",
-                      SHAPE_TEXT(&shape), SHAPE_TEXT(covered));
-    }
-    Array *flags = reshape_exactly(op_cast(mask, ND_BOOL), &ND_SHAPE(1, shape_size(covered), 1));
+/* In a stable descending sort, they come first. */
+Array *nonzero_positions(Array *array) {
+    Array *flags = reshape_exactly(op_cast(array, ND_BOOL), &ND_SHAPE(1, size_of(array), 1));
     Array *total = op_sum(flags);
     int64_t count = 0;
     if (total == NULL || !array_read(total, &count)) {
         return NULL;
     }
     return reshape_exactly(view_slice(sorting_order(flags, true), 1, 0, count), &ND_SHAPE(count));
+}
+
+static Array *mask_positions(Array *mask, const NDShape *covered) {
+    NDShape shape = shape_of(mask);
+    if (shape.ndim > 0 && !shape_equal(&shape, covered)) {
+        return REFUSE(ND_ERROR_INDEX, "a mask of shape %s does not fit axes of shape %s",
+                      SHAPE_TEXT(&shape), SHAPE_TEXT(covered));
+    }
+    return nonzero_positions(mask);
 }
 
 /* Row-major numbers within all of the chosen axes, in the shape that the arrays broadcast to. */

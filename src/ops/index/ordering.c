@@ -183,9 +183,4 @@ COMPOSITE(histogram, "", "a",
           .schema = &histogram_schema, .accepts = ACCEPTS_NUMBERS,
           .traits = SEVERAL_RESULTS | NO_HISTORY,
           EXAMPLE("x, bins=3, range=(0, 6)", "x, .bins = 3, .range = ND_VALUES(0, 6)"));
-
-NDHistogram(nd_histogram)(NDArray *data, const NDHistogramOptions *options) {
-    NDArray *results[2];
-    operator_call_several(&histogram_operator, ND_LIST(data), options, NULL, results, 2);
-    return (NDHistogram){results[0], results[1]};
-}
+PUBLIC_PAIR(NDHistogram, histogram, NDHistogramOptions)

@@ -31,9 +31,12 @@ static bool resolve_write(const Call *call, Array *target) {
 PRIVATE_OPERATOR(resolve, "resolve", "indices", .schema = PRIVATE_SCHEMA(ResolveKernel),
                  PRIMITIVE(.infer = resolve_infer, .write = resolve_write));
 
+Array *resolve_with(Array *indices, const ResolveKernel *settings) {
+    return op_apply(&resolve_operator, INPUTS(indices), settings);
+}
+
 Array *resolve_indices(Array *indices, int64_t extent, IndexMode mode) {
-    return op_apply(&resolve_operator, INPUTS(indices),
-                    &(ResolveKernel){extent > 0 ? mode : INDEX_RAISE, extent});
+    return resolve_with(indices, &(ResolveKernel){extent > 0 ? mode : INDEX_RAISE, extent});
 }
 
 Array *whole_numbers(Array *numbers) {
@@ -44,8 +47,13 @@ Array *whole_numbers(Array *numbers) {
 }
 
 Array *resolve_or_complain(Array *indices, int64_t extent, const char *complaint) {
-    return op_apply(&resolve_operator, INPUTS(indices),
-                    &(ResolveKernel){INDEX_RAISE, extent, complaint});
+    return resolve_with(indices, &(ResolveKernel){INDEX_RAISE, extent, complaint});
+}
+
+Array *insist(Array *value, Array *flags, const char *complaint) {
+    Array *has_failed = op_cast(op_logical_not(op_all(flags)), ND_INT32);
+    Array *witness = reshape_exactly(resolve_or_complain(has_failed, 1, complaint), &ND_SHAPE_0D);
+    return depend_on(value, op_cast(witness, dtype_of(value)));
 }
 
 static bool sort_infer(const Call *call, Signature *result) {
@@ -198,7 +206,7 @@ Array *scatter(Array *base, Array *positions, Array *values, bool adds, Array *o
 }
 
 /* A binary search, for all of the values at once. */
-Array *count_at_most(Array *ascending, Array *values) {
+Array *count_leading(Array *ascending, Array *values, BinaryFunction *comes_before) {
     int64_t length = layout_of(ascending).shape.dims[1];
     Array *count = op_zeros(shape_of(values), ND_INT64, context_of(values));
     int64_t step = 1;
@@ -208,7 +216,7 @@ Array *count_at_most(Array *ascending, Array *values) {
     for (; step > 0 && length > 0; step /= 2) {
         TEMPORARIES;
         Array *bolder = op_minimum(plus(count, (double)step), op_scalar((double)length));
-        choose_into(count, op_lesser_equal(gather(ascending, plus(bolder, -1)), values), bolder,
+        choose_into(count, comes_before(gather(ascending, plus(bolder, -1)), values), bolder,
                     count);
     }
     return count;

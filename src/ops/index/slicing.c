@@ -1,5 +1,5 @@
 /* Operators that copy a regular part of an array: slices, reversals, diagonals and triangles. */
-#include "ops/math/math.h"
+#include "ops/index/index.h"
 
 typedef struct Slice {
     NDSliceOptions options;
@@ -128,26 +128,6 @@ NDArray *(nd_reverse)(NDArray *data, NDAxes axes, const NDOptions *options) {
     return operator_call(&reverse_operator, ND_LIST(data), options, &(Reverse){.axes = axes});
 }
 
-/* Any diagonal beyond the corner is as good as the first such, and that one cannot overflow. */
-static int64_t clamp_diagonal(int64_t k, int64_t rows, int64_t columns) {
-    return max_int64(-rows, min_int64(k, columns));
-}
-
-static Array *view_diagonal(Array *array, int row_axis, int column_axis, int64_t k) {
-    Layout from = layout_of(array);
-    k = clamp_diagonal(k, from.shape.dims[row_axis], from.shape.dims[column_axis]);
-    int64_t first_row = max_int64(-k, 0);
-    int64_t first_column = max_int64(k, 0);
-    int64_t length = min_int64(from.shape.dims[row_axis] - first_row,
-                               from.shape.dims[column_axis] - first_column);
-    from = layout_slice(&from, row_axis, first_row, length);
-    from = layout_slice(&from, column_axis, first_column, length);
-    Layout diagonal = layout_select_axes(&from, ~(1U << row_axis | 1U << column_axis));
-    diagonal.strides[diagonal.shape.ndim] = from.strides[row_axis] + from.strides[column_axis];
-    shape_append(&diagonal.shape, length);
-    return view_through(array, &diagonal);
-}
-
 static Array *diagonal_matrix(const Composition *self, int64_t k) {
     int64_t side = self->shape.dims[0] + llabs(clamp_diagonal(k, INT64_MAX / 2, INT64_MAX / 2));
     Array *matrix = op_zeros(ND_SHAPE(side, side), self->dtype, self->ctx);
@@ -180,26 +160,32 @@ COMPOSITE(
     .schema = &diag_schema, EXAMPLE("x, k=1", "x, .k = 1"));
 PUBLIC_UNARY(diag, NDDiagOptions)
 
-static Array *keep_triangle(const Composition *self, bool is_lower) {
-    int ndim = self->shape.ndim;
+/* In 32 bits where those suffice, since they take half the time. */
+Array *distances_from_diagonal(int64_t rows, int64_t columns, int64_t k, NDContext ctx) {
+    NDDType dtype = max_int64(rows, columns) <= INT32_MAX / 2 ? ND_INT32 : ND_INT64;
+    Array *border = plus(op_arange(rows, dtype, ctx), (double)clamp_diagonal(k, rows, columns));
+    return op_subtract(op_arange(columns, dtype, ctx), reshape_exactly(border, &ND_SHAPE(rows, 1)));
+}
+
+Array *triangle_of(Array *matrices, bool is_lower, int64_t k) {
+    NDShape shape = shape_of(matrices);
+    int ndim = shape.ndim;
     if (ndim < 2) {
         return REFUSE(ND_ERROR_SHAPE, "needs at least two axes, but the shape is %s",
-                      SHAPE_TEXT(&self->shape));
+                      SHAPE_TEXT(&shape));
     }
-    int64_t k = clamp_diagonal(((const NDTriangleOptions *)self->parameters)->k,
-                               self->shape.dims[ndim - 2], self->shape.dims[ndim - 1]);
-    Array *border = plus(counting_along(&self->shape, ndim - 2, self->ctx), (double)k);
-    Array *columns = counting_along(&self->shape, ndim - 1, self->ctx);
-    return choose(is_lower ? op_lesser_equal(columns, border) : op_greater_equal(columns, border),
-                  self->data, op_scalar(0));
+    Array *distances = distances_from_diagonal(shape.dims[ndim - 2], shape.dims[ndim - 1], k,
+                                               context_of(matrices));
+    return choose((is_lower ? op_lesser_equal : op_greater_equal)(distances, op_scalar(0)),
+                  matrices, op_scalar(0));
 }
 
 static Array *tril_compose(const Composition *self) {
-    return keep_triangle(self, true);
+    return triangle_of(self->data, true, ((const NDTriangleOptions *)self->parameters)->k);
 }
 
 static Array *triu_compose(const Composition *self) {
-    return keep_triangle(self, false);
+    return triangle_of(self->data, false, ((const NDTriangleOptions *)self->parameters)->k);
 }
 
 OPTIONS_SCHEMA(triangle_schema, NDTriangleOptions, DIAGONAL_KEYWORD(NDTriangleOptions));

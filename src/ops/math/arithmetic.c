@@ -22,6 +22,17 @@ Array *depend_on(Array *value, Array *witness) {
     return op_apply(&first_operator, INPUTS(value, witness), NULL);
 }
 
+static void pass_gradient_to_formula(const Backward *step) {
+    step->shares[1] = step->gradients[0];
+}
+
+PRIVATE_OPERATOR(stand_in, "with_gradient_of", "value formula", ROLES(ND_ROLE_SHAPE),
+                 ELEMENTWISE(OP_FIRST, .backward = pass_gradient_to_formula));
+
+Array *with_gradient_of(Array *value, Array *formula) {
+    return op_apply(&stand_in_operator, INPUTS(op_detach(value), formula), NULL);
+}
+
 /* clang-format off */
 UNARY(negative, NEGATIVE, NUMBERS, "-x.", 0, op_negative(g))
 UNARY(abs, ABS, NUMBERS, "The absolute value.", SAVES_FIRST, chain(g, op_sign(x)))

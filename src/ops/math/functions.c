@@ -64,7 +64,16 @@ Array *share_of_length(Array *side, Array *length) {
     return choose(op_isinf(side), op_sign(side), share);
 }
 
+/* side / (a^2 + b^2), which is taken to be 0 at the origin. */
+static Array *over_square_of_length(Array *side, Array *a, Array *b) {
+    Array *length = op_hypot(a, b);
+    return op_divide(share_of_length(side, length), choose(length, length, op_scalar(1)));
+}
+
 /* clang-format off */
+BINARY(arctan2, ATAN2, FLOATS, "", "The angle of the point (b, a), from -pi to pi.",
+       SAVES_BOTH, chain(g, over_square_of_length(b, a, b)),
+       SAVES_BOTH, op_negative(chain(g, over_square_of_length(a, a, b))), NULL)
 BINARY(power, POWER, NUMBERS, "broadcast_power", "a to the power b.",
        SAVES_BOTH, chain(g, slope_by_base(a, b)),
        SAVES_FIRST | SAVES_OUTPUT, chain(g, slope_by_exponent(a, y)), NULL)

@@ -9,7 +9,8 @@ typedef Array *UnaryFunction(Array *x);
 typedef Array *BinaryFunction(Array *a, Array *b);
 
 /* comparison.c */
-UnaryFunction op_sign, op_floor, op_trunc, op_logical_not, op_isnan, op_isinf, op_isfinite;
+UnaryFunction op_sign, op_floor, op_round, op_trunc, op_logical_not, op_isnan, op_isinf,
+    op_isfinite;
 BinaryFunction op_equal, op_not_equal, op_greater, op_greater_equal, op_lesser, op_lesser_equal,
     op_logical_and, op_logical_or;
 
@@ -19,7 +20,7 @@ BinaryFunction op_add, op_subtract, op_multiply, op_divide, op_modulo, op_maximu
 
 /* functions.c */
 UnaryFunction op_reciprocal, op_sqrt, op_rsqrt, op_cbrt, op_exp, op_expm1, op_log, op_log1p, op_sin,
-    op_cos, op_sinh, op_cosh, op_tanh, op_sigmoid, op_erfc, op_degrees, op_radians;
+    op_cos, op_sinh, op_cosh, op_tanh, op_sigmoid, op_erfc, op_gammaln, op_degrees, op_radians;
 BinaryFunction op_power, op_hypot;
 
 static inline Array *times(Array *x, double number) {
@@ -53,6 +54,9 @@ Array *op_clip(Array *x, double least, double greatest);
 /* `value`, but poisoned whenever `witness`, of the same dtype and shape, is. */
 Array *depend_on(Array *value, Array *witness);
 
+/* `value`, with the gradient of a formula that equals it but for rounding. */
+Array *with_gradient_of(Array *value, Array *formula);
+
 /* In the next four, 0 wins over an infinity or a NaN. In plain arithmetic, an element that the loss
  * does not depend on would get 0 times its slope, which is NaN wherever that slope is not finite.
  * Each is one instruction, so it costs no more. */
@@ -73,7 +77,7 @@ Array *share_of_length(Array *side, Array *length);
 
 /* These take keywords, as the public ones do, but for `out`. */
 typedef Array *ReduceFunction(Array *data, const NDReduceOptions *options);
-ReduceFunction op_sum, op_mean, op_prod, op_max, op_min, op_any, op_all;
+ReduceFunction op_sum, op_mean, op_prod, op_max, op_min, op_any, op_all, op_logsumexp;
 Array *op_norm(Array *data, const NDNormOptions *options);
 #define op_sum(...) ND_DETAIL_CALL(1, op_sum, NDReduceOptions, __VA_ARGS__)
 #define op_mean(...) ND_DETAIL_CALL(1, op_mean, NDReduceOptions, __VA_ARGS__)
@@ -82,7 +86,11 @@ Array *op_norm(Array *data, const NDNormOptions *options);
 #define op_min(...) ND_DETAIL_CALL(1, op_min, NDReduceOptions, __VA_ARGS__)
 #define op_any(...) ND_DETAIL_CALL(1, op_any, NDReduceOptions, __VA_ARGS__)
 #define op_all(...) ND_DETAIL_CALL(1, op_all, NDReduceOptions, __VA_ARGS__)
+#define op_logsumexp(...) ND_DETAIL_CALL(1, op_logsumexp, NDReduceOptions, __VA_ARGS__)
 #define op_norm(...) ND_DETAIL_CALL(1, op_norm, NDNormOptions, __VA_ARGS__)
+
+/* As int64, with the axis kept. */
+Array *op_argmax(Array *data, int axis);
 
 /* Running sums along the middle of three axes. */
 Array *running_sums(Array *rows);

@@ -340,6 +340,11 @@ REDUCTION(min, reduce_schema, "The least element; NaN if there is one.", ALONG_R
 POSITION_OF(argmax, ARGMAX, "The position of the first greatest element, or of the first NaN.")
 POSITION_OF(argmin, ARGMIN, "The position of the first least element, or of the first NaN.")
 
+Array *op_argmax(Array *data, int axis) {
+    return op_apply(&argmax_operator, INPUTS(data),
+                    &(NDArgmaxOptions){.axis = axis, .keepdims = true, .dtype = ND_INT64});
+}
+
 PRIVATE_OPERATOR(plain_norm, "norm", "data", .schema = &norm_schema, .accepts = ACCEPTS_FLOATS,
                  REDUCE(NORM, .backward = norm_backward, .saves = {SAVES_FIRST | SAVES_OUTPUT}));
 

@@ -98,6 +98,41 @@ Array *(op_all)(Array *data, const NDReduceOptions *options) {
     return op_apply(&all_operator, INPUTS(data), options);
 }
 
+Array *(op_logsumexp)(Array *data, const NDReduceOptions *options) {
+    return op_apply(&logsumexp_operator, INPUTS(data), options);
+}
+
+static Array *all_finite_compose(const Composition *self) {
+    UNRECORDED;
+    Array *verdict = op_cast(op_all(op_isfinite(self->data)), ND_FLOAT32);
+    if (((const NDAllFiniteOptions *)self->parameters)->init_output) {
+        return verdict;
+    }
+    return self->out != NULL
+               ? op_logical_and(verdict, self->out)
+               : REFUSE(ND_ERROR_ARGUMENT, "without init_output, it needs an out to go on from");
+}
+
+OPTIONS_SCHEMA(all_finite_schema, NDAllFiniteOptions,
+               KEYWORD(NDAllFiniteOptions, init_output, "If false, out stays 0 once it is."));
+COMPOSITE(all_finite, "", "data",
+          "1 if no element is NaN or infinite, and otherwise 0, as float32.",
+          .schema = &all_finite_schema, .traits = NO_HISTORY);
+PUBLIC_UNARY(all_finite, NDAllFiniteOptions)
+
+static Array *argmax_channel_compose(const Composition *self) {
+    if (self->shape.ndim < 2) {
+        return REFUSE(ND_ERROR_SHAPE, "shape %s has no second axis", SHAPE_TEXT(&self->shape));
+    }
+    NDDType dtype = chosen_dtype(self, ND_DTYPE_DEFAULT, ND_FLOAT32);
+    return check_positions_fit(dtype, self->shape.dims[1])
+               ? op_cast(view_at(op_argmax(self->data, 1), 1, 0), dtype)
+               : NULL;
+}
+
+COMPOSITE(argmax_channel, "", "data", "argmax along the second axis.");
+PUBLIC_UNARY(argmax_channel, NDOptions)
+
 /* Two passes, since the mean of squares less the squared mean cancels. */
 static Array *deviations(Array *data, int axis, NDAxes axes) {
     return op_subtract(data, op_mean(data, .axis = axis, .axes = axes, .keepdims = true));
@@ -152,11 +187,7 @@ COMPOSITE(moments, "", "data", "The mean, and the variance.", .schema = &moments
           .accepts = ACCEPTS_FLOATS, .traits = WIDENS | SEVERAL_RESULTS | AUTOCAST_WIDE,
           EXAMPLE("x, axes=1", "x, .axis = 1"));
 
-NDMoments(nd_moments)(NDArray *data, const NDMomentsOptions *options) {
-    NDArray *results[2];
-    operator_call_several(&moments_operator, ND_LIST(data), options, NULL, results, 2);
-    return (NDMoments){results[0], results[1]};
-}
+PUBLIC_PAIR(NDMoments, moments, NDMomentsOptions)
 
 static bool scan_write(const Call *call, Array *target) {
     return launch_kernel(&(Kernel){.kind = KERNEL_SCAN}, call->inputs, 1, target);

@@ -21,13 +21,16 @@ typedef struct Deconvolution {
     bool no_bias;
 } Deconvolution;
 
-/* A call's shapes, with four axes each. */
+/* A call's shapes, with four axes each. Those of a volume lack its depth. */
 typedef struct Layer {
     int axes;
     ConvolutionKernel kernel;
     NDShape data;
     NDShape weight;
     NDShape result;
+    bool is_volume;
+    Slide deep;
+    int64_t result_depth;
 } Layer;
 
 static bool check_groups(const Composition *self, const Layer *layer, int64_t groups) {
@@ -44,32 +47,64 @@ static bool check_groups(const Composition *self, const Layer *layer, int64_t gr
                 SHAPE_TEXT(&weight), channels, SHAPE_TEXT(&self->shape));
 }
 
-static bool check_stated_kernel(const Layer *layer, const NDShape *stated, const NDShape *actual) {
-    Pair size;
-    return stated->ndim == 0 ||
-           (pair_read("the kernel", stated, layer->axes, 1, &size) &&
-            ((size.down == layer->weight.dims[2] && size.across == layer->weight.dims[3]) ||
-             FAIL(ND_ERROR_SHAPE, "the kernel is %s, but the weight's is %s", SHAPE_TEXT(stated),
-                  SHAPE_TEXT(actual))));
+static bool check_stated_kernel(const NDShape *stated, const NDShape *actual) {
+    bool agrees = stated->ndim == 0 || stated->ndim == 1 || stated->ndim == actual->ndim;
+    for (int axis = 0; axis < actual->ndim && agrees && stated->ndim > 0; axis++) {
+        agrees = stated->dims[axis % stated->ndim] == actual->dims[axis];
+    }
+    return agrees || (shape_check_rank(stated) &&
+                      FAIL(ND_ERROR_SHAPE, "the kernel is %s, but the weight's is %s",
+                           SHAPE_TEXT(stated), SHAPE_TEXT(actual)));
+}
+
+static bool read_depth(WindowOptions *given, Layer *layer) {
+    WindowOptions depth;
+    Window window;
+    if (!window_split(given, &depth) || !window_read(&depth, 1, &window)) {
+        return false;
+    }
+    layer->deep = window.across;
+    return true;
+}
+
+static bool read_planes(const Layer *layer, const NDShape *shape, NDShape *planes) {
+    NDShape flat = layer->is_volume ? shape_without_axis(shape, 2) : *shape;
+    return image_shape_of(&flat, planes);
 }
 
 /* Fills in everything but the result. */
 static bool read_layer(const Composition *self, WindowOptions given, int64_t groups,
                        const Stated *stated, Layer *layer) {
     NDShape weight = shape_of(self->inputs[1]);
-    layer->axes = self->shape.ndim - 2;
+    layer->is_volume = self->shape.ndim == 5;
+    layer->axes = self->shape.ndim - 2 - layer->is_volume;
     layer->kernel.groups = (int)groups;
-    if (!image_shape_of(&self->shape, &layer->data)) {
+    if (!read_planes(layer, &self->shape, &layer->data)) {
         return false;
     }
     if (weight.ndim != self->shape.ndim) {
         return FAIL(ND_ERROR_SHAPE, "data of shape %s needs a weight with as many axes, not %s",
                     SHAPE_TEXT(&self->shape), SHAPE_TEXT(&weight));
     }
-    return image_shape_of(&weight, &layer->weight) && check_groups(self, layer, groups) &&
+    return read_planes(layer, &weight, &layer->weight) && check_groups(self, layer, groups) &&
            shape_extend(&given.kernel, &weight, 2, weight.ndim) &&
-           window_read(&given, layer->axes, &layer->kernel.window) &&
-           check_stated_kernel(layer, &stated->kernel, &given.kernel);
+           check_stated_kernel(&stated->kernel, &given.kernel) &&
+           (!layer->is_volume || read_depth(&given, layer)) &&
+           window_read(&given, layer->axes, &layer->kernel.window);
+}
+
+static Array *slide_over(const Composition *self, const Layer *layer, NDDType dtype) {
+    Array *data = layer->is_volume ? self->data : reshape_exactly(self->data, &layer->data);
+    Array *weight =
+        layer->is_volume ? self->inputs[1] : reshape_exactly(self->inputs[1], &layer->weight);
+    NDShape shape = layer->result;
+    if (layer->is_volume) {
+        shape_splice(&layer->result, 2, 2, &ND_SHAPE(layer->result_depth), &shape);
+    }
+    Inputs inputs =
+        layer->kernel.wanted == ROLE_FEATURES ? INPUTS(data, weight) : INPUTS(weight, data);
+    return image_as_given(convolve(&layer->kernel, &layer->deep, inputs, &shape, dtype),
+                          layer->axes);
 }
 
 /* The bias is a deferred addition, so it fuses with the activation that follows. A 16-bit result is
@@ -77,19 +112,15 @@ static bool read_layer(const Composition *self, WindowOptions given, int64_t gro
 static Array *run_layer(const Composition *self, const Layer *layer, const Stated *stated,
                         bool no_bias) {
     bool has_bias = self->input_count > 2;
-    NDShape shape = layer->axes == 2 ? layer->result : shape_without_axis(&layer->result, 2);
+    NDShape shape = self->shape;
+    shape.dims[1] = layer->result.dims[1];
     Array *bias = has_bias ? per_channel("the bias", self->inputs[2], &shape, 1) : NULL;
     if ((has_bias && bias == NULL) || !check_no_bias(no_bias, has_bias) ||
         !check_stated_size("num_filter", stated->num_filter, shape.dims[1])) {
         return NULL;
     }
-    Array *data = reshape_exactly(self->data, &layer->data);
-    Array *weight = reshape_exactly(self->inputs[1], &layer->weight);
     NDDType dtype = has_bias ? dtype_widened(self->dtype) : self->dtype;
-    Array *result = layer->kernel.wanted == ROLE_FEATURES
-                        ? convolve(&layer->kernel, data, weight, &layer->result, dtype)
-                        : convolve(&layer->kernel, weight, data, &layer->result, dtype);
-    result = image_as_given(result, layer->axes);
+    Array *result = slide_over(self, layer, dtype);
     if (!has_bias) {
         return result;
     }
@@ -105,7 +136,9 @@ static Array *convolution_compose(const Composition *self) {
     Layer layer = {.kernel.wanted = ROLE_FEATURES};
     if (!read_layer(self, WINDOW_OPTIONS(&given->options), given->options.num_group, &given->stated,
                     &layer) ||
-        !windows_shape_of(&layer.kernel.window, &layer.data, &layer.result)) {
+        !windows_shape_of(&layer.kernel.window, &layer.data, &layer.result) ||
+        (layer.is_volume &&
+         !count_windows(&layer.deep, self->shape.dims[2], 0, &layer.result_depth))) {
         return NULL;
     }
     layer.result.dims[1] = layer.weight.dims[0];
@@ -132,15 +165,31 @@ static bool transposed_extent(Slide *slide, int64_t windows, int adjustment, int
            FAIL(ND_ERROR_SHAPE, "a pad of %d leaves nothing of %" PRId64, slide->pad, whole);
 }
 
+/* It takes the depth's numbers off the two lists. */
+static bool read_transposed_depth(const Composition *self, Layer *layer, NDShape *adj,
+                                  NDShape *target_shape) {
+    NDShape own[2];
+    Pair adjustment;
+    Pair target;
+    return depth_split("adj", adj, &own[0]) && depth_split("target_shape", target_shape, &own[1]) &&
+           pair_read("adj", &own[0], 1, 0, &adjustment) &&
+           pair_read("target_shape", &own[1], 1, 0, &target) && routine_check_shape(&self->shape) &&
+           transposed_extent(&layer->deep, self->shape.dims[2], adjustment.across, target.across,
+                             &layer->result_depth);
+}
+
 static Array *deconvolution_compose(const Composition *self) {
     const Deconvolution *given = self->parameters;
     const NDDeconvolutionOptions *options = &given->options;
     Layer layer = {.kernel.wanted = ROLE_IMAGE};
+    NDShape adj = options->adj;
+    NDShape target_shape = options->target_shape;
     Pair adjustment;
     Pair target;
     if (!read_layer(self, WINDOW_OPTIONS(options), options->num_group, &given->stated, &layer) ||
-        !pair_read("adj", &options->adj, layer.axes, 0, &adjustment) ||
-        !pair_read("target_shape", &options->target_shape, layer.axes, 0, &target)) {
+        (layer.is_volume && !read_transposed_depth(self, &layer, &adj, &target_shape)) ||
+        !pair_read("adj", &adj, layer.axes, 0, &adjustment) ||
+        !pair_read("target_shape", &target_shape, layer.axes, 0, &target)) {
         return NULL;
     }
     Window *window = &layer.kernel.window;
@@ -177,7 +226,7 @@ PARAMETERS_SCHEMA(deconvolution_schema, NDDeconvolutionOptions, Deconvolution,
                   LAST_KEYWORDS(Deconvolution));
 
 COMPOSITE(convolution, "Convolution", "data weight",
-          "Cross-correlation of (batch, channels, [height,] width) with a weight of shape "
+          "Cross-correlation of (batch, channels, [[depth,] height,] width) with a weight of shape "
           "(outputs, channels / num_group, kernel...).",
           .schema = &convolution_schema, .accepts = ACCEPTS_FLOATS, .traits = AUTOCAST_NARROW,
           EXAMPLE("image, nd.ones((4, 2, 3, 3)), pad=1",

@@ -10,9 +10,6 @@
     KEYWORD(Struct, member, "If given, it must agree with the arrays.", IMPLIES("None"))
 #define NO_BIAS_KEYWORD(Struct) KEYWORD(Struct, no_bias, "Insist that there is no bias.")
 
-/* For a kernel that is a formula, whose steps the tape must not record one by one. */
-#define UNRECORDED ND_DETAIL_MODE(false, nd_is_training())
-
 /* Layers that other layers are made of (see dispatch/composite.h). */
 Array *op_dense(Array *data, Array *weight, Array *bias);
 Array *op_softmax(Array *scores, int axis);

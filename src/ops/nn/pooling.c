@@ -88,8 +88,38 @@ static Array *maximum(const Pooled *pooled) {
                     run_pass(pooled, WINDOW_FIND, pooled->image, NULL));
 }
 
+/* A volume's window is pooled as a plane, and then along the depth. Every type of pooling allows
+ * that. The parameters are those of the two steps. */
+static Array *pool_volume(const Composition *self, const void *of_planes, const void *of_depth) {
+    const int64_t *dims = self->shape.dims;
+    Array *planes =
+        reshape_exactly(self->data, &ND_SHAPE(dims[0] * dims[1], dims[2], dims[3], dims[4]));
+    planes = op_apply(self->call->op, INPUTS(planes), of_planes);
+    NDShape shape = layout_of(planes).shape;
+    Array *columns = reshape_exactly(
+        planes, &ND_SHAPE(dims[0], dims[1], dims[2], shape.dims[2] * shape.dims[3]));
+    columns = op_apply(self->call->op, INPUTS(columns), of_depth);
+    return reshape_exactly(columns, &ND_SHAPE(dims[0], dims[1], layout_of(columns).shape.dims[2],
+                                              shape.dims[2], shape.dims[3]));
+}
+
+/* The depth's number is paired with one that leaves the other axis as it is. */
+static bool split_for_volume(const char *name, NDShape *plane, NDShape *depth, int64_t neutral) {
+    return depth_split(name, plane, depth) && (depth->ndim == 0 || shape_append(depth, neutral));
+}
+
+#define SPLIT_WINDOW(planes, depth, options)                                                       \
+    (split_for_volume("the kernel", &(planes).kernel, &(depth).kernel, 1) &&                       \
+     split_for_volume("stride", &(planes)options.stride, &(depth)options.stride, 1) &&             \
+     split_for_volume("pad", &(planes)options.pad, &(depth)options.pad, 0))
+
 static Array *pool_compose(const Composition *self) {
     const PlainPool *pool = self->parameters;
+    if (self->shape.ndim == 5) {
+        PlainPool planes = *pool;
+        PlainPool depth = *pool;
+        return SPLIT_WINDOW(planes, depth, .options) ? pool_volume(self, &planes, &depth) : NULL;
+    }
     const NDPoolOptions *options = &pool->options;
     WindowOptions given = {pool->kernel, options->stride.ndim != 0 ? options->stride : pool->kernel,
                            .pad = options->pad};
@@ -167,6 +197,12 @@ static Array *pool_by_type(const Pooled *pooled, const NDPoolingOptions *options
 
 static Array *pooling_compose(const Composition *self) {
     const NDPoolingOptions *options = self->parameters;
+    if (self->shape.ndim == 5) {
+        NDPoolingOptions planes = *options;
+        NDPoolingOptions depth = *options;
+        bool is_split = options->global_pool || SPLIT_WINDOW(planes, depth, );
+        return is_split ? pool_volume(self, &planes, &depth) : NULL;
+    }
     WindowOptions given = {options->kernel, options->stride, .pad = options->pad};
     Rounding rounding = options->global_pool ? ROUND_DOWN : (Rounding)options->pooling_convention;
     if (options->global_pool) {

@@ -57,7 +57,7 @@ bool image_shape_of(const NDShape *shape, NDShape *image) {
     if (shape->ndim != 3 && shape->ndim != 4) {
         return FAIL(ND_ERROR_SHAPE,
                     "data must be (batch, channels, width) or (batch, channels, height, width), "
-                    "not %s",
+                    "or for convolution and pooling a volume, not %s",
                     SHAPE_TEXT(shape));
     }
     *image =
@@ -84,16 +84,36 @@ bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windo
            count_windows(&window->across, image->dims[3], 0, &windows->dims[3]);
 }
 
+bool depth_split(const char *name, NDShape *plane, NDShape *depth) {
+    if (plane->ndim != 0 && plane->ndim != 1 && plane->ndim != 3) {
+        return FAIL(ND_ERROR_SHAPE, "%s has %d numbers, but the data has 3 axes after its channels",
+                    name, plane->ndim);
+    }
+    *depth = (NDShape){plane->ndim > 0, {plane->dims[0]}};
+    *plane = plane->ndim == 3 ? shape_without_axis(plane, 0) : *plane;
+    return true;
+}
+
+bool window_split(WindowOptions *plane, WindowOptions *depth) {
+    return depth_split("the kernel", &plane->kernel, &depth->kernel) &&
+           depth_split("stride", &plane->stride, &depth->stride) &&
+           depth_split("dilate", &plane->dilate, &depth->dilate) &&
+           depth_split("pad", &plane->pad, &depth->pad);
+}
+
 typedef struct Sliding {
     NDShape shape;
     NDDType dtype; /* of a convolution's result; its inputs may be narrower */
     ConvolutionKernel convolution;
+    Slide deep; /* if the shape has five axes */
     WindowKernel window;
 } Sliding;
 
 static bool sliding_infer(const Call *call, Signature *result) {
     result->shape = ((const Sliding *)call->parameters)->shape;
-    return check_planes(&result->shape);
+    NDShape planes =
+        result->shape.ndim == 5 ? shape_without_axis(&result->shape, 2) : result->shape;
+    return check_planes(&planes);
 }
 
 static Array *read_dense(Array *array, NDDType dtype) {
@@ -144,20 +164,24 @@ static bool convolution_write(const Call *call, Array *target) {
                             ? array_retain(target)
                             : array_create(array_shape(target), wide, array_device(target));
     return sums != NULL &&
-           launch_sliding(call, &kernel, sums, !reads_narrow_inputs(call, target), 0) &&
+           (sliding->shape.ndim == 5
+                ? convolve_volumes(convolve, &sliding->convolution, &sliding->deep, call->inputs,
+                                   sums)
+                : launch_sliding(call, &kernel, sums, !reads_narrow_inputs(call, target), 0)) &&
            (sums == target || array_assign(target, sums));
 }
 
 /* The gradient takes the result's role, and the input's role is the one that is wanted. */
 static Array *convolution_share(const Backward *step, int input) {
-    ConvolutionKernel kernel = ((const Sliding *)step->parameters)->convolution;
+    const Sliding *sliding = step->parameters;
+    ConvolutionKernel kernel = sliding->convolution;
     Role of_gradient = kernel.wanted;
     kernel.wanted = (Role)(input + (input >= (int)of_gradient));
     Array *other = step->inputs[1 - input];
     bool is_first = role_position(kernel.wanted, of_gradient) == 0;
-    return convolve(&kernel, is_first ? step->gradients[0] : other,
-                    is_first ? other : step->gradients[0], input_shape(step, input),
-                    dtype_widened(array_dtype(step->gradients[0])));
+    Array *g = step->gradients[0];
+    return convolve(&kernel, &sliding->deep, INPUTS(is_first ? g : other, is_first ? other : g),
+                    input_shape(step, input), dtype_widened(array_dtype(g)));
 }
 
 static void convolution_backward(const Backward *step) {
@@ -170,10 +194,9 @@ PRIVATE_OPERATOR(convolution, "convolution", "first second", .schema = PRIVATE_S
                  PRIMITIVE(.infer = convolution_infer, .write = convolution_write,
                            .backward = convolution_backward, .saves = {SAVES_SECOND, SAVES_FIRST}));
 
-Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape,
-                NDDType dtype) {
-    return op_apply(&convolution_operator, INPUTS(first, second),
-                    &(Sliding){.shape = *shape, .dtype = dtype, .convolution = *kernel});
+Array *convolve(const ConvolutionKernel *kernel, const Slide *deep, Inputs inputs,
+                const NDShape *shape, NDDType dtype) {
+    return op_apply(&convolution_operator, inputs, &(Sliding){*shape, dtype, *kernel, *deep});
 }
 
 static bool window_infer(const Call *call, Signature *result) {

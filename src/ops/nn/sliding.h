@@ -3,6 +3,7 @@
 #ifndef OPS_NN_SLIDING_H
 #define OPS_NN_SLIDING_H
 
+#include "ops/math/routine.h"
 #include "ops/nn/layer.h"
 
 /* A window as the user gave it. Lists may be empty, but for the kernel. */
@@ -41,9 +42,21 @@ static inline int slide_span(const Slide *slide) {
 /* The image's shape with its last extents counting the windows that fit. Fails if none does. */
 bool windows_shape_of(const Window *window, const NDShape *image, NDShape *windows);
 
-/* The operands and the shape have four axes, and the dtype is float32 or float64. */
-Array *convolve(const ConvolutionKernel *kernel, Array *first, Array *second, const NDShape *shape,
-                NDDType dtype);
+/* The two operands and the shape have four axes, or five if the window also slides along the depth.
+ */
+typedef Array *Convolve(const ConvolutionKernel *kernel, const Slide *deep, Inputs inputs,
+                        const NDShape *shape, NDDType dtype);
+Convolve convolve;
+
+/* volumes.c: its kernel, which calls it again for planes. The target is dense, and float32 or
+ * float64. */
+bool convolve_volumes(Convolve *on_planes, const ConvolutionKernel *kernel, const Slide *deep,
+                      Array *const *inputs, Array *target);
+
+/* For data with three axes after its channels: takes the depth's number off a list that has three.
+ * One number serves all the axes, and none gives none. */
+bool depth_split(const char *name, NDShape *plane, NDShape *depth);
+bool window_split(WindowOptions *plane, WindowOptions *depth);
 
 /* `argmaxes` is for WINDOW_CHOSEN, and otherwise ignored. */
 Array *slide_window(const WindowKernel *kernel, Array *data, Array *argmaxes, const NDShape *shape);

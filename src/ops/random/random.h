@@ -43,6 +43,8 @@ Array *random_bits_array(Key key, int bits, const NDShape *shape, NDContext ctx)
 Array *random_uniform_array(Key key, double low, double high, const NDShape *shape, NDDType dtype,
                             NDContext ctx);
 
+Array *random_normal_array(Key key, const NDShape *shape, NDDType dtype, NDContext ctx);
+
 Array *op_random_uniform(double low, double high, NDShape shape, const NDRandomOptions *options);
 Array *op_random_normal(double loc, double scale, NDShape shape, const NDRandomOptions *options);
 #define op_random_uniform(...) ND_DETAIL_CALL(3, op_random_uniform, NDRandomOptions, __VA_ARGS__)

@@ -338,3 +338,9 @@ Array *random_uniform_array(Key key, double low, double high, const NDShape *sha
     trace_note_bytes(&key.bits, sizeof key.bits);
     return op_apply(&random_uniform_operator, (Inputs){0}, &sampling);
 }
+
+Array *random_normal_array(Key key, const NDShape *shape, NDDType dtype, NDContext ctx) {
+    Sampling sampling = {{.dtype = dtype, .ctx = ctx}, *shape, 0, 1, .key = &key};
+    trace_note_bytes(&key.bits, sizeof key.bits);
+    return op_apply(&random_normal_operator, (Inputs){0}, &sampling);
+}

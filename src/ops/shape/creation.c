@@ -145,6 +145,12 @@ OPERATOR(array, "", "", "An array of the given numbers.", .schema = &array_schem
          EXAMPLE("[[1, 2], [3, 4]]", "ND_VALUES(1, 2, 3, 4), ND_SHAPE(2, 2)"),
          PRIMITIVE(.infer = array_infer, .produce = host_produce));
 
+Array *op_array(const double *values, NDShape shape, NDDType dtype, NDContext ctx) {
+    Creation creation = {
+        {.dtype = dtype, .ctx = ctx}, shape, .values = {(size_t)shape_size(&shape), values}};
+    return op_apply(&array_operator, (Inputs){0}, &creation);
+}
+
 /* It takes an address, so it cannot be called by name. */
 PRIVATE_OPERATOR(from_host, "from_host", "", .schema = &zeros_schema,
                  PRIMITIVE(.infer = from_host_infer, .produce = host_produce));

@@ -255,15 +255,12 @@ static bool eye_infer(const Call *call, Signature *result) {
 }
 
 static bool eye_write(const Call *call, Array *target) {
-    int64_t columns = array_shape(target)->dims[1];
-    Pattern pattern;
-    pattern_begin(&pattern, target);
-    Register row = with_integer(&pattern, OP_DIVIDE, pattern.position, columns);
-    Register column = with_integer(&pattern, OP_MODULO, pattern.position, columns);
-    Register diagonal = APPLY(pattern.program, OP_SUBTRACT, column, row);
-    return pattern_end(
-        &pattern, target,
-        with_integer(&pattern, OP_EQUAL, diagonal, ((const Eye *)call->parameters)->options.k));
+    TEMPORARIES;
+    UNRECORDED;
+    Array *plain = op_detach(target);
+    return op_assign(plain, op_scalar(0)) &&
+           op_assign(view_diagonal(plain, 0, 1, ((const Eye *)call->parameters)->options.k),
+                     op_scalar(1));
 }
 
 PARAMETERS_SCHEMA(eye_schema, NDEyeOptions, Eye,

@@ -26,6 +26,8 @@ static inline Array *op_full_like(const Array *model, Number value) {
                : NULL;
 }
 
+Array *op_array(const double *values, NDShape shape, NDDType dtype, NDContext ctx);
+
 /* 0, 1, 2 and so on, up to but not including `count`. */
 Array *op_arange(int64_t count, NDDType dtype, NDContext ctx);
 

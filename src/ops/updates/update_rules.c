@@ -144,6 +144,97 @@ static void build_rmsprop(Builder *self) {
     self->weight = mxnet != NULL ? clipped(self, self->weight, mxnet->clip_weights) : self->weight;
 }
 
+static Register minus(const Builder *self, Register left, Register right) {
+    return APPLY(self->program, OP_SUBTRACT, left, right);
+}
+
+static void build_graves(Builder *self) {
+    const Hyperparameters *values = self->values;
+    Program *program = self->program;
+    Register gradient = clipped_gradient(self, decayed(self, self->gradient));
+    Register kept = number(self, values->beta2);
+    Register fresh = number(self, 1 - values->beta2);
+    Register terms[] = {APPLY(program, OP_SQUARE, gradient), gradient};
+    for (int state = 0; state < 2; state++) {
+        self->states[state] = plus(self, APPLY(program, OP_MULTIPLY, kept, self->states[state]),
+                                   APPLY(program, OP_MULTIPLY, fresh, terms[state]));
+    }
+    Register variance = minus(self, self->states[0], APPLY(program, OP_SQUARE, self->states[1]));
+    variance = plus(self, APPLY(program, OP_RELU, variance), number(self, values->epsilon));
+    Register direction = APPLY(program, OP_DIVIDE, gradient, APPLY(program, OP_SQRT, variance));
+    Register change = move_state(self, 2, self->update->mxnet->gamma2, descent(self, direction));
+    self->weight =
+        clipped(self, plus(self, self->weight, change), self->update->mxnet->clip_weights);
+}
+
+static void build_ftrl(Builder *self) {
+    const NDUpdateOptions *mxnet = self->update->mxnet;
+    Program *program = self->program;
+    double inverse_rate = 1 / self->values->learning_rate;
+    Register gradient = clipped_gradient(self, self->gradient);
+    Register former_root = APPLY(program, OP_SQRT, self->states[1]);
+    self->states[1] = plus(self, self->states[1], APPLY(program, OP_SQUARE, gradient));
+    Register root = APPLY(program, OP_SQRT, self->states[1]);
+    Register growth = times(self, inverse_rate, minus(self, root, former_root));
+    Register z = plus(self, self->states[0],
+                      minus(self, gradient, APPLY(program, OP_MULTIPLY, growth, self->weight)));
+    self->states[0] = z;
+    Register excess = APPLY(program, OP_RELU,
+                            minus(self, APPLY(program, OP_ABS, z), number(self, mxnet->lamda1)));
+    Register shrunk = APPLY(program, OP_MULTIPLY,
+                            APPLY(program, OP_SIGN, APPLY(program, OP_NEGATIVE, z)), excess);
+    Register divisor = plus(self, times(self, inverse_rate, root),
+                            number(self, mxnet->beta * inverse_rate + mxnet->wd));
+    self->weight = APPLY(program, OP_CHAIN_OVER, shrunk, divisor);
+}
+
+static double bias_after(const Builder *self, double kept) {
+    return 1 - pow(kept, (double)self->values->step);
+}
+
+static void build_ftml(Builder *self) {
+    const Hyperparameters *values = self->values;
+    Program *program = self->program;
+    double scale = bias_after(self, values->beta1) / values->learning_rate;
+    Register gradient = clipped_gradient(self, decayed(self, self->gradient));
+    Register squares = move_average(self, 1, values->beta2, APPLY(program, OP_SQUARE, gradient));
+    Register d = plus(self,
+                      times(self, scale / sqrt(bias_after(self, values->beta2)),
+                            APPLY(program, OP_SQRT, squares)),
+                      number(self, scale * values->epsilon));
+    Register growth = minus(self, d, times(self, values->beta1, self->states[0]));
+    self->states[0] = d;
+    self->states[2] = minus(self, move_average(self, 2, values->beta1, gradient),
+                            APPLY(program, OP_MULTIPLY, growth, self->weight));
+    self->weight = APPLY(program, OP_DIVIDE, APPLY(program, OP_NEGATIVE, self->states[2]), d);
+}
+
+static void build_sign(Builder *self) {
+    const Hyperparameters *values = self->values;
+    Program *program = self->program;
+    bool has_momentum = self->update->state_count > 0;
+    Register gradient =
+        has_momentum ? decayed(self, clipped_gradient(self, self->gradient)) : self->gradient;
+    Register way = APPLY(program, OP_NEGATIVE, gradient);
+    way = has_momentum ? move_average(self, 0, values->beta1, way) : way;
+    double decay = has_momentum ? self->update->mxnet->wd_lh : values->weight_decay;
+    self->weight = plus(self, times(self, 1 - values->learning_rate * decay, self->weight),
+                        times(self, values->learning_rate, APPLY(program, OP_SIGN, way)));
+}
+
+static void build_lamb(Builder *self) {
+    const Hyperparameters *values = self->values;
+    Register gradient = clipped_gradient(self, self->gradient);
+    Register mean = move_average(self, 0, values->beta1, gradient);
+    Register squares =
+        move_average(self, 1, values->beta2, APPLY(self->program, OP_SQUARE, gradient));
+    if (values->is_variant) {
+        mean = times(self, 1 / bias_after(self, values->beta1), mean);
+        squares = times(self, 1 / bias_after(self, values->beta2), squares);
+    }
+    self->weight = decayed(self, over_root(self, mean, APPLY(self->program, OP_SQRT, squares)));
+}
+
 static void store(Fusion *fusion, const Updated *target, Register former, Register value) {
     NDDType wide = dtype_widened(array_dtype(target->array));
     master_store(fusion, target->array, target->master, former,
@@ -151,7 +242,8 @@ static void store(Fusion *fusion, const Updated *target, Register former, Regist
 }
 
 static Schedule build(Fusion *fusion, const Update *update) {
-    static void (*const rules[])(Builder *) = {build_sgd, build_adam, build_rmsprop};
+    static void (*const rules[])(Builder *) = {build_sgd,  build_adam, build_rmsprop, build_graves,
+                                               build_ftrl, build_ftml, build_sign,    build_lamb};
     Program *program = fusion_program(fusion);
     Builder self = {update, &update->values, program,
                     dtype_widened(array_dtype(update->weight.array))};

@@ -1,5 +1,5 @@
-/* The formulas of SGD, Adam and RMSProp, for the optimizers and for MXNet's update operators. Each
- * is one pass over a weight's memory. These need the library lock. */
+/* The formulas of SGD, Adam and the others, for the optimizers and for MXNet's update operators.
+ * Each is one pass over a weight's memory. These need the library lock. */
 #ifndef OPS_UPDATES_UPDATE_RULES_H
 #define OPS_UPDATES_UPDATE_RULES_H
 
@@ -11,9 +11,15 @@ enum {
 };
 
 typedef enum UpdateMethod {
-    UPDATE_SGD,    /* its state, if it has one, is the velocity */
-    UPDATE_ADAM,   /* the mean, and the mean square */
-    UPDATE_RMSPROP /* the mean square, then the velocity and the mean if they are used */
+    UPDATE_SGD,     /* its state, if it has one, is the velocity */
+    UPDATE_ADAM,    /* the mean, and the mean square */
+    UPDATE_RMSPROP, /* the mean square, then the velocity and the mean if they are used */
+    /* Only MXNet's operators have these. Their states are in the order of those arguments. */
+    UPDATE_GRAVES,
+    UPDATE_FTRL,
+    UPDATE_FTML,
+    UPDATE_SIGN,
+    UPDATE_LAMB /* the weight is replaced by its direction */
 } UpdateMethod;
 
 typedef struct Hyperparameters {
@@ -22,7 +28,8 @@ typedef struct Hyperparameters {
     double beta1; /* or the momentum */
     double beta2; /* or RMSProp's alpha */
     double epsilon;
-    bool is_variant; /* Nesterov's SGD, AdamW, or centred RMSProp */
+    bool is_variant; /* Nesterov's SGD, AdamW, centred RMSProp, or LAMB with bias correction */
+    int64_t step;    /* of FTML or LAMB */
 } Hyperparameters;
 
 /* An array that an update changes, and its float32 master copy or NULL. */

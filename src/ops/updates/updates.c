@@ -1,46 +1,37 @@
 /* MXNet's update operators. Each is one kernel over the weight and its states, which is skipped if
  * the gradient has failed or is not finite, as an optimizer's step is. */
+#include "ops/updates/updates.h"
 #include "ndarray/capture.h"
 #include "ndarray/fusion/screen.h"
 #include "ndarray/fusion/stack.h"
 #include "ndarray/interop/transfer.h"
-#include "ops/nn/layer.h"
-#include "ops/updates/update_rules.h"
 #include <math.h>
 #include <string.h>
 
-enum {
-    WEIGHT,
-    GRADIENT,
-    FIRST_STATE,
-    SECOND_STATE
-};
-
-typedef struct UpdateParameters {
-    NDUpdateOptions options;
-    double lr;
-    bool lazy_update; /* only sparse arrays would care */
-} UpdateParameters;
-
 /* An operator's variant is its UpdateMethod, or this. */
 enum {
-    NESTEROV = UPDATE_RMSPROP + 1
+    NESTEROV = UPDATE_LAMB + 1
 };
 
-static bool keeps_squares(const Call *call) {
-    return call->op->variant == UPDATE_ADAM || call->op->variant == UPDATE_RMSPROP;
+/* The input that sums squares of the gradient, or 0 if none does. */
+static int squares_input(const Call *call) {
+    static const int inputs[NESTEROV + 1] = {
+        [UPDATE_ADAM] = SECOND_STATE, [UPDATE_RMSPROP] = FIRST_STATE, [UPDATE_GRAVES] = FIRST_STATE,
+        [UPDATE_FTRL] = SECOND_STATE, [UPDATE_FTML] = SECOND_STATE,   [UPDATE_LAMB] = SECOND_STATE};
+    return inputs[call->op->variant];
 }
 
 static Hyperparameters hyperparameters_of(const Call *call) {
     const UpdateParameters *given = call->parameters;
     const NDUpdateOptions *options = &given->options;
-    bool is_adam = call->op->variant == UPDATE_ADAM;
+    bool has_betas = squares_input(call) == SECOND_STATE;
     return (Hyperparameters){given->lr,
                              options->wd,
-                             is_adam ? options->beta1 : options->momentum,
-                             is_adam ? options->beta2 : options->gamma1,
+                             has_betas ? options->beta1 : options->momentum,
+                             has_betas ? options->beta2 : options->gamma1,
                              options->epsilon,
-                             call->op->variant == NESTEROV};
+                             call->op->variant == NESTEROV || given->bias_correction,
+                             given->t};
 }
 
 /* Beyond it, the step or the average of squares would overflow. */
@@ -49,9 +40,9 @@ static double gradient_limit(const Call *call) {
     const NDUpdateOptions *options = &update->options;
     NDDType dtype = array_dtype(call->inputs[WEIGHT]);
     double limit = largest_float(dtype) / fabs(update->lr);
-    if (keeps_squares(call)) {
-        double kept = hyperparameters_of(call).beta2;
-        double stored = largest_float(array_dtype(call->inputs[call->input_count - 1]));
+    if (squares_input(call) != 0) {
+        double kept = call->op->variant == UPDATE_FTRL ? 0 : hyperparameters_of(call).beta2;
+        double stored = largest_float(array_dtype(call->inputs[squares_input(call)]));
         limit = sqrt(fmin(largest_float(dtype_widened(dtype)), stored / fabs(1 - kept))) / 2;
     }
     bool is_clipped = options->clip_gradient >= 0 && options->clip_gradient <= limit;
@@ -166,7 +157,7 @@ static Array *example_to_write(Array *array, Level level, int64_t example) {
 /* Under nd_vmap the examples take turns, since each update is skipped or not by itself. */
 static bool update_example(const Call *call, Array *target, Level level, int64_t example) {
     TEMPORARIES;
-    Array *inputs[SECOND_STATE + 1] = {NULL};
+    Array *inputs[THIRD_STATE + 1] = {NULL};
     Call own = *call;
     own.inputs = inputs;
     own.out = example_to_write(target, level, example);
@@ -223,10 +214,11 @@ static bool check_options_apply(const Call *call) {
     static const struct {
         const char *name;
         size_t offset;
-    } options[] = {OPTION(momentum), OPTION(beta1),   OPTION(beta2),
-                   OPTION(gamma1),   OPTION(epsilon), OPTION(clip_weights)};
+    } options[] = {OPTION(momentum), OPTION(beta1),        OPTION(beta2),  OPTION(gamma1),
+                   OPTION(epsilon),  OPTION(clip_weights), OPTION(gamma2), OPTION(lamda1),
+                   OPTION(beta),     OPTION(wd_lh)};
     const Schema *schema = call->op->schema;
-    for (size_t item = 0; item < COUNT_OF(options); item++) {
+    for (size_t item = 0; item < COUNT_OF(options) && schema->keywords != NULL; item++) {
         size_t offset = options[item].offset;
         if (!is_keyword(schema, offset) &&
             memcmp((const char *)call->parameters + offset, (const char *)schema->defaults + offset,
@@ -243,16 +235,23 @@ static bool update_infer(const Call *call, Signature *result) {
                 FAIL(ND_ERROR_SHAPE, "the weight has shape %s, but grad has %s",
                      SHAPE_TEXT(&result->shape), SHAPE_TEXT(gradient));
     for (int item = FIRST_STATE; item < call->input_count && fits; item++) {
-        fits = keeps_squares(call) && item == call->input_count - 1
-                   ? check_average(call, item, item == FIRST_STATE ? "n" : "var", &result->shape)
+        fits = item == squares_input(call)
+                   ? check_average(call, item, call->op->variant == UPDATE_ADAM ? "var" : "n",
+                                   &result->shape)
                    : check_state(call, item, "the state", &result->shape);
     }
-    return fits && check_options_apply(call);
+    const UpdateParameters *given = call->parameters;
+    bool divides_by_rate = call->op->variant == UPDATE_FTRL || call->op->variant == UPDATE_FTML;
+    return fits && check_options_apply(call) &&
+           (!divides_by_rate || given->lr != 0 ||
+            FAIL(ND_ERROR_ARGUMENT, "this rule divides by lr, which is 0"));
 }
 
 #define OPTION_KEYWORD(name, help) KEYWORD(NDUpdateOptions, name, help)
 #define MOMENTUM OPTION_KEYWORD(momentum, "The share of mom that stays.")
 #define EPSILON OPTION_KEYWORD(epsilon, "Keeps the divisor above 0.")
+#define CLIP_WEIGHTS                                                                               \
+    OPTION_KEYWORD(clip_weights, "Unless negative, bounds each element of the result.")
 #define LAZY KEYWORD(UpdateParameters, lazy_update, "Ignored: no array is sparse.")
 #define COMMON                                                                                     \
     OPTION_KEYWORD(wd, "The weight decay."),                                                       \
@@ -260,14 +259,15 @@ static bool update_infer(const Call *call, Signature *result) {
         OPTION_KEYWORD(clip_gradient, "Unless negative, bounds each element of the gradient.")
 #define WITH_ONE_STATE EXAMPLE("x, x, x * 0, lr=0.1", "x, x, nd_zeros_like(x), 0.1")
 
+#define RULE(method)                                                                               \
+    .variant = (method), .accepts = ACCEPTS_FLOATS, .traits = WIDENS | NO_HISTORY, STATE_ROLES,    \
+    PRIMITIVE(.infer = update_infer, .write = update_write, .writes_anywhere = true)
+
 #define UPDATE(name, method, inputs, help, example, ...)                                           \
     SCHEMA(name##_schema, NDUpdateOptions, UpdateParameters,                                       \
            (.options = {ND_DEFAULTS(NDUpdateOptions)}, .lazy_update = true),                       \
            KEYWORD(UpdateParameters, lr, "The learning rate.", REQUIRED), __VA_ARGS__);            \
-    OPERATOR(name, "", inputs, help, .schema = &name##_schema, .variant = (method),                \
-             .accepts = ACCEPTS_FLOATS, .traits = WIDENS | NO_HISTORY, example,                    \
-             ROLES([FIRST_STATE] = ND_ROLE_STATE, [SECOND_STATE] = ND_ROLE_STATE),                 \
-             PRIMITIVE(.infer = update_infer, .write = update_write, .writes_anywhere = true))
+    OPERATOR(name, "", inputs, help, .schema = &name##_schema, example, RULE(method))
 
 UPDATE(sgd_update, UPDATE_SGD, "weight grad",
        "The weight after a step of SGD. Pass out=weight to change it.",
@@ -285,8 +285,38 @@ UPDATE(adam_update, UPDATE_ADAM, "weight grad mean var",
        OPTION_KEYWORD(beta2, "The share of var that stays."), EPSILON, COMMON, LAZY);
 UPDATE(rmsprop_update, UPDATE_RMSPROP, "weight grad n",
        "The weight after a step of RMSProp. It changes n in place.", WITH_ONE_STATE,
-       OPTION_KEYWORD(gamma1, "The share of n that stays."), EPSILON, COMMON,
-       OPTION_KEYWORD(clip_weights, "Unless negative, bounds each element of the result."));
+       OPTION_KEYWORD(gamma1, "The share of n that stays."), EPSILON, COMMON, CLIP_WEIGHTS);
+UPDATE(rmspropalex_update, UPDATE_GRAVES, "weight grad n g delta",
+       "The weight after a step of Graves's RMSProp. It changes n, g and delta in place.",
+       EXAMPLE("x, x, x * 0, x * 0, x * 0, lr=0.1",
+               "x, x, nd_zeros_like(x), nd_zeros_like(x), nd_zeros_like(x), 0.1"),
+       OPTION_KEYWORD(gamma1, "The share of n and of g that stays."),
+       OPTION_KEYWORD(gamma2, "The share of delta that stays."), EPSILON, COMMON, CLIP_WEIGHTS);
+UPDATE(ftrl_update, UPDATE_FTRL, "weight grad z n",
+       "The weight after a step of FTRL. It changes z and n in place.",
+       EXAMPLE("x, x, x * 0, x * 0, lr=0.1", "x, x, nd_zeros_like(x), nd_zeros_like(x), 0.1"),
+       OPTION_KEYWORD(lamda1, "The L1 penalty."),
+       OPTION_KEYWORD(beta, "Keeps the first steps short."), COMMON);
+UPDATE(signsgd_update, UPDATE_SIGN, "weight grad",
+       "The weight after a step against the gradient's sign.", EXAMPLE("x, x, lr=0.1", "x, x, 0.1"),
+       COMMON);
+UPDATE(signum_update, UPDATE_SIGN, "weight grad mom",
+       "The weight after a step by the momentum's sign. It changes mom in place.", WITH_ONE_STATE,
+       MOMENTUM, COMMON, OPTION_KEYWORD(wd_lh, "The weight decay that stays out of mom."));
+
+/* These have defaults of their own, and so reach their rules through options of their own. */
+PRIVATE_OPERATOR(ftml, "ftml_update", "weight grad d v z",
+                 .schema = PRIVATE_SCHEMA(UpdateParameters), RULE(UPDATE_FTML));
+PRIVATE_OPERATOR(lamb, "lamb_update_phase1", "weight grad mean var",
+                 .schema = PRIVATE_SCHEMA(UpdateParameters), RULE(UPDATE_LAMB));
+
+Array *apply_update(const Composition *self, UpdateMethod method, Inputs inputs,
+                    const UpdateParameters *parameters) {
+    const Operator *op = method == UPDATE_FTML   ? &ftml_operator
+                         : method == UPDATE_LAMB ? &lamb_operator
+                                                 : &sgd_update_operator;
+    return op_apply_into(self->out, op, inputs, parameters);
+}
 
 static NDArray *call_update(const Operator *op, NDList inputs, double lr,
                             const NDUpdateOptions *options) {
@@ -316,4 +346,25 @@ NDArray *(nd_adam_update)(NDArray *weight, NDArray *grad, NDArray *mean, NDArray
 NDArray *(nd_rmsprop_update)(NDArray *weight, NDArray *grad, NDArray *n, double lr,
                              const NDUpdateOptions *options) {
     return call_update(&rmsprop_update_operator, ND_LIST(weight, grad, n), lr, options);
+}
+
+NDArray *(nd_rmspropalex_update)(NDArray *weight, NDArray *grad, NDArray *n, NDArray *g,
+                                 NDArray *delta, double lr, const NDUpdateOptions *options) {
+    return call_update(&rmspropalex_update_operator, ND_LIST(weight, grad, n, g, delta), lr,
+                       options);
+}
+
+NDArray *(nd_ftrl_update)(NDArray *weight, NDArray *grad, NDArray *z, NDArray *n, double lr,
+                          const NDUpdateOptions *options) {
+    return call_update(&ftrl_update_operator, ND_LIST(weight, grad, z, n), lr, options);
+}
+
+NDArray *(nd_signsgd_update)(NDArray *weight, NDArray *grad, double lr,
+                             const NDUpdateOptions *options) {
+    return call_update(&signsgd_update_operator, ND_LIST(weight, grad), lr, options);
+}
+
+NDArray *(nd_signum_update)(NDArray *weight, NDArray *grad, NDArray *mom, double lr,
+                            const NDUpdateOptions *options) {
+    return call_update(&signum_update_operator, ND_LIST(weight, grad, mom), lr, options);
 }

@@ -59,7 +59,14 @@ def our_answer(library, name, problem, variables, is_strided):
     results = [library.download(head) for head in heads]
     if variables:
         with library.context(library.call("context", Context, heads[0], None)):
-            library.backward(heads, [library.upload(seed) for seed in seeds_for(results)])
+            seeds = [
+                (head, seed)
+                for head, seed in zip(heads, seeds_for(results), strict=True)
+                if seed.dtype.kind == "f"
+            ]
+            library.backward(
+                [head for head, _ in seeds], [library.upload(seed) for _, seed in seeds]
+            )
     results += [library.download(inputs[item]) for item in problem.states]
     gradients = [library.call("grad", c.c_void_p, inputs[item], None) for item in variables]
     return Answer(results, [library.download(gradient) for gradient in gradients])

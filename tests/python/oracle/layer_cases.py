@@ -50,8 +50,9 @@ def fully_connected(draw):
 @case("Convolution Deconvolution", "convolution deconvolution")
 def convolution(draw):
     """Some counts of channels fill oneDNN's blocks, and some do not."""
-    keywords, extents = window(draw, draw.integer(1, 2))
-    groups, has_bias = draw.choice(1, 1, 2, 8), draw.flag()
+    # MXNet's own kernels have no transposed convolution of volumes.
+    keywords, extents = window(draw, draw.integer(1, 2 if draw.name == "Deconvolution" else 3))
+    groups, has_bias = draw.choice(1, 1, 2, 8 if len(extents) < 3 else 1), draw.flag()
     inputs, outputs = (draw.choice(1, 1, 3, 8, 16, 19) for _ in "io")
     weight = (groups * outputs, inputs, *keywords["kernel"])
     if draw.name.lower() == "deconvolution":
@@ -82,7 +83,7 @@ def columns(draw):
 
 def pooled(draw):
     """No window is all padding. Rounding makes ties."""
-    kernel = each(draw, draw.integer(1, 2), 1, 4)
+    kernel = each(draw, draw.integer(1, 3), 1, 4)
     pad = tuple(draw.integer(0, size // 2) for size in kernel)
     shape = (*each(draw, 2, 1, 3), *(size + draw.integer(0, 7) for size in kernel))
     (data,) = floats(draw, shape)
@@ -287,23 +288,57 @@ def regression_loss(draw):
     return problem(*floats(draw, *[draw.shape()] * 2), reduction=reduction(draw), **extra)
 
 
-@case("sgd_update sgd_mom_update nag_mom_update adam_update rmsprop_update")
+# For each rule, how many states it has, and its own keywords.
+UPDATES = {
+    "sgd_update": (0, "clip_gradient"),
+    "sgd_mom_update": (1, "clip_gradient momentum"),
+    "nag_mom_update": (1, "clip_gradient momentum"),
+    "adam_update": (2, "clip_gradient beta1 beta2"),
+    "rmsprop_update": (1, "clip_gradient gamma1 clip_weights"),
+    "rmspropalex_update": (3, "clip_gradient gamma1 gamma2 clip_weights"),
+    "ftrl_update": (2, "clip_gradient lamda1 beta"),
+    "ftml_update": (3, "clip_grad beta1 beta2"),
+    "signsgd_update": (0, "clip_gradient"),
+    "signum_update": (1, "clip_gradient momentum wd_lh"),
+    "lamb_update_phase1": (2, "clip_gradient beta1 beta2"),
+}
+
+
+@case(" ".join(UPDATES))
 def update(draw):
-    states = {"sgd_update": 0, "adam_update": 2}.get(draw.name, 1)
+    states, names = UPDATES[draw.name]
     arrays = floats(draw, *[draw.shape()] * (2 + states))
     arrays[2:] = map(np.abs, arrays[2:])
-    names = {
-        "adam_update": "beta1 beta2",
-        "rmsprop_update": "gamma1 clip_weights",
-        "sgd_update": "",
+    keywords = {
+        name: draw.choice(None, draw.number(0.125, 0.875))
+        for name in f"wd rescale_grad {names}".split()
     }
-    optional = f"wd rescale_grad clip_gradient {names.get(draw.name, 'momentum')}".split()
-    keywords = {name: draw.choice(None, draw.number(0.125, 0.875)) for name in optional}
-    return Problem(arrays, keywords | {"lr": 0.25}, [], states=list(range(2, 2 + states)))
+    if draw.name == "rmspropalex_update":
+        arrays[2] += arrays[3] ** 2
+    if draw.name in ("ftml_update", "lamb_update_phase1"):
+        keywords["t"] = draw.integer(1, 9)
+    keywords |= (
+        {"wd": 0.125, "bias_correction": draw.flag()} if "lamb" in draw.name else {"lr": 0.25}
+    )
+    return Problem(arrays, keywords, [], states=list(range(2, 2 + states)))
 
 
-# These are compared as distributions: name -> (input, keywords).
-MXNET_SAMPLERS = {"Dropout": (np.ones(20000, "float32"), {"p": 0.25, "mode": "always"})}
+@case("lamb_update_phase2")
+def trusted_step(draw):
+    weight, direction, *norms = floats(draw, *[draw.shape()] * 2, (1,), (1,))
+    bounds = {"lower_bound": draw.choice(None, 0.75), "upper_bound": draw.choice(None, 1.25)}
+    return problem(
+        weight,
+        direction,
+        *(np.abs(np.round(norm)) for norm in norms),
+        variables=[],
+        lr=0.25,
+        **bounds,
+    )
+
+
+# These are compared as distributions: name -> (inputs, keywords).
+MXNET_SAMPLERS = {"Dropout": ([np.ones(20000, "float32")], {"p": 0.25, "mode": "always"})}
 TORCH_SAMPLERS = ["random.xavier", "random.he"]
 
 

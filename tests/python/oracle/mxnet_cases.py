@@ -526,15 +526,15 @@ def linspace(draw):
 # Streams differ, so these are compared as distributions: name -> (input, keywords).
 COUNT = 20000
 SAMPLERS = {
-    "random.uniform": (None, {"low": -1.0, "high": 3.0, "shape": (2, COUNT // 2)}),
-    "random.normal": (None, {"loc": 1.0, "scale": 2.0, "shape": (COUNT,), "dtype": "float64"}),
-    "random.randn": (None, {"shape": (COUNT // 4, 4), "scale": 3.0}),
-    "random.randint": (None, {"low": -3, "high": 9, "shape": (COUNT,)}),
-    "random.gamma": (None, {"alpha": 0.75, "beta": 2.0, "shape": (COUNT,)}),
-    "random.exponential": (None, {"scale": 4.0, "shape": (COUNT,)}),
-    "random.poisson": (None, {"lam": 17.5, "shape": (COUNT,)}),
-    "random.uniform_like": (np.ones((COUNT, 1), "float32"), {"low": 2.0, "high": 5.0}),
-    "random.normal_like": (np.ones(COUNT, "float32"), {"loc": -2.0, "scale": 0.5}),
-    "random.shuffle": (np.arange(COUNT, dtype="float32").reshape(-1, 2), {}),
-    "random.multinomial": (np.array([[0.125, 0.5, 0.375]] * 2, "float32"), {"shape": (COUNT,)}),
+    "random.uniform": ([], {"low": -1.0, "high": 3.0, "shape": (2, COUNT // 2)}),
+    "random.normal": ([], {"loc": 1.0, "scale": 2.0, "shape": (COUNT,), "dtype": "float64"}),
+    "random.randn": ([], {"shape": (COUNT // 4, 4), "scale": 3.0}),
+    "random.randint": ([], {"low": -3, "high": 9, "shape": (COUNT,)}),
+    "random.gamma": ([], {"alpha": 0.75, "beta": 2.0, "shape": (COUNT,)}),
+    "random.exponential": ([], {"scale": 4.0, "shape": (COUNT,)}),
+    "random.poisson": ([], {"lam": 17.5, "shape": (COUNT,)}),
+    "random.uniform_like": ([np.ones((COUNT, 1), "float32")], {"low": 2.0, "high": 5.0}),
+    "random.normal_like": ([np.ones(COUNT, "float32")], {"loc": -2.0, "scale": 0.5}),
+    "random.shuffle": ([np.arange(COUNT, dtype="float32").reshape(-1, 2)], {}),
+    "random.multinomial": ([np.array([[0.125, 0.5, 0.375]] * 2, "float32")], {"shape": (COUNT,)}),
 }
