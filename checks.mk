@@ -339,7 +339,7 @@ test-bundle: bundle ## run the bundle from another folder
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-transforms bench-layers bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -350,6 +350,9 @@ bench-suite: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## networks and operators
 
 bench-transforms: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## nd_jit, nd_vmap and nd_hessian against jax.jit
 	$(VENV)/bin/python bench/transforms.py $< $(SUITE)
+
+bench-science: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## linear algebra, 3-D convolution, einsum, CTC and Fourier transforms against PyTorch
+	$(VENV)/bin/python bench/science.py $< $(SUITE)
 
 bench-layers: $(BUILD)/bench/suite/run $(VENV)/bench.ok ## attention, norms and convolutions against eager and compiled PyTorch
 	$(VENV)/bin/python bench/layers.py $< $(SUITE)

@@ -111,6 +111,7 @@ int main(int argc, char **argv) {
     runner.workload =
         strcmp(name, decoding_workload.name) == 0 ? &decoding_workload : runner.workload;
     runner.workload = runner.workload ? runner.workload : find_workload(transform_workloads, name);
+    runner.workload = runner.workload ? runner.workload : find_workload(science_workloads, name);
     if (runner.workload == NULL) {
         fprintf(stderr, "usage: suite WORKLOAD SIZE\n");
         return 2;

@@ -20,6 +20,7 @@ typedef struct Workload {
 extern const Workload operator_workloads[];
 extern const Workload network_workloads[];
 extern const Workload transform_workloads[];
+extern const Workload science_workloads[];
 extern const Workload decoding_workload;
 
 static inline NDArray *input(const Problem *problem, const char *name) {

@@ -1,4 +1,4 @@
-/* Writes SVG by hand, since two fixed pictures need only lines, squares and text. */
+/* Writes SVG by hand, since three fixed pictures need only plain shapes and text. */
 #include "plots.h"
 
 #include <errno.h>
@@ -164,5 +164,43 @@ void plot_predictions(const char *folder, const char *name, Network network, NDD
         draw_caption(picture.file, guesses[item], truths[item]);
         fputs("</g>\n", picture.file);
     }
+    close_picture(&picture);
+}
+
+/* From columns of x and y to the picture's pixels. The corners are those of what it shows. */
+static void write_places(FILE *file, const char *before, const char *between, const char *after,
+                         NDArray *places, NDArray *corners) {
+    NDArray *least = nd_index(corners, ND_AT(0));
+    NDArray *shares =
+        nd_divide(nd_subtract(places, least), nd_subtract(nd_index(corners, ND_AT(1)), least));
+    for (int64_t row = 0; row < nd_shape(shares).dims[0]; row++) {
+        float place[2];
+        nd_to_host(nd_index(shares, ND_AT(row)), place, sizeof place);
+        fprintf(file, "%s%.1f%s%.1f%s", before, MARGIN + place[0] * PLOT_WIDTH, between,
+                MARGIN + (1 - place[1]) * PLOT_HEIGHT, after);
+    }
+}
+
+void plot_fit(const char *folder, const char *name, NDArray *points, NDArray *curve) {
+    ND_SCOPE;
+    ND_CONTEXT(nd_cpu(0));
+    points = nd_as_in_context(points, nd_cpu(0));
+    curve = nd_as_in_context(curve, nd_cpu(0));
+    NDArray *middle = nd_index(curve, ND_ALL, ND_RANGE(0, 2));
+    NDArray *reach =
+        nd_outer(nd_index(curve, ND_ALL, ND_AT(2)), nd_array(ND_VALUES(0, 2), ND_SHAPE(2)));
+    NDArray *band = nd_concat(
+        ND_LIST(nd_add(middle, reach), nd_reverse(nd_subtract(middle, reach), ND_AXES(0))), 0);
+    NDArray *corners = nd_quantile(nd_concat(ND_LIST(band, points), 0), ND_VALUES(0, 1), .axis = 0);
+    Picture picture = open_picture(folder, name, PLOT_WIDTH + 2 * MARGIN, PLOT_HEIGHT + 2 * MARGIN);
+    fprintf(picture.file,
+            "<text x='%d' y='%d' font-size='16'>The mean, and two deviations</text>\n",
+            MARGIN + PLOT_WIDTH / 2, MARGIN - 20);
+    fputs("<polygon fill='#cfe0f5' points='", picture.file);
+    write_places(picture.file, "", ",", " ", band, corners);
+    fputs("'/>\n<polyline fill='none' stroke='#1f62b4' stroke-width='2' points='", picture.file);
+    write_places(picture.file, "", ",", " ", middle, corners);
+    fputs("'/>\n", picture.file);
+    write_places(picture.file, "<circle r='2.5' cx='", "' cy='", "'/>\n", points, corners);
     close_picture(&picture);
 }

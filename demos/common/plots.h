@@ -17,6 +17,10 @@ void curve_add(Curve *curve, const Training *training, NDArray *loss);
 /* Leaves the file alone if there was no step. It frees the curve's array. */
 void plot_curve(const char *folder, const char *name, Curve *curve);
 
+/* Points of (count, 2), and a curve of (count, 3): x, the mean, and the deviation. A band shows two
+ * deviations on each side. */
+void plot_fit(const char *folder, const char *name, NDArray *points, NDArray *curve);
+
 /* The first images of Fashion-MNIST with the network's guesses, and the truth where they differ. */
 void plot_predictions(const char *folder, const char *name, Network network, NDDict *model,
                       Dataset data);

@@ -46,6 +46,10 @@ expect "$demos/pinn" --ctx cpu:0
 expect_less "The PINN's error" "$(last_number 'max error')" 0.01
 expect "$demos/per_sample" --ctx cpu:0 --epochs 1 --data "$2"
 expect_less "The accuracy with each example's gradient clipped" 0.65 "$(last_number 'test accuracy')"
+expect "$demos/gaussian_process" --ctx cpu:0 --plots "$work"
+expect_less "The Gaussian process's error" "$(last_number 'median error')" 0.1
+expect_output 'step 160: .* noise 0\.[12]'
+expect test "$(grep -c '<circle' "$work/gaussian_process.svg")" = 80
 expect "$demos/gan" --ctx cpu:0
 expect_less "The GAN's points near a mode" 0.7 "$(last_number 'modes covered .*near one')"
 expect_less "The modes that it covers" 7 "$(last_number 'modes covered' | cut -d, -f1)"
