@@ -114,6 +114,7 @@ Device *cpu_device(void) {
                                     .run = run,
                                     .apply = apply,
                                     .write_script = cpu_write_script,
+                                    .find_epilogue = cpu_find_epilogue,
                                     .packed_bytes = cpu_packed_bytes,
                                     .load_lapack = lapack_load,
                                     .fill_with_nan = fill_with_nan,

@@ -47,6 +47,11 @@ typedef struct Backend {
     /* Optional: the bytes of a product's packed factor, or 0 if it would not use one. */
     size_t (*packed_bytes)(const Kernel *product);
 
+    /* Only for the host: whether a program, which takes a convolution's features as that input, is
+     * an epilogue. It then gives the positions of the program's inputs that the epilogue takes. */
+    bool (*find_epilogue)(const Kernel *convolution, const Kernel *program, int input,
+                          Epilogue *epilogue, int *positions);
+
     /* Optional, and runs on the caller: says whether a routine may go `by_lapack`. */
     bool (*load_lapack)(bool *is_there);
 

@@ -261,12 +261,22 @@ typedef enum Role {
     ROLE_LIMIT
 } Role;
 
+/* What a replay on the host may join to a convolution: a bias for each filter, perhaps a shortcut
+ * of the features' shape, and two bounds. The arrays are further inputs, and are dense. */
+typedef struct Epilogue {
+    int input_count; /* 0 for no epilogue */
+    int is_rectified;
+    float least;
+    float greatest;
+} Epilogue;
+
 /* The inputs have the two other roles, in order. Wanting the features is the convolution itself;
  * wanting either of the others is its gradient. */
 typedef struct ConvolutionKernel {
     Role wanted;
     int groups;
     Window window;
+    Epilogue epilogue;
 } ConvolutionKernel;
 
 typedef enum WindowMode {

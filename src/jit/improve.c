@@ -126,9 +126,9 @@ static bool schedule_releases(Plan *plan, const Survey *survey) {
 }
 
 bool plan_improve(Plan *plan) {
-    static bool (*const passes[])(Plan *, const Survey *) = {drop_dead_steps, merge_programs,
-                                                             write_scripts,   pack_factors,
-                                                             close_gaps,      schedule_releases};
+    static bool (*const passes[])(Plan *, const Survey *) = {
+        drop_dead_steps, merge_programs, join_epilogues,   write_scripts,
+        pack_factors,    close_gaps,     schedule_releases};
     bool is_done = bind_early(plan);
     for (size_t item = 0; item < COUNT_OF(passes) && is_done; item++) {
         Survey survey;

@@ -56,6 +56,9 @@ static inline bool step_is_bookkeeping(const PlanStep *step) {
 /* Joins each large element-wise program to the next, where that reads its results. */
 bool merge_programs(Plan *plan, const Survey *survey);
 
+/* Joins a bias and an activation to the convolution before them. */
+bool join_epilogues(Plan *plan, const Survey *survey);
+
 bool pack_factors(Plan *plan, const Survey *survey);
 
 /* Joins runs of tiny kernels into scripts. */

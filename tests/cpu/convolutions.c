@@ -107,6 +107,15 @@ REPEATED_TEST(convolutions_by_every_method_are_exact, ON_HOST, WIDTHS) {
         {2, 4, 20, 20, 5, 4, 3, 2, 0, 1},
         {5, 2, 11, 11, 3, 3, 1, 5, 1, 1},
         {4, 50, 5, 5, 9, 1, 2, 1, 2, 1},
+        /* Pointwise: a last pixel that is found by dots, many samples, and several blocks. */
+        {1, 300, 7, 7, 70, 1, 1, 1, 0, 1},
+        {9, 5, 23, 23, 7, 1, 1, 1, 0, 1},
+        {1, 600, 25, 41, 13, 1, 1, 1, 0, 1},
+        /* Depthwise, in bands of rows. */
+        {1, 17, 113, 90, 17, 3, 1, 1, 1, 17},
+        {1, 8, 111, 112, 8, 3, 2, 1, 1, 8},
+        /* Winograd's, with filters that fill several panels and part of another. */
+        {1, 40, 6, 5, 150, 3, 1, 1, 1, 1},
     };
     for (int number = 0; number < (int)COUNT_OF(layers); number++) {
         check_layer(&layers[number], ND_FLOAT32, number, NULL);

@@ -47,4 +47,7 @@ void evaluation_begin(const Evaluation *evaluation, Registers *registers);
 /* At most a tile of elements. It stores the outputs, and returns the first result. */
 const void *evaluate(const Evaluation *evaluation, Registers *registers, int64_t first, int count);
 
+/* biases.c: false, with nothing done, unless the program is one that a single loop can run. */
+bool run_if_biased_sum(const Kernel *kernel);
+
 #endif

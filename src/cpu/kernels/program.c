@@ -102,6 +102,9 @@ bool cpu_run_program(const Kernel *kernel) {
         copy_transposed(kernel, axis);
         return true;
     }
+    if (run_if_biased_sum(kernel)) {
+        return true;
+    }
     Evaluation evaluation;
     evaluation.program = &kernel->program;
     evaluation.input_count = kernel->input_count;

@@ -4,12 +4,32 @@
 
 #include "device/kernel.h"
 
+/* An epilogue with its arrays. A method that takes one, or NULL, applies it to each piece that it
+ * has found. */
+typedef struct Ending {
+    const Epilogue *epilogue;
+    float *features;
+    const float *biases;
+    const float *shortcut; /* or NULL */
+    int64_t filters;
+    int64_t pixels; /* of a plane */
+} Ending;
+
+Ending ending_of(const Kernel *kernel);
+
+/* Planes count through all the samples. */
+void ending_apply(const Ending *ending, Range planes, Range pixels);
+
 /* The direct method serves every shape and dtype. */
 bool direct_run(const Kernel *kernel);
 
+/* This is for the features of a filter with one tap. */
+bool pointwise_suits(const Kernel *kernel);
+bool pointwise_run(const Kernel *kernel, const Ending *ending);
+
 /* This is for channels that each have their own filter, which would make too small a product. */
 bool depthwise_suits(const Kernel *kernel);
-bool depthwise_run(const Kernel *kernel);
+bool depthwise_run(const Kernel *kernel, const Ending *ending);
 
 /* Winograd's method for 3 by 3 filters takes 16 multiplications for each 2 by 2 tile, not 36. */
 bool winograd_suits(const Kernel *kernel);

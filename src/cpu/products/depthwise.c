@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    MOST_PADDED_PIXELS = 1 << 15
+    MOST_PADDED_PIXELS = 1 << 15,
+    BAND_PIXELS = 2048 /* so that a band and its features stay in cache */
 };
 
 typedef struct Job {
@@ -17,8 +18,10 @@ typedef struct Job {
     int64_t padded_width;
     int64_t samples;
     int64_t slabs;
+    int64_t bands; /* of rows, in which the features are found; 1 for a gradient */
     float *spaces; /* for each member: the operands, and then a sum of weights */
     int64_t space_floats;
+    const Ending *ending;
 } Job;
 
 static const int64_t *dims_of(const Kernel *kernel, Role role) {
@@ -63,20 +66,74 @@ static void slide_sample(const Job *job, const SlabConvolution *slab, int64_t sa
     for (Role role = 0; role < ROLE_LIMIT; role++) {
         if (role != wanted) {
             move_slab(job, role, slab->operands[role], role == ROLE_WEIGHTS ? 0 : sample, channel);
-        } else if (role != ROLE_FEATURES) {
+        } else {
             memset(slab->operands[role], 0, (size_t)job->pixels[role] * SLAB * sizeof(float));
         }
     }
     loops.slide(slab, wanted);
 }
 
-static void run_planes(const void *argument, int64_t first, int64_t end) {
+static void run_images(const void *argument, int64_t first, int64_t end) {
     const Job *job = argument;
-    Role wanted = job->kernel->convolution.wanted;
     SlabConvolution slab = begin_space(job);
     for (int64_t item = first; item < end; item++) {
         slide_sample(job, &slab, item / job->slabs, item % job->slabs * SLAB);
-        move_slab(job, wanted, slab.operands[wanted], item / job->slabs, item % job->slabs * SLAB);
+        move_slab(job, ROLE_IMAGE, slab.operands[ROLE_IMAGE], item / job->slabs,
+                  item % job->slabs * SLAB);
+    }
+}
+
+/* The rows of the padded image that so many rows of windows meet. */
+static int64_t rows_met(const Slide *down, int64_t windows) {
+    return (windows - 1) * down->stride + (int64_t)(down->size - 1) * down->dilate + 1;
+}
+
+static float *plane_of(const Job *job, Role role, int64_t sample, int64_t channel) {
+    const int64_t *dims = dims_of(job->kernel, role);
+    return (float *)operand_elements(convolution_operand(job->kernel, role)) +
+           (sample * dims[1] + channel) * dims[2] * dims[3];
+}
+
+static void slide_band(const Job *job, SlabConvolution slab, int64_t sample, int64_t channel,
+                       int64_t band) {
+    const Window *window = &job->kernel->convolution.window;
+    const int64_t *image = dims_of(job->kernel, ROLE_IMAGE);
+    int64_t count = min_int64(SLAB, image[1] - channel);
+    int64_t all_windows = slab.windows_down;
+    int64_t first = part_start(all_windows, job->bands, band);
+    slab.windows_down = part_start(all_windows, job->bands, band + 1) - first;
+    const float *plane = plane_of(job, ROLE_IMAGE, sample, channel);
+    for (int64_t row = 0; row < rows_met(&window->down, slab.windows_down); row++) {
+        float *pixels =
+            slab.operands[ROLE_IMAGE] + (row * job->padded_width + window->across.pad) * SLAB;
+        int64_t y = first * window->down.stride - window->down.pad + row;
+        if (y >= 0 && y < image[2]) {
+            loops.transpose[COMPUTE_FLOAT](pixels, SLAB, plane + y * image[3], image[2] * image[3],
+                                           count, image[3]);
+        } else {
+            memset(pixels, 0, (size_t)image[3] * SLAB * sizeof *pixels);
+        }
+    }
+    loops.slide(&slab, ROLE_FEATURES);
+    loops.transpose[COMPUTE_FLOAT](plane_of(job, ROLE_FEATURES, sample, channel) +
+                                       first * slab.windows_across,
+                                   all_windows * slab.windows_across, slab.operands[ROLE_FEATURES],
+                                   SLAB, slab.windows_down * slab.windows_across, count);
+    if (job->ending != NULL) {
+        int64_t planes = sample * image[1] + channel;
+        ending_apply(job->ending, (Range){planes, planes + count},
+                     (Range){first * slab.windows_across,
+                             (first + slab.windows_down) * slab.windows_across});
+    }
+}
+
+static void run_features(const void *argument, int64_t first, int64_t end) {
+    const Job *job = argument;
+    SlabConvolution slab = begin_space(job);
+    for (int64_t item = first; item < end; item++) {
+        int64_t plane = item / job->bands;
+        move_slab(job, ROLE_WEIGHTS, slab.operands[ROLE_WEIGHTS], 0, plane % job->slabs * SLAB);
+        slide_band(job, slab, plane / job->slabs, plane % job->slabs * SLAB, item % job->bands);
     }
 }
 
@@ -111,6 +168,13 @@ static Job describe(const Kernel *kernel) {
     job.pixels[ROLE_IMAGE] = (image[2] + 2L * window->down.pad) * job.padded_width;
     job.pixels[ROLE_WEIGHTS] = job.form.taps;
     job.pixels[ROLE_FEATURES] = features[2] * features[3];
+    job.bands = 1;
+    if (kernel->convolution.wanted == ROLE_FEATURES) {
+        job.bands = min_int64(divide_up(job.pixels[ROLE_IMAGE], BAND_PIXELS), features[2]);
+        int64_t windows = divide_up(features[2], job.bands);
+        job.pixels[ROLE_IMAGE] = rows_met(&window->down, windows) * job.padded_width;
+        job.pixels[ROLE_FEATURES] = windows * features[3];
+    }
     return job;
 }
 
@@ -121,9 +185,10 @@ bool depthwise_suits(const Kernel *kernel) {
            describe(kernel).pixels[ROLE_IMAGE] <= MOST_PADDED_PIXELS;
 }
 
-bool depthwise_run(const Kernel *kernel) {
+bool depthwise_run(const Kernel *kernel, const Ending *ending) {
     const Window *window = &kernel->convolution.window;
     Job job = describe(kernel);
+    job.ending = ending;
     int64_t taps = job.form.taps;
     job.space_floats = (job.pixels[ROLE_IMAGE] + job.pixels[ROLE_FEATURES] + 2 * taps) * SLAB;
     int64_t offset_count = divide_up(taps, SLAB) * SLAB;
@@ -140,11 +205,12 @@ bool depthwise_run(const Kernel *kernel) {
             (row * job.padded_width + tap % window->across.size * window->across.dilate) * SLAB;
     }
     job.form.tap_offsets = offsets;
-    int64_t work = is_shared ? job.samples * job.slabs * job.space_floats : 0;
+    int64_t work = is_shared ? job.samples * job.slabs * job.bands * job.space_floats : 0;
     if (kernel->convolution.wanted == ROLE_WEIGHTS) {
         parallel_for(job.slabs, work, run_weights, &job);
     } else {
-        parallel_for(job.samples * job.slabs, work, run_planes, &job);
+        parallel_for(job.samples * job.slabs * job.bands, work,
+                     kernel->convolution.wanted == ROLE_IMAGE ? run_images : run_features, &job);
     }
     return true;
 }

@@ -157,7 +157,8 @@ static void run_chunk(const Chunk *chunk, void *weights, bool adds) {
     Matrix filters = {weights, job->taps, 1, NULL};
     Matrix unfolded = {chunk->unfolded, 0, 1, job->starts[chunk->region.form]};
     Matrix features = chunk->features;
-    Product product = {compute, job->filters, job->taps, chunk->run, filters, unfolded, features};
+    Product product = {compute, job->filters, job->taps, chunk->run,
+                       filters, unfolded,     features,  .may_end_by_dots = job->samples == 1};
     if (job->wanted == ROLE_WEIGHTS) {
         Matrix sums = matrix_transposed(filters);
         product = (Product){compute,    job->taps,

@@ -10,6 +10,7 @@
 enum {
     MOST_COLUMNS_FOR_DOTS = 32,
     DOT_DEPTH = 1024,
+    SHORTEST_DOT = 96,
     /* A single strip reads b once, in place: as many rows at a time as a prefetcher can follow. */
     STREAMED_DEPTH = 16,
     /* More pieces even out cores of unequal speed, but each repeats some packing. */
@@ -30,6 +31,8 @@ typedef struct Plan {
     int64_t piece_rows;
     int64_t piece_columns;
     char *packing;
+    bool is_transposed;
+    Afterwards afterwards;
 } Plan;
 
 void *product_reserve_packing(void) {
@@ -90,7 +93,8 @@ static void choose_method(Plan *plan) {
     if (!is_packed && product->a.row_starts == NULL && product->b.row_starts == NULL &&
         product->c.row_starts == NULL) {
         Product other = transposed(product);
-        *product = least_cost(&other) < 0.95 * least_cost(product) ? other : *product;
+        plan->is_transposed = least_cost(&other) < 0.95 * least_cost(product);
+        *product = plan->is_transposed ? other : *product;
     }
     bool uses_dots = !is_packed && cost_by_dots(product) < cost_by_patches(product);
     int64_t deepest = uses_dots ? DOT_DEPTH : BAND_ROW_BYTES / plan->element_size;
@@ -111,6 +115,12 @@ static void choose_method(Plan *plan) {
     plan->block_columns = panels * loops.panel_bytes / plan->element_size;
 }
 
+/* Whether whole panels make that many pieces, of which none is much longer than the average. */
+static bool is_even_cut(int64_t columns, int64_t pieces, int64_t panel) {
+    int64_t longest = round_up(divide_up(columns, pieces), panel);
+    return 8 * longest * pieces <= 9 * columns;
+}
+
 /* Each piece packs its own columns of b, and reads all of its rows of a, so square is cheapest. */
 static void cut_pieces(Plan *plan, int64_t work) {
     int64_t members = parallel_members_for(work);
@@ -129,7 +139,8 @@ static void cut_pieces(Plan *plan, int64_t work) {
             return;
         }
         int64_t weight = product->a.column_stride == 1 ? 4 : 1;
-        if (plan->piece_columns > panel && weight * plan->piece_columns >= plan->piece_rows) {
+        if (is_even_cut(product->columns, across + 1, panel) &&
+            weight * plan->piece_columns >= plan->piece_rows) {
             across++;
         } else {
             down++;
@@ -137,18 +148,63 @@ static void cut_pieces(Plan *plan, int64_t work) {
     }
 }
 
+/* Those that would leave most of a last vector idle. */
+static int64_t columns_for_dots(const Plan *plan, int64_t end_column) {
+    const Product *whole = &plan->product;
+    int64_t rest = whole->columns % lanes_of(whole);
+    bool pays = whole->may_end_by_dots && end_column == whole->columns &&
+                rest <= lanes_of(whole) / 4 && whole->depth >= SHORTEST_DOT &&
+                whole->a.column_stride == 1 && whole->compute == COMPUTE_FLOAT &&
+                plan->loop == loops.product_by_patches[COMPUTE_FLOAT];
+    return pays ? rest : 0;
+}
+
+/* The block's last columns of b are copied, so that they are dense along the depth. */
+static void multiply_by_dots(Product block, int64_t first, float *space) {
+    Matrix b = matrix_from(block.b, 0, first, sizeof(float));
+    block.columns -= first;
+    for (int64_t term = 0; term < block.depth; term++) {
+        for (int64_t column = 0; column < block.columns; column++) {
+            space[column * block.depth + term] =
+                ((const float *)b.elements)[matrix_row_start(&b, term) + column * b.column_stride];
+        }
+    }
+    block.b = (Matrix){space, 1, block.depth};
+    block.c = matrix_from(block.c, 0, first, sizeof(float));
+    block.addend = matrix_from(block.addend, 0, first, sizeof(float));
+    loops.product_by_dots[COMPUTE_FLOAT](&block, space);
+}
+
+/* After the last block of a piece comes the first of the piece to its right. */
+static void name_next_block(const Plan *plan, Product *block, int64_t term, int64_t column) {
+    const Product *whole = &plan->product;
+    bool is_last = term + block->depth == whole->depth;
+    term = is_last ? 0 : term + block->depth;
+    column += is_last ? plan->piece_columns : 0;
+    bool is_fetched = whole->b.column_stride == 1 && whole->b.row_starts == NULL &&
+                      whole->panels == NULL && !matrix_is_narrow(&whole->b) &&
+                      column < whole->columns && block->rows >= BAND_ROWS &&
+                      whole->depth * whole->columns * plan->element_size > 2L * BLOCK_BYTES;
+    block->next_b =
+        is_fetched ? matrix_from(whole->b, term, column, plan->element_size).elements : NULL;
+    block->next_depth = is_fetched ? min_int64(plan->block_depth, whole->depth - term) : 0;
+}
+
 static void multiply_piece(const Plan *plan, int64_t row, int64_t column) {
     const Product *whole = &plan->product;
     int64_t size = plan->element_size;
+    int64_t columns = min_int64(plan->piece_columns, whole->columns - column);
+    int64_t dotted = columns_for_dots(plan, column + columns);
+    void *packing = plan->packing + (size_t)parallel_member() * PACKING_BYTES;
     Product block = {
         .compute = whole->compute,
         .rows = min_int64(plan->piece_rows, whole->rows - row),
-        .columns = min_int64(plan->piece_columns, whole->columns - column),
         .c = matrix_from(whole->c, row, column, size),
         .addend = matrix_from(whole->addend, row, column, size),
     };
     for (int64_t term = 0; term < whole->depth; term += plan->block_depth) {
         block.depth = min_int64(plan->block_depth, whole->depth - term);
+        block.columns = columns - dotted;
         block.a = matrix_from(whole->a, row, term, size);
         block.b = matrix_from(whole->b, term, column, size);
         if (whole->panels != NULL) {
@@ -156,8 +212,20 @@ static void multiply_piece(const Plan *plan, int64_t row, int64_t column) {
                            term * loops.panel_bytes;
             block.panel_depth = whole->panel_depth;
         }
-        plan->loop(&block, plan->packing + (size_t)parallel_member() * PACKING_BYTES);
+        name_next_block(plan, &block, term, column);
+        if (block.columns > 0) {
+            plan->loop(&block, packing);
+        }
+        if (dotted > 0) {
+            block.columns = columns;
+            multiply_by_dots(block, columns - dotted, packing);
+        }
         block.addend = block.c;
+    }
+    Range sides[] = {{row, row + block.rows}, {column, column + columns}};
+    if (plan->afterwards.run != NULL) {
+        plan->afterwards.run(plan->afterwards.argument, sides[plan->is_transposed],
+                             sides[!plan->is_transposed]);
     }
 }
 
@@ -243,11 +311,19 @@ void product_pack(const Product *product, void *panels) {
 }
 
 void product_run(const Product *product, void *packing) {
+    product_run_then(product, packing, (Afterwards){0});
+}
+
+void product_run_then(const Product *product, void *packing, Afterwards afterwards) {
     if (run_if_single_row(product, packing)) {
+        if (afterwards.run != NULL) {
+            afterwards.run(afterwards.argument, (Range){0, product->rows},
+                           (Range){0, product->columns});
+        }
         return;
     }
     Plan plan = {*product, .element_size = (int64_t)compute_size(product->compute),
-                 .packing = packing};
+                 .packing = packing, .afterwards = afterwards};
     choose_method(&plan);
     int64_t work = product_work(product->rows, product->depth, product->columns);
     /* Rows of c that may overlap stay on one thread. */

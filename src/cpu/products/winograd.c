@@ -42,6 +42,7 @@ typedef struct Points {
     float *elements;
     int64_t row_stride;
     int64_t point_stride;
+    int64_t panel_stride; /* if it is not 0, the rows are cut into a product's panels */
 } Points;
 
 typedef struct Job {
@@ -79,13 +80,22 @@ static Points points_for(int64_t rows, int64_t channels) {
     return (Points){NULL, row_stride, (rows * row_stride) | SLAB};
 }
 
+/* Then no product has to pack them. A panel must hold a whole slab. */
+static Points panels_for(int64_t rows, int64_t channels) {
+    int64_t width = loops.panel_bytes / (int64_t)sizeof(float);
+    return width >= SLAB ? (Points){NULL, width, (rows * divide_up(channels, width) * width) | SLAB,
+                                    rows * width}
+                         : points_for(rows, channels);
+}
+
 static Matrix point_matrix(const Points *points, int64_t point) {
     return (Matrix){points->elements + point * points->point_stride, points->row_stride, 1, NULL};
 }
 
 static Matrix square_at(const Points *points, int64_t row, int64_t channel) {
-    return (Matrix){points->elements + row * points->row_stride + channel, 4 * points->point_stride,
-                    points->point_stride, NULL};
+    int64_t panel = points->panel_stride != 0 ? channel / points->row_stride : 0;
+    int64_t start = panel * points->panel_stride + (row - panel) * points->row_stride + channel;
+    return (Matrix){points->elements + start, 4 * points->point_stride, points->point_stride, NULL};
 }
 
 /* Some tiles of a strip, for a slab of channels, with the channels innermost. */
@@ -98,6 +108,16 @@ typedef struct Slab {
     int64_t width;
 } Slab;
 
+/* All of a row but so many pixels, which are about to be loaded. */
+static void clear_margins(Slab *slab, int64_t row, int64_t first, int64_t count) {
+    for (int64_t pixel = 0; pixel < slab->width; pixel++) {
+        pixel += pixel == first ? count : 0;
+        if (pixel < slab->width) {
+            memset(slab->pixels[row][pixel], 0, sizeof **slab->pixels);
+        }
+    }
+}
+
 static void move_slab(Slab *slab, const Planes *planes, bool loads) {
     int64_t plane = planes->height * planes->width;
     int64_t channels = min_int64(SLAB, planes->channels - slab->channel);
@@ -108,7 +128,7 @@ static void move_slab(Slab *slab, const Planes *planes, bool loads) {
         bool is_inside = y >= 0 && y < planes->height && count > 0;
         float *inside = slab->pixels[row][first - slab->left];
         if (loads) {
-            memset(slab->pixels[row], 0, (size_t)slab->width * sizeof **slab->pixels);
+            clear_margins(slab, row, first - slab->left, is_inside && channels == SLAB ? count : 0);
         }
         if (is_inside && loads) {
             loops.transpose[COMPUTE_FLOAT](inside, SLAB, start + y * planes->width + first, plane,
@@ -194,6 +214,8 @@ static void multiply_points(const void *argument, int64_t first, int64_t end) {
         Matrix outputs = point_matrix(&round->outputs, point);
         Product product = {COMPUTE_FLOAT, tiles,  job->input.channels, job->output.channels, inputs,
                            filters,       outputs};
+        product.panels = round->filters.panel_stride != 0 ? filters.elements : NULL;
+        product.panel_depth = product.depth;
         if (job->wanted == ROLE_WEIGHTS) {
             product = (Product){COMPUTE_FLOAT,
                                 job->input.channels,
@@ -329,7 +351,8 @@ static bool reserve_points(Job *job, bool *shares_parts) {
         return false;
     }
     int64_t tiles = job->strips_per_round * job->tiles_across;
-    job->filters = points_for(job->input.channels, job->output.channels);
+    job->filters = (job->wanted == ROLE_WEIGHTS ? points_for : panels_for)(job->input.channels,
+                                                                           job->output.channels);
     int64_t all_filters = filter_floats(job) * (job->wanted == ROLE_WEIGHTS ? job->parts : 1);
     job->inputs = points_for(tiles, job->input.channels);
     job->outputs = points_for(tiles, job->output.channels);

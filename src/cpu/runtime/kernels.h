@@ -28,6 +28,8 @@ bool cpu_run_sort(const Kernel *kernel);
 bool cpu_run_convolution(const Kernel *kernel);
 bool cpu_run_window(const Kernel *kernel);
 
+bool cpu_find_epilogue(const Kernel *convolution, const Kernel *program, int input,
+                       Epilogue *epilogue, int *positions);
 size_t cpu_packed_bytes(const Kernel *product);
 
 /* Fails on the first bad index. A kernel calls it first, so that its threads cannot fail. */

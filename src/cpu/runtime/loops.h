@@ -31,6 +31,17 @@ typedef struct Reach {
 
 typedef void (*MapLoop)(void *result, const void *a, const void *b, const void *c, int count);
 
+/* (x + its bias) + (y + its bias), held within two bounds. A bias of -0 changes no number. */
+typedef struct BiasedSum {
+    const float *terms[2]; /* the second may be NULL */
+    float biases[2];
+    float least;
+    float greatest;
+    bool is_rectified; /* in place of the lower bound, which would keep a -0 */
+} BiasedSum;
+
+typedef void (*BiasedSumLoop)(float *results, const BiasedSum *sum, int64_t count);
+
 /* Between a tile and elements in memory, `stride` elements apart. */
 typedef void (*LoadLoop)(void *tile, const void *memory, int64_t stride, int count);
 typedef void (*StoreLoop)(void *memory, int64_t stride, const void *tile, int count);
@@ -237,6 +248,7 @@ typedef struct Loops {
     bool (*exceeds[DTYPE_LIMIT])(const void *floats, int64_t count, uint64_t bound);
     FindLoop find_maxima;
     SlideLoop slide;
+    BiasedSumLoop biased_sum;
     int panel_bytes;
     PackLoop pack[COMPUTE_LIMIT];
     ProductLoop product_by_patches[COMPUTE_LIMIT];

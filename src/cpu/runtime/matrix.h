@@ -60,6 +60,12 @@ typedef struct Product {
     /* Optional: b again, as panels of columns that each have room for so many terms. */
     const void *panels;
     int64_t panel_depth;
+
+    /* Whether a last few columns may be summed in another order, so as not to waste a vector. */
+    bool may_end_by_dots;
+    /* Optional, for a block: the start of the next block of b, and its number of rows. */
+    const void *next_b;
+    int64_t next_depth;
 } Product;
 
 enum {

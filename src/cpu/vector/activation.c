@@ -67,10 +67,35 @@ FUNCTION_LOOP(tanh)
 FUNCTION_LOOP(sigmoid)
 FUNCTION_LOOP(erfc)
 
-/* These replace the instruction table's loops. */
+SPECIALISED void sum_with_biases(float *results, BiasedSum sum, int64_t count, bool has_second,
+                                 bool is_rectified) {
+    VECTORISE
+    for (int64_t item = 0; item < count; item++) {
+        float value = sum.terms[0][item] + sum.biases[0];
+        value = has_second ? value + (sum.terms[1][item] + sum.biases[1]) : value;
+        value = is_rectified ? (value <= 0 ? 0 : value) : (value < sum.least ? sum.least : value);
+        results[item] = value > sum.greatest ? sum.greatest : value;
+    }
+}
+
+static void biased_sum(float *results, const BiasedSum *sum, int64_t count) {
+    bool has_second = sum->terms[1] != NULL;
+    if (has_second && sum->is_rectified) {
+        sum_with_biases(results, *sum, count, true, true);
+    } else if (has_second) {
+        sum_with_biases(results, *sum, count, true, false);
+    } else if (sum->is_rectified) {
+        sum_with_biases(results, *sum, count, false, true);
+    } else {
+        sum_with_biases(results, *sum, count, false, false);
+    }
+}
+
+/* The four functions replace the instruction table's loops. */
 void FOR_THIS_WIDTH(add_activation_loops)(Loops *table) {
     table->map[OP_EXP][COMPUTE_FLOAT] = exp_loop;
     table->map[OP_TANH][COMPUTE_FLOAT] = tanh_loop;
     table->map[OP_SIGMOID][COMPUTE_FLOAT] = sigmoid_loop;
     table->map[OP_ERFC][COMPUTE_FLOAT] = erfc_loop;
+    table->biased_sum = biased_sum;
 }

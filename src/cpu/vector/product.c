@@ -13,6 +13,29 @@ enum {
     DOT_COLUMNS = 3,
 };
 
+/* Packing a large b would wait for memory. So its next block is fetched a row at a time, spread
+ * over the sums of this one. */
+typedef struct Fetching {
+    const char *row;
+    int64_t rows_left;
+    int64_t row_bytes;
+    int64_t stride;
+    int64_t terms_per_row;
+} Fetching;
+
+/* Returns how many terms to sum before the next call. */
+static inline __attribute__((always_inline)) int64_t fetch_a_row(Fetching *self) {
+    if (self->rows_left == 0) {
+        return INT32_MAX;
+    }
+    for (int64_t done = 0; done < self->row_bytes; done += 64) {
+        __builtin_prefetch(self->row + done, 0, 2);
+    }
+    self->row += self->stride;
+    self->rows_left--;
+    return self->terms_per_row;
+}
+
 #define T float
 #define COMPUTE COMPUTE_FLOAT
 #include "cpu/vector/product_by_dots.h"
@@ -26,7 +49,7 @@ enum {
 #include "cpu/vector/product_by_patches.h" /* NOLINT(readability-duplicate-include) */
 
 static void product_in_place(const Product *product) {
-    multiply_band_float(product, NULL, product->columns);
+    multiply_band_float(product, NULL, product->columns, &(Fetching){0});
 }
 
 void FOR_THIS_WIDTH(add_product_loops)(Loops *table) {

@@ -14,19 +14,23 @@ typedef struct Strip {
     const T *a[PATCH_ROWS];
     T *c[PATCH_ROWS];
     const T *addend[PATCH_ROWS];
+    Fetching *fetching;
 } Strip;
 
 /* Not unrolled over the terms, where gcc would reorder the sums and spill them. */
 SPECIALISED void NAMED(sum_patch)(const Strip *strip, const Matrix *b, int rows, int vectors,
                                   Vector sums[PATCH_ROWS][WIDE_VECTORS]) {
     const int64_t step = strip->product->a.column_stride;
-    for (int64_t term = 0; term < strip->product->depth; term++) {
-        const Vector *factors =
-            (const Vector *)((const T *)b->elements + matrix_row_start(b, term));
-        UNROLL for (int row = 0; row < rows; row++) {
-            Vector factor = REPEATED(strip->a[row][term * step]);
-            UNROLL for (int vector = 0; vector < vectors; vector++) {
-                sums[row][vector] = FUSED(factor, factors[vector], sums[row][vector]);
+    for (int64_t term = 0; term < strip->product->depth;) {
+        int64_t end = min_int64(term + fetch_a_row(strip->fetching), strip->product->depth);
+        for (; term < end; term++) {
+            const Vector *factors =
+                (const Vector *)((const T *)b->elements + matrix_row_start(b, term));
+            UNROLL for (int row = 0; row < rows; row++) {
+                Vector factor = REPEATED(strip->a[row][term * step]);
+                UNROLL for (int vector = 0; vector < vectors; vector++) {
+                    sums[row][vector] = FUSED(factor, factors[vector], sums[row][vector]);
+                }
             }
         }
     }
@@ -200,9 +204,10 @@ static void NAMED(pack_narrow_panels)(T *packed, const Product *product, float *
 }
 
 /* The band's c and addend are dense along their rows. */
-static void NAMED(multiply_band)(const Product *band, const T *packed, int64_t first_packed) {
+static void NAMED(multiply_band)(const Product *band, const T *packed, int64_t first_packed,
+                                 Fetching *fetching) {
     Strip strip = {band, packed, first_packed,
-                   band->panels != NULL ? band->panel_depth : band->depth};
+                   band->panels != NULL ? band->panel_depth : band->depth, .fetching = fetching};
     for (int64_t done = 0; done < band->rows;) {
         /* Two short strips keep more sums in flight than a full one and a very short one. */
         int64_t left = band->rows - done;
@@ -250,6 +255,9 @@ static void NAMED(product_by_patches)(const Product *product, void *packing) {
         }
         NAMED(pack_panels)(packing, product, first_packed);
     }
+    int64_t patches = divide_up(product->rows, PATCH_ROWS) * divide_up(columns, PANEL_COLUMNS);
+    Fetching fetching = {product->next_b, product->next_depth, columns * (int64_t)sizeof(T),
+                         product->b.row_stride * (int64_t)sizeof(T), patches};
     Product band = *product;
     for (int64_t first = 0; first < product->rows; first += BAND_ROWS) {
         band.rows = min_int64(BAND_ROWS, product->rows - first);
@@ -261,7 +269,7 @@ static void NAMED(product_by_patches)(const Product *product, void *packing) {
         Matrix c = matrix_from(product->c, first, 0, sizeof(T));
         band.c = c.column_stride == 1 ? c : (Matrix){c_space, columns, 1, NULL};
         NAMED(multiply_band)
-        (&band, product->panels != NULL ? product->panels : packing, first_packed);
+        (&band, product->panels != NULL ? product->panels : packing, first_packed, &fetching);
         if (c.column_stride != 1) {
             loops.transpose[COMPUTE](c.elements, c.column_stride, c_space, columns, band.rows,
                                      columns);
