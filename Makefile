@@ -16,10 +16,10 @@ SONAME := libndarray.so.0
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 # No contraction, so that fusing operators changes no bit; integer overflow wraps, as on devices.
-LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
+LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -isystem $(BUILD)/onnx -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
-LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lz -lm -ldl -pthread
+LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lprotobuf-c -lz -lm -ldl -pthread
 COMPILE = $(CC) $(CFLAGS) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(CFLAGS) $(EXTRA_FLAGS) $(LDFLAGS)
 
@@ -41,7 +41,7 @@ CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(IS_X86_64),-mstringop-strategy=libcall
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
 SOURCES := $(filter-out $(VECTOR_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 KERNEL_TEXTS := $(wildcard src/opencl/*/*.cl) $(wildcard src/device/*_math.h)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o \
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o $(BUILD)/onnx/onnx.pb-c.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
@@ -52,7 +52,7 @@ DATA_LIBS := -ljansson -lpcre2-8
 LIBRARIES := $(addprefix $(BUILD)/,libndarray.so libndarray.a libndarray-data.so libndarray-data.a)
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*/*.c))
 NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
-PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo
+PROGRAMS := $(BUILD)/ndrepl $(BUILD)/ndinfo $(BUILD)/ndmodel
 BENCHMARKS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 SUITE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/suite/*.c))
 TEST_SOURCES := $(wildcard tests/*.c tests/*/*.c tests/*/*/*.c)
@@ -74,7 +74,7 @@ AFTER_DEPS := $(filter deps,$(GOALS))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(LIBRARIES) $(MPI_LIBRARIES) $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo and the demos
+all: $(LIBRARIES) $(MPI_LIBRARIES) $(PROGRAMS) $(DEMOS) ## build the libraries, ndrepl, ndinfo, ndmodel and the demos
 
 benchmarks: $(BENCHMARKS) $(BUILD)/bench/suite/run
 
@@ -107,6 +107,15 @@ $(BUILD)/kernel_texts.c: $(KERNEL_TEXTS) scripts/embed.sh
 
 $(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
 	$(COMPILE) $(LIBRARY_FLAGS)
+
+$(BUILD)/onnx/%.pb-c.c $(BUILD)/onnx/%.pb-c.h: src/models/onnx/%.proto | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/onnx/onnx.pb-c.o: $(BUILD)/onnx/onnx.pb-c.c
+	$(COMPILE) $(LIBRARY_FLAGS)
+
+$(filter $(BUILD)/src/models/onnx/%,$(OBJECTS)): $(BUILD)/onnx/onnx.pb-c.h
 
 # Never unloaded: its threads live as long as the process.
 $(BUILD)/libndarray.so.$(VERSION): src/dispatch/registry.ver $(OBJECTS)
@@ -171,6 +180,9 @@ $(BUILD)/tools/%.o: tools/%.c | $(AFTER_DEPS)
 	$(COMPILE) $(LIBRARY_FLAGS)
 
 $(BUILD)/ndinfo: $(NDINFO_OBJECTS) $(OBJECTS)
+	$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/ndmodel: $(BUILD)/tools/ndmodel.o $(BUILD)/libndarray.a
 	$(LINK) $^ $(LIBS) -o $@
 
 $(BENCHMARKS) $(BUILD)/scripts/reference: $(BUILD)/%: %.c $(BUILD)/libndarray.so
@@ -246,7 +258,7 @@ uninstall: ## remove what install put there
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray-mpi.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-mpi.pc'
 	rm -f '$(DESTDIR)$(LIBDIR)'/libndarray-data.* '$(DESTDIR)$(LIBDIR)/pkgconfig/ndarray-data.pc'
 	rm -f '$(DESTDIR)$(INCLUDEDIR)/ndarray_data.h' '$(DESTDIR)$(INCLUDEDIR)/ndarray_mpi.h'
-	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo'
+	rm -f '$(DESTDIR)$(BINDIR)/ndrepl' '$(DESTDIR)$(BINDIR)/ndinfo' '$(DESTDIR)$(BINDIR)/ndmodel'
 
 DIST := libndarray-$(VERSION)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md CONTRIBUTING.md Makefile README.md bench checks.mk \
@@ -269,4 +281,4 @@ help: ## list the targets
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
          $(wildcard $(BUILD)/tests/fuzz/*.d $(BUILD)/tests/targets/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d) \
-         $(DATA_OBJECTS:.o=.d)
+         $(DATA_OBJECTS:.o=.d) $(BUILD)/tools/ndmodel.d

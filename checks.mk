@@ -5,12 +5,15 @@ FULL := $(NDARRAY_TEST_FULL)
 export NDARRAY_TEST_FULL := $(FULL)
 # A folder with files that MXNet itself wrote, which are not ours to distribute: see tests/scripts/api.sh.
 MXNET_FILES ?=
+# More folders of exported models: see tests/python/graphs/converted.py.
+MXNET_MODELS ?=
 DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 MODELS ?= $(BUILD)/models
 GPT2 ?= $(MODELS)/distilgpt2
 LLAMA ?= $(MODELS)/smollm2
 RESNET ?= $(MODELS)/resnet18
+MINILM ?= $(MODELS)/minilm.onnx
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
@@ -20,11 +23,11 @@ STAGE := $(abspath $(BUILD))/stage
 CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-parallel test-api test-ndinfo \
+CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-onnx test-graphs test-parallel test-api test-ndinfo \
           test-targets test-bundle test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts transforms) \
-               test-pocl-64 test-pretrained test-llama test-perplexity test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
+               test-pocl-64 test-pretrained test-llama test-perplexity test-onnx test-graphs test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
 
@@ -49,7 +52,7 @@ check-full: all fetch drivers ## run the exhaustive forms, which CI leaves out
 	$(MAKE) FULL=1 test-pocl
 	$(SHARING_CORES) $(MAKE) FULL=1 $(FULL_CHECKS)
 
-fetch: models compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
+fetch: models $(MINILM) compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)/onnx.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
 
 check-deps: ## install the packages that `make check` needs
 	@scripts/deps.sh build test demo mpi check python
@@ -81,6 +84,19 @@ models: ## download distilgpt2, SmolLM2 and ResNet-18 from Hugging Face, into MO
 	scripts/fetch_model.sh distilbert/distilgpt2 $(GPT2)
 	scripts/fetch_model.sh HuggingFaceTB/SmolLM2-135M-Instruct $(LLAMA)
 	scripts/fetch_model.sh timm/resnet18.a1_in1k $(RESNET)
+
+$(MINILM):
+	@mkdir -p $(@D)
+	curl --fail --silent --show-error --location --retry 3 --output $@ \
+	    $${HF_ENDPOINT:-https://huggingface.co}/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx
+
+$(MODELS)/from-mxnet/ok: tests/python/graphs/write_mxnet.py | $(VENV)-mxnet/ok
+	$(VENV)-mxnet/bin/python $< $(@D)
+	touch $@
+
+$(MODELS)/from-pytorch/ok: tests/python/graphs/write_pytorch.py | $(VENV)/bench.ok
+	PYTHONPATH=tests/python $(VENV)/bin/python -m graphs.write_pytorch $(@D)
+	touch $@
 
 $(LLAMA)-f32.gguf $(LLAMA)-bf16.gguf: $(LLAMA)-%.gguf: tests/python/write_gguf.py | models $(VENV)-models/ok
 	$(VENV)-models/bin/python $< $(LLAMA) $* $@
@@ -118,7 +134,7 @@ lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(OBJECTS) $(REP
 # clang-tidy also reports clang's own warnings, as errors. Most of its time goes to the static analyser, whose
 # shallow mode follows fewer paths and enters only the smallest functions.
 define tidy_rule
-$(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+$(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(BUILD)/onnx/onnx.pb-c.h
 	@mkdir -p $$(@D)
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests -Idemos/repl \
 	    -Xclang -analyzer-config -Xclang mode=$(2) 2> $$@.log || { cat $$@.log; exit 1; }
@@ -179,6 +195,18 @@ test-llama: $(DEMOS) $(BUILD)/ndrepl $(LLAMA)-bf16.gguf ## compare the llama dem
 
 test-perplexity: $(DEMOS) $(QUANTISED_LLAMAS) ## compare the perplexity of quantised files with llama.cpp's
 	$(VENV)/bin/python tests/python/against_llama_cpp.py perplexity $(BUILD)/demos/llama $(QUANTISED_LLAMAS)
+
+GRAPHS := PYTHONPATH=tests/python $(VENV)/bin/python -m graphs
+
+test-onnx: $(BUILD)/libndarray.so $(VENV)/onnx.ok ## print the score on ONNX's own tests of operators, and run each of ours, exported, in ONNX Runtime
+	$(GRAPHS).node_tests $< --ctx $(CONTEXTS)
+	$(GRAPHS).operators $< $(if $(FULL),--trials 24)
+
+test-graphs: $(DEMOS) $(PROGRAMS) $(VENV)/onnx.ok $(MINILM) $(MODELS)/from-mxnet/ok $(if $(FULL),$(MODELS)/from-pytorch/ok) ## compare imported, converted and exported models with ONNX Runtime, MXNet and PyTorch
+	tests/scripts/ndmodel.sh $(BUILD)/ndmodel $(MODELS)/from-mxnet
+	$(GRAPHS).pretrained $(BUILD)/libndarray.so $(MINILM) --ctx $(CONTEXTS) $(if $(FULL),--exported $(MODELS)/from-pytorch)
+	$(GRAPHS).converted $(BUILD)/ndmodel $(MODELS)/from-mxnet $(MXNET_MODELS) --ctx $(CONTEXTS)
+	$(GRAPHS).demos $(BUILD) --data $(DATA)
 
 test-parallel: stage $(BUILD)/demos/data_parallel $(if $(FULL),drivers) ## train on two devices and on several ranks, and kill one
 	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
@@ -275,14 +303,14 @@ test-aarch64: $(ARM_ROOT)/ok ## build for 64-bit Arm with -Werror, and run the C
 	    LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy $(BUILD)/aarch64/tests/run $(BUILD)/aarch64/ndrepl
 	tests/scripts/aarch64.sh $(BUILD)/aarch64 $(ARM_ROOT) $(ARGS)
 
-FUZZ_TARGETS := calls shell params idx npy npz safetensors gguf tokenizer vocabulary csv checkpoint cache
+FUZZ_TARGETS := calls shell params idx npy npz safetensors gguf tokenizer vocabulary csv checkpoint cache onnx symbol
 FUZZ_SECONDS ?= 600
 FUZZ_OBJECTS = $(patsubst %,$(BUILD)/tests/fuzz/%.o,entry $(1))
 STAGE_OBJECTS := $(filter $(addprefix $(BUILD)/tests/calls/,stage.o props.o draw_%),$(TEST_OBJECTS)) $(BUILD)/public_functions.o
 .PHONY: fuzzers fuzz test-fuzz $(FUZZ_TARGETS:%=fuzz-%)
 
-$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library readers sequences tokenizers) $(STAGE_OBJECTS) $(OBJECTS) \
-                             $(DATA_OBJECTS) $(BUILD)/tests/io/gguf_builder.o
+$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library models readers sequences tokenizers) $(STAGE_OBJECTS) $(OBJECTS) \
+                             $(DATA_OBJECTS) $(BUILD)/tests/io/gguf_builder.o $(BUILD)/tests/models/builder.o
 	$(LINK) -fsanitize=fuzzer $^ $(LIBS) $(DATA_LIBS) -o $@
 
 $(BUILD)/tests/fuzz/shell: $(call FUZZ_OBJECTS,shell) $(filter-out %/main.o,$(REPL_OBJECTS)) $(BUILD)/libndarray.so
@@ -339,7 +367,7 @@ test-bundle: bundle ## run the bundle from another folder
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-graphs bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -365,6 +393,9 @@ bench-calls: $(BUILD)/bench/calls ## calls by name, against direct ones
 
 bench-pretrained: $(BUILD)/bench/pretrained models $(VENV)/bench.ok ## GPT-2 and ResNet-18 against transformers and timm
 	$(VENV)/bin/python bench/pretrained.py $< $(GPT2) $(RESNET) $(SUITE)
+
+bench-graphs: $(BUILD)/bench/pretrained $(MINILM) $(MODELS)/from-pytorch/ok ## imported ResNets, a MobileNet and MiniLM against ONNX Runtime
+	$(VENV)/bin/python bench/graphs.py $< $(patsubst %,$(MODELS)/from-pytorch/%.onnx,resnet18 resnet50 mobilenet) $(MINILM) $(SUITE)
 
 bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loading 300 MB, against reading it
 	$(VENV)/bin/python bench/files.py $< $(ARGS)

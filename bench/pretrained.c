@@ -23,6 +23,7 @@ typedef struct Bench {
     Cache cache;
     NDOptimizer *adamw;
     NDArray *input;
+    NDGraph *graph;
 } Bench;
 
 static NDArray *random_tokens(NDShape shape) {
@@ -124,6 +125,22 @@ static void classify(Bench *bench) {
     nd_wait(resnet_scores(&bench->resnet, bench->input));
 }
 
+/* An input of integers holds sentences of WINDOW tokens, which are all ones, as its mask is. */
+static void prepare_imported(Bench *bench, int64_t size) {
+    bench->graph = nd_import(bench->subject);
+    const NDPortInfo *port = nd_graph_input(bench->graph, 0);
+    NDShape shape = port->dtype == ND_INT64 ? ND_SHAPE(size, WINDOW) : port->shape;
+    shape.dims[0] = size;
+    bench->input =
+        port->dtype == ND_INT64 ? nd_cast(nd_ones(shape), ND_INT64) : nd_random_normal(0, 1, shape);
+    nd_wait(bench->input);
+}
+
+static void run_imported(Bench *bench) {
+    NDArray *x = bench->input;
+    nd_wait(nd_call(bench->graph, nd_dtype(x) == ND_INT64 ? ND_LIST(x, x, x) : ND_LIST(x)));
+}
+
 static void prepare_nothing(Bench *bench, int64_t size) {
     (void)bench;
     (void)size;
@@ -144,6 +161,7 @@ static const struct {
     {"resume", prepare_resume, resume},
     {"finetune", prepare_finetune, finetune},
     {"classify", prepare_classify, classify},
+    {"imported", prepare_imported, run_imported},
     {"prompt", prepare_llama, read_prompt},
     {"decode", prepare_llama_decode, llama_decode},
     {"lora", prepare_lora, lora},

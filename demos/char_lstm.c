@@ -46,7 +46,7 @@ static NDArray *step(NDArray *const *windows, void *user_data) {
 }
 
 int main(int argc, char **argv) {
-    Usage usage = {"Trains an LSTM to continue a text.", .epochs = 3, .text = true};
+    Usage usage = {"Trains an LSTM to continue a text.", .epochs = 3, .text = true, .export = true};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
@@ -61,6 +61,8 @@ int main(int argc, char **argv) {
         ND_SCOPE;
         training_report(&training, nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
     }
+    export_network(&flags, scores_of, model,
+                   nd_index(corpus.held_out, ND_ALL, ND_RANGE(0, LENGTH)));
     report_language_model(scores_of, model, &corpus);
     return 0;
 }

@@ -6,7 +6,8 @@ enum {
 };
 
 int main(int argc, char **argv) {
-    Usage usage = {"Trains LeNet on Fashion-MNIST.", .epochs = 10, .data = true, .plots = true};
+    Usage usage = {"Trains LeNet on Fashion-MNIST.", .epochs = 10, .data = true, .plots = true,
+                   .export = true};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
@@ -30,6 +31,7 @@ int main(int argc, char **argv) {
     }
     plot_curve(flags.plots, "lenet_loss.svg", &curve);
     plot_predictions(flags.plots, "lenet_predictions.svg", lenet_scores, model, test);
+    export_network(&flags, lenet_scores, model, test.images);
     printf("test accuracy %.4f\n", accuracy_of(lenet_scores, model, test));
     return 0;
 }

@@ -23,7 +23,8 @@ static NDArray *step(NDArray *const *batch, void *user_data) {
 }
 
 int main(int argc, char **argv) {
-    Usage usage = {"Trains a 784-256-10 network on Fashion-MNIST.", .epochs = 10, .data = true};
+    Usage usage = {"Trains a 784-256-10 network on Fashion-MNIST.", .epochs = 10, .data = true,
+                   .export = true};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
@@ -43,6 +44,7 @@ int main(int argc, char **argv) {
         NDList batch = ND_LIST(nd_loader_batch(loader, 0), nd_loader_batch(loader, 1));
         training_report(&training, nd_call(fast_step, batch));
     }
+    export_network(&flags, scores_of, model, test.images);
     printf("test accuracy %.4f\n", accuracy_of(scores_of, model, test));
     return 0;
 }

@@ -67,7 +67,7 @@ static NDArray *scores_of(NDDict *model, NDArray *tokens) {
 
 int main(int argc, char **argv) {
     Usage usage = {"Trains a small GPT to continue a text.", .epochs = 3, .text = true,
-                   .autocast = true};
+                   .autocast = true, .export = true};
     Flags flags = demo_start(argc, argv, usage);
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
@@ -97,6 +97,8 @@ int main(int argc, char **argv) {
         nd_optimizer_step(adamw);
         training_report(&training, loss);
     }
+    export_network(&flags, scores_of, model,
+                   nd_index(corpus.held_out, ND_ALL, ND_RANGE(0, LENGTH)));
     report_language_model(scores_of, model, &corpus);
     return 0;
 }

@@ -30,6 +30,7 @@
 #include <ndarray/graph.h>
 #include <ndarray/interchange.h>
 #include <ndarray/loader.h>
+#include <ndarray/models.h>
 #include <ndarray/opencl.h>
 #include <ndarray/ops/activations.h>
 #include <ndarray/ops/convolution.h>

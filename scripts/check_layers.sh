@@ -28,6 +28,11 @@ src/ops/nn
 src/ops/attention src/ops/updates src/ops/matrices src/ops/vision
 src/transforms
 src/jit
+src/models/core
+src/models/rules src/models/mxnet
+src/models/onnx src/models/passes
+src/models/export
+src/models
 src/train'
 
 shell='demos/repl/syntax

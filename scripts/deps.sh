@@ -19,6 +19,8 @@ build|libclblast-dev|CLBlast|header clblast_c.h
 build|zlib1g-dev|zlib|header zlib.h
 build|libzip-dev|libzip|header zip.h
 build|libjansson-dev|Jansson|header jansson.h
+build|libprotobuf-c-dev|protobuf-c|header protobuf-c/protobuf-c.h
+build|protobuf-c-compiler|protoc-c, the compiler of protobuf-c|command -v protoc-c
 build|libdlpack-dev|DLPack's header|header dlpack/dlpack.h
 build|libpcre2-dev|PCRE2, for libndarray-data|pkg-config --exists libpcre2-8
 build|libturbojpeg0-dev|TurboJPEG, for the classify demo|header turbojpeg.h

@@ -15,6 +15,7 @@ typedef struct Usage {
     bool parallel; /* --ctx takes a list, and there are --steps and --batch */
     bool no_checkpoint;
     bool autocast;
+    bool export;
 } Usage;
 
 enum {
@@ -34,7 +35,8 @@ typedef struct Flags {
     int64_t steps; /* 0: all */
     int64_t batch;
     NDWorld *world;
-    NDDType autocast; /* or ND_DTYPE_DEFAULT */
+    NDDType autocast;   /* or ND_DTYPE_DEFAULT */
+    const char *export; /* or NULL */
 } Flags;
 
 /* Reads the command line, exiting on --help or a mistake. It then makes library errors fatal, seeds
@@ -93,6 +95,10 @@ Dataset load_fashion_mnist(const char *folder, const char *part);
 typedef NDArray *(*Network)(NDDict *model, NDArray *inputs);
 
 double accuracy_of(Network network, NDDict *model, Dataset data);
+
+/* If --export was given, writes the network as ONNX. Beside it go the first rows of the data and
+ * their scores, as FILE.npz, against which a deployment can be checked. */
+void export_network(const Flags *flags, Network network, NDDict *model, NDArray *data);
 
 /* Adds NAME.weight and NAME.bias to the model, drawn as PyTorch's layers draw them. */
 void add_layer(NDDict *model, const char *name, NDShape weight_shape);

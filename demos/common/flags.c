@@ -44,6 +44,10 @@ static void print_help(const char *program, const Usage *usage) {
     if (usage->autocast) {
         printf("  --autocast DTYPE   run the products in bfloat16 or float16\n");
     }
+    if (usage->export) {
+        printf(
+            "  --export FILE      write the trained network as ONNX, and a sample as FILE.npz\n");
+    }
     if (usage->plots) {
         printf("  --plots DIR        where the SVG files go (default: .)\n");
     }
@@ -119,6 +123,9 @@ static void read_flag(const char *program, int flag, Flags *flags, const Usage *
     case 'a':
         flags->autocast = read_half_dtype(program, usage->autocast);
         break;
+    case 'x':
+        flags->export = read_path(program, "--export", usage->export);
+        break;
     case 'h':
         print_help(program, usage);
         exit(0);
@@ -139,12 +146,21 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {"batch", required_argument, NULL, 'b'},
         {"steps", required_argument, NULL, 'n'},
         {"autocast", required_argument, NULL, 'a'},
+        {"export", required_argument, NULL, 'x'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
     NDContext ctx = usage->opencl ? nd_gpu(0) : nd_default_context();
-    Flags flags = {ctx, usage->epochs, 1,        default_data,    default_text, ".", NULL, {ctx}, 1,
-                   0,   DEFAULT_BATCH, ND_ALONE, ND_DTYPE_DEFAULT};
+    Flags flags = {.ctx = ctx,
+                   .epochs = usage->epochs,
+                   .seed = 1,
+                   .data = default_data,
+                   .text = default_text,
+                   .plots = ".",
+                   .contexts = {ctx},
+                   .context_count = 1,
+                   .batch = DEFAULT_BATCH,
+                   .world = ND_ALONE};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         read_flag(argv[0], flag, &flags, usage);
     }

@@ -17,6 +17,18 @@ typedef struct Callback {
     struct Callback *next;
 } Callback;
 
+struct Array;
+struct Call;
+
+/* What follows a thread's operators and its reads, for nd_export. */
+typedef struct Tracer {
+    /* It applies each call itself, by way of `apply`. */
+    struct Array *(*follow)(struct Call *call, struct Array *(*apply)(struct Call *));
+    bool (*allows_read)(const struct Array *array);
+    void (*note_write)(uint64_t storage_serial);
+    void (*note_draw)(void);
+} Tracer;
+
 /* All that is particular to a thread which calls the library. */
 typedef struct Caller {
     int depth; /* of nested calls */
@@ -34,6 +46,7 @@ typedef struct Caller {
     uint32_t ring_head;
     struct Temporaries *temporaries;
     struct Trace *trace;
+    Tracer *tracer;          /* while it runs the function of an nd_export */
     struct Levels *levels;   /* of the calls of nd_vmap that it is in, or NULL */
     struct Capture *capture; /* that follows its launches, or NULL */
     uint32_t capture_number; /* of that, or 0 */

@@ -100,6 +100,10 @@ Scalar scalar_from_double(NDDType dtype, double number);
 Scalar scalar_from_number(NDDType dtype, Number number);
 double scalar_to_double(NDDType dtype, Scalar scalar);
 
+static inline Number scalar_to_number(NDDType dtype, Scalar scalar) {
+    return dtype == ND_INT64 ? (Number)scalar.as_long : (Number)scalar_to_double(dtype, scalar);
+}
+
 Scalar element_read(NDDType dtype, const void *elements, int64_t position);
 void element_write(NDDType dtype, void *elements, int64_t position, Scalar scalar);
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static _Thread_local NDError last_error;
 static _Thread_local char last_message[ERROR_MESSAGE_SIZE];
@@ -91,6 +92,18 @@ void error_publish(Site call) {
     last_error = error_from_fault(fault, call, last_message);
     fault_clear();
     call_handler();
+}
+
+void errors_mute(Muting *muting) {
+    *muting = (Muting){last_error, inside_handler};
+    memcpy(muting->message, last_message, sizeof last_message);
+    inside_handler = true;
+}
+
+void errors_unmute(const Muting *muting) {
+    last_error = muting->error;
+    memcpy(last_message, muting->message, sizeof last_message);
+    inside_handler = muting->was_muted;
 }
 
 bool fault_from_failed_call(NDStatus status, const char *message) {

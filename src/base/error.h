@@ -21,4 +21,15 @@ bool fault_from_failed_call(NDStatus status, const char *message);
 /* In the child: a thread that is no more may have held the lock of the handler. */
 void error_after_fork(void);
 
+/* For a trial that may fail. Between these two, this thread's errors do not reach the handler, and
+ * afterwards its last error is as it was. */
+typedef struct Muting {
+    NDError error;
+    bool was_muted;
+    char message[ERROR_MESSAGE_SIZE];
+} Muting;
+
+void errors_mute(Muting *muting);
+void errors_unmute(const Muting *muting);
+
 #endif

@@ -98,7 +98,7 @@ static Array *compose(const Call *call) {
     return call_status() == ND_OK ? finish_result(call, result) : NULL;
 }
 
-Array *composite_apply(Call *call) {
+static Array *apply(Call *call) {
     profile_note_work();
     if (call->input_count == 0 && call->op->info.inputs[0] != '\0') {
         return REFUSE(ND_ERROR_ARGUMENT, "needs at least one array");
@@ -112,6 +112,10 @@ Array *composite_apply(Call *call) {
     OWNED Array *result = compose(call);
     bool is_in_place = result == NULL || call->out == NULL || result == call->out;
     return is_in_place ? array_retain(result) : recorded_copy(result, call->out);
+}
+
+Array *composite_apply(Call *call) {
+    return caller->tracer != NULL ? caller->tracer->follow(call, apply) : apply(call);
 }
 
 Array *op_apply_into(Array *out, const Operator *op, Inputs inputs, const void *parameters) {

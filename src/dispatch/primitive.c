@@ -100,7 +100,7 @@ static bool check_call(Call *call, ArrayList *bound, Signature *result) {
             (shape_check(&result->shape) && operator_check_out(call->out, result)));
 }
 
-Array *primitive_apply(Call *call) {
+static Array *apply(Call *call) {
     profile_note_work();
     OWNED_LIST ArrayList bound = {0};
     Signature signature;
@@ -124,4 +124,8 @@ Array *primitive_apply(Call *call) {
         node_release(node);
     }
     return result;
+}
+
+Array *primitive_apply(Call *call) {
+    return caller->tracer != NULL ? caller->tracer->follow(call, apply) : apply(call);
 }

@@ -98,6 +98,9 @@ static uint64_t logged_key(Trace *repeat) {
 
 /* A repeat has no enclosing trace, so it can only be the outermost. */
 uint64_t trace_next_key(uint64_t (*draw)(void)) {
+    if (caller->tracer != NULL) {
+        caller->tracer->note_draw();
+    }
     Trace *outermost = caller->trace;
     while (outermost != NULL && outermost->enclosing != NULL) {
         outermost = outermost->enclosing;

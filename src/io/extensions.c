@@ -14,7 +14,8 @@ enum {
 static const char *advice_for(const char *extension) {
     static const char *const kinds[][2] = {
         {"pt pth ptl pte torchscript ts", "PyTorch reads .safetensors"},
-        {"onnx ort gguf ggml pb pbtxt tflite keras mlmodel mlpackage caffemodel pdparams engine "
+        {"onnx", "nd_export writes a model in that format"},
+        {"ort gguf ggml pb pbtxt tflite keras mlmodel mlpackage caffemodel pdparams engine "
          "trt "
          "msgpack flax sft st tfrecord tfrecords",
          "most frameworks read .safetensors"},

@@ -3,6 +3,7 @@
  * For each key, the first call only runs the function, since that may create state. The next two
  * are captured, and must agree. Later ones are replays, but for a check now and then. */
 #include "dispatch/trace.h"
+#include "jit/interpreter.h"
 #include "jit/jit.h"
 #include "ndarray/capture.h"
 #include "ndarray/devices.h"
@@ -27,6 +28,7 @@ typedef struct Entry {
 typedef struct Graph {
     size_t references;
     NDFunction function;
+    const Interpreter *interpreter; /* in place of that, for the model in `options.user_data` */
     NDJitOptions options;
     uint64_t calls;
     Entry entries[MOST_ENTRIES];
@@ -49,6 +51,9 @@ static void release_graph(void *object) {
         plan_free(entry->plan);
         free(entry->key.words);
     }
+    if (graph->interpreter != NULL) {
+        graph->interpreter->release(graph->options.user_data);
+    }
     free(graph);
 }
 
@@ -70,6 +75,26 @@ NDGraph *(nd_jit)(NDFunction function, const NDJitOptions *options) {
     graph->function = function;
     graph->options = chosen;
     return handle_create(&graph_type, graph);
+}
+
+NDGraph *graph_of_model(const Interpreter *interpreter, void *model) {
+    Graph *graph = allocate_zeroed(1, sizeof *graph);
+    if (graph == NULL) {
+        interpreter->release(model);
+        return NULL;
+    }
+    graph->references = 1;
+    graph->interpreter = interpreter;
+    graph->options.user_data = model;
+    return handle_create(&graph_type, graph);
+}
+
+void *model_of_graph(NDGraph *handle) {
+    const Graph *graph = handle_object(handle, &graph_type);
+    if (graph != NULL && graph->interpreter == NULL) {
+        return REFUSE(ND_ERROR_ARGUMENT, "the graph is from nd_jit, not from nd_import");
+    }
+    return graph != NULL ? graph->options.user_data : NULL;
 }
 
 /* It takes over the key. A new one replaces the entry that has gone unused for longest. */
@@ -100,7 +125,7 @@ static void drop_stale_plans(Graph *graph, Entry *stale) {
 
 /* The function gets views, so that attaching a gradient to one has the same effect in every call.
  */
-static bool run_function(const Graph *graph, const ArrayList *inputs, Results *results) {
+static bool call_function(const Graph *graph, const ArrayList *inputs, Results *results) {
     ND_SCOPE;
     NDArray **handles = allocate_zeroed(inputs->count + 1, sizeof(NDArray *));
     bool has_run = handles != NULL;
@@ -113,11 +138,18 @@ static bool run_function(const Graph *graph, const ArrayList *inputs, Results *r
     Site site = caller->site;
     bool is_debugged = settings()->jit == JIT_OFF || caller_detects_anomalies();
     caller->jit_call = is_debugged || enclosing != NULL ? enclosing : &site;
-    bool keeps_history = caller->mode.recording;
     has_run =
         has_run && callback_run_all(graph->function, handles, graph->options.user_data, results);
     caller->jit_call = enclosing;
     free(handles);
+    return has_run;
+}
+
+static bool run_function(const Graph *graph, const ArrayList *inputs, Results *results) {
+    bool keeps_history = caller->mode.recording;
+    bool has_run = graph->interpreter != NULL
+                       ? graph->interpreter->run(graph->options.user_data, inputs, results)
+                       : call_function(graph, inputs, results);
     return has_run && (keeps_history || results_detach(results));
 }
 
@@ -216,7 +248,8 @@ static bool call_with_plan(Graph *graph, const ArrayList *inputs, Results *resul
 /* A replay leaves no tape, and knows nothing of examples or of another function's trace. */
 static bool may_replay(void) {
     return settings()->jit != JIT_OFF && !caller->mode.recording && caller->levels == NULL &&
-           caller->trace == NULL && caller->jit_call == NULL && !caller_detects_anomalies();
+           caller->trace == NULL && caller->tracer == NULL && caller->jit_call == NULL &&
+           !caller_detects_anomalies();
 }
 
 /* A number goes where the first array is. */

@@ -133,6 +133,9 @@ static inline bool storage_is_stack(const Storage *storage) {
 }
 
 static inline void storage_note_write(Storage *storage) {
+    if (caller->tracer != NULL) {
+        caller->tracer->note_write(storage->serial);
+    }
     storage->version++;
     storage->truths = TRUTHS_NONE;
     storage->is_number = false;

@@ -156,7 +156,7 @@ static Array *custom_produce(const Call *call, const Signature *result) {
     ND_SCOPE;
     ND_DETAIL_MODE(false, nd_is_training());
     for (int item = 0; item < call->input_count; item++) {
-        frame.inputs[item] = array_into_handle(array_snapshot(call->inputs[item]));
+        frame.inputs[item] = array_into_handle(recorded_copy(call->inputs[item], NULL));
     }
     OWNED Array *first = run_callback(custom->forward, &frame) ? take_output(&frame, 0) : NULL;
     bool ran = first != NULL;

@@ -94,7 +94,7 @@ NDReplicas *draw_replicas(Stage *stage) {
 }
 
 NDGraph *draw_graph(Stage *stage) {
-    return draw_handle(stage, KIND_GRAPH);
+    return spoil_handle(stage, KIND_GRAPH, sensible_handle(stage, KIND_GRAPH, 2));
 }
 
 NDWorld *draw_world(Stage *stage) {

@@ -2,6 +2,7 @@
 #include "calls/draws.h"
 
 #include "base/memory.h"
+#include "models/builder.h"
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -72,6 +73,9 @@ static const char *draw_path(Stage *stage) {
         (content == 0   ? nd_save(path, model)
          : content == 1 ? nd_save_checkpoint(path, model)
                         : nd_save_array(path, prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF)));
+    } else if (strcmp(stage->function, "nd_import") == 0) {
+        snprintf(path, PATH_MAX, "%s/a.onnx", stage->folder);
+        save_message(path, small_network());
     }
     return SPOILED(stage, const char *, path, NULL, "", stage->folder);
 }
@@ -86,6 +90,9 @@ const char *draw_text(Stage *stage) {
     const char *text = ONE_OF(stage, texts);
     if (is_argument(stage, "path")) {
         return draw_path(stage);
+    }
+    if (is_argument(stage, "params")) {
+        return SPOILED(stage, const char *, NULL, "", stage->folder);
     }
     if (is_argument(stage, "subscripts")) {
         static const char *const formulas[] = {"ij,jk", "ii->i", "...j,j", "i,j->ji", "..."};

@@ -2,6 +2,8 @@
 #include "calls/stage.h"
 
 #include "base/shape.h"
+#include "models/builder.h"
+#include <limits.h>
 
 static NDArray *counting(NDShape shape) {
     double count = (double)shape_size(&shape);
@@ -98,6 +100,12 @@ static NDGraph *make_graph(Stage *stage) {
     return graph;
 }
 
+static NDGraph *import_graph(const Stage *stage) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/prop.onnx", stage->folder);
+    return nd_import(save_message(path, small_network()));
+}
+
 static void *make_prop(Stage *stage, HandleKind kind, int slot) {
     NDLoader *loader = NULL;
     switch (kind) {
@@ -114,7 +122,7 @@ static void *make_prop(Stage *stage, HandleKind kind, int slot) {
     case KIND_REPLICAS:
         return make_replicas(stage);
     case KIND_GRAPH:
-        return make_graph(stage);
+        return slot == 0 ? make_graph(stage) : import_graph(stage);
     default:
         return ND_ALONE;
     }

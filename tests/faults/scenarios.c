@@ -2,6 +2,7 @@
 #include "faults/scenarios.h"
 
 #include "base/memory.h"
+#include "models/builder.h"
 #include <dirent.h>
 
 enum {
@@ -148,6 +149,33 @@ uint64_t transform_functions(void) {
     return add_to_digest(digest, nd_vmap(curvature, ND_LIST(data), .user_data = trainer.model));
 }
 
+static NDArray *call_graph(NDArray *const *inputs, void *graph) {
+    return nd_softmax(nd_index(nd_call(graph, ND_LIST(inputs[0])), ND_ALL, ND_AT(0)));
+}
+
+void save_models(void) {
+    save_message(scratch_path("first.onnx"), small_network());
+    save_text(
+        scratch_path("net-symbol.json"),
+        "{\"nodes\": [{\"op\": \"null\", \"name\": \"x\"}, {\"op\": \"null\", \"name\": \"bias\"}, "
+        "{\"op\": \"dot\", \"attrs\": {\"transpose_a\": \"1\"}, \"inputs\": [[0, 0], [1, 0]]}], "
+        "\"heads\": [[2, 0]]}");
+}
+
+uint64_t exchange_models(void) {
+    ND_SCOPE;
+    nd_random_seed(1);
+    NDArray *x = nd_random_uniform(0, 1, ND_SHAPE(3, 1, 2, 2));
+    NDGraph *graph = nd_import(scratch_path("first.onnx"));
+    if (nd_export(scratch_path("second.onnx"), call_graph, ND_LIST(x), .user_data = graph) !=
+            ND_OK ||
+        nd_save(scratch_path("net-0000.params"), create_model()) != ND_OK) {
+        return 0;
+    }
+    NDArray *y = nd_call(nd_import(scratch_path("second.onnx")), ND_LIST(x));
+    return add_to_digest(0, nd_call(nd_import(scratch_path("net-symbol.json")), ND_LIST(y)));
+}
+
 uint64_t start_up(void) {
     ND_SCOPE;
     return add_to_digest(0,
@@ -160,8 +188,11 @@ void check_saved_files(void) {
     for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
         ND_SCOPE;
         REQUIRE(strstr(entry->d_name, ".tmp") == NULL, "%s was left", entry->d_name);
-        REQUIRE(entry->d_type == DT_DIR ||
-                    nd_load(scratch_path(entry->d_name), .ctx = nd_cpu(0)) != NULL,
+        const char *path = scratch_path(entry->d_name);
+        REQUIRE(entry->d_type == DT_DIR || strstr(entry->d_name, ".json") != NULL ||
+                    (strstr(entry->d_name, ".onnx") != NULL
+                         ? (void *)nd_import(path)
+                         : nd_load(path, .ctx = nd_cpu(0))) != NULL,
                 "%s was damaged", entry->d_name);
     }
     closedir(folder);

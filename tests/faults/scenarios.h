@@ -16,6 +16,10 @@ uint64_t transform_functions(void);
 /* Saves and loads each format. */
 uint64_t exchange_files(void);
 
+/* Imports a model in each format, which the first function has saved, and exports one. */
+void save_models(void);
+uint64_t exchange_models(void);
+
 /* Large copies both ways, a kernel of the user's, and shared memory. */
 uint64_t use_the_device(void);
 

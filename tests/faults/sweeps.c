@@ -108,6 +108,11 @@ static bool is_on_host(void) {
 static const Scenario scenarios[] = {train_and_resume, exchange_files, use_the_device,
                                      transform_functions};
 
+TEST(each_allocation_for_a_model_fails_in_turn, ON_HOST) {
+    save_models();
+    sweep(exchange_models, FAULT_ALLOCATION, 7);
+}
+
 REPEATED_TEST(each_allocation_fails_in_turn, EVERYWHERE, 4) {
     sweep(scenarios[test_repeat()], FAULT_ALLOCATION, is_on_host() ? 7 : 41);
 }

@@ -14,5 +14,7 @@ const Target targets[] = {
     {"gguf", run_reader, sow_gguf},
     {"tokenizer", run_tokenizer, sow_tokenizer},
     {"vocabulary", run_tokenizer, sow_gguf},
+    {"onnx", run_model, sow_onnx},
+    {"symbol", run_model, sow_symbol},
     {NULL},
 };

@@ -15,13 +15,13 @@ static char as_character(Value *value, const char *what) {
     return value->bytes[0];
 }
 
-static NDNames as_names(Value *value) {
+NDNames as_names(Value *value) {
     if (!is_given(value)) {
         return (NDNames){0, NULL};
     }
     const Value *list = as_list_of_one_or_more(value);
     if (list->count == 0) {
-        raise_error(ERROR_VALUE, "names is empty; leave it out to load everything");
+        raise_error(ERROR_VALUE, "the list of names is empty; leave it out to get the default");
     }
     const char **names = allocate(list->count, sizeof(char *));
     for (size_t item = 0; item < list->count; item++) {

@@ -40,6 +40,7 @@ static void define_mxnet(void) {
     Value *base = new_module("mxnet.base", NULL, "MXNetError.");
     add_builtins(nd->items[0], file_functions);
     add_builtins(nd->items[0], transform_functions);
+    add_builtins(nd->items[0], graph_functions);
     nest(mxnet, "nd", nest(mxnet, "ndarray", with_operators(nd, "")));
     nest(mxnet, "random", nest(nd, "random", with_operators(random, "random.")));
     register_module(new_text("mxnet.nd.random"), random);

@@ -26,6 +26,9 @@ Value *tree_map(Value *tree, Value *(*change)(Value *leaf, void *state), void *s
 Value *tree_take_arrays(Value *tree, Value *arrays);
 Value *tree_put_arrays(Value *form, Value *arrays);
 
+/* files.c: none for None. */
+NDNames as_names(Value *value);
+
 /* time.c */
 double monotonic_seconds(void);
 
@@ -39,6 +42,7 @@ extern const Builtin dict_methods[];
 extern const Builtin drawing_builtins[];
 extern const Builtin file_functions[];
 extern const Builtin general_builtins[];
+extern const Builtin graph_functions[];
 extern const Builtin help_builtins[];
 extern const Builtin iteration_builtins[];
 extern const Builtin list_methods[];

@@ -1,5 +1,5 @@
-/* nd.jit, nd.vmap and the derivatives of functions. As in JAX, most take a function and give
- * another, whose arguments and results may be trees of arrays. */
+/* nd.jit, nd.vmap, nd.export and the derivatives of functions. As in JAX, most take a function and
+ * give another, whose arguments and results may be trees of arrays. */
 #include "modules/modules.h"
 #include <string.h>
 
@@ -85,13 +85,17 @@ static NDList begin_visit(Visit *visit) {
     return inputs;
 }
 
-static Value *end_visit(const Visit *visit, NDArray *result) {
+static void leave_visit(const Visit *visit, bool has_failed) {
     current_visit = visit->outer;
     Value *outcome = visit->outcome->items[0];
-    if (result == NULL && outcome->kind == KIND_ERROR) {
+    if (has_failed && outcome->kind == KIND_ERROR) {
         nd_clear_error();
         raise_value(outcome);
     }
+}
+
+static Value *end_visit(const Visit *visit, NDArray *result) {
+    leave_visit(visit, result == NULL);
     if (nd_last_error() != NULL) {
         nd_free(result);
     }
@@ -299,7 +303,33 @@ DERIVATIVE(value_and_grad, call_for_gradient, true)
 DERIVATIVE(jacobian, call_for_jacobian, false)
 DERIVATIVE(hessian, call_for_jacobian, true)
 
+static Value *export_function(Value **arguments) {
+    const char *path = as_text(arguments[0], "a file's name");
+    Visit visit = new_visit(arguments[1]);
+    for (size_t item = 0; item < arguments[2]->count; item++) {
+        add_argument(&visit, arguments[2]->items[item], true);
+    }
+    NDExportOptions options = {ND_DEFAULTS(NDExportOptions)};
+    options.where = current_line();
+    options.parameters = is_given(arguments[3]) ? as_library_dict(arguments[3]) : ND_UNNAMED;
+    options.input_names = as_names(arguments[4]);
+    options.output_names = as_names(arguments[5]);
+    options.batch_axis =
+        arguments[6] == NONE ? ND_NO_AXIS : as_axis(or_zero(arguments[6]), "batch_axis");
+    options.external_data = flag_or(arguments[7], false);
+    NDList examples = begin_visit(&visit);
+    NDStatus status = (nd_export)(path, call_back, examples, &options);
+    leave_visit(&visit, status != ND_OK);
+    check_library();
+    return NONE;
+}
+
 const Builtin transform_functions[] = {
+    {"export",
+     "fname, fun, *examples, parameters=None, input_names=None, output_names=None, batch_axis=0, "
+     "external_data=False",
+     export_function,
+     "Writes what fun does as an ONNX model. A batch_axis of None fixes every extent."},
     {"jit", "fun", make_jitted,
      "A function that replays fun's kernels. Variables from outside fun must keep their values, "
      "unless they are arrays."},

@@ -87,7 +87,7 @@ static bool is_onnx(const Input *input) {
 
 static const char *kind_of_binary(const Input *input) {
     if (is_onnx(input)) {
-        return "an ONNX model; save its initializers with numpy.savez";
+        return "an ONNX model; nd_import reads it";
     }
     if (input->magic_length >= 4 && memcmp(input->magic, "MM\0*", 4) == 0) {
         return PICTURE("TIFF");

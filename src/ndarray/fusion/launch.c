@@ -244,7 +244,10 @@ bool launch_kernel(Kernel *kernel, Array *const *inputs, int input_count, Array 
 Launch *launch_observer(Kernel *kernel, Array *input) {
     kernel->input_count = 1;
     lifecycle_watch_thread();
+    capture_spoil(); /* an imported model may read, and then cannot be replayed */
     bool is_ready = call_check_not_in_jit("reading an array, or waiting for one,") &&
+                    (caller->tracer == NULL || kernel->kind == KERNEL_FINISH ||
+                     caller->tracer->allows_read(input)) &&
                     storage_compute_single(array_source(input)->storage);
     Launch *launch = is_ready ? launch_create(array_device(input), kernel, 0) : NULL;
     if (launch != NULL) {

@@ -88,7 +88,7 @@ static Array *rotary_embedding_compose(const Composition *self) {
     int64_t pairs = extent_from_end(self->inputs[1], 1);
     bool learns_angles =
         tape_node_of(self->inputs[1]) != NULL || tape_node_of(self->inputs[2]) != NULL;
-    if (self->dtype != ND_FLOAT32 || learns_angles || pairs == 0) {
+    if (self->dtype != ND_FLOAT32 || learns_angles || pairs == 0 || caller->tracer != NULL) {
         return rotary_formula(self, pairs, interleaved);
     }
     return op_apply_into(self->out, &rotate_operator, (Inputs){self->inputs, 3},

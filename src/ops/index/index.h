@@ -25,6 +25,12 @@ Array *gather(Array *data, Array *positions);
 /* `base` with the values, which broadcast, put or added at the positions. `out` may be `base`. */
 Array *scatter(Array *base, Array *positions, Array *values, bool adds, Array *out);
 
+/* The parameters of the primitive that sorts. */
+typedef struct Sorting {
+    bool descends;
+    int64_t count; /* of the positions in each row, or 0 for all */
+} Sorting;
+
 /* The positions of a stable sort. */
 Array *sorting_order(Array *keys, bool descends);
 

@@ -12,11 +12,6 @@ enum {
     LONGEST_RUN = 4096
 };
 
-typedef struct Sorting {
-    bool descends;
-    int64_t count; /* of the positions in each row, or 0 for all */
-} Sorting;
-
 static bool resolve_infer(const Call *call, Signature *result) {
     (void)call;
     result->dtype = ND_INT64;

@@ -18,11 +18,6 @@ typedef enum Reduction {
     ARGMIN
 } Reduction;
 
-typedef struct MeanSquare {
-    NDReduceOptions options;
-    int ddof;
-} MeanSquare;
-
 /* What the three options structs have in common. */
 typedef struct Choice {
     int axis;
@@ -80,6 +75,12 @@ static bool find_axes(const Operator *op, const void *parameters, const NDShape 
         axes->result = ND_SHAPE(1);
     }
     return true;
+}
+
+AxisSet reduced_axes(const Call *call) {
+    Axes axes;
+    find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
+    return axes.reduced;
 }
 
 static bool choose_position_dtype(const Call *call, int64_t length, Signature *result) {
@@ -177,9 +178,7 @@ static bool reduce_write(const Call *call, Array *target) {
     if (call->op->variant == MEAN_SQUARE || call->op->variant == ROOT_MEAN_SQUARE) {
         kernel.ddof = ((const MeanSquare *)call->parameters)->ddof;
     }
-    Axes axes;
-    find_axes(call->op, call->parameters, array_shape(call->inputs[0]), &axes);
-    kernel.axes = axes.reduced;
+    kernel.axes = reduced_axes(call);
     trace_note_bytes(&kernel.axes, sizeof kernel.axes);
     OWNED Array *terms = read_terms(&kernel, call->inputs[0], target);
     return terms != NULL && fusion_reduce(&kernel, terms, target);

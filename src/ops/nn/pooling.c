@@ -1,11 +1,6 @@
 /* Pooling. A maximum is found first and then fetched, so the tape keeps only its argmax. */
 #include "ops/nn/sliding.h"
 
-typedef struct PlainPool {
-    NDPoolOptions options;
-    NDShape kernel;
-} PlainPool;
-
 /* How the windows are counted: as NDPoolingConvention says, or in PyTorch's ceil_mode. */
 typedef enum Rounding {
     ROUND_DOWN = ND_POOLING_VALID,

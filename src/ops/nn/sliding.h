@@ -20,6 +20,18 @@ typedef struct WindowOptions {
     KEYWORD(Options, dilate, "The step between a window's taps.", IMPLIES("1"))
 #define PAD_KEYWORD(Options) KEYWORD(Options, pad, "The padding on each side.", IMPLIES("0"))
 
+/* The parameters of max_pool and avg_pool. */
+typedef struct PlainPool {
+    NDPoolOptions options;
+    NDShape kernel;
+} PlainPool;
+
+/* Those of LRN. */
+typedef struct Lrn {
+    NDLrnOptions options;
+    int nsize;
+} Lrn;
+
 typedef struct Pair {
     int down;
     int across;

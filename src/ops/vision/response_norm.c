@@ -1,11 +1,6 @@
 /* AlexNet's normalisation across neighbouring channels. */
 #include "ops/nn/sliding.h"
 
-typedef struct Lrn {
-    NDLrnOptions options;
-    int nsize;
-} Lrn;
-
 static Array *lrn_compose(const Composition *self) {
     const Lrn *lrn = self->parameters;
     if (self->shape.ndim < 2) {
