@@ -8,8 +8,9 @@ expect readelf -d "$lib/libndarray.so"
 expect_output 'soname: \[libndarray\.so\.0\]'
 
 expect env -u LD_LIBRARY_PATH "$1/bin/ndinfo" --version
-expect env -u LD_LIBRARY_PATH "$1/bin/ndmodel" --version
 expect_output '^libndarray [0-9]'
+expect env -u LD_LIBRARY_PATH "$1/bin/ndmodel" --version
+expect_output '^ndmodel [0-9]'
 
 # The headers declare what was released, and both libraries export exactly those functions.
 scripts/interface.sh >"$work/interface"
