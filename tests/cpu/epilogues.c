@@ -88,7 +88,7 @@ static void check_block(const Block *block, int number) {
     ck_assert_int_eq(check_call(graph, block, inputs, number), 1);
     for (int item = 0; item < 2; item++) {
         NDArray *spoilt = nd_reshape(inputs[(number + item) % 4], ND_SHAPE(-1));
-        nd_assign(nd_index(spoilt, ND_AT(item * 2)), nd_scalar(item == 0 ? INFINITY : NAN));
+        nd_assign(nd_index(spoilt, ND_AT(2L * item)), nd_scalar(item == 0 ? INFINITY : NAN));
         check_call(graph, block, inputs, number);
     }
 }
