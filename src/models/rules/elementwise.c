@@ -4,28 +4,24 @@
 typedef NDArray *Unary(NDArray *x, const NDOptions *options);
 typedef NDArray *Binary(NDArray *a, NDArray *b, const NDOptions *options);
 
-#define UNARY_OPERATORS(X)                                                                         \
-    X(Abs, abs)                                                                                    \
-    X(Acos, arccos)                                                                                \
-    X(Acosh, arccosh)                                                                              \
-    X(Asin, arcsin)                                                                                \
-    X(Asinh, arcsinh)                                                                              \
-    X(Atan, arctan)                                                                                \
-    X(Atanh, arctanh)                                                                              \
-    X(Ceil, ceil) X(Cos, cos) X(Cosh, cosh) X(Erf, erf) X(Exp, exp) X(Expm1, expm1)                \
-        X(Floor, floor) X(Log, log) X(Log1p, log1p) X(Neg, negative) X(Not, logical_not)           \
-            X(Reciprocal, reciprocal) X(Relu, relu) X(Sigmoid, sigmoid) X(Sin, sin) X(Sinh, sinh)  \
-                X(Softplus, softrelu) X(Softsign, softsign) X(Sqrt, sqrt) X(Tan, tan)              \
-                    X(Tanh, tanh)
-#define BINARY_OPERATORS(X)                                                                        \
-    X(Add, add)                                                                                    \
-    X(And, logical_and)                                                                            \
-    X(Div, divide) X(Mul, multiply) X(Or, logical_or) X(Sub, subtract) X(Xor, logical_xor)
-#define CHAINED_OPERATORS(X) X(Max, maximum) X(Min, minimum) X(Sum, add)
-#define COMPARISONS(X)                                                                             \
-    X(Equal, equal)                                                                                \
-    X(Greater, greater)                                                                            \
-    X(GreaterOrEqual, greater_equal) X(Less, lesser) X(LessOrEqual, lesser_equal)
+/* clang-format off */
+#define UNARY_OPERATORS(X) \
+    X(Abs, abs) X(Acos, arccos) X(Acosh, arccosh) X(Asin, arcsin) \
+    X(Asinh, arcsinh) X(Atan, arctan) X(Atanh, arctanh) X(Ceil, ceil) \
+    X(Cos, cos) X(Cosh, cosh) X(Erf, erf) X(Exp, exp) \
+    X(Expm1, expm1) X(Floor, floor) X(Log, log) X(Log1p, log1p) \
+    X(Neg, negative) X(Not, logical_not) X(Reciprocal, reciprocal) X(Relu, relu) \
+    X(Sigmoid, sigmoid) X(Sin, sin) X(Sinh, sinh) X(Softplus, softrelu) \
+    X(Softsign, softsign) X(Sqrt, sqrt) X(Tan, tan) X(Tanh, tanh)
+#define BINARY_OPERATORS(X) \
+    X(Add, add) X(And, logical_and) X(Div, divide) X(Mul, multiply) \
+    X(Or, logical_or) X(Sub, subtract) X(Xor, logical_xor)
+#define CHAINED_OPERATORS(X) \
+    X(Max, maximum) X(Min, minimum) X(Sum, add)
+#define COMPARISONS(X) \
+    X(Equal, equal) X(Greater, greater) X(GreaterOrEqual, greater_equal) X(Less, lesser) \
+    X(LessOrEqual, lesser_equal)
+/* clang-format on */
 
 static NDArray *unary(NodeCall *self, Unary *function) {
     return function(input_at(self, 0), NULL);
