@@ -4,13 +4,6 @@
 #include "ops/index/index.h"
 #include "ops/shape/shape.h"
 
-NDDType working_dtype(NDDType dtype) {
-    if (dtype_size(dtype) == 1) {
-        return ND_INT32;
-    }
-    return dtype == ND_BFLOAT16 ? ND_FLOAT32 : dtype;
-}
-
 /* A scalar beside a 16-bit array may be beyond that range, so those compute in float32. */
 static Value *elementwise(const Traced *self) {
     NDDType dtype = working_dtype(dtype_widened(self->dtype));

@@ -32,7 +32,12 @@ extern const Form basic_forms[], reduction_forms[], layer_forms[];
 const Form *form_of(const Call *call);
 
 /* Runtimes have few kernels for bfloat16, bool and 8-bit integers. */
-NDDType working_dtype(NDDType dtype);
+static inline NDDType working_dtype(NDDType dtype) {
+    if (dtype_size(dtype) == 1) {
+        return ND_INT32;
+    }
+    return dtype == ND_BFLOAT16 ? ND_FLOAT32 : dtype;
+}
 
 /* An input, in the result's working dtype. */
 static inline Value *operand_at(const Traced *self, int input) {

@@ -38,7 +38,10 @@ static inline bool attribute_is(const Node *node, const char *name, const char *
 }
 
 /* A list that was an attribute before it became an input. */
-NDIntegers listed(NodeCall *self, const char *name, size_t position);
+static inline NDIntegers listed(NodeCall *self, const char *name, size_t position) {
+    return has_input(self, position) ? input_integers(self, position)
+                                     : attribute_integers(self->node, name);
+}
 
 /* tensors.c. ONNX has arrays with no axes, and extents of 0 that are no special code. After a
  * failure, an axis is 0. */
