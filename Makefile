@@ -16,7 +16,7 @@ SONAME := libndarray.so.0
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PUBLIC_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS)
 # No contraction, so that fusing operators changes no bit; integer overflow wraps, as on devices.
-LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -isystem $(BUILD)/onnx -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
+LIBRARY_FLAGS := $(PUBLIC_FLAGS) -Isrc -isystem $(BUILD)/schemas -DCL_TARGET_OPENCL_VERSION=120 -fPIC -fvisibility=hidden -fno-plt -fno-semantic-interposition \
                  -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fopenmp-simd \
                  -Wno-missing-field-initializers
 LIBS := -luv -lsleef -lclblast -lOpenCL -lzip -ljansson -lprotobuf-c -lz -lm -ldl -pthread
@@ -41,14 +41,14 @@ CLEARING_FLAGS = $(if $(IS_CLANG),,$(if $(IS_X86_64),-mstringop-strategy=libcall
 VECTOR_SOURCES := $(wildcard src/cpu/vector/*.c)
 SOURCES := $(filter-out $(VECTOR_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 KERNEL_TEXTS := $(wildcard src/opencl/*/*.cl) $(wildcard src/device/*_math.h)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o $(BUILD)/onnx/onnx.pb-c.o \
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o $(BUILD)/schemas/onnx.pb-c.o \
            $(foreach bits,$(WIDTHS),$(VECTOR_SOURCES:%.c=$(BUILD)/%.$(bits).o))
 DEMOS := $(patsubst %.c,$(BUILD)/%,$(wildcard demos/*.c))
 DEMO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/common/*.c))
 PRETRAINED_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/pretrained/*.c))
-PRETRAINED_LIBS := -lndarray-data -ljansson -lturbojpeg -lpng
-DATA_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard data/*.c))
-DATA_LIBS := -ljansson -lpcre2-8
+PRETRAINED_LIBS := -lndarray-data -ljansson
+DATA_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard data/*.c data/*/*.c)) $(BUILD)/schemas/event.pb-c.o
+DATA_LIBS := -ljansson -lpcre2-8 -ljpeg -lpng -lexif -lprotobuf-c -lm
 LIBRARIES := $(addprefix $(BUILD)/,libndarray.so libndarray.a libndarray-data.so libndarray-data.a)
 REPL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard demos/repl/*/*.c))
 NDINFO_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tools/ndinfo/*.c))
@@ -108,14 +108,17 @@ $(BUILD)/kernel_texts.c: $(KERNEL_TEXTS) scripts/embed.sh
 $(BUILD)/kernel_texts.o: $(BUILD)/kernel_texts.c | $(AFTER_DEPS)
 	$(COMPILE) $(LIBRARY_FLAGS)
 
-$(BUILD)/onnx/%.pb-c.c $(BUILD)/onnx/%.pb-c.h: src/models/onnx/%.proto | $(AFTER_DEPS)
+vpath %.proto src/models/onnx data/events
+SCHEMAS := $(BUILD)/schemas/onnx.pb-c.h $(BUILD)/schemas/event.pb-c.h
+
+$(BUILD)/schemas/%.pb-c.c $(BUILD)/schemas/%.pb-c.h: %.proto | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/onnx/onnx.pb-c.o: $(BUILD)/onnx/onnx.pb-c.c
+$(BUILD)/schemas/%.pb-c.o: $(BUILD)/schemas/%.pb-c.c
 	$(COMPILE) $(LIBRARY_FLAGS)
 
-$(filter $(BUILD)/src/models/onnx/%,$(OBJECTS)): $(BUILD)/onnx/onnx.pb-c.h
+$(filter $(BUILD)/src/models/onnx/% $(BUILD)/data/events/%,$(OBJECTS) $(DATA_OBJECTS)): $(SCHEMAS)
 
 # Never unloaded: its threads live as long as the process.
 $(BUILD)/libndarray.so.$(VERSION): src/dispatch/registry.ver $(OBJECTS)
@@ -150,7 +153,8 @@ $(BUILD)/mpi/%.o: mpi/%.c | $(AFTER_DEPS)
 
 $(BUILD)/data/%.o: data/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(PUBLIC_FLAGS) -fPIC -fvisibility=hidden
+	$(COMPILE) $(PUBLIC_FLAGS) -isystem $(BUILD)/schemas -fPIC -fvisibility=hidden -fopenmp-simd -Wno-missing-field-initializers \
+	    $(if $(IS_CLANG),-Wno-pass-failed)
 
 $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -167,6 +171,10 @@ $(BUILD)/demos/data_parallel: DEMO_LIBS := $(if $(MPI),-lndarray-mpi $(MPI_LIBS)
 USERS_OF_PRETRAINED := $(addprefix $(BUILD)/,demos/gpt2 demos/llama demos/classify bench/pretrained)
 $(USERS_OF_PRETRAINED): $(PRETRAINED_OBJECTS) $(DEMO_OBJECTS) $(BUILD)/libndarray-data.so
 $(USERS_OF_PRETRAINED): DEMO_LIBS := $(PRETRAINED_LIBS)
+
+USERS_OF_PICTURES := $(addprefix $(BUILD)/,demos/lenet demos/finetune demos/diffusion bench/pictures)
+$(USERS_OF_PICTURES): $(BUILD)/libndarray-data.so
+$(USERS_OF_PICTURES): DEMO_LIBS := -lndarray-data
 
 $(REPL_OBJECTS): PUBLIC_FLAGS += -Idemos/repl
 $(BUILD)/tests/fuzz/shell.o: LIBRARY_FLAGS += -Idemos/repl

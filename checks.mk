@@ -23,11 +23,11 @@ STAGE := $(abspath $(BUILD))/stage
 CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-onnx test-graphs test-parallel test-api test-ndinfo \
+CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-onnx test-graphs test-data test-parallel test-api test-ndinfo \
           test-targets test-bundle test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts transforms) \
-               test-pocl-64 test-pretrained test-llama test-perplexity test-onnx test-graphs test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
+               test-pocl-64 test-pretrained test-llama test-perplexity test-onnx test-graphs test-data test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
 EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
 
@@ -52,7 +52,7 @@ check-full: all fetch drivers ## run the exhaustive forms, which CI leaves out
 	$(MAKE) FULL=1 test-pocl
 	$(SHARING_CORES) $(MAKE) FULL=1 $(FULL_CHECKS)
 
-fetch: models $(MINILM) compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)/onnx.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
+fetch: models $(MINILM) compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)/onnx.ok $(VENV)/pictures.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
 
 check-deps: ## install the packages that `make check` needs
 	@scripts/deps.sh build test demo mpi check python
@@ -134,7 +134,7 @@ lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(OBJECTS) $(REP
 # clang-tidy also reports clang's own warnings, as errors. Most of its time goes to the static analyser, whose
 # shallow mode follows fewer paths and enters only the smallest functions.
 define tidy_rule
-$(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(BUILD)/onnx/onnx.pb-c.h
+$(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(SCHEMAS)
 	@mkdir -p $$(@D)
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests -Idemos/repl \
 	    -Xclang -analyzer-config -Xclang mode=$(2) 2> $$@.log || { cat $$@.log; exit 1; }
@@ -208,6 +208,19 @@ test-graphs: $(DEMOS) $(PROGRAMS) $(VENV)/onnx.ok $(MINILM) $(MODELS)/from-mxnet
 	$(GRAPHS).converted $(BUILD)/ndmodel $(MODELS)/from-mxnet $(MXNET_MODELS) --ctx $(CONTEXTS)
 	$(GRAPHS).demos $(BUILD) --data $(DATA)
 
+DATA_DRIVER := $(BUILD)/tests/data_driver
+
+$(DATA_DRIVER): tests/programs/data_driver.c $(BUILD)/libndarray-data.so
+	@mkdir -p $(@D)
+	$(LINK) $(PUBLIC_FLAGS) $< -L$(BUILD) -lndarray-data -lndarray -Wl,-rpath,'$$ORIGIN/..' -o $@
+
+test-data: $(DATA_DRIVER) $(DEMOS) models $(VENV)/pictures.ok $(VENV)-mxnet/ok ## compare pictures, logs, RecordIO and layers with their peers, and run finetune and diffusion
+	$(VENV)/bin/python tests/python/data/against_pillow.py $<
+	$(VENV)/bin/python tests/python/data/in_tensorboard.py $<
+	$(VENV)-mxnet/bin/python tests/python/data/from_im2rec.py $<
+	$(TORCH_PYTHON) tests/python/data/layers_in_torch.py $<
+	$(VENV)/bin/python tests/python/data/demos.py $(BUILD)/demos $(RESNET) $(DATA) $(if $(FULL),--full)
+
 test-parallel: stage $(BUILD)/demos/data_parallel $(if $(FULL),drivers) ## train on two devices and on several ranks, and kill one
 	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
 
@@ -267,7 +280,7 @@ UNDER_THREAD := TSAN_OPTIONS='suppressions=$(CURDIR)/tests/races.supp halt_on_er
 OPENCL_SAMPLE := tests/conformance tests/faults/sweeps.c tests/train/bad_gradients.c \
                  $(addprefix tests/opencl/,counters devices doubts kernels memory products routes sharing transfers user_kernels)
 THREAD_SAMPLE := tests/engine tests/cpu/team.c tests/endurance/threads.c tests/opencl/transfers.c tests/opencl/doubts.c tests/train/replicas.c \
-                 tests/train/loader.c tests/io/profiler.c tests/world
+                 tests/train/loader.c tests/train/callback_loader.c tests/io/profiler.c tests/world
 
 test-address: address-build ## run the tests under ASan and UBSan, with NaN in every new buffer
 	find $(BUILD)/address -name '*.gcda' -delete
@@ -303,13 +316,13 @@ test-aarch64: $(ARM_ROOT)/ok ## build for 64-bit Arm with -Werror, and run the C
 	    LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy $(BUILD)/aarch64/tests/run $(BUILD)/aarch64/ndrepl
 	tests/scripts/aarch64.sh $(BUILD)/aarch64 $(ARM_ROOT) $(ARGS)
 
-FUZZ_TARGETS := calls shell params idx npy npz safetensors gguf tokenizer vocabulary csv checkpoint cache onnx symbol
+FUZZ_TARGETS := calls shell params idx npy npz safetensors gguf tokenizer vocabulary csv checkpoint cache onnx symbol records picture
 FUZZ_SECONDS ?= 600
 FUZZ_OBJECTS = $(patsubst %,$(BUILD)/tests/fuzz/%.o,entry $(1))
 STAGE_OBJECTS := $(filter $(addprefix $(BUILD)/tests/calls/,stage.o props.o draw_%),$(TEST_OBJECTS)) $(BUILD)/public_functions.o
 .PHONY: fuzzers fuzz test-fuzz $(FUZZ_TARGETS:%=fuzz-%)
 
-$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library models readers sequences tokenizers) $(STAGE_OBJECTS) $(OBJECTS) \
+$(BUILD)/tests/fuzz/library: $(call FUZZ_OBJECTS,library models pictures readers sequences tokenizers) $(STAGE_OBJECTS) $(OBJECTS) \
                              $(DATA_OBJECTS) $(BUILD)/tests/io/gguf_builder.o $(BUILD)/tests/models/builder.o
 	$(LINK) -fsanitize=fuzzer $^ $(LIBS) $(DATA_LIBS) -o $@
 
@@ -367,7 +380,7 @@ test-bundle: bundle ## run the bundle from another folder
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-graphs bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-graphs bench-pictures bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -396,6 +409,9 @@ bench-pretrained: $(BUILD)/bench/pretrained models $(VENV)/bench.ok ## GPT-2 and
 
 bench-graphs: $(BUILD)/bench/pretrained $(MINILM) $(MODELS)/from-pytorch/ok ## imported ResNets, a MobileNet and MiniLM against ONNX Runtime
 	$(VENV)/bin/python bench/graphs.py $< $(patsubst %,$(MODELS)/from-pytorch/%.onnx,resnet18 resnet50 mobilenet) $(MINILM) $(SUITE)
+
+bench-pictures: $(BUILD)/bench/pictures $(VENV)/bench.ok ## decoding and augmenting JPEG files, against torchvision's loader
+	$(VENV)/bin/python bench/pictures.py $< $(SUITE)
 
 bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loading 300 MB, against reading it
 	$(VENV)/bin/python bench/files.py $< $(ARGS)

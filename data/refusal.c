@@ -1,9 +1,11 @@
 /* Recording a failure, and handing it to libndarray. */
 #include "refusal.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 void refusal_record(Refusal *refusal, NDStatus status, const char *format, ...) {
     if (refusal->status == ND_OK) {
@@ -12,6 +14,20 @@ void refusal_record(Refusal *refusal, NDStatus status, const char *format, ...) 
         va_start(arguments, format);
         vsnprintf(refusal->message, sizeof refusal->message, format, arguments);
         va_end(arguments);
+    }
+}
+
+bool refusal_from_errno(Refusal *refusal) {
+    char text[128];
+    return REFUSED(refusal, errno == ENOMEM ? ND_ERROR_MEMORY : ND_ERROR_FILE, "%s",
+                   strerror_r(errno, text, sizeof text));
+}
+
+void read_options(void *chosen, size_t size, const void *given) {
+    const NDCallOptions *head = given;
+    ((NDCallOptions *)chosen)->where = NULL;
+    if (head != NULL) {
+        memcpy(chosen, given, head->size < size ? head->size : size);
     }
 }
 

@@ -55,7 +55,8 @@ static bool has_failed(const Cart *cart) {
 /* Draws a push for each cart, and returns its log-probability. */
 static NDArray *choose(NDDict *policy, const Cart *carts, int32_t *pushes) {
     NDArray *senses = nd_from_host(carts, CARTS * sizeof *carts, ND_SHAPE(CARTS, SENSES));
-    NDArray *scores = dense(policy, "output", nd_tanh(dense(policy, "hidden", senses)));
+    NDArray *hidden = nd_tanh(nd_dense_layer(policy, "hidden", senses, HIDDEN));
+    NDArray *scores = nd_dense_layer(policy, "output", hidden, 2);
     NDArray *log_prob = NULL;
     NDArray *drawn = nd_random_multinomial(nd_softmax(scores), .log_prob = &log_prob);
     nd_to_host(drawn, pushes, CARTS * sizeof *pushes);
@@ -106,8 +107,6 @@ int main(int argc, char **argv) {
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
     NDDict *policy = nd_dict();
-    add_layer(policy, "hidden", ND_SHAPE(HIDDEN, SENSES));
-    add_layer(policy, "output", ND_SHAPE(2, HIDDEN));
     NDOptimizer *adam = nd_adam(policy, learning_rate);
 
     for (int64_t update = 1; update <= (int64_t)flags.epochs * UPDATES_PER_EPOCH; update++) {

@@ -1,5 +1,5 @@
 /* An LSTM learns a text, a byte at a time. Its cell is written out in a plain C loop, which the
- * tape follows; nd_lstm would do the same in one call. */
+ * tape follows; nd_lstm_layer would do the same in one call. */
 #include "common/text.h"
 
 enum {
@@ -10,29 +10,25 @@ enum {
     BATCH = 32
 };
 
-static NDDict *create_model(int vocabulary) {
-    NDDict *model = nd_dict();
-    nd_parameter(model, "embedding", nd_random_randn(ND_SHAPE(vocabulary, FEATURES)));
-    add_layer(model, "cell", ND_SHAPE(GATES, FEATURES + HIDDEN));
-    add_layer(model, "output", ND_SHAPE(vocabulary, HIDDEN));
-    return model;
-}
+static int vocabulary;
 
 static NDArray *scores_of(NDDict *model, NDArray *tokens) {
-    NDArray *inputs = nd_embedding(tokens, nd_dict_get(model, "embedding"));
+    NDArray *table =
+        nd_layer_parameter(model, "embedding", ND_SHAPE(vocabulary, FEATURES), .deviation = 1);
+    NDArray *inputs = nd_embedding(tokens, table);
     NDArray *state = nd_zeros(ND_SHAPE(nd_shape(tokens).dims[0], HIDDEN));
     NDArray *cell = state;
     NDArray *outputs[LENGTH];
     for (int time = 0; time < LENGTH; time++) {
         NDArray *both = nd_concat(ND_LIST(nd_index(inputs, ND_ALL, ND_AT(time)), state), 1);
         NDArray *gates[4]; /* input, forget, candidate and output */
-        nd_split(dense(model, "cell", both), 4, gates);
+        nd_split(nd_dense_layer(model, "cell", both, GATES), 4, gates);
         cell = nd_add(nd_multiply(nd_sigmoid(gates[1]), cell),
                       nd_multiply(nd_sigmoid(gates[0]), nd_tanh(gates[2])));
         state = nd_multiply(nd_sigmoid(gates[3]), nd_tanh(cell));
         outputs[time] = state;
     }
-    return dense(model, "output", nd_stack(((NDList){LENGTH, outputs}), 1));
+    return nd_dense_layer(model, "output", nd_stack(((NDList){LENGTH, outputs}), 1), vocabulary);
 }
 
 static NDArray *step(NDArray *const *windows, void *user_data) {
@@ -52,14 +48,16 @@ int main(int argc, char **argv) {
     ND_CONTEXT(flags.ctx);
     Corpus corpus = load_corpus(flags.text, LENGTH);
     NDLoader *loader = nd_loader(ND_LIST(corpus.train), BATCH, .shuffle = true);
-    NDDict *model = create_model(corpus.vocabulary);
+    vocabulary = corpus.vocabulary;
+    NDDict *model = nd_dict();
     NDOptimizer *adam = nd_adam(model, 5e-3);
 
     Training training = training_start(&flags, model, adam, loader, "windows");
     NDGraph *fast_step = nd_jit(step, .user_data = &training);
     while (training_next(&training)) {
         ND_SCOPE;
-        training_report(&training, nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
+        nd_progress_update(training.progress,
+                           nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
     }
     export_network(&flags, scores_of, model,
                    nd_index(corpus.held_out, ND_ALL, ND_RANGE(0, LENGTH)));

@@ -96,7 +96,7 @@ int main(int argc, char **argv) {
 
     for (int item = optind + 1; item < argc; item++) {
         ND_SCOPE;
-        NDArray *input = resnet_input(&model, read_image(argv[item]));
+        NDArray *input = resnet_input(&model, argv[item]);
         NDArray *scores = nd_index(resnet_scores(&model, input), ND_AT(0));
         printf("%s\n", argv[item]);
         print_likeliest(scores, labels);

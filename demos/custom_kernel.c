@@ -45,7 +45,8 @@ enum {
 static NDArray *train_step(NDDict *model, NDOptimizer *adam, NDArray *x, NDArray *wanted) {
     ND_SCOPE;
     ND_RECORD;
-    NDArray *guess = dense(model, "output", mish(dense(model, "hidden", x)));
+    NDArray *guess =
+        nd_dense_layer(model, "output", mish(nd_dense_layer(model, "hidden", x, HIDDEN)), 1);
     NDArray *loss = nd_mean(nd_square(nd_subtract(guess, wanted)));
     nd_backward(loss);
     nd_optimizer_step(adam);
@@ -63,8 +64,6 @@ int main(int argc, char **argv) {
     printf("The gradient kernel agrees with finite differences.\n");
 
     NDDict *model = nd_dict();
-    add_layer(model, "hidden", ND_SHAPE(HIDDEN, 1));
-    add_layer(model, "output", ND_SHAPE(1, HIDDEN));
     NDOptimizer *adam = nd_adam(model, 0.02);
     NDArray *x = nd_reshape(nd_linspace(-3, 3, POINTS), ND_SHAPE(POINTS, 1));
     NDArray *wanted = nd_sin(x);

@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
     nd_set_error_handler(nd_exit_on_error, NULL);
     NDWorld *world = join_world();
     Usage usage = {"Trains LeNet on several devices (--ctx gpu:0,gpu:1), or under mpirun.",
-                   .epochs = 10, .data = true, .parallel = true};
+                   .epochs = 10, .data = true, .parallel = true, .batch = 256};
     Flags flags = demo_start(argc, argv, usage);
     flags.world = world;
     NDContexts contexts = {flags.context_count, flags.contexts};
@@ -63,7 +63,9 @@ int main(int argc, char **argv) {
     ND_CONTEXT(flags.ctx);
     Dataset train = load_fashion_mnist(flags.data, "train");
     NDLoader *loader = nd_loader(ND_LIST(train.images, train.labels), flags.batch, .shuffle = true);
-    NDDict *model = lenet_create();
+    NDDict *model = nd_dict();
+    lenet_scores(model,
+                 nd_index(train.images, ND_RANGE(0, 1))); /* makes what is to be replicated */
     NDOptimizer *sgd = nd_sgd(model, 0.01, .momentum = 0.9);
 
     Training training = training_start(&flags, model, sgd, loader, "images");
@@ -75,7 +77,7 @@ int main(int argc, char **argv) {
         nd_optimizer_step(sgd);
         nd_replicas_update(replicas);
         if (flags.steps == 0) {
-            training_report(&training, loss);
+            nd_progress_update(training.progress, loss);
         } else {
             printf("step %lld  loss %.7f\n", (long long)training.step + 1, nd_asscalar(loss));
         }

@@ -7,7 +7,7 @@
 enum {
     MODES = 8,
     NOISE = 4,
-    HIDDEN = 64,
+    HIDDEN = 128,
     BATCH = 256,
     STEPS_PER_EPOCH = 500,
     TEST_POINTS = 4096
@@ -17,18 +17,10 @@ static const double radius = 2;
 static const double spread = 0.1;
 static const double peak_rate = 2e-3;
 
-static NDDict *create_network(int inputs, int outputs) {
-    NDDict *model = nd_dict();
-    add_layer(model, "first", ND_SHAPE(HIDDEN, inputs));
-    add_layer(model, "second", ND_SHAPE(HIDDEN, HIDDEN));
-    add_layer(model, "output", ND_SHAPE(outputs, HIDDEN));
-    return model;
-}
-
-static NDArray *apply(NDDict *model, NDArray *x) {
-    x = nd_relu(dense(model, "first", x));
-    x = nd_relu(dense(model, "second", x));
-    return dense(model, "output", x);
+static NDArray *apply(NDDict *model, const char *name, NDArray *x, int outputs) {
+    x = nd_relu(nd_dense_layer(model, ND_NAME("%s.first", name), x, HIDDEN));
+    x = nd_relu(nd_dense_layer(model, ND_NAME("%s.second", name), x, HIDDEN));
+    return nd_dense_layer(model, ND_NAME("%s.output", name), x, outputs);
 }
 
 static NDArray *centres_on_ring(void) {
@@ -43,12 +35,13 @@ static NDArray *real_points(NDArray *centres) {
 }
 
 static NDArray *generate(NDDict *generator, int count) {
-    return apply(generator, nd_random_randn(ND_SHAPE(count, NOISE)));
+    return apply(generator, "generator", nd_random_randn(ND_SHAPE(count, NOISE)), 2);
 }
 
 /* How far the discriminator is from giving these points that verdict: 1 for real, 0 for fake. */
 static NDArray *disagreement(NDDict *discriminator, NDArray *points, double verdict) {
-    return nd_mean(nd_binary_cross_entropy(apply(discriminator, points), nd_scalar(verdict)));
+    NDArray *scores = apply(discriminator, "discriminator", points, 1);
+    return nd_mean(nd_binary_cross_entropy(scores, nd_scalar(verdict)));
 }
 
 /* A point is near a mode within three deviations. A mode needs a quarter of its share of them. */
@@ -69,8 +62,8 @@ int main(int argc, char **argv) {
     ND_SCOPE;
     ND_CONTEXT(flags.ctx);
     NDArray *centres = centres_on_ring();
-    NDDict *generator = create_network(NOISE, 2);
-    NDDict *discriminator = create_network(2, 1);
+    NDDict *generator = nd_dict();
+    NDDict *discriminator = nd_dict();
     /* With momentum, the two would chase each other from mode to mode. */
     NDOptimizer *generator_adam = nd_adam(generator, peak_rate, .beta1 = 0);
     NDOptimizer *discriminator_adam = nd_adam(discriminator, peak_rate, .beta1 = 0);

@@ -1,6 +1,6 @@
 /* Gaussian-process regression. The kernel's length and height, and the noise, are learned by
  * following the gradient of the data's likelihood through a Cholesky factor. */
-#include "common/plots.h"
+#include "common/demo.h"
 
 enum {
     POINTS = 80,
@@ -68,8 +68,11 @@ static void predict(const Process *process, const char *folder) {
                                     nd_einsum("ij,ij->j", ND_LIST(reach, reach)));
     NDArray *deviation = nd_expand_dims(nd_sqrt(nd_relu(variance)), 1);
     printf("median error %.4f\n", nd_asscalar(nd_median(nd_abs(nd_subtract(mean, truth(x))))));
-    plot_fit(folder, "gaussian_process.svg", nd_concat(ND_LIST(process->x, process->y), 1),
-             nd_concat(ND_LIST(x, mean, deviation), 1));
+    const char *path = ND_NAME("%s/gaussian_process.svg", folder);
+    nd_save_plot(path, x, mean, .band = nd_add(deviation, deviation),
+                 .points = nd_concat(ND_LIST(process->x, process->y), 1),
+                 .title = "The mean, and two deviations");
+    printf("wrote %s\n", path);
 }
 
 int main(int argc, char **argv) {

@@ -2,15 +2,14 @@
 #include "common/demo.h"
 
 enum {
-    PIXELS = 28 * 28,
     HIDDEN = 256,
     CLASSES = 10,
     BATCH = 256
 };
 
 static NDArray *scores_of(NDDict *model, NDArray *images) {
-    NDArray *hidden = nd_relu(dense(model, "hidden", nd_reshape(images, ND_SHAPE(0, -1))));
-    return dense(model, "output", hidden);
+    NDArray *hidden = nd_relu(nd_dense_layer(model, "hidden", images, HIDDEN, .flatten = true));
+    return nd_dense_layer(model, "output", hidden, CLASSES);
 }
 
 static NDArray *step(NDArray *const *batch, void *user_data) {
@@ -33,8 +32,6 @@ int main(int argc, char **argv) {
     NDLoader *loader = nd_loader(ND_LIST(train.images, train.labels), BATCH, .shuffle = true);
 
     NDDict *model = nd_dict();
-    add_layer(model, "hidden", ND_SHAPE(HIDDEN, PIXELS));
-    add_layer(model, "output", ND_SHAPE(CLASSES, HIDDEN));
     NDOptimizer *adam = nd_adam(model, 1e-3);
 
     Training training = training_start(&flags, model, adam, loader, "images");
@@ -42,7 +39,7 @@ int main(int argc, char **argv) {
     while (training_next(&training)) {
         ND_SCOPE;
         NDList batch = ND_LIST(nd_loader_batch(loader, 0), nd_loader_batch(loader, 1));
-        training_report(&training, nd_call(fast_step, batch));
+        nd_progress_update(training.progress, nd_call(fast_step, batch));
     }
     export_network(&flags, scores_of, model, test.images);
     printf("test accuracy %.4f\n", accuracy_of(scores_of, model, test));

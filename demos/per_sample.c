@@ -15,8 +15,9 @@ static const double longest_gradient = 1;
 static const double noise_multiplier = 1;
 
 static NDArray *scores_of(NDDict *model, NDArray *images) {
-    NDArray *hidden = nd_relu(dense(model, "hidden", nd_reshape(images, ND_SHAPE(-1, PIXELS))));
-    return dense(model, "output", hidden);
+    NDArray *hidden =
+        nd_relu(nd_dense_layer(model, "hidden", nd_reshape(images, ND_SHAPE(-1, PIXELS)), HIDDEN));
+    return nd_dense_layer(model, "output", hidden, CLASSES);
 }
 
 static NDArray *parameter(NDDict *model, int position) {
@@ -25,13 +26,13 @@ static NDArray *parameter(NDDict *model, int position) {
 
 /* For one image and its label: the clipped gradients, and then the loss. */
 static NDArray *clipped_gradients(NDArray *const *example, void *model) {
+    ND_RECORD;
+    NDArray *loss = nd_cross_entropy(scores_of(model, example[0]), nd_expand_dims(example[1], 0));
     NDArray *parameters[PARAMETERS];
     NDArray *results[PARAMETERS + 1];
     for (int item = 0; item < PARAMETERS; item++) {
         parameters[item] = parameter(model, item);
     }
-    ND_RECORD;
-    NDArray *loss = nd_cross_entropy(scores_of(model, example[0]), nd_expand_dims(example[1], 0));
     nd_autograd_grad(ND_LIST(loss), ((NDList){PARAMETERS, parameters}), results);
     NDArray *length = nd_scalar(0);
     for (int item = 0; item < PARAMETERS; item++) {
@@ -71,8 +72,6 @@ int main(int argc, char **argv) {
         nd_loader(ND_LIST(train.images, train.labels), BATCH, .shuffle = true, .drop_last = true);
 
     NDDict *model = nd_dict();
-    add_layer(model, "hidden", ND_SHAPE(HIDDEN, PIXELS));
-    add_layer(model, "output", ND_SHAPE(CLASSES, HIDDEN));
     NDOptimizer *adam = nd_adam(model, 3e-3);
 
     Training training = training_start(&flags, model, adam, loader, "images");
@@ -80,7 +79,7 @@ int main(int argc, char **argv) {
     while (training_next(&training)) {
         ND_SCOPE;
         NDList batch = ND_LIST(nd_loader_batch(loader, 0), nd_loader_batch(loader, 1));
-        training_report(&training, nd_call(fast_step, batch));
+        nd_progress_update(training.progress, nd_call(fast_step, batch));
     }
     printf("test accuracy %.4f\n", accuracy_of(scores_of, model, test));
     return 0;

@@ -23,8 +23,10 @@ static NDArray *times(NDArray *x, double number) {
 
 /* 1 + t^2 * network(t) meets both initial conditions, whatever the network does. */
 static NDArray *solution(NDDict *model, NDArray *t) {
-    NDArray *x = nd_tanh(dense(model, "first", nd_subtract(times(t, 4), nd_scalar(2))));
-    x = dense(model, "output", nd_tanh(dense(model, "second", x)));
+    NDArray *x = nd_subtract(times(t, 4), nd_scalar(2));
+    x = nd_tanh(nd_dense_layer(model, "first", x, HIDDEN));
+    x = nd_tanh(nd_dense_layer(model, "second", x, HIDDEN));
+    x = nd_dense_layer(model, "output", x, 1);
     return nd_add(nd_scalar(1), nd_multiply(nd_square(t), times(x, frequency)));
 }
 
@@ -78,9 +80,6 @@ int main(int argc, char **argv) {
     NDLoader *loader = nd_loader(ND_LIST(points), BATCH, .shuffle = true);
 
     NDDict *model = nd_dict();
-    add_layer(model, "first", ND_SHAPE(HIDDEN, 1));
-    add_layer(model, "second", ND_SHAPE(HIDDEN, HIDDEN));
-    add_layer(model, "output", ND_SHAPE(1, HIDDEN));
     NDOptimizer *adam = nd_adam(model, peak_rate);
 
     Training training = training_start(&flags, model, adam, loader, "points");
@@ -89,7 +88,8 @@ int main(int argc, char **argv) {
         ND_SCOPE;
         nd_optimizer_set_learning_rate(
             adam, nd_schedule_cosine(peak_rate, training.step, training.steps));
-        training_report(&training, nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
+        nd_progress_update(training.progress,
+                           nd_call(fast_step, ND_LIST(nd_loader_batch(loader, 0))));
     }
     compare_with_exact(model);
     return 0;

@@ -12,57 +12,38 @@ enum {
 
 static const double peak_rate = 5e-3;
 static const double dropout = 0.05;
-
-static void add_norm(NDDict *model, const char *name) {
-    nd_parameter(model, ND_NAME("%s.weight", name), nd_ones(ND_SHAPE(WIDTH)));
-    nd_parameter(model, ND_NAME("%s.bias", name), nd_zeros(ND_SHAPE(WIDTH)));
-}
-
-static NDDict *create_model(int vocabulary) {
-    NDDict *model = nd_dict();
-    nd_parameter(model, "tokens", nd_random_xavier(ND_SHAPE(vocabulary, WIDTH)));
-    nd_parameter(model, "positions", nd_random_xavier(ND_SHAPE(LENGTH, WIDTH)));
-    for (int block = 0; block < BLOCKS; block++) {
-        add_norm(model, ND_NAME("block%d.norm1", block));
-        add_layer(model, ND_NAME("block%d.heads", block), ND_SHAPE(3L * WIDTH, WIDTH));
-        add_layer(model, ND_NAME("block%d.merge", block), ND_SHAPE(WIDTH, WIDTH));
-        add_norm(model, ND_NAME("block%d.norm2", block));
-        add_layer(model, ND_NAME("block%d.widen", block), ND_SHAPE(4L * WIDTH, WIDTH));
-        add_layer(model, ND_NAME("block%d.narrow", block), ND_SHAPE(WIDTH, 4L * WIDTH));
-    }
-    add_norm(model, "last.norm");
-    return model;
-}
-
-static NDArray *norm(NDDict *model, const char *name, NDArray *x) {
-    return nd_layer_norm(x, weight_of(model, name), bias_of(model, name));
-}
+static int vocabulary;
 
 static NDArray *attend(NDDict *model, int block, NDArray *x) {
-    x = norm(model, ND_NAME("block%d.norm1", block), x);
-    x = dense(model, ND_NAME("block%d.heads", block), x);
+    x = nd_layer_norm_layer(model, ND_NAME("block%d.norm1", block), x);
+    x = nd_dense_layer(model, ND_NAME("block%d.heads", block), x, 3L * WIDTH);
     x = nd_swapaxes(nd_reshape(x, ND_SHAPE(0, 0, 3L * HEADS, -1)), 1, 2);
     NDArray *parts[3]; /* queries, keys and values, each (batch, heads, time, features) */
     nd_split(x, 3, parts);
     x = nd_swapaxes(nd_attention(parts[0], parts[1], parts[2], .causal = true), 1, 2);
-    return dense(model, ND_NAME("block%d.merge", block), nd_reshape(x, ND_SHAPE(0, 0, WIDTH)));
+    return nd_dense_layer(model, ND_NAME("block%d.merge", block),
+                          nd_reshape(x, ND_SHAPE(0, 0, WIDTH)), WIDTH);
 }
 
 static NDArray *feed_forward(NDDict *model, int block, NDArray *x) {
-    x = norm(model, ND_NAME("block%d.norm2", block), x);
-    x = nd_gelu(dense(model, ND_NAME("block%d.widen", block), x));
-    return dense(model, ND_NAME("block%d.narrow", block), x);
+    x = nd_layer_norm_layer(model, ND_NAME("block%d.norm2", block), x);
+    x = nd_gelu(nd_dense_layer(model, ND_NAME("block%d.widen", block), x, 4L * WIDTH));
+    return nd_dense_layer(model, ND_NAME("block%d.narrow", block), x, WIDTH);
 }
 
 /* The embedding also scores the next token, so its gradient has two parts. */
 static NDArray *scores_of(NDDict *model, NDArray *tokens) {
-    NDArray *embedding = nd_dict_get(model, "tokens");
-    NDArray *x = nd_add(nd_embedding(tokens, embedding), nd_dict_get(model, "positions"));
+    NDArray *embedding =
+        nd_layer_parameter(model, "tokens", ND_SHAPE(vocabulary, WIDTH), .deviation = 0.1);
+    NDArray *positions =
+        nd_layer_parameter(model, "positions", ND_SHAPE(LENGTH, WIDTH), .deviation = 0.1);
+    NDArray *x = nd_add(nd_embedding(tokens, embedding), positions);
     for (int block = 0; block < BLOCKS; block++) {
         x = nd_add(x, nd_dropout(attend(model, block, x), dropout));
         x = nd_add(x, nd_dropout(feed_forward(model, block, x), dropout));
     }
-    return nd_fully_connected(norm(model, "last.norm", x), embedding, .flatten = false);
+    return nd_fully_connected(nd_layer_norm_layer(model, "last.norm", x), embedding,
+                              .flatten = false);
 }
 
 int main(int argc, char **argv) {
@@ -73,7 +54,11 @@ int main(int argc, char **argv) {
     ND_CONTEXT(flags.ctx);
     Corpus corpus = load_corpus(flags.text, LENGTH);
     NDLoader *loader = nd_loader(ND_LIST(corpus.train), BATCH, .shuffle = true);
-    NDDict *model = create_model(corpus.vocabulary);
+    vocabulary = corpus.vocabulary;
+    NDDict *model = nd_dict();
+    NDArray *windows = nd_index(corpus.held_out, ND_ALL, ND_RANGE(0, LENGTH));
+    scores_of(model,
+              nd_index(windows, ND_RANGE(0, 1))); /* makes the names that the patterns need */
     NDOptimizer *adamw = nd_adamw(model, peak_rate, .weight_decay = 0.1);
     nd_optimizer_exempt_from_decay(adamw, "*.bias");
     nd_optimizer_exempt_from_decay(adamw, "*.norm*");
@@ -95,10 +80,9 @@ int main(int argc, char **argv) {
             nd_schedule_cosine(peak_rate, training.step, training.steps, .warmup = warmup);
         nd_optimizer_set_learning_rate(adamw, rate);
         nd_optimizer_step(adamw);
-        training_report(&training, loss);
+        nd_progress_update(training.progress, loss);
     }
-    export_network(&flags, scores_of, model,
-                   nd_index(corpus.held_out, ND_ALL, ND_RANGE(0, LENGTH)));
+    export_network(&flags, scores_of, model, windows);
     report_language_model(scores_of, model, &corpus);
     return 0;
 }

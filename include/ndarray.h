@@ -29,6 +29,7 @@
 #include <ndarray/functions.h>
 #include <ndarray/graph.h>
 #include <ndarray/interchange.h>
+#include <ndarray/layers.h>
 #include <ndarray/loader.h>
 #include <ndarray/models.h>
 #include <ndarray/opencl.h>
@@ -56,6 +57,7 @@
 #include <ndarray/optimizer.h>
 #include <ndarray/parameters.h>
 #include <ndarray/profiler.h>
+#include <ndarray/progress.h>
 #include <ndarray/random.h>
 #include <ndarray/reading.h>
 #include <ndarray/registry.h>

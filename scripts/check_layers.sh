@@ -32,8 +32,9 @@ src/models/core
 src/models/rules src/models/mxnet
 src/models/onnx src/models/passes
 src/models/export
-src/models
-src/train'
+src/models src/loading
+src/train src/reports
+src/layers'
 
 shell='demos/repl/syntax
 demos/repl/values

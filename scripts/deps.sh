@@ -23,8 +23,9 @@ build|libprotobuf-c-dev|protobuf-c|header protobuf-c/protobuf-c.h
 build|protobuf-c-compiler|protoc-c, the compiler of protobuf-c|command -v protoc-c
 build|libdlpack-dev|DLPack's header|header dlpack/dlpack.h
 build|libpcre2-dev|PCRE2, for libndarray-data|pkg-config --exists libpcre2-8
-build|libturbojpeg0-dev|TurboJPEG, for the classify demo|header turbojpeg.h
-build|libpng-dev|libpng, for the classify demo|header png.h
+build|libjpeg-dev|libjpeg-turbo, for the same|pkg-config --exists libjpeg
+build|libpng-dev|libpng, for the same|header png.h
+build|libexif-dev|libexif, for the same|header libexif/exif-data.h
 build|libedit-dev|libedit, for ndrepl|header histedit.h
 build|libopenblas0-pthread|a LAPACK, such as OpenBLAS, which is loaded for large matrices on the CPU|lapack
 test|check|Check, the test framework|header check.h

@@ -15,7 +15,7 @@ private_apt() {
 private_apt update
 private_apt install --yes --download-only --no-install-recommends libc6-dev libuv1-dev libsleef-dev \
     ocl-icd-opencl-dev libclblast-dev zlib1g-dev libzip-dev libjansson-dev libprotobuf-c-dev libdlpack-dev libedit-dev \
-    libpcre2-dev check
+    libpcre2-dev libjpeg62-turbo-dev libpng-dev libexif-dev check
 for package in "$apt"/archives/*.deb; do
     dpkg --extract "$package" "$root"
 done

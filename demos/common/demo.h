@@ -12,7 +12,11 @@ typedef struct Usage {
     bool text;
     bool plots;
     bool opencl;   /* it needs an OpenCL device */
-    bool parallel; /* --ctx takes a list, and there are --steps and --batch */
+    bool parallel; /* --ctx takes a list */
+    int batch;     /* the default of --batch, with which comes --steps */
+    int side;      /* the default of --side */
+    bool log;
+    const char *operands[2]; /* the names of those that it needs */
     bool no_checkpoint;
     bool autocast;
     bool export;
@@ -34,6 +38,9 @@ typedef struct Flags {
     size_t context_count;
     int64_t steps; /* 0: all */
     int64_t batch;
+    int64_t side;
+    const char *log; /* or NULL */
+    char **operands;
     NDWorld *world;
     NDDType autocast;   /* or ND_DTYPE_DEFAULT */
     const char *export; /* or NULL */
@@ -43,31 +50,13 @@ typedef struct Flags {
  * the random stream and names the device. */
 Flags demo_start(int argc, char **argv, Usage usage);
 
-/* What one run has done of an epoch. */
-typedef struct Progress {
-    const char *unit; /* what a row of the loader is */
-    int epochs;
-    NDLoader *loader;
-    int64_t epoch;
-    int64_t position;
-    int64_t batches_done;
-    int64_t rows_done;
-    double started;
-    double last_drawn;
-    NDArray *loss_sum;
-} Progress;
-
-/* A bar on a terminal, and otherwise one plain line when the epoch ends. Only drawing waits for the
- * device. */
-void progress_restart(Progress *progress);
-void progress_update(Progress *progress, NDArray *mean_loss);
-void progress_finish(Progress *progress);
-
 typedef struct Training {
     const char *checkpoint; /* NULL if this process saves none */
     NDDict *model;
     NDOptimizer *optimizer;
-    Progress progress;
+    NDLoader *loader;
+    NDProgress *progress;
+    int epochs;
     int64_t step; /* of the current batch, counted from 0 over all epochs */
     int64_t steps;
 } Training;
@@ -79,9 +68,6 @@ Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimize
 /* Moves the loader to its next batch; false after the last epoch. It saves the checkpoint after
  * each epoch, and on Ctrl-C, when it then exits. */
 bool training_next(Training *training);
-
-/* Adds a batch's mean loss to the display. */
-void training_report(Training *training, NDArray *loss);
 
 typedef struct Dataset {
     NDArray *images; /* (count, 1, 28, 28) in [0, 1] */
@@ -100,16 +86,7 @@ double accuracy_of(Network network, NDDict *model, Dataset data);
  * their scores, as FILE.npz, against which a deployment can be checked. */
 void export_network(const Flags *flags, Network network, NDDict *model, NDArray *data);
 
-/* Adds NAME.weight and NAME.bias to the model, drawn as PyTorch's layers draw them. */
-void add_layer(NDDict *model, const char *name, NDShape weight_shape);
-NDArray *weight_of(NDDict *model, const char *name);
-NDArray *bias_of(NDDict *model, const char *name);
-
-/* That layer, along the last axis. */
-NDArray *dense(NDDict *model, const char *name, NDArray *x);
-
-/* LeNet, on the default context, for images of 28 by 28. */
-NDDict *lenet_create(void);
+/* LeNet, for images of 28 by 28. */
 NDArray *lenet_scores(NDDict *model, NDArray *images);
 
 #endif

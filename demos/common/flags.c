@@ -7,33 +7,47 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    DEFAULT_BATCH = 256
-};
-
 static const char default_data[] = "/usr/share/datasets/fashion-mnist";
 static const char default_text[] = "/usr/share/games/fortunes/computers";
 
-static void print_help(const char *program, const Usage *usage) {
-    printf("usage: %s [OPTION]...\n%s\n\n"
-           "  --ctx CONTEXT      %s\n"
+static int count_operands(const Usage *usage) {
+    return (usage->operands[0] != NULL) + (usage->operands[1] != NULL);
+}
+
+static void print_training_flags(const Usage *usage) {
+    printf("  --ctx CONTEXT      %s\n"
            "  --epochs N         passes over the training data (default: %d)\n"
            "  --seed N           seeds the weights and the order of the data (default: 1)\n",
-           program, usage->summary,
            usage->opencl
                ? "gpu:N, an OpenCL device (default: gpu:0)"
                : "cpu:0, or gpu:N for an OpenCL device (default: NDARRAY_CONTEXT, or cpu:0)",
            usage->epochs);
     if (!usage->no_checkpoint) {
-        printf("  --checkpoint FILE  resume from it if it exists; save it after each epoch, and on "
-               "Ctrl-C\n");
+        printf("  --checkpoint FILE  resume from it if it exists, and save it %s\n",
+               usage->log ? "as training goes on" : "after each epoch, and on Ctrl-C");
     }
-    if (usage->parallel) {
-        printf(
-            "  --batch N          rows of a step, on all devices and ranks together (default: %d)\n"
-            "  --steps N          stop after so many, and print the loss of each\n",
-            DEFAULT_BATCH);
+    if (usage->batch > 0) {
+        printf("  --batch N          rows of a step%s (default: %d)\n"
+               "  --steps N          stop after so many%s\n",
+               usage->parallel ? ", on all devices and ranks together" : "", usage->batch,
+               usage->parallel ? ", and print the loss of each" : "");
     }
+    if (usage->side > 0) {
+        printf("  --side N           of the square that the network sees (default: %d)\n",
+               usage->side);
+    }
+    if (usage->log) {
+        printf("  --log DIR          write a log there, for `tensorboard --logdir DIR`\n");
+    }
+}
+
+static void print_help(const char *program, const Usage *usage) {
+    printf("usage: %s", program);
+    for (int item = 0; item < count_operands(usage); item++) {
+        printf(" %s", usage->operands[item]);
+    }
+    printf(" [OPTION]...\n%s\n\n", usage->summary);
+    print_training_flags(usage);
     if (usage->data) {
         printf("  --data DIR         the four IDX files, gzipped or plain (default: %s)\n",
                default_data);
@@ -49,7 +63,7 @@ static void print_help(const char *program, const Usage *usage) {
             "  --export FILE      write the trained network as ONNX, and a sample as FILE.npz\n");
     }
     if (usage->plots) {
-        printf("  --plots DIR        where the SVG files go (default: .)\n");
+        printf("  --plots DIR        where the pictures and other results go (default: .)\n");
     }
     printf("  --help             show this text\n");
 }
@@ -91,17 +105,8 @@ static void read_contexts(const char *program, Flags *flags, bool takes_list) {
     flags->ctx = flags->contexts[0];
 }
 
-static void read_flag(const char *program, int flag, Flags *flags, const Usage *usage) {
+static void read_path_flag(const char *program, int flag, Flags *flags, const Usage *usage) {
     switch (flag) {
-    case 'c':
-        read_contexts(program, flags, usage->parallel);
-        break;
-    case 'e':
-        flags->epochs = (int)flag_integer(program, "--epochs", 1, 1000000);
-        break;
-    case 's':
-        flags->seed = flag_integer(program, "--seed", 0, UINT64_MAX);
-        break;
     case 'd':
         flags->data = read_path(program, "--data", usage->data);
         break;
@@ -114,23 +119,45 @@ static void read_flag(const char *program, int flag, Flags *flags, const Usage *
     case 'k':
         flags->checkpoint = read_path(program, "--checkpoint", !usage->no_checkpoint);
         break;
-    case 'b':
-        flags->batch = read_count(program, "--batch", usage->parallel);
-        break;
-    case 'n':
-        flags->steps = read_count(program, "--steps", usage->parallel);
-        break;
-    case 'a':
-        flags->autocast = read_half_dtype(program, usage->autocast);
+    case 'l':
+        flags->log = read_path(program, "--log", usage->log);
         break;
     case 'x':
         flags->export = read_path(program, "--export", usage->export);
+        break;
+    default:
+        exit_after_mistake(program);
+    }
+}
+
+static void read_flag(const char *program, int flag, Flags *flags, const Usage *usage) {
+    switch (flag) {
+    case 'c':
+        read_contexts(program, flags, usage->parallel);
+        break;
+    case 'e':
+        flags->epochs = (int)flag_integer(program, "--epochs", 1, 1000000);
+        break;
+    case 's':
+        flags->seed = flag_integer(program, "--seed", 0, UINT64_MAX);
+        break;
+    case 'w':
+        flags->side = read_count(program, "--side", usage->side > 0);
+        break;
+    case 'b':
+        flags->batch = read_count(program, "--batch", usage->batch > 0);
+        break;
+    case 'n':
+        flags->steps = read_count(program, "--steps", usage->batch > 0);
+        break;
+    case 'a':
+        flags->autocast = read_half_dtype(program, usage->autocast);
         break;
     case 'h':
         print_help(program, usage);
         exit(0);
     default:
-        exit_after_mistake(program);
+        read_path_flag(program, flag, flags, usage);
     }
 }
 
@@ -147,6 +174,8 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
         {"steps", required_argument, NULL, 'n'},
         {"autocast", required_argument, NULL, 'a'},
         {"export", required_argument, NULL, 'x'},
+        {"side", required_argument, NULL, 'w'},
+        {"log", required_argument, NULL, 'l'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
@@ -159,15 +188,22 @@ static Flags read_flags(int argc, char **argv, const Usage *usage) {
                    .plots = ".",
                    .contexts = {ctx},
                    .context_count = 1,
-                   .batch = DEFAULT_BATCH,
+                   .batch = usage->batch,
+                   .side = usage->side,
                    .world = ND_ALONE};
     for (int flag = 0; (flag = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         read_flag(argv[0], flag, &flags, usage);
     }
-    if (optind < argc) {
-        fprintf(stderr, "%s: unexpected argument '%s'\n", argv[0], argv[optind]);
+    int given = argc - optind;
+    if (given > count_operands(usage)) {
+        fprintf(stderr, "%s: unexpected argument '%s'\n", argv[0], argv[argc - 1]);
         exit_after_mistake(argv[0]);
     }
+    if (given < count_operands(usage)) {
+        fprintf(stderr, "%s: %s is missing\n", argv[0], usage->operands[given]);
+        exit_after_mistake(argv[0]);
+    }
+    flags.operands = argv + optind;
     return flags;
 }
 

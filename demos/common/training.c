@@ -9,7 +9,7 @@ static void save(const Training *training) {
     if (training->checkpoint != NULL) {
         nd_save_checkpoint(training->checkpoint, training->model,
                            .optimizers = ND_OPTIMIZERS(training->optimizer),
-                           .loaders = ND_LOADERS(training->progress.loader));
+                           .loaders = ND_LOADERS(training->loader));
     }
 }
 
@@ -20,7 +20,7 @@ static int64_t steps_done(NDLoader *loader) {
 /* Every rank reads the checkpoint, and rank 0 says whether there is one. */
 static void resume_or_begin(const Training *training, const Flags *flags) {
     ND_SCOPE;
-    NDLoader *loader = training->progress.loader;
+    NDLoader *loader = training->loader;
     NDArray *exists = nd_full(ND_SHAPE(1), access(flags->checkpoint, F_OK) == 0, .ctx = nd_cpu(0));
     if (nd_asscalar(nd_broadcast_from(flags->world, exists, 0)) != 0) {
         nd_load_checkpoint(flags->checkpoint, training->model,
@@ -36,10 +36,13 @@ static void resume_or_begin(const Training *training, const Flags *flags) {
 
 Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimizer, NDLoader *loader,
                         const char *unit) {
-    Training training = {
-        nd_world_rank(flags->world) == 0 ? flags->checkpoint : NULL, model, optimizer,
-        .progress = {unit, flags->epochs, loader, .loss_sum = nd_zeros(ND_SHAPE(1))},
-        .steps = flags->epochs * nd_loader_size(loader)};
+    Training training = {nd_world_rank(flags->world) == 0 ? flags->checkpoint : NULL,
+                         model,
+                         optimizer,
+                         loader,
+                         nd_progress(loader, .epochs = flags->epochs, .unit = unit),
+                         flags->epochs,
+                         .steps = flags->epochs * nd_loader_size(loader)};
     if (flags->checkpoint != NULL) {
         /* Ranks would get the signal at different steps, so they keep the last epoch's. */
         if (nd_world_size(flags->world) == 1) {
@@ -47,21 +50,20 @@ Training training_start(const Flags *flags, NDDict *model, NDOptimizer *optimize
         }
         resume_or_begin(&training, flags);
     }
-    progress_restart(&training.progress);
     return training;
 }
 
 static _Noreturn void stop(Training *training) {
-    progress_finish(&training->progress);
+    nd_progress_finish(training->progress);
     save(training);
     printf("saved %s after step %lld; run the same command to resume\n", training->checkpoint,
-           (long long)steps_done(training->progress.loader));
+           (long long)steps_done(training->loader));
     exit(128 + SIGINT);
 }
 
 bool training_next(Training *training) {
-    NDLoader *loader = training->progress.loader;
-    while (nd_loader_epoch(loader) < training->progress.epochs) {
+    NDLoader *loader = training->loader;
+    while (nd_loader_epoch(loader) < training->epochs) {
         if (was_interrupted()) {
             stop(training);
         }
@@ -69,17 +71,11 @@ bool training_next(Training *training) {
         if (nd_loader_next(loader)) {
             return true;
         }
-        progress_finish(&training->progress);
         save(training);
-        progress_restart(&training->progress);
     }
     if (training->checkpoint != NULL) {
         signal(SIGINT, SIG_DFL);
         signal(SIGTERM, SIG_DFL);
     }
     return false;
-}
-
-void training_report(Training *training, NDArray *loss) {
-    progress_update(&training->progress, loss);
 }

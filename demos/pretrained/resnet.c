@@ -20,69 +20,77 @@ ResNet resnet_load(const char *folder) {
     json_t *config = read_json(path.text);
     ResNet model = {0};
     const char *name = "";
+    const char *interpolation = "";
     int channels = 0;
-    int status =
-        json_unpack(config, "{s:s, s:{s:[ii], s:F, s:[FFF], s:[FFF]}}", "architecture", &name,
-                    "pretrained_cfg", "input_size", &channels, &model.side, "crop_pct",
-                    &model.crop_share, "mean", &model.mean[0], &model.mean[1], &model.mean[2],
-                    "std", &model.deviation[0], &model.deviation[1], &model.deviation[2]);
+    int status = json_unpack(
+        config, "{s:s, s:{s:s, s:[ii], s:F, s:[FFF], s:[FFF]}}", "architecture", &name,
+        "pretrained_cfg", "interpolation", &interpolation, "input_size", &channels, &model.side,
+        "crop_pct", &model.crop_share, "mean", &model.mean[0], &model.mean[1], &model.mean[2],
+        "std", &model.deviation[0], &model.deviation[1], &model.deviation[2]);
     if (status != 0 || !is_plain_resnet(name) || channels != 3 || model.side < 1 ||
         !(model.crop_share > 0.1 && model.crop_share <= 1)) {
         demo_fail("%s does not describe one of timm's plain ResNets, such as resnet18.", path.text);
     }
+    snprintf(model.interpolation, sizeof model.interpolation, "%s", interpolation);
     json_decref(config);
     model.weights = load_weights(folder, ND_FLOAT32);
     return model;
 }
 
-static NDArray *part_of(const ResNet *model, const char *layer, const char *part) {
-    return nd_dict_get(model->weights, ND_NAME("%s.%s", layer, part));
+NDArray *resnet_input(const ResNet *model, const char *path) {
+    NDArray *picture =
+        nd_load_picture(path, .crop = ND_SHAPE(model->side), .crop_share = model->crop_share,
+                        .interpolation = model->interpolation);
+    return nd_normalize_pictures(nd_expand_dims(picture, 0), .mean = {3, model->mean},
+                                 .deviation = {3, model->deviation});
 }
 
-static bool has_layer(const ResNet *model, const char *layer) {
-    return nd_dict_has(model->weights, ND_NAME("%s.weight", layer));
+static bool has_layer(NDDict *model, const char *layer) {
+    return nd_dict_has(model, ND_NAME("%s.weight", layer));
 }
 
-static NDArray *convolve(const ResNet *model, const char *layer, NDArray *x, int stride) {
-    NDArray *filters = part_of(model, layer, "weight");
-    return nd_convolution(x, filters, .stride = ND_SHAPE(stride),
-                          .pad = ND_SHAPE(nd_shape(filters).dims[3] / 2));
+static NDShape weight_shape(NDDict *model, const char *layer) {
+    return nd_shape(nd_dict_get(model, ND_NAME("%s.weight", layer)));
 }
 
-static NDArray *normalise(const ResNet *model, const char *layer, NDArray *x) {
-    return nd_batch_norm(x, part_of(model, layer, "weight"), part_of(model, layer, "bias"),
-                         part_of(model, layer, "running_mean"),
-                         part_of(model, layer, "running_var"));
+static NDArray *convolve(NDDict *model, const char *layer, const char *norm, NDArray *x,
+                         int stride) {
+    NDShape filters = weight_shape(model, layer);
+    x = nd_convolution_layer(model, layer, x, filters.dims[0], ND_SHAPE(filters.dims[3]),
+                             .stride = ND_SHAPE(stride), .pad = ND_SHAPE(filters.dims[3] / 2),
+                             .no_bias = true);
+    return nd_batch_norm_layer(model, norm, x);
 }
 
 /* Two convolutions, or a bottleneck of three. The last but one has the stride. */
-static NDArray *run_block(const ResNet *model, const char *block, NDArray *input, int stride) {
+static NDArray *run_block(NDDict *model, const char *block, NDArray *input, int stride) {
     ND_SCOPE;
     int depth = has_layer(model, ND_NAME("%s.conv3", block)) ? 3 : 2;
     NDArray *x = input;
     for (int step = 1; step <= depth; step++) {
-        x = convolve(model, ND_NAME("%s.conv%d", block, step), x, step == depth - 1 ? stride : 1);
-        x = normalise(model, ND_NAME("%s.bn%d", block, step), x);
+        x = convolve(model, ND_NAME("%s.conv%d", block, step), ND_NAME("%s.bn%d", block, step), x,
+                     step == depth - 1 ? stride : 1);
         x = step < depth ? nd_relu(x) : x;
     }
-    if (has_layer(model, ND_NAME("%s.downsample.0", block))) {
-        input = convolve(model, ND_NAME("%s.downsample.0", block), input, stride);
-        input = normalise(model, ND_NAME("%s.downsample.1", block), input);
+    const char *shortcut = ND_NAME("%s.downsample.0", block);
+    if (has_layer(model, shortcut)) {
+        input = convolve(model, shortcut, ND_NAME("%s.downsample.1", block), input, stride);
     }
     return nd_escape(nd_relu(nd_add(x, input)));
 }
 
 NDArray *resnet_scores(const ResNet *model, NDArray *inputs) {
     ND_SCOPE;
-    NDArray *x = nd_relu(normalise(model, "bn1", convolve(model, "conv1", inputs, 2)));
+    NDDict *weights = model->weights;
+    NDArray *x = nd_relu(convolve(weights, "conv1", "bn1", inputs, 2));
     x = nd_max_pool(x, ND_SHAPE(3), .stride = ND_SHAPE(2), .pad = ND_SHAPE(1));
     for (int stage = 1; stage <= STAGES; stage++) {
-        for (int block = 0; has_layer(model, ND_NAME("layer%d.%d.conv1", stage, block)); block++) {
+        for (int block = 0; has_layer(weights, ND_NAME("layer%d.%d.conv1", stage, block));
+             block++) {
             int stride = stage > 1 && block == 0 ? 2 : 1;
-            x = run_block(model, ND_NAME("layer%d.%d", stage, block), x, stride);
+            x = run_block(weights, ND_NAME("layer%d.%d", stage, block), x, stride);
         }
     }
     x = nd_mean(x, .axes = ND_AXES(2, 3));
-    return nd_escape(nd_fully_connected(x, part_of(model, "fc", "weight"),
-                                        .bias = part_of(model, "fc", "bias")));
+    return nd_escape(nd_dense_layer(weights, "fc", x, weight_shape(weights, "fc").dims[0]));
 }

@@ -2,12 +2,13 @@
 #ifndef DEMOS_RESNET_H
 #define DEMOS_RESNET_H
 
-#include <ndarray.h>
+#include <ndarray_data.h>
 
 typedef struct ResNet {
     NDDict *weights;
     int side;          /* of the square that it sees */
     double crop_share; /* of a picture's shorter side that the square covers */
+    char interpolation[16];
     double mean[3];
     double deviation[3];
 } ResNet;
@@ -15,13 +16,11 @@ typedef struct ResNet {
 /* It lives on the default context. Exits if the folder holds no such network. */
 ResNet resnet_load(const char *folder);
 
-/* From pixels (height, width, 3) to (1, 3, side, side), on the default context. */
-NDArray *resnet_input(const ResNet *model, NDArray *pixels);
+/* A JPEG or PNG file as the model was trained to see it: (1, 3, side, side), on the default
+ * context. */
+NDArray *resnet_input(const ResNet *model, const char *path);
 
 /* From a batch of those to the classes' logits. */
 NDArray *resnet_scores(const ResNet *model, NDArray *inputs);
-
-/* image.c: a JPEG or PNG file's RGB pixels, as uint8 on cpu(0). Exits if it cannot be read. */
-NDArray *read_image(const char *path);
 
 #endif

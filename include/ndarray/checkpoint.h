@@ -59,9 +59,10 @@ typedef struct NDTrainingStateOptions {
     NDOptimizers optimizers; /* each one's state and learning rate */
     NDLoaders loaders;       /* each one's order and position */
     NDNumbers numbers;
-    bool keep_random_stream; /* a load leaves the stream as it is */
+    bool keep_random_stream;         /* a load leaves the stream as it is */
+    ND_DETAIL_ADDED NDDict *average; /* of nd_moving_average */
 } NDTrainingStateOptions;
-#define ND_DETAIL_DEFAULTS_NDTrainingStateOptions
+#define ND_DETAIL_DEFAULTS_NDTrainingStateOptions .average = ND_NO_DICT,
 
 /* Waits for the arrays, and replaces the file atomically, as nd_save does. The model must hold
  * every optimizer's parameters. Gradients are not saved. It fails if a parameter holds NaN or
@@ -73,7 +74,8 @@ ND_API NDStatus nd_save_checkpoint(const char *path, NDDict *model,
 
 /* Restores the model in place, the random stream, and whatever the keywords list, in the order in
  * which it was saved. The file may hold more of those. Gradients are zeroed. Nothing changes unless
- * everything fits. */
+ * everything fits. An empty model takes the saved arrays, on the default context, for its layers to
+ * find, and so does an empty average. Any model takes those that nd_declare_new names. */
 ND_API NDStatus nd_load_checkpoint(const char *path, NDDict *model,
                                    const NDTrainingStateOptions *options);
 #define nd_load_checkpoint(...)                                                                    \

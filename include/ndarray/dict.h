@@ -6,6 +6,9 @@
 
 typedef struct NDDict NDDict;
 
+/* What a keyword that takes a dict holds when it is left out. */
+#define ND_NO_DICT ((NDDict *)1)
+
 /* An empty dict. */
 ND_API NDDict *nd_dict(const NDCallOptions *options);
 #define nd_dict(...) ND_DETAIL_KEYWORDS_CALL(nd_dict, NDCallOptions, __VA_ARGS__)

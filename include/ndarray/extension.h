@@ -26,4 +26,10 @@ ND_API NDStatus nd_report_error(const char *function, NDStatus status, const cha
                                 const NDCallOptions *options);
 #define nd_report_error(...) ND_DETAIL_CALL(3, nd_report_error, NDCallOptions, __VA_ARGS__)
 
+/* Replaces a file by these bytes atomically, as nd_save does. A failure is an error of `function`.
+ */
+ND_API NDStatus nd_replace_file(const char *function, const char *path, const void *bytes,
+                                size_t size, const NDCallOptions *options);
+#define nd_replace_file(...) ND_DETAIL_CALL(4, nd_replace_file, NDCallOptions, __VA_ARGS__)
+
 #endif

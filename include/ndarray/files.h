@@ -27,6 +27,11 @@ typedef struct NDLoadOptions {
     char decimal;       /* the decimal mark, '.' or ','; the other may then group thousands */
     /* The encoding of the text, by a name that `iconv --list` shows. The default is UTF-8. */
     ND_DETAIL_ADDED const char *encoding;
+
+    /* The arrays are frozen views of the file, on cpu(0), which the system reads as they are used.
+     * The elements must be stored just as they are in memory, as in most .npy and safetensors
+     * files. Nothing may shorten the file, or write to it, while they live. */
+    ND_DETAIL_ADDED bool mapped;
 } NDLoadOptions;
 #define ND_DETAIL_DEFAULTS_NDLoadOptions
 

@@ -1,7 +1,8 @@
-/* Batches of rows from arrays that are as long as each other. */
+/* Batches of rows, from arrays that are as long as each other, or from a function of yours. */
 #ifndef NDARRAY_LOADER_H
 #define NDARRAY_LOADER_H
 
+#include <ndarray/random.h>
 #include <ndarray/world.h>
 
 typedef struct NDLoader NDLoader;
@@ -15,9 +16,65 @@ typedef struct NDLoaderOptions {
 } NDLoaderOptions;
 #define ND_DETAIL_DEFAULTS_NDLoaderOptions
 
-/* A loader over the arrays as they are now. Each batch is gathered on its array's context. */
+/* A loader over the arrays as they are now. Each batch is gathered on its array's context. An array
+ * that maps a file is not copied. */
 ND_API NDLoader *nd_loader(NDList arrays, int64_t batch_size, const NDLoaderOptions *options);
 #define nd_loader(...) ND_DETAIL_CALL(2, nd_loader, NDLoaderOptions, __VA_ARGS__)
+
+/* What each row has of one of the batch's arrays. */
+typedef struct NDField {
+    NDDType dtype;
+    NDShape shape; /* left out: one number */
+} NDField;
+
+/* A list of those, borrowed for the length of a call. */
+typedef struct NDFields {
+    size_t count;
+    const NDField *items;
+} NDFields;
+#define ND_FIELDS(...) ND_DETAIL_LIST(NDFields, NDField, __VA_ARGS__)
+
+#define ND_MAX_PROBLEM 1536
+
+/* A row that is to be read. */
+typedef struct NDRow {
+    int64_t index;
+    NDRandomKey key; /* for random choices: it depends on the loader, the epoch and the index */
+    void *const
+        *fields;   /* where the elements of each go, in row-major order; they start as zeros */
+    char *problem; /* ND_MAX_PROBLEM bytes, for the message of a failure */
+} NDRow;
+
+/* Fills in a row, or returns an error's status. It runs on several of the loader's threads at once.
+ */
+typedef NDStatus (*NDRowReader)(const NDRow *row, void *user_data);
+
+typedef struct NDCallbackLoaderOptions {
+    size_t size;
+    const char *where;
+    bool shuffle;
+    bool drop_last;
+    NDContext ctx; /* where batches are sent; left out, the default context */
+    void *user_data;
+    void (*release)(
+        void *user_data); /* called after the last row is read, unless this call fails */
+    int threads;          /* left out: one for each core */
+    int batches_ahead;    /* which bounds its memory; left out, 2, or what keeps the threads busy */
+    bool skip_failed; /* leave a row that fails out of its batch, and report it on standard error */
+} NDCallbackLoaderOptions;
+#define ND_DETAIL_DEFAULTS_NDCallbackLoaderOptions
+
+/* A loader over so many rows, which a function reads ahead of their use. */
+ND_API NDLoader *nd_callback_loader(NDRowReader reader, int64_t rows, NDFields fields,
+                                    int64_t batch_size, const NDCallbackLoaderOptions *options);
+#define nd_callback_loader(...)                                                                    \
+    ND_DETAIL_CALL(4, nd_callback_loader, NDCallbackLoaderOptions, __VA_ARGS__)
+
+/* The message of each row that was skipped so far, once. Past the last it is NULL, which is no
+ * error. It lasts as long as the loader. */
+ND_API const char *nd_loader_skipped(NDLoader *loader, int64_t position,
+                                     const NDCallOptions *options);
+#define nd_loader_skipped(...) ND_DETAIL_CALL(2, nd_loader_skipped, NDCallOptions, __VA_ARGS__)
 
 /* From now on this rank gets only its part of each batch, as nd_split_and_load would cut it, so all
  * ranks take the same number of steps. It is a collective that waits: it checks that the ranks'
@@ -34,7 +91,8 @@ ND_API bool nd_loader_next(NDLoader *loader, const NDCallOptions *options);
 ND_API NDArray *nd_loader_batch(NDLoader *loader, int position, const NDCallOptions *options);
 #define nd_loader_batch(...) ND_DETAIL_CALL(2, nd_loader_batch, NDCallOptions, __VA_ARGS__)
 
-/* The rows of the current batch, on all ranks together; -1 on failure. */
+/* The rows of the current batch, on all ranks together; -1 on failure. Ranks cannot know what the
+ * others have skipped, so a sharded loader counts those rows too. */
 ND_API int64_t nd_loader_batch_rows(NDLoader *loader, const NDCallOptions *options);
 #define nd_loader_batch_rows(...)                                                                  \
     ND_DETAIL_CALL(1, nd_loader_batch_rows, NDCallOptions, __VA_ARGS__)

@@ -53,9 +53,6 @@ typedef struct NDPrintGraphOptions {
 ND_API NDStatus nd_print_graph(NDGraph *graph, const NDPrintGraphOptions *options);
 #define nd_print_graph(...) ND_DETAIL_CALL(1, nd_print_graph, NDPrintGraphOptions, __VA_ARGS__)
 
-/* What `parameters` holds when it is left out. */
-#define ND_UNNAMED ((NDDict *)1)
-
 typedef struct NDExportOptions {
     size_t size;
     const char *where;
@@ -68,7 +65,7 @@ typedef struct NDExportOptions {
     int batch_axis;
     bool external_data; /* put the weights in PATH.data, even if they take less than 2 GB */
 } NDExportOptions;
-#define ND_DETAIL_DEFAULTS_NDExportOptions .parameters = ND_UNNAMED,
+#define ND_DETAIL_DEFAULTS_NDExportOptions .parameters = ND_NO_DICT,
 
 /* Writes what the function does in predict mode as an ONNX model of opset 17. It runs the function
  * on the examples, and on a few other batch sizes. After a failure there is no new file. */

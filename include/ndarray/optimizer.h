@@ -4,6 +4,7 @@
 #define NDARRAY_OPTIMIZER_H
 
 #include <ndarray/dict.h>
+#include <ndarray/transforms.h>
 
 typedef struct NDOptimizer NDOptimizer;
 
@@ -94,6 +95,14 @@ ND_API NDStatus nd_optimizer_exempt_from_decay(NDOptimizer *optimizer, const cha
 #define nd_optimizer_exempt_from_decay(...)                                                        \
     ND_DETAIL_CALL(2, nd_optimizer_exempt_from_decay, NDCallOptions, __VA_ARGS__)
 
+/* The parameters whose names match a shell pattern get the learning rate times this factor,
+ * whatever a schedule makes that rate. Where several patterns match, the latest counts. One that
+ * matches no name is an error. */
+ND_API NDStatus nd_optimizer_scale_learning_rate(NDOptimizer *optimizer, const char *pattern,
+                                                 double factor, const NDCallOptions *options);
+#define nd_optimizer_scale_learning_rate(...)                                                      \
+    ND_DETAIL_CALL(3, nd_optimizer_scale_learning_rate, NDCallOptions, __VA_ARGS__)
+
 /* The rate of later steps. */
 ND_API NDStatus nd_optimizer_set_learning_rate(NDOptimizer *optimizer, double learning_rate,
                                                const NDCallOptions *options);
@@ -104,6 +113,23 @@ ND_API NDStatus nd_optimizer_set_learning_rate(NDOptimizer *optimizer, double le
 ND_API double nd_optimizer_learning_rate(NDOptimizer *optimizer, const NDCallOptions *options);
 #define nd_optimizer_learning_rate(...)                                                            \
     ND_DETAIL_CALL(1, nd_optimizer_learning_rate, NDCallOptions, __VA_ARGS__)
+
+typedef struct NDLbfgsOptions {
+    size_t size;
+    const char *where;
+    void *user_data;
+    int64_t iterations; /* the most that it takes */
+    int64_t history;    /* how many of the latest steps it remembers */
+    double tolerance;   /* it stops once no element of the gradient is larger */
+} NDLbfgsOptions;
+#define ND_DETAIL_DEFAULTS_NDLbfgsOptions .iterations = 100, .history = 20, .tolerance = 1e-7,
+
+/* Minimises a loss over the model's parameters by L-BFGS, and returns that loss; NaN on failure.
+ * The function gets the inputs, is called under ND_RECORD, and must give the same loss for the same
+ * parameters. It waits for each call. It also stops where rounding leaves no step that gains. */
+ND_API double nd_lbfgs(NDDict *model, NDFunction loss, NDList inputs,
+                       const NDLbfgsOptions *options);
+#define nd_lbfgs(...) ND_DETAIL_CALL(3, nd_lbfgs, NDLbfgsOptions, __VA_ARGS__)
 
 /* A schedule is a plain function from a step, which counts from 0, to a rate; NaN on failure. */
 typedef struct NDScheduleOptions {

@@ -45,6 +45,13 @@ typedef struct NDDictAssignOptions {
 ND_API NDStatus nd_dict_assign(NDDict *target, NDDict *source, const NDDictAssignOptions *options);
 #define nd_dict_assign(...) ND_DETAIL_CALL(2, nd_dict_assign, NDDictAssignOptions, __VA_ARGS__)
 
+/* Moves each array of `average` towards the model's, so that a share `decay` of it stays. One that
+ * it lacks starts as a copy. It neither records nor waits. Layers can use the average as a model.
+ */
+ND_API NDStatus nd_moving_average(NDDict *average, NDDict *model, double decay,
+                                  const NDCallOptions *options);
+#define nd_moving_average(...) ND_DETAIL_CALL(3, nd_moving_average, NDCallOptions, __VA_ARGS__)
+
 /* Zeroes the gradients, and forgets that they were written. A step does that by itself, so this is
  * only for those that no step should use: a bad batch's, or what a GAN's generator left in its
  * discriminator under ND_GRAD_ADD. */

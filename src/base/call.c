@@ -96,6 +96,12 @@ Caller *call_enter(const char *function, const void *options) {
     return self;
 }
 
+void call_blame(const char *function) {
+    if (call_status() != ND_OK && function != NULL) {
+        fault_current()->site = (Site){function, call_site().where};
+    }
+}
+
 void call_afterwards(Callback *callback) {
     callback->next = caller->callbacks;
     caller->callbacks = callback;

@@ -86,6 +86,10 @@ NDStatus call_status(void);
 /* The outermost call on this thread. */
 Site call_site(void);
 
+/* Makes any fault an error of another library's function. The name is copied into the message as
+ * this call ends, so it need not last. */
+void call_blame(const char *function);
+
 /* Fails in the function of an nd_jit, since a replay would leave this out. `what` is an activity.
  */
 bool call_check_not_in_jit(const char *what);

@@ -47,7 +47,7 @@ void trace_note_bytes(const void *bytes, size_t size) {
 void trace_note_read(const Array *array) {
     const Storage *storage = array->storage;
     for (Trace *trace = caller->trace; trace != NULL; trace = trace->enclosing) {
-        trace->reads_shared_memory |= array_is_shared(array);
+        trace->must_keep_values |= array_is_shared(array); /* it may change with no sign */
         if (storage->serial < trace->first_serial) {
             mix_in(trace, storage->serial);
             mix_in(trace, storage->version);
@@ -71,6 +71,12 @@ bool trace_note_primitive(const Call *call) {
     }
     trace->nodes[trace->node_count++] = node_retain(call->node);
     return true;
+}
+
+void trace_note_first_time(void) {
+    for (Trace *trace = caller->trace; trace != NULL; trace = trace->enclosing) {
+        trace->must_keep_values = true;
+    }
 }
 
 Trace *trace_pause(void) {

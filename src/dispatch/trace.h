@@ -18,9 +18,9 @@ typedef struct Trace {
     bool is_repeat;
     struct Trace *interrupted;
     struct Trace *enclosing;
-    uint64_t first_serial;    /* older storages were captured */
-    uint64_t fingerprint;     /* of the calls, and of the captured arrays that they read */
-    bool reads_shared_memory; /* which may change with no sign, so its values must be kept */
+    uint64_t first_serial; /* older storages were captured */
+    uint64_t fingerprint;  /* of the calls, and of the captured arrays that they read */
+    bool must_keep_values; /* since a second pass could not be seen to do the same */
     size_t keys_used;
     TapeNode **nodes; /* that the pass recorded */
     size_t node_count;
@@ -42,6 +42,9 @@ void trace_note_bytes(const void *bytes, size_t size);
 
 /* Call with an array whose values reach another by way of no operator. */
 void trace_note_read(const Array *array);
+
+/* Call where the function does what it will not do again. */
+void trace_note_first_time(void);
 
 /* Until the closing brace, calls are no part of any trace. */
 Trace *trace_pause(void);

@@ -5,6 +5,7 @@
 #include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include <fnmatch.h>
+#include <ndarray/context.h>
 #include <string.h>
 
 static bool keep_wanted(Load *load) {
@@ -56,7 +57,7 @@ static bool read_any(Input *input, Load *load) {
             FAIL(ND_ERROR_FORMAT,
                  "it is damaged, or none of .params, .npy, .npz, safetensors, "
                  "GGUF, IDX, CSV and TSV; for a table that is not UTF-8, give .encoding")) &&
-           table_read(input, load);
+           (!load->options.mapped || refuse_mapping("it is text")) && table_read(input, load);
 }
 
 static bool check_options(const NDLoadOptions *options) {
@@ -70,6 +71,11 @@ static bool check_options(const NDLoadOptions *options) {
     }
     if (options->header < ND_HEADER_DETECT || options->header > ND_HEADER_ABSENT) {
         return FAIL(ND_ERROR_ARGUMENT, "there is no kind of header %d", (int)options->header);
+    }
+    if (options->mapped && options->ctx.type != ND_DEVICE_DEFAULT &&
+        options->ctx.type != ND_DEVICE_CPU) {
+        return FAIL(ND_ERROR_CONTEXT,
+                    "only cpu(0) can map a file; give .ctx to the loader instead");
     }
     if (options->skip_lines < 0 || options->max_rows < 0) {
         return FAIL(ND_ERROR_ARGUMENT, "skip_lines and max_rows cannot be negative");
@@ -88,11 +94,19 @@ static bool check_options(const NDLoadOptions *options) {
     return options->dtype == ND_DTYPE_DEFAULT || dtype_check(options->dtype);
 }
 
+static void mark_as_loaded(Dict *arrays) {
+    arrays->is_loaded = true;
+    for (size_t item = 0; item < arrays->count; item++) {
+        arrays->entries[item]->array->storage->is_loaded = true;
+    }
+}
+
 static Dict *load_file(const char *path, const NDLoadOptions *options, bool wants_matrix) {
     Load load = {{ND_DEFAULTS(NDLoadOptions)}, path, .wants_matrix = wants_matrix};
     bool is_valid = call_check_not_in_jit("loading a file") &&
                     call_read_options(&load.options, sizeof load.options, options) &&
                     check_path(path) && check_options(&load.options);
+    load.options.ctx = load.options.mapped ? nd_cpu(0) : load.options.ctx;
     load.device = is_valid ? device_for_context(load.options.ctx) : NULL;
     load.arrays = load.device != NULL ? dict_create() : NULL;
     if (load.arrays == NULL) {
@@ -106,8 +120,10 @@ static Dict *load_file(const char *path, const NDLoadOptions *options, bool want
     if (!loaded) {
         fault_prefix("%s: ", path);
         dict_release(load.arrays);
+        return NULL;
     }
-    return loaded ? load.arrays : NULL;
+    mark_as_loaded(load.arrays);
+    return load.arrays;
 }
 
 NDDict *(nd_load)(const char *path, const NDLoadOptions *options) {

@@ -211,7 +211,7 @@ NDStatus(nd_export)(const char *path, NDFunction function, NDList examples,
         return call_status();
     }
     OWNED_DICT Dict *parameters =
-        chosen.parameters != ND_UNNAMED ? dict_from_handle(chosen.parameters) : NULL;
+        chosen.parameters != ND_NO_DICT ? dict_from_handle(chosen.parameters) : NULL;
     Export export = {{function, chosen.user_data, parameters}};
     (void)(call_status() == ND_OK && array_list_from_handles(&export.examples, examples) &&
            find_batch(&export, chosen.batch_axis) && export_function(&export, path, &chosen));

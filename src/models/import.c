@@ -183,6 +183,9 @@ NDGraph *(nd_import)(const char *path, const NDImportOptions *options) {
 NDDict *(nd_graph_parameters)(NDGraph *graph, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     Model *model = model_of_graph(graph);
+    if (model != NULL) {
+        model->weights->is_loaded = true;
+    }
     for (; model != NULL && model->attached < model->value_count; model->attached++) {
         ND_SCOPE;
         const Value *value = model->values[model->attached];

@@ -1,5 +1,6 @@
 /* nd_print_graph: a summary of an imported model, or all its nodes for Graphviz. */
 #include "base/escape.h"
+#include "io/printing/stream.h"
 #include "jit/interpreter.h"
 #include "models/core/names.h"
 #include <inttypes.h>
@@ -179,12 +180,6 @@ NDStatus(nd_print_graph)(NDGraph *graph, const NDPrintGraphOptions *options) {
     if (model != NULL) {
         (chosen.graphviz ? add_drawing : add_summary)(&text, model);
     }
-    if (call_status() == ND_OK) {
-        call_unlock();
-        (void)(fputs(text.characters, chosen.stream != NULL ? chosen.stream : stdout) >= 0 ||
-               fault_from_errno("print"));
-        call_relock();
-    }
-    free(text.characters);
+    print_and_free(&text, chosen.stream);
     return call_status();
 }

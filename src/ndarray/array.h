@@ -89,6 +89,8 @@ struct Storage {
     uint32_t attachments; /* counts the gradients that were attached to its arrays */
     bool was_suspect;     /* see binding_state */
     bool is_frozen;
+    bool is_loaded; /* from a file, which makes any dict that holds it a loaded model */
+    bool is_mapped; /* its memory is that file, which nothing is meant to change */
     Truths truths;
     bool is_number; /* stands for the number from nd_scalar, which is then `number` */
     Number number;

@@ -23,17 +23,25 @@ Dict *dict_create(void) {
     return dict;
 }
 
-void dict_release(Dict *dict) {
-    if (dict == NULL || --dict->references > 0) {
-        return;
-    }
-    for (size_t item = 0; item < dict->count; item++) {
+void dict_truncate(Dict *dict, size_t count) {
+    for (size_t item = count; item < dict->count; item++) {
         tdelete(dict->entries[item], &dict->by_name, compare_names);
         array_release(dict->entries[item]->array);
         free(dict->entries[item]->text);
         free(dict->entries[item]);
     }
+    dict->count = count;
+}
+
+void dict_release(Dict *dict) {
+    if (dict == NULL || --dict->references > 0) {
+        return;
+    }
+    dict_truncate(dict, 0);
     dict_release(dict->metadata);
+    dict_release(dict->new_names);
+    dict_release(dict->layers);
+    dict_release(dict->original);
     free(dict->entries);
     free(dict);
 }
@@ -77,15 +85,31 @@ bool dict_set(Dict *dict, const char *name, Array *array) {
     }
     Array *former = entry->array;
     dict->changes += former != array;
+    dict->is_loaded = dict->is_loaded || (array != NULL && array->storage->is_loaded);
     entry->array = array_retain(array);
     array_release(former);
     return true;
 }
 
-bool dict_set_metadata(Dict *dict, const char *key, const char *text) {
-    dict->metadata = dict->metadata != NULL ? dict->metadata : dict_create();
-    char *copy = dict->metadata != NULL ? copy_string(text) : NULL;
-    DictEntry *entry = copy != NULL ? find_or_add_entry(dict->metadata, key, "metadata") : NULL;
+bool dict_add_all(Dict *dict, const Dict *entries) {
+    size_t count = dict->count;
+    bool are_added = true;
+    for (size_t item = 0; item < entries->count && are_added; item++) {
+        const DictEntry *entry = entries->entries[item];
+        are_added = find_entry(dict, entry->name) == NULL
+                        ? dict_set(dict, entry->name, entry->array)
+                        : FAIL(ND_ERROR_KEY, "another thread has just added '%s'", entry->name);
+    }
+    if (!are_added) {
+        dict_truncate(dict, count);
+    }
+    return are_added;
+}
+
+bool dict_set_text(Dict **texts, const char *key, const char *text) {
+    *texts = *texts != NULL ? *texts : dict_create();
+    char *copy = *texts != NULL ? copy_string(text) : NULL;
+    DictEntry *entry = copy != NULL ? find_or_add_entry(*texts, key, "text") : NULL;
     if (entry == NULL) {
         free(copy);
         return false;
@@ -95,14 +119,27 @@ bool dict_set_metadata(Dict *dict, const char *key, const char *text) {
     return true;
 }
 
+const char *dict_text(const Dict *texts, const char *key) {
+    const DictEntry *entry = texts != NULL ? find_entry(texts, key) : NULL;
+    return entry != NULL ? entry->text : NULL;
+}
+
+static bool copy_texts(Dict **texts, const Dict *source) {
+    bool copied = true;
+    for (size_t item = 0; copied && source != NULL && item < source->count; item++) {
+        copied = dict_set_text(texts, source->entries[item]->name, source->entries[item]->text);
+    }
+    return copied;
+}
+
 Dict *dict_create_like(const Dict *source) {
     OWNED_DICT Dict *dict = dict_create();
-    bool copied = dict != NULL;
-    for (size_t item = 0; copied && item < dict_metadata_count(source); item++) {
-        const DictEntry *entry = source->metadata->entries[item];
-        copied = dict_set_metadata(dict, entry->name, entry->text);
+    if (dict == NULL || !copy_texts(&dict->metadata, source->metadata) ||
+        !copy_texts(&dict->new_names, source->new_names)) {
+        return NULL;
     }
-    return copied ? dict_retain(dict) : NULL;
+    dict->is_loaded = source->is_loaded;
+    return dict_retain(dict);
 }
 
 Suggestion dict_suggest(const Dict *dict, const char *name) {
@@ -234,9 +271,7 @@ NDStatus(nd_dict_set_metadata)(NDDict *dict, const char *key, const char *text,
 const char *(nd_dict_metadata)(NDDict *dict, const char *key, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED_DICT Dict *self = dict_from_handle(dict);
-    bool has_any = self != NULL && check_given(key) && self->metadata != NULL;
-    const DictEntry *entry = has_any ? find_entry(self->metadata, key) : NULL;
-    return entry != NULL ? entry->text : NULL;
+    return self != NULL && check_given(key) ? dict_text(self->metadata, key) : NULL;
 }
 
 const char *(nd_dict_metadata_key)(NDDict *dict, int64_t position, const NDCallOptions *options) {

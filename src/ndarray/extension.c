@@ -7,13 +7,6 @@ static bool check_type(const NDHandleType *type) {
            FAIL(ND_ERROR_ARGUMENT, "a handle's type needs a name and a function to release it");
 }
 
-/* The name is copied into the message as this call ends, so it need not last. */
-static void blame(const char *function) {
-    if (call_status() != ND_OK && function != NULL) {
-        fault_current()->site = (Site){function, call_site().where};
-    }
-}
-
 void *(nd_handle)(const NDHandleType *type, void *object, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     return check_type(type) ? handle_create(type, object) : NULL;
@@ -23,7 +16,7 @@ void *(nd_handle_object)(const char *function, void *handle, const NDHandleType 
                          const NDCallOptions *options) {
     PUBLIC_CALL(options);
     void *object = check_type(type) ? handle_object(handle, type) : NULL;
-    blame(function);
+    call_blame(function);
     return object;
 }
 
@@ -34,7 +27,7 @@ NDStatus(nd_report_error)(const char *function, NDStatus status, const char *mes
         fault_record(ND_ERROR_ARGUMENT, "needs the status of an error, and a message");
     } else {
         fault_record(status, "%s", message);
-        blame(function);
+        call_blame(function);
     }
     return call_status();
 }

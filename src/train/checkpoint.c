@@ -1,11 +1,12 @@
 /* A checkpoint is an ordinary file of arrays. docs/files.md lists its entries. */
 #include "base/fingerprint.h"
+#include "loading/loader.h"
 #include "ndarray/interop/transfer.h"
 #include "ops/random/random.h"
 #include "train/archive.h"
-#include "train/loader.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
+#include "train/restoring.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -31,12 +32,13 @@ typedef struct LoaderPart {
 typedef struct Run {
     NDTrainingStateOptions options;
     Dict *model;
+    Dict *average; /* an empty one, if it was left out */
     OptimizerPart *optimizers;
     LoaderPart *loaders;
     Scalar *numbers;
     RandomStream stream;
-    Dict *saved_model;
-    uint64_t digest; /* of what ranks must have alike: parameters, optimizers and loaders */
+    Restoring restorings[2]; /* of the model and the average */
+    uint64_t digest;         /* of what ranks must have alike: parameters, optimizers and loaders */
 } Run;
 
 static void *allocate_parts(const char *name, const void *items, size_t count, size_t size) {
@@ -94,6 +96,11 @@ static bool run_open(Run *run, NDDict *model, const NDTrainingStateOptions *opti
         !call_read_options(&run->options, sizeof run->options, options)) {
         return false;
     }
+    run->average =
+        run->options.average != ND_NO_DICT ? dict_from_handle(run->options.average) : dict_create();
+    if (run->average == NULL) {
+        return false;
+    }
     NDOptimizers optimizers = run->options.optimizers;
     NDLoaders loaders = run->options.loaders;
     NDNumbers numbers = run->options.numbers;
@@ -126,7 +133,9 @@ static void run_close(Run *run) {
     free(run->optimizers);
     free(run->loaders);
     free(run->numbers);
-    dict_release(run->saved_model);
+    restoring_release(&run->restorings[0]);
+    restoring_release(&run->restorings[1]);
+    dict_release(run->average);
     dict_release(run->model);
 }
 
@@ -134,12 +143,9 @@ static bool write_parts(const Run *run, Dict *entries) {
     Archive part = archive_part(entries, "checkpoint.");
     RandomStream stream = random_save();
     bool written = archive_put_values(&part, "version", ND_INT64, &(int64_t){FORMAT_VERSION}, 1) &&
-                   archive_put_values(&part, "random", ND_INT64, &stream, STREAM_WORDS);
-    part = archive_part(entries, "model.");
-    for (size_t item = 0; item < run->model->count && written; item++) {
-        const DictEntry *entry = run->model->entries[item];
-        written = archive_put(&part, entry->name, entry->array);
-    }
+                   archive_put_values(&part, "random", ND_INT64, &stream, STREAM_WORDS) &&
+                   restoring_save(run->model, entries, "model") &&
+                   restoring_save(run->average, entries, "average");
     for (size_t item = 0; item < run->options.optimizers.count && written; item++) {
         part = archive_part(entries, "optimizer.%zu.", item);
         written = optimizer_save(run->optimizers[item].optimizer, &part);
@@ -287,15 +293,33 @@ static bool read_number(const Archive *part, const NDNumber *number, Scalar *res
                 value, nd_dtype_name(number->dtype));
 }
 
+static bool read_optimizer(const Run *run, OptimizerPart *own, const Archive *part) {
+    const Dict *parameters = own->optimizer->parameters;
+    return optimizer_read_state(own->optimizer,
+                                parameters == run->model ? run->restorings[0].whole : parameters,
+                                part, &own->saved);
+}
+
+static bool read_dicts(Run *run, Dict *entries) {
+    run->restorings[0].target = run->model;
+    run->restorings[1].target = run->average;
+    if (!restoring_read(&run->restorings[0], entries, "model")) {
+        return false;
+    }
+    if (!restoring_read(&run->restorings[1], entries,
+                        run->options.average != ND_NO_DICT ? "average" : "none")) {
+        fault_prefix("the average: ");
+        return false;
+    }
+    return true;
+}
+
 static bool read_parts(Run *run, Dict *entries) {
-    Archive part = archive_part(entries, "model.");
-    run->saved_model = read_header(run, entries) ? archive_extract(&part) : NULL;
-    bool fits = run->saved_model != NULL && dict_check_gradients_writable(run->model) &&
-                dict_check_assignment(run->model, run->saved_model, &(NDDictAssignOptions){0});
+    Archive part;
+    bool fits = read_header(run, entries) && read_dicts(run, entries);
     for (size_t item = 0; item < run->options.optimizers.count && fits; item++) {
-        OptimizerPart *own = &run->optimizers[item];
         part = archive_part(entries, "optimizer.%zu.", item);
-        fits = optimizer_read_state(own->optimizer, &part, &own->saved);
+        fits = read_optimizer(run, &run->optimizers[item], &part);
     }
     for (size_t item = 0; item < run->options.loaders.count && fits; item++) {
         LoaderPart *own = &run->loaders[item];
@@ -328,6 +352,22 @@ static void note_lineages(const Run *run) {
     }
 }
 
+static bool restore_dicts(Run *run) {
+    Restoring *model = &run->restorings[0];
+    Restoring *average = &run->restorings[1];
+    if (!restoring_add_arrays(model)) {
+        return false;
+    }
+    bool are_restored = restoring_add_arrays(average) && dict_prepare_gradients(run->model) &&
+                        restoring_assign(average) && restoring_assign(model) &&
+                        dict_zero_gradients(run->model);
+    if (!are_restored) {
+        restoring_remove_arrays(average);
+        restoring_remove_arrays(model);
+    }
+    return are_restored;
+}
+
 /* None of this can fail. */
 static void restore_all_but_the_model(Run *run) {
     note_lineages(run);
@@ -353,8 +393,7 @@ NDStatus(nd_load_checkpoint)(const char *path, NDDict *model,
     Run run;
     NDDict *file = run_open(&run, model, options) ? nd_load(path, .ctx = nd_cpu(0)) : NULL;
     OWNED_DICT Dict *entries = file != NULL ? dict_from_handle(file) : NULL;
-    if (entries != NULL && read_parts(&run, entries) && dict_prepare_gradients(run.model) &&
-        dict_assign(run.model, run.saved_model) && dict_zero_gradients(run.model)) {
+    if (entries != NULL && read_parts(&run, entries) && restore_dicts(&run)) {
         restore_all_but_the_model(&run);
     } else if (entries != NULL) {
         fault_prefix("%s: ", path);

@@ -7,6 +7,7 @@
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
 #include "ndarray/interop/transfer.h"
+#include "train/parameters.h"
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
@@ -74,6 +75,11 @@ void optimizer_release(Optimizer *optimizer) {
     }
     optimizer_state_clear(&(OptimizerState){optimizer->slots, optimizer->slot_count,
                                             .loss_scale = optimizer->loss_scale});
+    for (size_t item = 0; item < optimizer->factors.count; item++) {
+        free(optimizer->factors.patterns[item].pattern);
+    }
+    free(optimizer->factors.patterns);
+    free(optimizer->factors.of_entries);
     dict_release(optimizer->exempt_patterns);
     dict_release(optimizer->exempt_names);
     array_release(optimizer->verdict);
@@ -130,7 +136,10 @@ static bool check_pattern(const Dict *parameters, const char *pattern) {
             return true;
         }
     }
-    return FAIL(ND_ERROR_KEY, "no parameter's name matches '%s'", pattern);
+    return FAIL(ND_ERROR_KEY,
+                "no parameter's name matches '%s' (a layer's are NAME.*, and it makes them at its "
+                "first call)",
+                pattern);
 }
 
 static bool is_plain_name(const Dict *parameters, const char *pattern) {
@@ -159,6 +168,69 @@ NDStatus(nd_optimizer_exempt_from_decay)(NDOptimizer *optimizer, const char *pat
         dict_set(self->exempt_patterns, pattern, NULL);
     }
     return call_status();
+}
+
+NDStatus(nd_optimizer_scale_learning_rate)(NDOptimizer *optimizer, const char *pattern,
+                                           double factor, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    Optimizer *self = for_its_settings(optimizer);
+    if (self == NULL || !check_range("the factor", factor, INFINITY) ||
+        !check_pattern(self->parameters, pattern)) {
+        return call_status();
+    }
+    RateFactors *factors = &self->factors;
+    bool has_room = reserve_items(&factors->patterns, &factors->capacity, factors->count + 1,
+                                  sizeof(RatePattern));
+    char *copy = has_room ? copy_string(pattern) : NULL;
+    if (copy == NULL) {
+        return call_status();
+    }
+    /* A pattern that is given at every step must not pile up. */
+    size_t kept = 0;
+    for (size_t item = 0; item < factors->count; item++) {
+        if (strcmp(factors->patterns[item].pattern, pattern) == 0) {
+            free(factors->patterns[item].pattern);
+        } else {
+            factors->patterns[kept++] = factors->patterns[item];
+        }
+    }
+    factors->patterns[kept] = (RatePattern){copy, factor};
+    factors->count = kept + 1;
+    free(factors->of_entries);
+    factors->of_entries = NULL;
+    return ND_OK;
+}
+
+/* Any name of a tied weight sets the factor of the first, under which it is updated. */
+bool optimizer_find_factors(Optimizer *optimizer) {
+    RateFactors *factors = &optimizer->factors;
+    const Dict *parameters = optimizer->parameters;
+    if (factors->count == 0 ||
+        (factors->of_entries != NULL && factors->changes == parameters->changes)) {
+        return true;
+    }
+    size_t *ties = dict_find_ties(parameters);
+    free(factors->of_entries);
+    factors->of_entries =
+        ties != NULL ? allocate_zeroed(parameters->count + 1, sizeof(double)) : NULL;
+    factors->changes = parameters->changes;
+    for (size_t item = 0; factors->of_entries != NULL && item < parameters->count; item++) {
+        factors->of_entries[item] = 1;
+    }
+    for (size_t rule = 0; factors->of_entries != NULL && rule < factors->count; rule++) {
+        for (size_t item = 0; item < parameters->count; item++) {
+            if (fnmatch(factors->patterns[rule].pattern, parameters->entries[item]->name, 0) == 0) {
+                factors->of_entries[ties[item]] = factors->patterns[rule].factor;
+            }
+        }
+    }
+    free(ties);
+    return factors->of_entries != NULL;
+}
+
+double optimizer_rate_of(const Optimizer *optimizer, size_t position) {
+    const double *factors = optimizer->factors.of_entries;
+    return optimizer->values.learning_rate * (factors != NULL ? factors[position] : 1);
 }
 
 NDStatus(nd_optimizer_set_learning_rate)(NDOptimizer *optimizer, double learning_rate,

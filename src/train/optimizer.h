@@ -28,6 +28,19 @@ typedef struct Slot {
     size_t patterns_tried;
 } Slot;
 
+typedef struct RatePattern {
+    char *pattern;
+    double factor;
+} RatePattern;
+
+typedef struct RateFactors {
+    RatePattern *patterns;
+    size_t count;
+    size_t capacity;
+    double *of_entries; /* or NULL, while they must be found again */
+    uint64_t changes;   /* of the dict, when they were found */
+} RateFactors;
+
 typedef struct Optimizer {
     size_t references;
     Dict *parameters;
@@ -40,6 +53,7 @@ typedef struct Optimizer {
      */
     Dict *exempt_names;
     Dict *exempt_patterns;
+    RateFactors factors;
     /* Host arrays, which stand here only for their engine variables. */
     Array *verdict;
     Array *report; /* collects the cause of a skipped step until a step returns it */
@@ -52,7 +66,7 @@ typedef struct Optimizer {
 bool check_range(const char *name, double value, double limit);
 
 /* rules.c: the greatest gradient that overflows neither a state nor the parameter's step. */
-double gradient_limit(const Optimizer *optimizer, NDDType dtype);
+double gradient_limit(const Optimizer *optimizer, size_t position);
 
 NDOptimizer *optimizer_create(NDDict *parameters, Rule rule, const Hyperparameters *values);
 
@@ -70,6 +84,10 @@ bool slot_has_master(const Slot *slot);
 /* Whether the entry's name is exempt from decay. It must have a slot. */
 bool optimizer_exempts(Optimizer *optimizer, size_t position);
 
+/* The first brings the factors up to date. The second then gives an entry's learning rate. */
+bool optimizer_find_factors(Optimizer *optimizer);
+double optimizer_rate_of(const Optimizer *optimizer, size_t position);
+
 /* loss_scale.c: queues the change of a scale's state that the verdict of a step calls for. */
 bool loss_scale_follow_verdict(Array *state, Variable *verdict);
 
@@ -86,9 +104,10 @@ typedef struct OptimizerState {
     Array *loss_scale;
 } OptimizerState;
 
-/* Clear the state afterwards, whether or not it was read, or exchanged. */
-bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
-                          OptimizerState *state);
+/* The parameters are those that its dict will have. Clear the state afterwards, whether or not it
+ * was read, or exchanged. */
+bool optimizer_read_state(const Optimizer *optimizer, const Dict *parameters,
+                          const Archive *archive, OptimizerState *state);
 
 /* Call once the parameters have their saved values. */
 void optimizer_exchange_state(Optimizer *optimizer, OptimizerState *state);

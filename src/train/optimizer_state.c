@@ -96,9 +96,8 @@ static bool check_names(const Dict *parameters, const Archive *archive) {
     return saved != NULL;
 }
 
-bool optimizer_read_state(const Optimizer *optimizer, const Archive *archive,
-                          OptimizerState *state) {
-    const Dict *parameters = optimizer->parameters;
+bool optimizer_read_state(const Optimizer *optimizer, const Dict *parameters,
+                          const Archive *archive, OptimizerState *state) {
     bool is_read =
         check_rule(&optimizer->rule, archive) &&
         archive_get_values(archive, "learning_rate", ND_FLOAT64, &state->learning_rate, 1) &&

@@ -12,6 +12,8 @@
 #include "ndarray/fusion/recipe.h"
 #include "ndarray/fusion/write.h"
 #include "ndarray/interop/transfer.h"
+#include <fnmatch.h>
+#include <ndarray/layers.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +43,29 @@ NDArray *(nd_parameter)(NDDict *parameters, const char *name, NDArray *value,
     bool is_leaf = array != NULL && (tape_leaf_of(array) != NULL || nd_attach_grad(value) == ND_OK);
     return is_leaf && nd_dict_set(parameters, name, value) == ND_OK ? nd_dict_get(parameters, name)
                                                                     : NULL;
+}
+
+/* Its text is the pattern for the arrays of such layers. */
+NDStatus(nd_declare_new)(NDDict *model, const char *pattern, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED_DICT Dict *self = dict_from_handle(model);
+    if (self != NULL && pattern == NULL) {
+        fault_from_failed_call(ND_ERROR_ARGUMENT, "the pattern is NULL");
+    } else if (self != NULL) {
+        const char *parts = ND_NAME("%s.*", pattern);
+        (void)(parts != NULL && dict_set_text(&self->new_names, pattern, parts));
+    }
+    return call_status();
+}
+
+bool dict_expects_new(const Dict *model, const char *name) {
+    for (size_t item = 0; model->new_names != NULL && item < model->new_names->count; item++) {
+        const DictEntry *pattern = model->new_names->entries[item];
+        if (fnmatch(pattern->name, name, 0) == 0 || fnmatch(pattern->text, name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool is_same_array(const Array *left, const Array *right) {
@@ -191,6 +216,12 @@ static bool check_shares_a_name(const Dict *target, const Dict *source) {
 
 bool dict_check_assignment(const Dict *target, const Dict *source,
                            const NDDictAssignOptions *options) {
+    if (target->count == 0 && source->count > 0 && !options->ignore_extra) {
+        return FAIL(ND_ERROR_KEY,
+                    "the model has no '%s', nor any other array; its layers make those at "
+                    "their first call",
+                    source->entries[0]->name);
+    }
     bool fits = check_shares_a_name(target, source) &&
                 (options->allow_missing || check_has_all(source, "the source", target)) &&
                 (options->ignore_extra || check_has_all(target, "the model", source));
@@ -247,8 +278,8 @@ NDStatus(nd_dict_assign)(NDDict *target, NDDict *source, const NDDictAssignOptio
     OWNED_DICT Dict *model = dict_from_handle(target);
     OWNED_DICT Dict *values = model != NULL ? dict_from_handle(source) : NULL;
     if (values != NULL && call_read_options(&chosen, sizeof chosen, options) &&
-        dict_check_assignment(model, values, &chosen)) {
-        dict_assign(model, values);
+        dict_check_assignment(model, values, &chosen) && dict_assign(model, values)) {
+        model->is_loaded = model->is_loaded || values->count > 0;
     }
     return call_status();
 }

@@ -12,6 +12,9 @@ bool is_same_array(const Array *left, const Array *right);
 /* For each entry, the position of the first that it is tied to, or its own. The caller frees it. */
 size_t *dict_find_ties(const Dict *dict);
 
+/* Whether the user has declared that array new. */
+bool dict_expects_new(const Dict *model, const char *name);
+
 /* Borrowed: the array's leaf, unless it wants no gradient. */
 TapeNode *leaf_with_gradient(const Array *array);
 

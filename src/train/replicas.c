@@ -170,6 +170,9 @@ static bool fill(Replicas *replicas, NDContexts contexts) {
     for (size_t item = 0; item < replicas->count && is_filled; item++) {
         replicas->dicts[item] = dict_create();
         is_filled = replicas->dicts[item] != NULL;
+        if (is_filled) {
+            replicas->dicts[item]->original = dict_retain(replicas->model);
+        }
     }
     for (size_t place = 0; place < model->count && is_filled; place++) {
         const DictEntry *entry = model->entries[place];

@@ -5,13 +5,14 @@
 #include <math.h>
 
 /* Half the root leaves a square room for weight decay and rounding. */
-double gradient_limit(const Optimizer *optimizer, NDDType dtype) {
+double gradient_limit(const Optimizer *optimizer, size_t position) {
     const Hyperparameters *values = &optimizer->values;
+    NDDType dtype = array_dtype(optimizer->slots[position].parameter);
     double largest_state = largest_float(dtype_widened(dtype));
     if (optimizer->rule.method != UPDATE_SGD) {
         return sqrt(largest_state) / 2;
     }
-    return fmin(largest_float(dtype) / values->learning_rate,
+    return fmin(largest_float(dtype) / optimizer_rate_of(optimizer, position),
                 largest_state * (values->beta1 < 1 ? 1 - values->beta1 : 1));
 }
 

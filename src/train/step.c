@@ -99,9 +99,9 @@ static bool queue_screen(const Optimizer *optimizer, int due, const Array *loss_
     for (size_t item = 0; item < optimizer->slot_count && list != NULL; item++) {
         const Slot *slot = &optimizer->slots[item];
         if (slot->is_due) {
-            list[count++] = (Screened){tape_leaf_of(slot->parameter)->gradient,
-                                       gradient_limit(optimizer, array_dtype(slot->parameter)),
-                                       optimizer->parameters->entries[item]->name};
+            list[count++] =
+                (Screened){tape_leaf_of(slot->parameter)->gradient, gradient_limit(optimizer, item),
+                           optimizer->parameters->entries[item]->name};
         }
     }
     Buffer *scale = loss_scale != NULL ? loss_scale->storage->buffer : NULL;
@@ -161,6 +161,7 @@ static Update update_of(const Optimizer *optimizer, const Slot *slot, uint64_t e
                      .state_count = optimizer->rule.state_count,
                      .step_counter = slot->steps->storage->buffer,
                      .verdict = variable_of(optimizer->verdict)};
+    update.values.learning_rate = optimizer_rate_of(optimizer, (size_t)(slot - optimizer->slots));
     update.values.weight_decay = leaf->visit == exempt ? 0 : update.values.weight_decay;
     for (int item = 0; item < update.state_count; item++) {
         update.states[item].array = slot->states[item];
@@ -255,11 +256,11 @@ static bool queue_step(Optimizer *optimizer, int due) {
 
 /* As a float32, since ranks' libraries may round a schedule differently. */
 static void extend_lineages(const Optimizer *optimizer) {
-    uint32_t rate = 0;
-    memcpy(&rate, &(float){(float)optimizer->values.learning_rate}, sizeof rate);
     for (size_t item = 0; item < optimizer->slot_count; item++) {
         const Slot *slot = &optimizer->slots[item];
         if (slot->is_due) {
+            uint32_t rate = 0;
+            memcpy(&rate, &(float){(float)optimizer_rate_of(optimizer, item)}, sizeof rate);
             Lineage *lineage = &tape_leaf_of(slot->parameter)->lineage;
             lineage->rates = fingerprint_add(lineage->rates, rate);
             lineage->version =
@@ -303,7 +304,7 @@ static bool step(void *subject, Array *unused) {
                     "no parameter's gradient was written since the last step; "
                     "call nd_attach_grad on each, and nd_backward before a step");
     }
-    if (due < 0 || !queue_step(optimizer, due)) {
+    if (due < 0 || !optimizer_find_factors(optimizer) || !queue_step(optimizer, due)) {
         return false;
     }
     extend_lineages(optimizer);

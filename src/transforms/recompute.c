@@ -170,7 +170,7 @@ static NDArray *run_first_pass(Recomputation *self, NDArray **inputs) {
     }
     Trace trace = {&self->keys};
     NDArray *result = run_pass(self, &trace, inputs);
-    if (result != NULL && !trace.reads_shared_memory) {
+    if (result != NULL && !trace.must_keep_values) {
         drop_values(self, &trace);
     }
     trace_free(&trace);

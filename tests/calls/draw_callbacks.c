@@ -1,6 +1,8 @@
 /* The caller's functions. Under the fuzzer, some make further calls of their own. */
 #include "calls/draws.h"
 
+#include <string.h>
+
 enum {
     /* A world lasts as long as the process. */
     MOST_WORLDS = 200
@@ -51,8 +53,16 @@ static NDArray *give_a_dict(NDArray *const *inputs, void *user_data) {
     return (NDArray *)nd_dict();
 }
 
+static NDArray *sum_of_squares(NDArray *const *inputs, void *user_data) {
+    return nd_sum(square_of_a_leaf(inputs, user_data));
+}
+
 NDFunction draw_function(Stage *stage) {
     prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF);
+    if (is_argument(stage, "loss")) {
+        return SPOILED(stage, NDFunction, sum_of_squares, NULL, square_of_a_leaf, give_nothing,
+                       give_a_dict);
+    }
     return SPOILED(stage, NDFunction, square_of_the_first, NULL, square_of_a_leaf, give_nothing,
                    give_a_dict);
 }
@@ -86,6 +96,22 @@ static void give_dicts(NDCustomCall *call) {
 NDCustomCallback draw_custom_callback(Stage *stage) {
     NDCustomCallback half = is_argument(stage, "forward") ? forward : backward;
     return SPOILED(stage, NDCustomCallback, half, NULL, do_nothing, give_dicts);
+}
+
+static NDStatus leave_zeros(const NDRow *row, void *user_data) {
+    (void)row;
+    (void)user_data;
+    return ND_OK;
+}
+
+static NDStatus fail_oddly(const NDRow *row, void *user_data) {
+    (void)user_data;
+    memset(row->problem, '%', ND_MAX_PROBLEM);
+    return (NDStatus)(row->index - 1);
+}
+
+NDRowReader draw_row_reader(Stage *stage) {
+    return SPOILED(stage, NDRowReader, leave_zeros, NULL, fail_oddly);
 }
 
 static void note_ready(const NDError *error, void *user_data) {

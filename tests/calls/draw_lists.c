@@ -175,3 +175,11 @@ NDKeywords draw_keywords(Stage *stage) {
         end_items(stage, (Items){count, memcpy(items, keywords, count * sizeof *keywords)});
     return (NDKeywords){list.count, list.items};
 }
+
+NDFields draw_fields(Stage *stage) {
+    NDField *fields = lend_items(stage, 2, sizeof *fields);
+    fields[0] = (NDField){draw_dtype(stage), {0}};
+    fields[1] = (NDField){ND_UINT8, draw_shape(stage)};
+    Items list = end_items(stage, (Items){2, fields});
+    return (NDFields){list.count, list.items};
+}

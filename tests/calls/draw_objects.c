@@ -78,6 +78,9 @@ NDArray *draw_array(Stage *stage) {
 }
 
 NDDict *draw_dict(Stage *stage) {
+    if (is_argument(stage, "average")) {
+        return spoil_handle(stage, KIND_DICT, lend_handle(stage, nd_keep(nd_dict())));
+    }
     return draw_handle(stage, KIND_DICT);
 }
 
@@ -95,6 +98,10 @@ NDReplicas *draw_replicas(Stage *stage) {
 
 NDGraph *draw_graph(Stage *stage) {
     return spoil_handle(stage, KIND_GRAPH, sensible_handle(stage, KIND_GRAPH, 2));
+}
+
+NDProgress *draw_progress(Stage *stage) {
+    return draw_handle(stage, KIND_PROGRESS);
 }
 
 NDWorld *draw_world(Stage *stage) {
@@ -136,12 +143,9 @@ NDArray **draw_places(Stage *stage) {
 
 /* The second refuses every write. */
 FILE *draw_stream(Stage *stage) {
-    static FILE *streams[2];
-    if (streams[0] == NULL) {
-        streams[0] = fopen("/dev/null", "w");
-        streams[1] = fopen("/dev/null", "r");
-    }
-    return SPOILED(stage, FILE *, streams[0], streams[1]);
+    static FILE *refusing;
+    refusing = refusing != NULL ? refusing : fopen("/dev/null", "r");
+    return SPOILED(stage, FILE *, discarding_stream(), refusing);
 }
 
 const NDOperatorInfo *draw_operator_info(Stage *stage) {

@@ -73,6 +73,8 @@ static const char *draw_path(Stage *stage) {
         (content == 0   ? nd_save(path, model)
          : content == 1 ? nd_save_checkpoint(path, model)
                         : nd_save_array(path, prop(stage, KIND_ARRAY, PROP_MATRIX_LEAF)));
+    } else if (strcmp(stage->function, "nd_save_plot") == 0) {
+        snprintf(path, PATH_MAX, "%s/a.svg", stage->folder);
     } else if (strcmp(stage->function, "nd_import") == 0) {
         snprintf(path, PATH_MAX, "%s/a.onnx", stage->folder);
         save_message(path, small_network());

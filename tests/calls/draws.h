@@ -32,6 +32,7 @@ NDList draw_list(Stage *stage);
 NDOptimizers draw_optimizers(Stage *stage);
 NDLoaders draw_loaders(Stage *stage);
 NDNumbers draw_numbers(Stage *stage);
+NDFields draw_fields(Stage *stage);
 NDKeywords draw_keywords(Stage *stage);
 void draw_indices(Stage *stage, NDIndex *indices);
 
@@ -42,6 +43,7 @@ NDOptimizer *draw_optimizer(Stage *stage);
 NDLoader *draw_loader(Stage *stage);
 NDReplicas *draw_replicas(Stage *stage);
 NDGraph *draw_graph(Stage *stage);
+NDProgress *draw_progress(Stage *stage);
 NDWorld *draw_world(Stage *stage);
 void *draw_memory(Stage *stage);
 char *draw_room(Stage *stage);
@@ -64,6 +66,7 @@ typedef void (*Release)(void *user_data);
 Release draw_release(Stage *stage);
 NDFunction draw_function(Stage *stage);
 NDCustomCallback draw_custom_callback(Stage *stage);
+NDRowReader draw_row_reader(Stage *stage);
 NDReadyCallback draw_ready_callback(Stage *stage);
 const NDTransport *draw_transport(Stage *stage);
 

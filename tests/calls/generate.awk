@@ -3,10 +3,10 @@
 BEGIN {
     FS = "|"
     print "#include \"calls/draws.h\"\n"
-    # The handlers print or exit, nd_format_name takes printf's arguments, and the last three are for
+    # The handlers print or exit, nd_format_name takes printf's arguments, and the last four are for
     # other libraries. tests/base and tests/ndarray/extension.c have those.
     split("nd_print_error nd_exit_on_error nd_set_error_handler nd_format_name nd_handle " \
-          "nd_handle_object nd_report_error", names, " ")
+          "nd_handle_object nd_report_error nd_replace_file", names, " ")
     for (item in names) {
         is_left_out[names[item]] = 1
     }
@@ -88,7 +88,7 @@ function write_function(line,    parts, count, item, arguments, call, result) {
     }
     call = "(" parts[2] ")(" arguments ")"
     result = spelled(parts[3])
-    if (result ~ /^(array|dict|optimizer|loader|replicas|graph|world)$/) {
+    if (result ~ /^(array|dict|optimizer|loader|replicas|graph|progress|world)$/) {
         call = "keep_handle(stage, KIND_" toupper(result) ", " call ")"
     } else if (result ~ /^(histogram|moments|recurrent|tensor|versioned_tensor)$/) {
         call = "keep_" result "(stage, " call ")"

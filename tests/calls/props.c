@@ -106,6 +106,12 @@ static NDGraph *import_graph(const Stage *stage) {
     return nd_import(save_message(path, small_network()));
 }
 
+FILE *discarding_stream(void) {
+    static FILE *stream;
+    stream = stream != NULL ? stream : fopen("/dev/null", "w");
+    return stream;
+}
+
 static void *make_prop(Stage *stage, HandleKind kind, int slot) {
     NDLoader *loader = NULL;
     switch (kind) {
@@ -123,6 +129,8 @@ static void *make_prop(Stage *stage, HandleKind kind, int slot) {
         return make_replicas(stage);
     case KIND_GRAPH:
         return slot == 0 ? make_graph(stage) : import_graph(stage);
+    case KIND_PROGRESS:
+        return nd_progress(prop(stage, KIND_LOADER, 0), .stream = discarding_stream());
     default:
         return ND_ALONE;
     }

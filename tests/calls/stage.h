@@ -24,6 +24,7 @@ typedef enum HandleKind {
     KIND_LOADER,
     KIND_REPLICAS,
     KIND_GRAPH,
+    KIND_PROGRESS,
     KIND_WORLD,
     HANDLE_KINDS
 } HandleKind;
@@ -111,6 +112,9 @@ void *lend_handle(Stage *stage, void *handle);
 void *lend_items(Stage *stage, size_t count, size_t item_size); /* zeroed, and no larger */
 
 #define ONE_OF(stage, items) ((items)[draw_below(stage, sizeof(items) / sizeof *(items))])
+
+/* It takes whatever is written. */
+FILE *discarding_stream(void);
 
 /* props.c: the handle in a slot. One that is empty is first filled with something useful. */
 enum {

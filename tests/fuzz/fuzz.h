@@ -19,10 +19,13 @@ _Noreturn void report_finding(const char *text);
 
 void write_whole_file(const char *path, const void *bytes, size_t size);
 
-/* models.c, readers.c, tokenizers.c and sequences.c */
+/* models.c, pictures.c, readers.c, tokenizers.c and sequences.c */
 void run_model(const char *name, const uint8_t *bytes, size_t size);
 void sow_onnx(const char *name, const char *folder);
 void sow_symbol(const char *name, const char *folder);
+void run_records(const char *name, const uint8_t *bytes, size_t size);
+void run_picture(const char *name, const uint8_t *bytes, size_t size);
+void sow_pictures(const char *name, const char *folder);
 void run_tokenizer(const char *name, const uint8_t *bytes, size_t size);
 void sow_tokenizer(const char *name, const char *folder);
 void sow_gguf(const char *name, const char *folder);

@@ -16,5 +16,7 @@ const Target targets[] = {
     {"vocabulary", run_tokenizer, sow_gguf},
     {"onnx", run_model, sow_onnx},
     {"symbol", run_model, sow_symbol},
+    {"records", run_records, sow_pictures},
+    {"picture", run_picture, sow_pictures},
     {NULL},
 };

@@ -21,10 +21,8 @@ if is_full; then
 fi
 expect "$demos/lenet" --ctx cpu:0 --epochs $epochs --data "$2" --plots "$work"
 expect_less "LeNet's accuracy" $accuracy "$(last_number 'test accuracy')"
-for picture in loss predictions; do
-    expect python3 -c "import xml.dom.minidom as xml; xml.parse('$work/lenet_$picture.svg')"
-done
-expect grep -q 'ankle boot' "$work/lenet_predictions.svg"
+expect python3 -c "import xml.dom.minidom as xml; xml.parse('$work/lenet_loss.svg')"
+expect grep -q PNG "$work/lenet_classes.png"
 for model in char_lstm transformer; do
     expect "$demos/$model" --ctx cpu:0 --epochs 1
     expect_less "$model against bigrams" "$(last_number 'held-out loss')" "$(last_number 'bigram loss')"
@@ -104,5 +102,5 @@ expect_output 'not text'
 expect_failure "$demos/pinn" --checkpoint "$work/missing/file"
 expect_output 'was not saved'
 expect_failure "$demos/char_lstm" --checkpoint "$work/stopped"
-expect_output "has no 'embedding'"
+expect_output "its loader's number of rows was 32768"
 echo "The networks train."

@@ -103,7 +103,9 @@ TEST(a_checkpoint_that_does_not_fit_changes_nothing, ON_HOST) {
     CHECK_ERROR(nd_load_checkpoint(path, run.model, .loaders = ND_LOADERS(run.loader),
                                    .numbers = ND_NUMBERS(ND_NUMBER("steps", &steps))),
                 ND_ERROR_DTYPE, "its number 'steps' is 2, which bool cannot hold");
-    CHECK_ERROR(nd_load_checkpoint(path, nd_dict()), ND_ERROR_KEY, "the model has no 'gamma'");
+    NDDict *part = nd_dict();
+    nd_dict_set(part, "gamma", nd_dict_get(run.model, "gamma"));
+    CHECK_ERROR(nd_load_checkpoint(path, part), ND_ERROR_KEY, "the model has no '");
     nd_save(path, saved.model);
     CHECK_ERROR(transfer(nd_load_checkpoint, &run), ND_ERROR_FORMAT, "not a checkpoint");
     train_until(&run, 3);
@@ -235,7 +237,7 @@ static void write_version_1(const char *path, double version) {
     nd_save(path, file);
 }
 
-TEST(version_1_resumes_and_a_save_adds_only_a_checksum, ON_HOST) {
+TEST(version_1_resumes_and_a_save_adds_only_a_checksum_and_roles, ON_HOST) {
     const char *path = scratch_path("old.params");
     NDDict *model = nd_dict();
     NDArray *weight = nd_parameter(model, "w", VECTOR(0));
@@ -248,10 +250,12 @@ TEST(version_1_resumes_and_a_save_adds_only_a_checksum, ON_HOST) {
     write_version_1(path, 3);
     CHECK_ERROR((nd_load_checkpoint)(path, model, &state), ND_ERROR_FORMAT, "its version is 3");
     write_version_1(path, 1);
+    CHECK_ERROR(nd_load_checkpoint(path, nd_dict()), ND_ERROR_KEY, "the model has no 'w'");
     (nd_load_checkpoint)(path, model, &state);
     (nd_save_checkpoint)(path, model, &state);
     NDDict *again = nd_load(path);
-    ck_assert_int_eq(nd_dict_size(again), COUNT_OF(version_1) + 1);
+    ck_assert_int_eq(nd_dict_size(again), COUNT_OF(version_1) + 2);
+    CHECK_VALUES(nd_dict_get(again, "role.model.w"), ND_GRAD_WRITE, 0);
     CHECK_VALUES(nd_dict_get(again, "checkpoint.version"), 2);
     for (size_t item = 1; item < COUNT_OF(version_1); item++) {
         NDValues values = {(size_t)version_1[item].count, version_1[item].values};

@@ -88,7 +88,8 @@ static Value *transfer_checkpoint(Value **arguments, bool loads) {
                                       {optimizers->count, optimizer_handles},
                                       {loaders->count, loader_handles},
                                       numbers_in(pairs, loads),
-                                      loads && flag_or(arguments[5], false)};
+                                      loads && flag_or(arguments[5], false),
+                                      ND_NO_DICT};
     (loads ? nd_load_checkpoint : nd_save_checkpoint)(as_text(arguments[0], "a file's name"),
                                                       as_library_dict(arguments[1]), &options);
     check_library();

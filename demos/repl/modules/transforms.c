@@ -311,7 +311,7 @@ static Value *export_function(Value **arguments) {
     }
     NDExportOptions options = {ND_DEFAULTS(NDExportOptions)};
     options.where = current_line();
-    options.parameters = is_given(arguments[3]) ? as_library_dict(arguments[3]) : ND_UNNAMED;
+    options.parameters = is_given(arguments[3]) ? as_library_dict(arguments[3]) : ND_NO_DICT;
     options.input_names = as_names(arguments[4]);
     options.output_names = as_names(arguments[5]);
     options.batch_axis =

@@ -30,6 +30,11 @@ typedef struct Load {
     Dict *arrays;
 } Load;
 
+static inline bool refuse_mapping(const char *cause) {
+    return FAIL(ND_ERROR_FORMAT, "it cannot be mapped, since %s; load it, and save it as .npy",
+                cause);
+}
+
 /* Fails if the name is taken. */
 bool load_add(Load *load, const char *name, Array *array);
 

@@ -106,6 +106,9 @@ Array *elements_read(Input *input, const Load *load, const NDShape *shape, Store
         !input_expect(input, (uint64_t)shape_size(shape), type.size, "elements")) {
         return NULL;
     }
+    if (load->options.mapped && shape_size(shape) > 0) {
+        return elements_map(input, load, shape, type);
+    }
     NDDType dtype = load->options.dtype != ND_DTYPE_DEFAULT ? load->options.dtype : type.dtype;
     if (load->device->is_host && dtype == type.dtype) {
         return read_on_host(input, shape, type);

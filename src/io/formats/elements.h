@@ -22,6 +22,9 @@ bool check_stored_shape(const NDShape *shape);
 /* The next elements, in the dtype and on the device that were asked for. */
 Array *elements_read(Input *input, const Load *load, const NDShape *shape, StoredType type);
 
+/* mapping.c: the same, for a file that is known to hold them, and is to be mapped. */
+Array *elements_map(Input *input, const Load *load, const NDShape *shape, StoredType type);
+
 bool elements_write(Output *output, Array *array, bool is_big_endian);
 
 #endif

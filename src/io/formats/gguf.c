@@ -212,6 +212,9 @@ static Array *read_blocks(Input *input, const Load *load, const Tensor *tensor) 
 }
 
 static bool read_tensor(Input *input, Load *load, const Tensor *tensor) {
+    if (load->options.mapped && dtype_is_quantised(tensor->type.dtype)) {
+        return refuse_mapping("it is quantised");
+    }
     OWNED Array *array = dtype_is_quantised(tensor->type.dtype)
                              ? read_blocks(input, load, tensor)
                              : elements_read(input, load, &tensor->shape, tensor->type);

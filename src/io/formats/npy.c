@@ -35,6 +35,10 @@ static bool read_header(Input *input, NpyHeader *header) {
 }
 
 static Array *read_column_major(Input *input, const Load *load, const NpyHeader *header) {
+    if (load->options.mapped) {
+        refuse_mapping("it is in column-major order");
+        return NULL;
+    }
     NDShape reversed = header->shape;
     int order[ND_MAX_AXES];
     for (int axis = 0; axis < reversed.ndim; axis++) {

@@ -2,6 +2,7 @@
 #include "base/call.h"
 #include "base/text.h"
 #include "io/printing/number_format.h"
+#include "io/printing/stream.h"
 #include "ndarray/array_handle.h"
 #include "ndarray/interop/transfer.h"
 #include <errno.h>
@@ -194,23 +195,14 @@ static bool lay_out(Page *page, Array *array, NDPrintStyle style) {
     return !page->text.failed;
 }
 
-static void emit(const Text *text, FILE *stream) {
-    call_unlock();
-    if (fputs(text->characters, stream != NULL ? stream : stdout) < 0) {
-        fault_record(ND_ERROR_FILE, "cannot write to the stream: %s", uv_strerror(-errno));
-    }
-    call_relock();
-}
-
 NDStatus(nd_print)(NDArray *array, const NDPrintOptions *options) {
     PUBLIC_CALL(options);
     NDPrintOptions chosen = {ND_DEFAULTS(NDPrintOptions)};
     OWNED Array *self = any_array_from_handle(array);
     Page page = {0};
-    if (self != NULL && call_read_options(&chosen, sizeof chosen, options) &&
-        lay_out(&page, self, chosen.style)) {
-        emit(&page.text, chosen.stream);
+    if (self != NULL && call_read_options(&chosen, sizeof chosen, options)) {
+        lay_out(&page, self, chosen.style);
     }
-    free(page.text.characters);
+    print_and_free(&page.text, chosen.stream);
     return call_status();
 }

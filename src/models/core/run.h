@@ -6,6 +6,7 @@
 #define MODELS_CORE_RUN_H
 
 #include "models/core/model.h"
+#include "transforms/aside.h"
 #include <ndarray.h>
 
 /* A rule may lay its own options over the defaults. */
@@ -41,22 +42,6 @@ bool slot_is_known(const Run *run, const Value *value);
 /* These take over no reference. A NULL value is ignored. */
 void slot_set(Run *run, const Value *value, Slot slot);
 Slot slot_get(Run *run, const Value *value);
-
-/* Until the closing brace, operators run on the host, and nothing records, captures or traces them.
- */
-typedef struct Aside {
-    struct Capture *capture;
-    struct Trace *trace;
-    struct Tracer *tracer;
-    const Site *jit_call;
-    NDMode mode;
-    NDDType autocast;
-    NDContext ctx;
-} Aside;
-
-Aside aside_begin(NDContext ctx);
-void aside_end(const Aside *aside);
-#define ASIDE(ctx) Aside aside __attribute__((cleanup(aside_end), unused)) = aside_begin(ctx)
 
 /* node_call.c */
 static inline bool has_input(const NodeCall *self, size_t position) {

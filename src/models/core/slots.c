@@ -1,30 +1,10 @@
 /* Where each value is during a run, and moving it between the host and the device. */
 #include "models/core/run.h"
 
-#include "dispatch/trace.h"
-#include "ndarray/capture.h"
+#include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
 #include "ndarray/interop/transfer.h"
-
-Aside aside_begin(NDContext ctx) {
-    Aside aside = {capture_pause(), trace_pause(),    caller->tracer,       caller->jit_call,
-                   caller->mode,    caller->autocast, nd_context_begin(ctx)};
-    caller->tracer = NULL;
-    caller->jit_call = NULL;
-    caller->mode.recording = false;
-    caller->autocast = ND_DTYPE_DEFAULT;
-    return aside;
-}
-
-void aside_end(const Aside *aside) {
-    nd_context_end(aside->ctx);
-    caller->autocast = aside->autocast;
-    caller->mode = aside->mode;
-    caller->jit_call = aside->jit_call;
-    caller->tracer = aside->tracer;
-    trace_resume(&aside->trace);
-    capture_resume(&aside->capture);
-}
+#include <ndarray.h>
 
 static Array *known(const Run *run, const Value *value) {
     Array *array = run->slots[value->number].on_host;

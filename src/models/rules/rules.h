@@ -25,7 +25,7 @@ const Rule *onnx_rule_at(size_t position);
 extern const Rule dense_rule;
 extern const Rule fused_attention_rule;
 
-/* ND_DTYPE_INVALID, with no fault, for an element type that we lack. */
+/* types.c: ND_DTYPE_INVALID, with no fault, for an element type that we lack. */
 NDDType dtype_from_onnx(int64_t type);
 int32_t dtype_to_onnx(NDDType dtype);
 const char *onnx_type_name(int64_t type);

@@ -107,22 +107,38 @@ static Array *view_foreign(const Foreign *foreign) {
     return is_adopted ? array_view(whole, &layout) : NULL;
 }
 
-NDArray *wrap_foreign(const Foreign *foreign) {
+static Array *wrap(const Foreign *foreign, Callback **callback) {
     if (foreign->memory == NULL && shape_size(&foreign->layout.shape) > 0) {
         fault_from_failed_call(ND_ERROR_ARGUMENT, "the memory is NULL");
         return NULL;
     }
-    Callback *callback =
-        call_check_not_in_jit("wrapping memory") ? allocate(sizeof *callback) : NULL;
-    Array *array = callback != NULL ? view_foreign(foreign) : NULL;
-    Buffer *buffer = array != NULL ? array->storage->buffer : NULL;
-    NDArray *handle = array_into_handle(array);
-    if (handle == NULL || buffer == NULL || foreign->release == NULL) {
+    *callback = call_check_not_in_jit("wrapping memory") ? allocate(sizeof **callback) : NULL;
+    return *callback != NULL ? view_foreign(foreign) : NULL;
+}
+
+/* The buffer is NULL after a failure. */
+static void hand_over(const Foreign *foreign, Buffer *buffer, Callback *callback) {
+    if (buffer == NULL || callback == NULL || foreign->release == NULL) {
         free(callback);
-        return handle;
+        return;
     }
     *callback = (Callback){foreign->release, foreign->argument};
     buffer->on_release = callback;
+}
+
+Array *array_over_foreign(const Foreign *foreign) {
+    Callback *callback = NULL;
+    Array *array = wrap(foreign, &callback);
+    hand_over(foreign, array != NULL ? array->storage->buffer : NULL, callback);
+    return array;
+}
+
+NDArray *wrap_foreign(const Foreign *foreign) {
+    Callback *callback = NULL;
+    Array *array = wrap(foreign, &callback);
+    Buffer *buffer = array != NULL ? array->storage->buffer : NULL;
+    NDArray *handle = array_into_handle(array);
+    hand_over(foreign, handle != NULL ? buffer : NULL, callback);
     return handle;
 }
 

@@ -21,7 +21,8 @@ typedef struct Foreign {
 /* Sets a layout's strides, after checking that no position overflows. NULL means row-major. */
 bool layout_from_foreign(Layout *layout, const NDShape *shape, const int64_t *strides);
 
-/* A handle. If it fails, `release` is never called. */
+/* An array, or a handle to one. If they fail, `release` is never called. */
+Array *array_over_foreign(const Foreign *foreign);
 NDArray *wrap_foreign(const Foreign *foreign);
 
 #endif

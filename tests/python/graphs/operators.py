@@ -54,7 +54,9 @@ def faults_of(library, name, problem, is_strided, path):
     def function(handles):
         if is_strided:
             key = (slice(None, None, -1), Ellipsis)
-            handles = [view_of(handle, key, array) for handle, array in zip(handles, inputs, strict=True)]
+            handles = [
+                view_of(handle, key, array) for handle, array in zip(handles, inputs, strict=True)
+            ]
         positional, keywords = problem.arguments(handles, upload)
         return library.invoke(name, *positional, **keywords)
 

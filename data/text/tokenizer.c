@@ -11,18 +11,9 @@ static void release(void *tokenizer) {
 
 static const NDHandleType tokenizer_type = {"a tokenizer", release};
 
-static const char *where_of(const NDCallOptions *options) {
-    return options != NULL ? options->where : NULL;
-}
-
 NDTokenizer *(nd_tokenizer_load)(const char *path, const NDCallOptions *options) {
     Refusal refusal = {0};
-    Tokenizer *self = NULL;
-    if (path != NULL) {
-        self = tokenizer_from_path(path, &refusal);
-    } else {
-        refusal_record(&refusal, ND_ERROR_ARGUMENT, "the path is NULL");
-    }
+    Tokenizer *self = check_path(path, &refusal) ? tokenizer_from_path(path, &refusal) : NULL;
     refusal_report(&refusal, __func__, path, where_of(options));
     return nd_handle(&tokenizer_type, self, .where = where_of(options));
 }
@@ -67,11 +58,7 @@ static NDArray *tokenize(const Tokenizer *self, const char *text, const NDTokeni
 }
 
 NDArray *(nd_tokenize)(NDTokenizer *tokenizer, const char *text, const NDTokenizeOptions *options) {
-    NDTokenizeOptions chosen = {ND_DEFAULTS(NDTokenizeOptions)};
-    chosen.where = NULL;
-    if (options != NULL) {
-        memcpy(&chosen, options, options->size < sizeof chosen ? options->size : sizeof chosen);
-    }
+    READ_OPTIONS(NDTokenizeOptions, options);
     const Tokenizer *self =
         nd_handle_object(__func__, tokenizer, &tokenizer_type, .where = chosen.where);
     Refusal refusal = {0};

@@ -4,7 +4,7 @@
 #ifndef DATA_TOKENIZER_H
 #define DATA_TOKENIZER_H
 
-#include "refusal.h"
+#include "../refusal.h"
 #include <jansson.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8

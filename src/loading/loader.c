@@ -1,19 +1,32 @@
-/* The loader as an object: its making, its public calls, and its place in a checkpoint. */
-#include "train/loader.h"
+/* The loader as an object: its moves, its public calls, and its place in a checkpoint. */
+#include "loading/loader.h"
 
 #include "base/call.h"
+#include "ndarray/array_handle.h"
 #include "ndarray/devices.h"
-#include "ndarray/fusion/recipe.h"
 #include "ndarray/handle.h"
 #include "ops/random/random.h"
 #include "world/world.h"
 #include <inttypes.h>
 
+static void drop_batches(Loader *loader) {
+    for (Column *column = loader->columns; column < loader->columns + loader->column_count;
+         column++) {
+        array_release(column->batch);
+        array_release(column->ahead);
+        column->batch = NULL;
+        column->ahead = NULL;
+    }
+}
+
 void loader_release(Loader *loader) {
     if (loader == NULL || --loader->references > 0) {
         return;
     }
-    loader_drop_batches(loader);
+    drop_batches(loader);
+    readers_end(loader->reading.readers);
+    dict_release(loader->reading.skipped);
+    free(loader->reading.order);
     for (size_t item = 0; item < loader->column_count; item++) {
         array_release(loader->columns[item].data);
         array_release(loader->columns[item].order);
@@ -28,7 +41,11 @@ static void release_object(void *loader) {
 static const HandleType loader_type = {"a loader", release_object};
 
 static Loader *find_loader(NDLoader *handle) {
-    return call_check_not_in_jit("using a loader") ? handle_object(handle, &loader_type) : NULL;
+    Loader *loader =
+        call_check_not_in_jit("using a loader") ? handle_object(handle, &loader_type) : NULL;
+    return loader != NULL && loader->reading.is_busy
+               ? REFUSE(ND_ERROR_STATE, "another thread is waiting for the loader's next batch")
+               : loader;
 }
 
 Loader *loader_from_handle(NDLoader *handle) {
@@ -39,73 +56,73 @@ Loader *loader_from_handle(NDLoader *handle) {
     return loader;
 }
 
-static bool add_column(Loader *loader, NDArray *handle) {
-    OWNED Array *array = array_from_handle(handle);
-    if (array == NULL) {
-        return false;
+Loader *loader_create(int64_t batch_size, size_t most_columns, const NDLoaderOptions *options) {
+    if (batch_size < 1) {
+        return REFUSE(ND_ERROR_ARGUMENT, "the batch size must be positive, not %" PRId64,
+                      batch_size);
     }
-    const NDShape *shape = array_shape(array);
-    if (shape->ndim == 0) {
-        return FAIL(ND_ERROR_SHAPE, "array %zu has no axes, so no rows", loader->column_count);
-    }
-    if (loader->column_count > 0 && shape->dims[0] != loader->rows) {
-        return FAIL(ND_ERROR_SHAPE, "array 0 has %" PRId64 " rows, but array %zu has shape %s",
-                    loader->rows, loader->column_count, SHAPE_TEXT(shape));
-    }
-    if (loader->destination != NULL &&
-        !device_check_array(loader->destination, &ND_SHAPE_0D, array_dtype(array))) {
-        return false;
-    }
-    loader->rows = shape->dims[0];
-    /* A copy where rows are scattered, which every batch would otherwise repeat. */
-    Array *data = layout_is_dense(&array_source(array)->layout)
-                      ? array_snapshot(array)
-                      : array_copy(array, array_dtype(array));
-    loader->columns[loader->column_count++].data = data;
-    return data != NULL;
-}
-
-static bool check_arguments(NDList arrays, int64_t batch_size) {
-    if (arrays.count == 0 || arrays.count > INT32_MAX || arrays.arrays == NULL) {
-        return FAIL(ND_ERROR_ARGUMENT, "needs a list of at least one array");
-    }
-    return batch_size > 0 ||
-           FAIL(ND_ERROR_ARGUMENT, "the batch size must be positive, not %" PRId64, batch_size);
-}
-
-NDLoader *(nd_loader)(NDList arrays, int64_t batch_size, const NDLoaderOptions *options) {
-    PUBLIC_CALL(options);
-    NDLoaderOptions chosen = {ND_DEFAULTS(NDLoaderOptions)};
-    bool valid = call_check_not_in_jit("making a loader") &&
-                 call_read_options(&chosen, sizeof chosen, options) &&
-                 check_arguments(arrays, batch_size);
-    bool moves = valid && chosen.ctx.type != ND_DEVICE_DEFAULT;
-    Device *destination = moves ? device_for_context(chosen.ctx) : NULL;
+    Device *destination =
+        options->ctx.type != ND_DEVICE_DEFAULT ? device_for_context(options->ctx) : NULL;
     Loader *loader = call_status() == ND_OK
-                         ? allocate_zeroed(1, sizeof *loader + arrays.count * sizeof(Column))
+                         ? allocate_zeroed(1, sizeof *loader + most_columns * sizeof(Column))
                          : NULL;
-    if (loader == NULL) {
-        return NULL;
+    if (loader != NULL) {
+        *loader = (Loader){.references = 1,
+                           .ranks = 1,
+                           .options = *options,
+                           .batch_size = batch_size,
+                           .destination = destination};
     }
-    *loader = (Loader){.references = 1,
-                       .ranks = 1,
-                       .options = chosen,
-                       .batch_size = batch_size,
-                       .destination = destination};
-    for (size_t item = 0; item < arrays.count && valid; item++) {
-        valid = add_column(loader, arrays.arrays[item]);
+    return loader;
+}
+
+NDLoader *loader_into_handle(Loader *loader, bool needs_key) {
+    if (call_status() == ND_OK && loader->rows > 0 && loader_batch_count(loader) == 0) {
+        fault_record(ND_ERROR_ARGUMENT,
+                     "drop_last leaves no batch of %" PRId64 " from %" PRId64 " rows",
+                     loader->batch_size, loader->rows);
     }
-    if (valid && chosen.drop_last && loader->rows > 0 && loader->rows < batch_size) {
-        valid = FAIL(ND_ERROR_ARGUMENT,
-                     "drop_last leaves no batch of %" PRId64 " from %" PRId64 " rows", batch_size,
-                     loader->rows);
-    }
-    if (!valid) {
+    if (call_status() != ND_OK) {
         loader_release(loader);
         return NULL;
     }
-    loader->key = chosen.shuffle ? random_next_key().bits : 0;
+    loader->key = needs_key ? random_next_key().bits : 0;
     return handle_create(&loader_type, loader);
+}
+
+static void seek(Loader *loader, int64_t epoch, int64_t next_batch) {
+    drop_batches(loader);
+    if (loader->reading.readers != NULL && !call_in_forked_child()) {
+        readers_cancel(loader->reading.readers);
+    }
+    loader->has_order = false;
+    loader->epoch = epoch;
+    loader->next_batch = next_batch;
+}
+
+int64_t loader_current_rows(const Loader *loader) {
+    return loader_rows_of_batch(loader, loader->next_batch - 1) -
+           (loader->ranks == 1 ? loader->reading.rows_missed : 0);
+}
+
+/* Returns false at an epoch's end, and on failure. It passes over a batch whose rows were all
+ * skipped. */
+static bool advance(Loader *loader) {
+    loader->began = loader->has_order ? loader->began : uv_hrtime();
+    bool is_at_start = loader->next_batch == 0;
+    while (loader->next_batch < loader_batch_count(loader)) {
+        if (!(loader->reading.readers != NULL ? read_batch(loader) : gather_batch(loader))) {
+            drop_batches(loader);
+            return false;
+        }
+        loader->next_batch++;
+        if (loader_current_rows(loader) > 0) {
+            return true;
+        }
+    }
+    seek(loader, loader->epoch + 1, 0);
+    return is_at_start && loader->rows > 0 &&
+           FAIL(ND_ERROR_FORMAT, "every row of the epoch was skipped");
 }
 
 bool(nd_loader_next)(NDLoader *loader, const NDCallOptions *options) {
@@ -114,13 +131,13 @@ bool(nd_loader_next)(NDLoader *loader, const NDCallOptions *options) {
     if (self == NULL) {
         return false;
     }
-    bool has_batch = loader_advance(self);
+    bool has_batch = call_check_process() && advance(self);
     self->status = call_status();
     loader_release(self);
     return has_batch;
 }
 
-static bool check_has_batch(const Loader *loader) {
+bool loader_check_has_batch(const Loader *loader) {
     return loader->columns[0].batch != NULL ||
            FAIL(ND_ERROR_ARGUMENT,
                 "there is no current batch: nd_loader_next must return true first");
@@ -137,15 +154,15 @@ NDArray *(nd_loader_batch)(NDLoader *loader, int position, const NDCallOptions *
                      position, self->column_count);
         return NULL;
     }
-    return check_has_batch(self) ? array_into_handle(array_retain(self->columns[position].batch))
-                                 : NULL;
+    return loader_check_has_batch(self)
+               ? array_into_handle(array_retain(self->columns[position].batch))
+               : NULL;
 }
 
 int64_t(nd_loader_batch_rows)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     const Loader *self = find_loader(loader);
-    return self != NULL && check_has_batch(self) ? loader_rows_of_batch(self, self->next_batch - 1)
-                                                 : -1;
+    return self != NULL && loader_check_has_batch(self) ? loader_current_rows(self) : -1;
 }
 
 /* The ranks compare this text, which also serves for the error. */
@@ -160,7 +177,7 @@ static bool shard(Loader *loader, World *world) {
     if (!world_broadcast_numbers(world, &key, 1, subject)) {
         return false;
     }
-    loader_seek(loader, loader->epoch, loader->next_batch);
+    seek(loader, loader->epoch, loader->next_batch);
     loader->key = (uint64_t)key;
     loader->rank = world->rank;
     loader->ranks = world->size;
@@ -186,11 +203,19 @@ NDStatus(nd_loader_status)(NDLoader *loader, const NDCallOptions *options) {
     return self != NULL ? self->status : call_status();
 }
 
+const char *(nd_loader_skipped)(NDLoader *loader, int64_t position, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    const Loader *self = find_loader(loader);
+    const Dict *skipped = self != NULL ? self->reading.skipped : NULL;
+    return skipped != NULL && (uint64_t)position < skipped->count ? skipped->entries[position]->name
+                                                                  : NULL;
+}
+
 NDStatus(nd_loader_reset)(NDLoader *loader, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     Loader *self = find_loader(loader);
     if (self != NULL) {
-        loader_seek(self, self->epoch + (self->next_batch > 0), 0);
+        seek(self, self->epoch + (self->next_batch > 0), 0);
         self->status = ND_OK;
     }
     return call_status();
@@ -238,7 +263,7 @@ bool loader_check_position(const Loader *loader, const LoaderPosition *position)
 }
 
 void loader_move_to(Loader *loader, const LoaderPosition *position) {
-    loader_seek(loader, position->epoch, position->next_batch);
+    seek(loader, position->epoch, position->next_batch);
     loader->key = position->key;
     loader->status = ND_OK;
 }
