@@ -117,6 +117,11 @@ ND_API int64_t nd_pictures_size(NDPictures *pictures, const NDCallOptions *optio
 ND_API NDNames nd_pictures_classes(NDPictures *pictures, const NDCallOptions *options);
 #define nd_pictures_classes(...) ND_DETAIL_CALL(1, nd_pictures_classes, NDCallOptions, __VA_ARGS__)
 
+/* One of them, as nd_load_picture would give it, and its label as in a loader's batch. */
+ND_API NDArray *nd_pictures_get(NDPictures *pictures, int64_t position, NDArray **label,
+                                const NDLoadPictureOptions *options);
+#define nd_pictures_get(...) ND_DETAIL_CALL(3, nd_pictures_get, NDLoadPictureOptions, __VA_ARGS__)
+
 typedef struct NDPictureLoaderOptions {
     size_t size;
     const char *where;

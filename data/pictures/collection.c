@@ -91,6 +91,82 @@ NDNames(nd_pictures_classes)(NDPictures *pictures, const NDCallOptions *options)
                         : (NDNames){0};
 }
 
+static NDField label_field(const Collection *self) {
+    if (self->descriptor < 0) {
+        return (NDField){ND_INT32, {0}};
+    }
+    return (NDField){ND_FLOAT32, {self->label_count > 0, {self->label_count}}};
+}
+
+/* Fills in the label, and gives memory to free, within which is the file. */
+static void *read_entry(const Collection *self, const Entry *entry, void *label, Encoded *file,
+                        Refusal *refusal) {
+    if (entry->path == NULL) {
+        return record_read(self, entry->number, label, file, refusal);
+    }
+    *(int32_t *)label = (int32_t)entry->number;
+    *file = picture_file_read(entry->path, refusal);
+    return file->bytes;
+}
+
+static void describe_problem(char *problem, const Collection *self, const Entry *entry,
+                             const Refusal *refusal) {
+    if (entry->path != NULL) {
+        snprintf(problem, ND_MAX_PROBLEM, "%.1000s: %.400s", entry->path, refusal->message);
+    } else {
+        snprintf(problem, ND_MAX_PROBLEM, "%.1000s, the record at byte %" PRId64 ": %.400s",
+                 self->path, entry->number, refusal->message);
+    }
+}
+
+static NDArray *labelled_picture(const Collection *self, const Entry *entry, NDArray **label,
+                                 const NDLoadPictureOptions *options, Refusal *refusal) {
+    NDField field = label_field(self);
+    size_t count = self->label_count > 0 ? (size_t)self->label_count : 1;
+    void *numbers = refusal_allocate(refusal, count, nd_dtype_size(field.dtype));
+    Encoded file = {0};
+    void *memory = numbers != NULL ? read_entry(self, entry, numbers, &file, refusal) : NULL;
+    NDArray *picture = picture_to_array(file, options, refusal);
+    if (picture != NULL) {
+        *label = nd_from_host(numbers, count * nd_dtype_size(field.dtype), field.shape,
+                              .dtype = field.dtype, .ctx = options->ctx, .where = options->where);
+    }
+    if (*label == NULL) {
+        nd_free(picture);
+    }
+    free(memory);
+    free(numbers);
+    return *label != NULL ? picture : NULL;
+}
+
+NDArray *(nd_pictures_get)(NDPictures *pictures, int64_t position, NDArray **label,
+                           const NDLoadPictureOptions *options) {
+    READ_OPTIONS(NDLoadPictureOptions, options);
+    const Collection *self =
+        nd_handle_object(__func__, pictures, &collection_type, .where = chosen.where);
+    Refusal refusal = {0};
+    if (self != NULL && label == NULL) {
+        refusal_record(&refusal, ND_ERROR_ARGUMENT, "the place for the label is NULL");
+    } else if (self != NULL && (position < 0 || (size_t)position >= self->count)) {
+        refusal_record(&refusal, ND_ERROR_INDEX, "there is no picture %" PRId64 " among %zu",
+                       position, self->count);
+    }
+    if (label != NULL) {
+        *label = NULL;
+    }
+    if (self == NULL || label == NULL || refusal.status != ND_OK) {
+        refusal_report(&refusal, __func__, NULL, chosen.where);
+        return NULL;
+    }
+    NDArray *picture = labelled_picture(self, &self->entries[position], label, &chosen, &refusal);
+    if (refusal.status != ND_OK) {
+        char problem[ND_MAX_PROBLEM];
+        describe_problem(problem, self, &self->entries[position], &refusal);
+        nd_report_error(__func__, refusal.status, problem, .where = chosen.where);
+    }
+    return picture;
+}
+
 typedef struct Source {
     Collection *collection;
     Fitting fitting;
@@ -106,34 +182,17 @@ static NDStatus read_row(const NDRow *row, void *user_data) {
     const Entry *entry = &source->collection->entries[row->index];
     Refusal refusal = {0};
     Encoded file = {0};
-    void *memory = NULL;
-    if (entry->path != NULL) {
-        *(int32_t *)row->fields[1] = (int32_t)entry->number;
-        file = picture_file_read(entry->path, &refusal);
-        memory = file.bytes;
-    } else {
-        memory = record_read(source->collection, entry->number, row->fields[1], &file, &refusal);
-    }
+    void *memory = read_entry(source->collection, entry, row->fields[1], &file, &refusal);
     Picture picture = {0};
     if (refusal.status == ND_OK && picture_decode(file, &source->fitting, &picture, &refusal)) {
         picture_fit(&picture, &source->fitting, row->fields[0], &refusal);
     }
     free(picture.memory);
     free(memory);
-    if (refusal.status != ND_OK && entry->path != NULL) {
-        snprintf(row->problem, ND_MAX_PROBLEM, "%.1000s: %.400s", entry->path, refusal.message);
-    } else if (refusal.status != ND_OK) {
-        snprintf(row->problem, ND_MAX_PROBLEM, "%.1000s, the record at byte %" PRId64 ": %.400s",
-                 source->collection->path, entry->number, refusal.message);
+    if (refusal.status != ND_OK) {
+        describe_problem(row->problem, source->collection, entry, &refusal);
     }
     return refusal.status;
-}
-
-static NDField label_field(const Collection *self) {
-    if (self->descriptor < 0) {
-        return (NDField){ND_INT32, {0}};
-    }
-    return (NDField){ND_FLOAT32, {self->label_count > 0, {self->label_count}}};
 }
 
 NDLoader *(nd_picture_loader)(NDPictures *pictures, NDShape crop, int64_t batch_size,

@@ -3,7 +3,6 @@
 #define DATA_PICTURES_COLLECTION_H
 
 #include "picture.h"
-#include <ndarray_data.h>
 #include <stdatomic.h>
 
 typedef struct Entry {

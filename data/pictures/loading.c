@@ -2,7 +2,6 @@
 #include "picture.h"
 
 #include <fcntl.h>
-#include <ndarray_data.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,8 +91,7 @@ bool picture_decode(Encoded file, const Fitting *fitting, Picture *picture, Refu
     return true;
 }
 
-static NDArray *decode_to_array(Encoded file, const NDLoadPictureOptions *options,
-                                Refusal *refusal) {
+NDArray *picture_to_array(Encoded file, const NDLoadPictureOptions *options, Refusal *refusal) {
     Fitting fitting = {options->channels, .crop_share = options->crop_share,
                        .most_pixels = options->most_pixels};
     Picture picture = {0};
@@ -121,7 +119,7 @@ NDArray *(nd_load_picture)(const char *path, const NDLoadPictureOptions *options
     READ_OPTIONS(NDLoadPictureOptions, options);
     Refusal refusal = {0};
     Encoded file = check_path(path, &refusal) ? picture_file_read(path, &refusal) : (Encoded){0};
-    NDArray *array = decode_to_array(file, &chosen, &refusal);
+    NDArray *array = picture_to_array(file, &chosen, &refusal);
     free(file.bytes);
     refusal_report(&refusal, __func__, path, chosen.where);
     return array;
@@ -133,7 +131,7 @@ NDArray *(nd_decode_picture)(const void *bytes, size_t size, const NDLoadPicture
     if (bytes == NULL) {
         refusal_record(&refusal, ND_ERROR_ARGUMENT, "the bytes are NULL");
     }
-    NDArray *array = decode_to_array((Encoded){(unsigned char *)bytes, size}, &chosen, &refusal);
+    NDArray *array = picture_to_array((Encoded){(unsigned char *)bytes, size}, &chosen, &refusal);
     refusal_report(&refusal, __func__, NULL, chosen.where);
     return array;
 }

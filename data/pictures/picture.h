@@ -4,6 +4,7 @@
 #define DATA_PICTURES_PICTURE_H
 
 #include "../refusal.h"
+#include <ndarray_data.h>
 #include <string.h>
 
 enum {
@@ -78,6 +79,7 @@ bool fitting_complete(Fitting *fitting, const NDShape *crop, const char *interpo
                       Refusal *refusal);
 Encoded picture_file_read(const char *path, Refusal *refusal);
 bool picture_decode(Encoded file, const Fitting *fitting, Picture *picture, Refusal *refusal);
+NDArray *picture_to_array(Encoded file, const NDLoadPictureOptions *options, Refusal *refusal);
 
 /* The two sides of a crop, which may be given as one. */
 bool read_crop(const NDShape *crop, int64_t *height, int64_t *width, Refusal *refusal);

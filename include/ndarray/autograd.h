@@ -60,6 +60,16 @@ ND_API NDStatus nd_attach_grad(NDArray *array, const NDAttachGradOptions *option
 ND_API NDArray *nd_grad(NDArray *array, const NDCallOptions *options);
 #define nd_grad(...) ND_DETAIL_CALL(1, nd_grad, NDCallOptions, __VA_ARGS__)
 
+/* How many backward passes have given a leaf its gradient, from which an optimizer of your own can
+ * tell a stale one. It is 0 for any other array, and -1 on failure. */
+ND_API int64_t nd_grad_count(NDArray *array, const NDCallOptions *options);
+#define nd_grad_count(...) ND_DETAIL_CALL(1, nd_grad_count, NDCallOptions, __VA_ARGS__)
+
+/* Whether a backward pass from the array would reach a part of the tape that an earlier one has
+ * released, and so fail. */
+ND_API bool nd_tape_is_released(NDArray *array, const NDCallOptions *options);
+#define nd_tape_is_released(...) ND_DETAIL_CALL(1, nd_tape_is_released, NDCallOptions, __VA_ARGS__)
+
 /* A view of the same memory that has no history. */
 ND_API NDArray *nd_detach(NDArray *array, const NDCallOptions *options);
 #define nd_detach(...) ND_DETAIL_CALL(1, nd_detach, NDCallOptions, __VA_ARGS__)

@@ -32,4 +32,17 @@ ND_API NDStatus nd_replace_file(const char *function, const char *path, const vo
                                 size_t size, const NDCallOptions *options);
 #define nd_replace_file(...) ND_DETAIL_CALL(4, nd_replace_file, NDCallOptions, __VA_ARGS__)
 
+/* For a binding whose language has a lock of its own, as Python has. None may call this library. */
+typedef struct NDWaitHooks {
+    void (*begin)(void); /* a thread is about to wait in a call, for work or for a file */
+    void (*end)(void);
+    /* Asked now and then between those two, while a call waits for room in the queue. If it says
+     * so, the call returns without waiting longer. Its own work is queued all the same. */
+    bool (*is_interrupted)(void);
+} NDWaitHooks;
+
+/* Sets the hooks of the whole process, before any other thread uses the library. All three are
+ * needed, and must last. NULL removes them. The library's own threads call them too. */
+ND_API void nd_set_wait_hooks(const NDWaitHooks *hooks);
+
 #endif

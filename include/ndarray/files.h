@@ -49,6 +49,8 @@ typedef struct NDSaveOptions {
     size_t size;
     const char *where;
     bool compress; /* compresses an .npz file; to compress another format, end the name with .gz */
+    ND_DETAIL_ADDED bool
+        any_extension; /* one that is not ours is never an error, and gives .params */
 } NDSaveOptions;
 #define ND_DETAIL_DEFAULTS_NDSaveOptions
 

@@ -82,6 +82,9 @@ typedef struct NDCustomOptions {
     const char *name;      /* for errors and the printed tape */
     int output_count;
     NDArray **outputs; /* receives every output; needed where there are several */
+    /* Called once with `user_data`, at the end of the call after which backward can no longer run.
+     * It may use the library. If this call fails, it is never called. */
+    ND_DETAIL_ADDED void (*release)(void *user_data);
 } NDCustomOptions;
 #define ND_DETAIL_DEFAULTS_NDCustomOptions .output_count = 1,
 

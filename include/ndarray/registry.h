@@ -96,6 +96,9 @@ ND_API const NDOperatorInfo *nd_operator_at(int position);
 /* The operator with this name or alias, or NULL if there is none. That is not an error. */
 ND_API const NDOperatorInfo *nd_operator_find(const char *name);
 
+/* Whether it may give more than one result, for which it takes nd_invoke_all. */
+ND_API bool nd_operator_has_several_results(const NDOperatorInfo *info);
+
 /* An operator's keyword at a position, or NULL past the last. `out` is not listed. */
 ND_API const NDParameterInfo *nd_operator_parameter(const NDOperatorInfo *info, int position);
 

@@ -1,4 +1,4 @@
-/* Finding the leaves that a failed backward would have reached. */
+/* Whether a backward would fail, and the leaves that a failed one would have reached. */
 #include "autograd/failure.h"
 
 #include "base/call.h"
@@ -61,6 +61,13 @@ static void add_pending(Walk *walk, TapeNode *node) {
     }
 }
 
+static void add_sources(Walk *walk, const TapeNode *node) {
+    for (int item = 0; item < node->edge_count; item++) {
+        add_pending(walk, node->edges[item].node);
+    }
+    add_pending(walk, node->previous);
+}
+
 /* A released node has lost its edges, but the replay that released it reached all that lay behind.
  */
 static void mark_behind_released(Walk *walk, const TapeNode *node) {
@@ -100,9 +107,19 @@ void replay_mark_missed_leaves(const Replay *replay, NDList heads) {
         if (node->released) {
             mark_behind_released(&walk, node);
         }
-        for (int item = 0; item < node->edge_count; item++) {
-            add_pending(&walk, node->edges[item].node);
-        }
-        add_pending(&walk, node->previous);
+        add_sources(&walk, node);
     }
+}
+
+bool(nd_tape_is_released)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    Walk walk = {node_new_mark()};
+    add_pending(&walk, self != NULL ? tape_node_of(self) : NULL);
+    while (walk.pending != NULL && !walk.pending->released) {
+        const TapeNode *node = walk.pending;
+        walk.pending = node->next_pending;
+        add_sources(&walk, node);
+    }
+    return walk.pending != NULL;
 }

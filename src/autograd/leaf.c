@@ -90,6 +90,16 @@ NDArray *(nd_grad)(NDArray *array, const NDCallOptions *options) {
     return array_into_handle(array_view(leaf->gradient, &leaf->gradient->layout));
 }
 
+int64_t(nd_grad_count)(NDArray *array, const NDCallOptions *options) {
+    PUBLIC_CALL(options);
+    OWNED Array *self = array_from_handle(array);
+    if (self == NULL) {
+        return -1;
+    }
+    const TapeNode *leaf = tape_leaf_of(self);
+    return leaf != NULL ? (int64_t)leaf->deliveries : 0;
+}
+
 NDArray *(nd_detach)(NDArray *array, const NDCallOptions *options) {
     PUBLIC_CALL(options);
     OWNED Array *self = array_from_handle(array);

@@ -88,6 +88,10 @@ static void drop_contents(TapeNode *node, TapeNode **dead) {
     if (node->recomputer != NULL && --node->recomputer->references == 0) {
         node->recomputer->destroy(node->recomputer);
     }
+    if (node->release != NULL) {
+        call_afterwards(node->release);
+    }
+    node->release = NULL;
     node->recomputer = NULL;
     node->edge_count = 0;
     node->saved_count = 0;

@@ -77,6 +77,7 @@ struct TapeNode {
     int result_count; /* if more than 1, the node has no region, and each result has a node */
     size_t slot;      /* a result's number, or where the node's values start in its recomputer */
     Recomputer *recomputer;
+    struct Callback *release; /* of a custom function's data, or NULL */
     bool saves_results;
     int saved_count;
     Array **saved; /* held values, or NULL: for each input, then each result, then each extra */

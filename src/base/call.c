@@ -2,6 +2,7 @@
 #include "base/call.h"
 
 #include "base/error.h"
+#include <ndarray/extension.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 static uv_once_t once = UV_ONCE_INIT;
 static uv_mutex_t library_lock;
 static bool forked;
+static const NDWaitHooks *wait_hooks;
 void (*call_explain_memory_faults)(void);
 
 _Thread_local Caller this_caller;
@@ -27,6 +29,26 @@ static void initialise(void) {
     profile_start_from_environment();
 }
 
+void nd_set_wait_hooks(const NDWaitHooks *hooks) {
+    wait_hooks = hooks;
+}
+
+static void begin_wait(void) {
+    if (wait_hooks != NULL) {
+        wait_hooks->begin();
+    }
+}
+
+static void end_wait(void) {
+    if (wait_hooks != NULL) {
+        wait_hooks->end();
+    }
+}
+
+bool call_is_interrupted(void) {
+    return wait_hooks != NULL && wait_hooks->is_interrupted();
+}
+
 /* The thread may run tasks as it waits, and their faults must not mix with the call's own. */
 static void run_postponed_wait(Caller *self) {
     void (*wait)(Caller *) = self->postponed_wait;
@@ -42,16 +64,23 @@ static void run_postponed_wait(Caller *self) {
 }
 
 /* In a forked child the lock may be held by a thread that no longer exists. */
-void call_unlock(void) {
+static void unlock(void) {
     if (!forked) {
         uv_mutex_unlock(&library_lock);
     }
 }
 
+void call_unlock(void) {
+    unlock();
+    begin_wait();
+}
+
 static void unlock_and_wait(Caller *self) {
-    call_unlock();
+    unlock();
     if (self->postponed_wait != NULL) {
+        begin_wait();
         run_postponed_wait(self);
+        end_wait();
     }
 }
 
@@ -63,6 +92,7 @@ static void lock_for(Caller *self) {
 }
 
 void call_relock(void) {
+    end_wait();
     lock_for(&this_caller);
 }
 
@@ -152,7 +182,7 @@ Suspension call_suspend(void) {
 }
 
 void call_resume(Suspension suspension) {
-    call_relock();
+    lock_for(&this_caller);
     caller->depth = suspension.depth;
     caller->site = suspension.site;
     caller->period = suspension.period;

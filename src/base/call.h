@@ -106,6 +106,9 @@ bool call_in_forked_child(void);
 void call_unlock(void);
 void call_relock(void);
 
+/* Whether a binding wants a wait for room in the queue to end. Hold no lock of any kind. */
+bool call_is_interrupted(void);
+
 /* No thread waits while it holds the lock, so the engine postpones some waits until the outermost
  * call ends or is suspended. A long call should also catch up, wherever it can let others in. */
 void call_catch_up(void);

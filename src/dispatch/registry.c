@@ -94,6 +94,10 @@ const NDOperatorInfo *nd_operator_find(const char *name) {
     return (const NDOperatorInfo *)find_name(name)->op;
 }
 
+bool nd_operator_has_several_results(const NDOperatorInfo *info) {
+    return info != NULL && (((const Operator *)info)->traits & SEVERAL_RESULTS) != 0;
+}
+
 const NDParameterInfo *nd_operator_parameter(const NDOperatorInfo *info, int position) {
     if (info == NULL) {
         return NULL;

@@ -14,6 +14,7 @@ enum {
     NAP_NANOSECONDS = 1000000,
     POSTPONEMENT_NANOSECONDS = 50000,
     SETTLING_NANOSECONDS = 200000,
+    PATIENCE_NANOSECONDS = 50000000,
     MOST_STALLED_NAPS = 1000,
 };
 
@@ -462,8 +463,12 @@ static void catch_up(Caller *self) {
     engine_lock();
     await_tasks_before(self->awaited_tasks);
     is_throttled = is_throttled || flight_exceeds(&flight, 1);
-    while (is_throttled) {
-        uv_cond_wait(&progress, &lock);
+    for (bool is_interrupted = false; is_throttled && !is_interrupted;) {
+        if (uv_cond_timedwait(&progress, &lock, PATIENCE_NANOSECONDS) != 0) {
+            uv_mutex_unlock(&lock);
+            is_interrupted = call_is_interrupted();
+            engine_lock();
+        }
     }
     uv_mutex_unlock(&lock);
 }

@@ -15,7 +15,7 @@ static bool ends_with(const char *path, size_t length, const char *extension) {
     return length >= size && cell_spells((Cell){path + length - size, size}, extension);
 }
 
-static const Format *find_format(const char *path, size_t length) {
+static const Format *find_format(const char *path, size_t length, const NDSaveOptions *options) {
     static const Format formats[] = {
         {".params", params_write}, {".npy", npy_write},
         {".npz", npz_write},       {".safetensors", safetensors_write},
@@ -27,7 +27,7 @@ static const Format *find_format(const char *path, size_t length) {
             return &formats[item];
         }
     }
-    return check_unknown_extension(path, length) ? &formats[0] : NULL;
+    return options->any_extension || check_unknown_extension(path, length) ? &formats[0] : NULL;
 }
 
 static bool check_metadata(const Dict *arrays, const Format *format) {
@@ -48,7 +48,8 @@ static bool check_compression(const Save *save, const Format *format, bool is_gz
 
 static bool write_file(const char *path, const Save *save) {
     bool is_gzipped = ends_with(path, strlen(path), ".gz");
-    const Format *format = find_format(path, strlen(path) - (is_gzipped ? strlen(".gz") : 0));
+    size_t length = strlen(path) - (is_gzipped ? strlen(".gz") : 0);
+    const Format *format = find_format(path, length, &save->options);
     if (format == NULL || !check_compression(save, format, is_gzipped) ||
         !check_metadata(save->arrays, format) || !dict_check_unquantised(save->arrays)) {
         return false;

@@ -17,6 +17,7 @@ typedef struct Custom {
     void *user_data;
     size_t user_data_size;
     int output_count;
+    TapeNode **recorded; /* receives a reference to the node */
     char name[LONGEST_NAME];
 } Custom;
 
@@ -132,6 +133,7 @@ static bool custom_infer(const Call *call, Signature *result) {
 /* After forward, so that backward sees whatever forward noted in the user's data. */
 static void complete_node(TapeNode *node) {
     Custom *custom = node->parameters;
+    *custom->recorded = node_retain(node);
     node->name = custom->name;
     if (custom->user_data_size > 0) {
         custom->user_data = memcpy(custom + 1, custom->user_data, custom->user_data_size);
@@ -193,6 +195,16 @@ static bool check_arguments(NDCustomCallback forward, NDCustomCallback backward,
                 options->output_count);
 }
 
+/* With no node, backward can never run. */
+static void release_with(TapeNode *node, Callback *release, const NDCustomOptions *options) {
+    *release = (Callback){options->release, options->user_data};
+    if (node != NULL && !node->released) {
+        node->release = release;
+    } else {
+        call_afterwards(release);
+    }
+}
+
 NDArray *(nd_autograd_function)(NDCustomCallback forward, NDCustomCallback backward, NDList inputs,
                                 const NDCustomOptions *options) {
     PUBLIC_CALL(options);
@@ -201,12 +213,15 @@ NDArray *(nd_autograd_function)(NDCustomCallback forward, NDCustomCallback backw
         !check_arguments(forward, backward, &chosen)) {
         return NULL;
     }
-    Custom custom = {forward, backward, chosen.user_data, chosen.user_data_size,
-                     chosen.output_count};
+    TapeNode *node = NULL;
+    Callback *release = chosen.release != NULL ? allocate(sizeof *release) : NULL;
+    Custom custom = {
+        forward, backward, chosen.user_data, chosen.user_data_size, chosen.output_count, &node};
     snprintf(custom.name, sizeof custom.name, "%s", chosen.name != NULL ? chosen.name : "function");
     OWNED_LIST ArrayList arrays = {0};
     OWNED_LIST ArrayList results = {0};
-    if (array_list_from_handles(&arrays, inputs) && array_list_resize(&results, 1)) {
+    if (call_status() == ND_OK && array_list_from_handles(&arrays, inputs) &&
+        array_list_resize(&results, 1)) {
         Array *first = primitive_apply(
             &(Call){&custom_operator, &custom, arrays.items, (int)arrays.count, NULL, &results});
         results.items[0] = first;
@@ -214,5 +229,11 @@ NDArray *(nd_autograd_function)(NDCustomCallback forward, NDCustomCallback backw
     NDArray *only = NULL;
     NDArray **outputs = chosen.outputs != NULL ? chosen.outputs : &only;
     array_list_hand_over(&results, outputs, (size_t)chosen.output_count);
+    if (release != NULL && outputs[0] != NULL) {
+        release_with(node, release, &chosen);
+    } else {
+        free(release);
+    }
+    node_release(node);
     return outputs[0];
 }

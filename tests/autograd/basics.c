@@ -146,3 +146,18 @@ TEST(neither_backward_nor_freeing_a_tape_recurses, ON_HOST) {
     uv_thread_join(&thread);
     ck_assert_double_eq(gradient, 1);
 }
+
+TEST(a_leaf_counts_its_gradients_and_a_result_knows_that_its_tape_is_released, ON_HOST) {
+    NDArray *x = with_grad(VECTOR(3));
+    ND_RECORD;
+    NDArray *square = nd_square(x);
+    NDArray *beyond = nd_exp(nd_sin(square));
+    NDArray *apart = nd_sin(x);
+    nd_backward(square, .retain_graph = true);
+    ck_assert(nd_grad_count(x) == 1 && !nd_tape_is_released(beyond));
+    nd_backward(square);
+    ck_assert(nd_tape_is_released(square) && nd_tape_is_released(beyond));
+    ck_assert(!nd_tape_is_released(apart) && !nd_tape_is_released(x));
+    CHECK_ERROR(nd_backward(beyond), ND_ERROR_AUTOGRAD, "released");
+    ck_assert(nd_grad_count(x) == 2 && nd_grad_count(square) == 0);
+}

@@ -31,6 +31,31 @@ TEST(a_custom_function_accumulates_and_has_higher_orders, EVERYWHERE) {
                 -0.1875);
 }
 
+static void spend_scale(void *scale) {
+    *(double *)scale -= nd_asscalar(nd_full(ND_SHAPE(1), 2));
+}
+
+static NDArray *lent_sigmoid(NDArray *x, double *scale) {
+    return nd_autograd_function(scaled_sigmoid, scaled_sigmoid_backward, ND_LIST(x),
+                                .user_data = scale, .release = spend_scale);
+}
+
+TEST(a_custom_functions_data_is_released_once_backward_cannot_run, ON_HOST) {
+    NDArray *x = with_grad(VECTOR(0));
+    double scales[] = {2, 2, 2, 2};
+    lent_sigmoid(x, &scales[0]);
+    ND_RECORD;
+    NDArray *replayed = lent_sigmoid(x, &scales[1]);
+    NDArray *dropped = lent_sigmoid(x, &scales[2]);
+    CHECK_ERROR(lent_sigmoid(NULL, &scales[3]) == NULL, ND_ERROR_HANDLE, "NULL");
+    nd_backward(replayed, .retain_graph = true);
+    ck_assert(scales[0] == 0 && scales[1] == 2 && scales[2] == 2);
+    nd_backward(replayed);
+    nd_free(replayed);
+    nd_free(dropped);
+    ck_assert(scales[1] == 0 && scales[2] == 0 && scales[3] == 2);
+}
+
 static void sum_product_and_winner(NDCustomCall *call) {
     call->outputs[0] = nd_add(call->inputs[0], call->inputs[1]);
     call->outputs[1] = nd_multiply(call->inputs[0], call->inputs[1], .out = call->inputs[0]);

@@ -3,10 +3,10 @@
 BEGIN {
     FS = "|"
     print "#include \"calls/draws.h\"\n"
-    # The handlers print or exit, nd_format_name takes printf's arguments, and the last four are for
+    # The handlers print or exit, nd_format_name takes printf's arguments, and the last five are for
     # other libraries. tests/base and tests/ndarray/extension.c have those.
     split("nd_print_error nd_exit_on_error nd_set_error_handler nd_format_name nd_handle " \
-          "nd_handle_object nd_report_error nd_replace_file", names, " ")
+          "nd_handle_object nd_report_error nd_replace_file nd_set_wait_hooks", names, " ")
     for (item in names) {
         is_left_out[names[item]] = 1
     }

@@ -163,6 +163,14 @@ TEST(a_folder_has_a_class_for_each_of_its_folders, EACH_DEVICE) {
     NDNames classes = nd_pictures_classes(pets);
     ck_assert(nd_pictures_size(pets) == 4 && classes.count == 2 &&
               strcmp(classes.names[1], "dog") == 0);
+    NDArray *label = NULL;
+    ck_assert(are_equal(nd_pictures_get(pets, 3, &label), plain(40)));
+    CHECK_VALUES(label, 1);
+    CHECK_ERROR(nd_pictures_get(pets, 4, &label) == NULL && label == NULL, ND_ERROR_INDEX,
+                "among 4");
+    CHECK_ERROR(nd_pictures_get(pets, 0, NULL) == NULL, ND_ERROR_ARGUMENT, "label");
+    CHECK_ERROR(nd_pictures_get(pets, 0, &label, .most_pixels = 1) == NULL, ND_ERROR_FORMAT,
+                "cat/");
     NDLoader *loader = nd_picture_loader(pets, ND_SHAPE(4, 6), 9);
     nd_free(pets);
     CHECK_VALUES(shades_of_next(loader), 10, 20, 30, 40);
@@ -229,6 +237,10 @@ REPEATED_TEST(records_give_their_pictures_and_labels, ON_HOST, 2) {
         CHECK_VALUES(nd_loader_batch(loader, 1), 5, 6, 7);
     } else {
         CHECK_VALUES(nd_loader_batch(loader, 1), 5, 0.5, 6, 0.5, 7, 0.5);
+        NDArray *label = NULL;
+        ck_assert(
+            are_equal(nd_pictures_get(nd_pictures(scratch_path("a.rec")), 1, &label), plain(2)));
+        CHECK_VALUES(label, 6, 0.5);
     }
 }
 

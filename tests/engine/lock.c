@@ -79,6 +79,38 @@ TEST(a_call_returns_while_another_waits_for_a_full_queue, ON_HOST) {
     CHECK_VALUES(nd_mean(ones), MORE_THAN_FIT);
 }
 
+static _Thread_local int open_waits;
+static atomic_int questions;
+
+static void note_begin(void) {
+    ck_assert_int_eq(open_waits++, 0);
+}
+
+static void note_end(void) {
+    ck_assert_int_eq(--open_waits, 0);
+}
+
+static bool interrupt_at_the_second_question(void) {
+    ck_assert_int_eq(open_waits, 1);
+    return ++questions >= 2;
+}
+
+TEST(a_binding_is_told_of_each_wait_and_can_end_one_for_a_full_queue, ON_HOST) {
+    NDArray *ones = ready_ones();
+    NDArray *total = nd_zeros_like(ones);
+    nd_set_wait_hooks(&(NDWaitHooks){note_begin, note_end, interrupt_at_the_second_question});
+    Gate *gate = close_gate(nd_cpu(0));
+    int additions = 0;
+    for (; questions == 0; additions++) {
+        ck_assert_ptr_nonnull(nd_add(total, ones, .out = total));
+    }
+    ck_assert(questions == 2 && open_waits == 0);
+    open_gate(gate);
+    nd_save_array(scratch_path("total.npz"), total);
+    CHECK_VALUES(nd_mean(nd_load_array(scratch_path("total.npz"))), additions);
+    nd_set_wait_hooks(NULL);
+}
+
 static void empty_the_cache(void *unused) {
     (void)unused;
     nd_empty_cache(nd_cpu(0));

@@ -202,6 +202,8 @@ TEST(another_formats_ending_or_a_slip_is_refused_and_leaves_no_file, EACH_DEVICE
                     refused[item][1]);
     }
     ck_assert_int_eq(count_files(), 0);
+    nd_save(scratch_path("a.param"), dict_of(VECTOR(2)), .any_extension = true);
+    CHECK_VALUES(nd_dict_get(nd_load(scratch_path("a.param")), "only"), 2);
     ck_assert_int_eq(mkdir(scratch_path("a.h5"), 0700), 0);
     static const char *const harmless[] = {"a.ckpt",       "a.nd",   "a.bin",    "model-0001",
                                            "run.v2",       "a.gz",   "a.PARAMS", "lr0.01",

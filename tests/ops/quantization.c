@@ -226,3 +226,9 @@ TEST(only_the_operators_of_weights_take_a_quantised_matrix, ON_HOST) {
     }
     ck_assert_int_eq(accepted, 3); /* fully_connected, embedding and dequantize */
 }
+
+TEST(the_registry_says_which_operators_have_several_results, ON_HOST) {
+    ck_assert(nd_operator_has_several_results(nd_operator_find("split")));
+    ck_assert(!nd_operator_has_several_results(nd_operator_find("add")));
+    ck_assert(!nd_operator_has_several_results(NULL));
+}
