@@ -8,6 +8,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 LDCONFIG ?= ldconfig
+PYTHON ?= python3
 
 version_part = $(shell sed -n 's/.*define ND_VERSION_$(1) //p' include/ndarray/types.h)
 VERSION := $(call version_part,MAJOR).$(call version_part,MINOR).$(call version_part,PATCH)
@@ -66,11 +67,15 @@ MPI_LIBS = $(if $(MPI),$(shell pkg-config --libs $(MPI)))
 MPI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard mpi/*.c))
 MPI_LIBRARIES := $(if $(MPI),$(BUILD)/libndarray-mpi.so $(BUILD)/libndarray-mpi.a)
 
+# Only the Python package asks for these.
+PYTHON_FLAGS = -isystem $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('include'))")
+PYTHON_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard python/extension/*.c))
+
 # With `make -j deps test`, nothing may be compiled before the packages are there.
 GOALS := $(or $(MAKECMDGOALS),all)
 AFTER_DEPS := $(filter deps,$(GOALS))
 
-.PHONY: all benchmarks bundle deps deps-mpi demo dist test install install-mpi uninstall clean help
+.PHONY: all benchmarks bundle deps deps-mpi deps-python demo dist wheel test install install-mpi uninstall clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -83,6 +88,9 @@ deps: ## install the packages that the build, the tests and the demos need
 
 deps-mpi: ## install Open MPI, for libndarray-mpi
 	@scripts/deps.sh mpi
+
+deps-python: ## install the packages that the Python package's build needs
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/deps.sh build wheel
 
 demo: $(BUILD)/demos/mlp ## train a network on Fashion-MNIST; ARGS='--ctx gpu:0' passes flags
 	$< $(ARGS)
@@ -155,6 +163,18 @@ $(BUILD)/data/%.o: data/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) $(PUBLIC_FLAGS) -isystem $(BUILD)/schemas -fPIC -fvisibility=hidden -fopenmp-simd -Wno-missing-field-initializers \
 	    $(if $(IS_CLANG),-Wno-pass-failed)
+
+$(BUILD)/python/%.o: python/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(PUBLIC_FLAGS) $(PYTHON_FLAGS) -fPIC -fvisibility=hidden -Wno-missing-field-initializers
+
+# With the static libraries, whose names it keeps to itself, so that no installed copy can get mixed in.
+$(BUILD)/python/_core.abi3.so: $(PYTHON_OBJECTS) $(BUILD)/libndarray-data.a $(BUILD)/libndarray.a
+	$(LINK) -shared -Wl,-z,nodelete -Wl,--exclude-libs,ALL $^ $(LIBS) $(DATA_LIBS) -o $@
+
+wheel: $(BUILD)/python/_core.abi3.so ## pack the Python package into BUILD/dist
+	rm -rf $(BUILD)/wheel $(BUILD)/dist
+	NDARRAY_BUILD=$(BUILD) MAKEFLAGS= $(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)/dist .
 
 $(BUILD)/demos/%.o: demos/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -270,7 +290,7 @@ uninstall: ## remove what install put there
 
 DIST := libndarray-$(VERSION)
 DIST_FILES := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md CONTRIBUTING.md Makefile README.md bench checks.mk \
-              cmake data demos docs include mpi ndarray.pc.in pyproject.toml scripts src tests tools
+              cmake data demos docs include mpi ndarray.pc.in pyproject.toml python scripts setup.py src tests tools
 
 dist: ## pack the source into BUILD/libndarray-VERSION.tar.gz
 	@mkdir -p $(BUILD)
@@ -289,4 +309,4 @@ help: ## list the targets
 include checks.mk
 -include $(OBJECTS:.o=.d) $(DEMOS:=.d) $(DEMO_OBJECTS:.o=.d) $(REPL_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d) \
          $(wildcard $(BUILD)/tests/fuzz/*.d $(BUILD)/tests/targets/*.d) $(SUITE_OBJECTS:.o=.d) $(NDINFO_OBJECTS:.o=.d) $(PRETRAINED_OBJECTS:.o=.d) $(MPI_OBJECTS:.o=.d) \
-         $(DATA_OBJECTS:.o=.d) $(BUILD)/tools/ndmodel.d
+         $(DATA_OBJECTS:.o=.d) $(PYTHON_OBJECTS:.o=.d) $(BUILD)/tools/ndmodel.d

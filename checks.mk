@@ -7,6 +7,9 @@ export NDARRAY_TEST_FULL := $(FULL)
 MXNET_FILES ?=
 # More folders of exported models: see tests/python/graphs/converted.py.
 MXNET_MODELS ?=
+# The source of MXNet 1.9.1, and the branch v1 of d2l-ai/d2l-zh, for test-mxnet-suite and test-tutorials.
+MXNET_SOURCE ?= $(error Give MXNET_SOURCE, a checkout of MXNet 1.9.1)
+D2L_SOURCE ?= $(error Give D2L_SOURCE, a checkout of the branch v1 of d2l-ai/d2l-zh)
 DATA ?= /usr/share/datasets/fashion-mnist
 VENV ?= $(BUILD)/venv
 MODELS ?= $(BUILD)/models
@@ -17,19 +20,19 @@ MINILM ?= $(MODELS)/minilm.onnx
 # Debian's PyTorch is for its own Python, and a tenth the size of PyPI's.
 TORCH_PYTHON ?= /usr/bin/python3
 
-C_FILES := $(shell find include src data mpi tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
+C_FILES := $(shell find include src data mpi python tools demos bench scripts tests -name '*.[ch]' -o -name '*.cl' -o -name '*.cpp')
 TIDIED := $(filter-out tests/programs/goto_% tests/programs/missing_%,$(filter %.c,$(C_FILES)))
 STAGE := $(abspath $(BUILD))/stage
 CONTEXTS := cpu:0 $(if $(FULL),gpu:0)
 
 # The longest come first, so that under -j the linter's many short jobs fill the end.
-CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-onnx test-graphs test-data test-parallel test-api test-ndinfo \
+CHECKS := coverage test-thread test-pocl test-oclgrind test-fuzz test-demo oracle test-pretrained test-llama test-onnx test-graphs test-data test-python test-parallel test-api test-ndinfo \
           test-targets test-bundle test-install test-package test-printing test-locale test-docs lint
 FULL_CHECKS := test-intel test-faults coverage test-thread test-long test-oclgrind test-aarch64 test-rusticl test-demo \
                $(addprefix oracle-,mxnet-gpu jax-gpu torch-gpu models scripts transforms) \
-               test-pocl-64 test-pretrained test-llama test-perplexity test-onnx test-graphs test-data test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
+               test-pocl-64 test-pretrained test-llama test-perplexity test-onnx test-graphs test-data test-python test-python-url test-parallel test-api test-ndinfo test-tarball test-clone check-targets test-bundle lint
 DRIVER_CHECKS := $(addprefix test-,oclgrind intel rusticl pocl-64 pocl)
-EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address)
+EVERY_CHECK := $(sort $(CHECKS) $(FULL_CHECKS) $(DRIVER_CHECKS) test-address test-mxnet-suite test-tutorials)
 
 .PHONY: test-drivers check check-full check-deps check-full-deps drivers fetch format interface reference bench models stage \
         warnings $(EVERY_CHECK)
@@ -55,10 +58,10 @@ check-full: all fetch drivers ## run the exhaustive forms, which CI leaves out
 fetch: models $(MINILM) compilers $(VENV)/linters.ok $(VENV)/peers.ok $(VENV)/onnx.ok $(VENV)/pictures.ok $(VENV)-mxnet/ok $(VENV)-models/ok ## download what `make check` uses
 
 check-deps: ## install the packages that `make check` needs
-	@scripts/deps.sh build test demo mpi check python
+	@scripts/deps.sh build test demo mpi check python wheel
 
 check-full-deps: ## install those, and the ones that `make check-full` needs
-	@scripts/deps.sh build test demo mpi check python full
+	@scripts/deps.sh build test demo mpi check python wheel full
 
 $(VENV)/bin/pip:
 	python3 -m venv $(VENV)
@@ -136,7 +139,7 @@ lint: $(TIDIED:%=$(BUILD)/$(if $(FULL),tidy,tidy-shallow)/%.ok) $(OBJECTS) $(REP
 define tidy_rule
 $(BUILD)/$(1)/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(SCHEMAS)
 	@mkdir -p $$(@D)
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) -Itests -Idemos/repl \
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $$< -- $$(LIBRARY_FLAGS) $$(MPI_FLAGS) $$(PYTHON_FLAGS) -Itests -Idemos/repl \
 	    -Xclang -analyzer-config -Xclang mode=$(2) 2> $$@.log || { cat $$@.log; exit 1; }
 	@touch $$@
 endef
@@ -220,6 +223,34 @@ test-data: $(DATA_DRIVER) $(DEMOS) models $(VENV)/pictures.ok $(VENV)-mxnet/ok #
 	$(VENV)-mxnet/bin/python tests/python/data/from_im2rec.py $<
 	$(TORCH_PYTHON) tests/python/data/layers_in_torch.py $<
 	$(VENV)/bin/python tests/python/data/demos.py $(BUILD)/demos $(RESNET) $(DATA) $(if $(FULL),--full)
+
+PACKAGE_TESTS := tests/python/package
+PYTHON_INSTALL = tests/scripts/python.sh $(PYTHON) $(1) $(DATA) $(abspath $(VENV))/bin/mypy
+WITH_PACKAGE := PYTHONPATH=$(abspath $(BUILD))/site
+.PHONY: site
+
+# The package for the peers' environments, which between them have NumPy 1 and 2.
+site: wheel
+	rm -rf $(BUILD)/site
+	$(PYTHON) -m zipfile --extract $(BUILD)/dist/*.whl $(BUILD)/site
+
+$(VENV)-mxnet/judges.ok: $(PACKAGE_TESTS)/judges.txt $(VENV)-mxnet/ok
+	$(@D)/bin/pip install --quiet --no-compile -r $<
+	touch $@
+
+test-python: site $(VENV)/linters.ok $(VENV)-mxnet/ok ## install the Python package's wheel, test it, and compare it with MXNet
+	$(call PYTHON_INSTALL,$(abspath $(BUILD))/dist/*.whl)
+	$(WITH_PACKAGE) $(VENV)-mxnet/bin/python $(PACKAGE_TESTS)/beside_mxnet.py
+	$(WITH_PACKAGE) $(TORCH_PYTHON) $(PACKAGE_TESTS)/with_torch.py
+
+test-python-url: $(VENV)/linters.ok ## the same from a git URL of the last commit
+	$(call PYTHON_INSTALL,git+file://$(CURDIR))
+
+test-mxnet-suite: site $(VENV)-mxnet/judges.ok ## print the package's score on MXNet's own unit tests, from MXNET_SOURCE
+	$(WITH_PACKAGE) $(VENV)-mxnet/bin/python $(PACKAGE_TESTS)/mxnet_suite.py $(MXNET_SOURCE) $(BUILD)/mxnet_results.json $(ARGS)
+
+test-tutorials: site $(VENV)-mxnet/judges.ok ## run Gluon's crash course and Dive into Deep Learning, from MXNET_SOURCE and D2L_SOURCE
+	$(WITH_PACKAGE) $(VENV)-mxnet/bin/python $(PACKAGE_TESTS)/tutorials.py $(MXNET_SOURCE) $(D2L_SOURCE) $(ARGS)
 
 test-parallel: stage $(BUILD)/demos/data_parallel $(if $(FULL),drivers) ## train on two devices and on several ranks, and kill one
 	tests/scripts/parallel.sh $(STAGE) $(BUILD) $(DATA)
@@ -380,7 +411,7 @@ test-bundle: bundle ## run the bundle from another folder
 test-ndinfo: $(BUILD)/ndinfo ## check ndinfo's listing, and that --check and --tune notice wrong products
 	tests/scripts/ndinfo.sh $<
 
-BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-graphs bench-pictures bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
+BENCHES := bench-suite bench-transforms bench-layers bench-science bench-llama bench-calls bench-pretrained bench-graphs bench-pictures bench-python bench-files bench-ranks bench-opencl bench-engine bench-growth bench-demo bench-kernels bench-shell
 .PHONY: $(BENCHES)
 
 bench: ## time everything against its peers; each bench-* target is a part of it
@@ -412,6 +443,9 @@ bench-graphs: $(BUILD)/bench/pretrained $(MINILM) $(MODELS)/from-pytorch/ok ## i
 
 bench-pictures: $(BUILD)/bench/pictures $(VENV)/bench.ok ## decoding and augmenting JPEG files, against torchvision's loader
 	$(VENV)/bin/python bench/pictures.py $< $(SUITE)
+
+bench-python: site $(VENV)/bench.ok $(VENV)-mxnet/ok ## the Python package against PyTorch and MXNet
+	$(WITH_PACKAGE):bench $(VENV)/bin/python bench/python/front_end.py $(VENV)-mxnet/bin/python $(SUITE)
 
 bench-files: $(BUILD)/bench/pretrained $(BUILD)/ndrepl $(VENV)/bench.ok ## loading 300 MB, against reading it
 	$(VENV)/bin/python bench/files.py $< $(ARGS)

@@ -97,14 +97,14 @@ check_cycles() {
 }
 
 check_sizes() {
-    find bench data demos docs include mpi scripts src tests tools -type f ! -path '*/__pycache__/*' |
+    find bench data demos docs include mpi python scripts src tests tools -type f ! -path '*/__pycache__/*' |
         sed 's|/[^/]*$||' | sort | uniq -c |
         awk -v most=$most_files '$1 > most { print $2 " holds " $1 " files"; failed = 1 } END { exit failed }' >&2
 }
 
 check_programs_are_users() {
     internal=$(cd src && echo * | tr ' ' '|')
-    ! grep -rnE "#include \"($internal)/" bench data demos include mpi >&2
+    ! grep -rnE "#include \"($internal)/" bench data demos include mpi python/extension >&2
 }
 
 status=0

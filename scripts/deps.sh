@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [mpi] [check] [python] [full]
+# Makes sure that what the given groups need is there: deps.sh [build] [test] [demo] [mpi] [check] [python] [wheel] [full]
 # On Debian and Ubuntu it installs what is missing. Elsewhere it lists that, and fails.
 set -eu
 
@@ -51,6 +51,8 @@ check|?oclgrind|Oclgrind|program oclgrind
 python|python3-venv|Python 3 with venv|program python3
 python|?python3-torch|PyTorch, for the Python that TORCH_PYTHON names|true
 python|?python3-torchvision|torchvision, for the same|true
+wheel|python3-dev|Python's headers|program python3
+wheel|python3-pip|pip|true
 full|<mesa-opencl-icd|the libraries of Mesa's rusticl, which make drivers unpacks|true
 full|?gcc-aarch64-linux-gnu|a cross compiler for 64-bit Arm|program aarch64-linux-gnu-gcc
 full|?debootstrap|debootstrap, for a bare Debian root|true

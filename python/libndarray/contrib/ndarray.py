@@ -1,0 +1,3 @@
+"""The older name of mx.nd.contrib."""
+
+from ..ndarray.contrib import *  # noqa: F403
