@@ -15,6 +15,12 @@ static inline void drop_reference(PyObject *const *object) {
 /* The reference is dropped at the closing brace. */
 #define OWNED __attribute__((cleanup(drop_reference)))
 
+/* Takes over the item, which may be the NULL of a failure. */
+static inline bool append_new(PyObject *list, PyObject *item) {
+    OWNED PyObject *given = item;
+    return given != NULL && PyList_Append(list, given) == 0;
+}
+
 /* Python keeps a type's functions as pointers to data. */
 #define SLOT(name, function)                                                                       \
     { name, __extension__(void *)(function) }

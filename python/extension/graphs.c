@@ -39,8 +39,7 @@ static PyObject *results_in(NDArray *result, int place) {
     }
     OWNED PyObject *results = PyList_New(0);
     for (int64_t item = 0; item < count && results != NULL; item++) {
-        OWNED PyObject *array = array_object(nd_tuple_get(result, item), place);
-        if (array == NULL || PyList_Append(results, array) < 0) {
+        if (!append_new(results, array_object(nd_tuple_get(result, item), place))) {
             return NULL;
         }
     }
@@ -108,8 +107,7 @@ static PyObject *graph_inputs(PyObject *Py_UNUSED(module), PyObject *capsule) {
     OWNED PyObject *names = read_handle(capsule, &graph) ? PyList_New(0) : NULL;
     const NDPortInfo *port = NULL;
     for (int item = 0; names != NULL && (port = nd_graph_input(graph, item)) != NULL; item++) {
-        OWNED PyObject *name = PyUnicode_FromString(port->name);
-        if (name == NULL || PyList_Append(names, name) < 0) {
+        if (!append_new(names, PyUnicode_FromString(port->name))) {
             return NULL;
         }
     }

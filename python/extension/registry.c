@@ -5,11 +5,6 @@ enum {
     LONGEST_EXAMPLE = 1024
 };
 
-static bool append_new(PyObject *list, PyObject *item) {
-    OWNED PyObject *given = item;
-    return given != NULL && PyList_Append(list, given) == 0;
-}
-
 static PyObject *list_operators(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     OWNED PyObject *list = PyList_New(0);
     const NDOperatorInfo *info = NULL;

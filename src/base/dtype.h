@@ -107,4 +107,8 @@ static inline Number scalar_to_number(NDDType dtype, Scalar scalar) {
 Scalar element_read(NDDType dtype, const void *elements, int64_t position);
 void element_write(NDDType dtype, void *elements, int64_t position, Scalar scalar);
 
+static inline Number element_number(NDDType dtype, const void *elements, int64_t position) {
+    return scalar_to_number(dtype, element_read(dtype, elements, position));
+}
+
 #endif

@@ -103,4 +103,8 @@ static inline int64_t divide_up(int64_t count, int64_t group) {
     return count / group + (count % group != 0);
 }
 
+static inline int64_t common_divisor(int64_t left, int64_t right) {
+    return right == 0 ? left : common_divisor(right, left % right);
+}
+
 #endif

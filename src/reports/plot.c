@@ -56,8 +56,8 @@ static bool read_table(Table *table, NDArray *array, int64_t rows, int64_t colum
         (columns >= 0 && table->columns != columns)) {
         return FAIL(ND_ERROR_SHAPE, "%s, not %s", rule, SHAPE_TEXT(shape));
     }
-    table->values = allocate_zeroed((size_t)array_size(values) + 1, sizeof(double));
-    return table->values != NULL && array_read(values, table->values);
+    table->values = array_read_new(values);
+    return table->values != NULL;
 }
 
 static bool read_tables(Plot *self, NDArray *x, NDArray *y) {

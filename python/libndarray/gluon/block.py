@@ -138,13 +138,15 @@ class Block:
                     stacklevel=3,
                 )
 
+    def _own_parameters(self) -> list[Parameter]:
+        return [*self.params.values(), *self._reg_params.values()]
+
     def collect_params(self, select: str | None = None) -> ParameterDict:
         """Those of this block and all within it, or only those whose names match a pattern."""
         collected = ParameterDict(self.params.prefix)
         for block in self._descendants():
             block._warn_of_strays()
-            own = [*block.params.values(), *block._reg_params.values()]
-            for parameter in own:
+            for parameter in block._own_parameters():
                 if not select or re.match(select, parameter.name):
                     collected.update({parameter.name: parameter})
         return collected
@@ -205,7 +207,7 @@ class Block:
     def cast(self, dtype: Any) -> None:
         for child in self._children.values():
             child.cast(dtype)
-        for parameter in (*self.params.values(), *self._reg_params.values()):
+        for parameter in self._own_parameters():
             parameter.cast(dtype)
 
     def reset_ctx(self, ctx: Context | list[Context]) -> None:

@@ -79,11 +79,11 @@ class SymbolBlock(HybridBlock):
         return graph
 
     def _traced(self, inputs: list[Traced]) -> list[Traced]:
-        content = pathlib.Path(os.fsdecode(self._files[0])).read_bytes()
         if not self._files[0].endswith(b".json"):
             raise MXNetError(
                 "only a model from a .json file can be exported as one: use export_onnx"
             )
+        content = pathlib.Path(os.fsdecode(self._files[0])).read_bytes()
         variables = {name: variable(name, each) for name, each in self.params.items()}
         return spliced(
             json.loads(content), variables | dict(zip(self._input_names, inputs, strict=True))

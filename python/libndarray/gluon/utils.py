@@ -103,7 +103,8 @@ def download(
     target = os.path.expanduser(path or "")
     if not target or os.path.isdir(target):
         target = os.path.join(target, url.rpartition("/")[2])
-    if os.path.isfile(target) and not overwrite and check_sha1(target, sha1_hash or ""):
+    is_there = os.path.isfile(target) and not overwrite
+    if is_there and (not sha1_hash or check_sha1(target, sha1_hash)):
         return target
     os.makedirs(os.path.dirname(target) or ".", exist_ok=True)
     print(f"Downloading {target} from {url}...")

@@ -3,10 +3,6 @@
 
 #include "cpu/runtime/loops.h"
 
-static int64_t common_divisor(int64_t left, int64_t right) {
-    return right == 0 ? left : common_divisor(right, left % right);
-}
-
 Unfolding unfolding_resized(const Unfolding *unfolding, int64_t down, int64_t across) {
     Unfolding self = *unfolding;
     self.windows_down = down;

@@ -99,7 +99,7 @@ static bool store_indices(const char *name, NDIndices list, NDIndex *field) {
     return true;
 }
 
-static int word_position(const char *words, const char *word) {
+int word_position(const char *words, const char *word) {
     size_t length = strlen(word);
     for (int position = 0; *words != '\0'; position++) {
         size_t span = strcspn(words, " ");

@@ -115,4 +115,7 @@ bool keyword_check_choice(const Keyword *keyword, const void *parameters);
 /* Fails on a list that is too long, or that cannot be walked. */
 bool integers_check(const char *name, NDIntegers list, size_t most);
 
+/* Among words with spaces between, such as a keyword's choices. -1 if it is none of them. */
+int word_position(const char *words, const char *word);
+
 #endif

@@ -90,7 +90,7 @@ bool value_is_number(const Value *value, Number *number) {
         return false;
     }
     const void *elements = array->storage->buffer->memory;
-    *number = scalar_to_number(value->dtype, element_read(value->dtype, elements, 0));
+    *number = element_number(value->dtype, elements, 0);
     return true;
 }
 

@@ -51,7 +51,7 @@ static Numbers read_numbers(NodeCall *self, const Value *value) {
         return (Numbers){0};
     }
     for (size_t item = 0; item < count; item++) {
-        numbers[item] = scalar_to_number(dtype, element_read(dtype, elements, (int64_t)item));
+        numbers[item] = element_number(dtype, elements, (int64_t)item);
     }
     return (Numbers){count, numbers};
 }

@@ -90,8 +90,7 @@ static bool fit_element(const Fit *self, const Value *value, int64_t position, i
     Number numbers[TRIALS];
     for (int trial = 0; trial < TRIALS; trial++) {
         const void *elements = self->models[trial]->values[value->number]->elements;
-        numbers[trial] =
-            scalar_to_number(value->dtype, element_read(value->dtype, elements, position));
+        numbers[trial] = element_number(value->dtype, elements, position);
     }
     const int64_t *sizes = self->sizes;
     Number rise = (numbers[1] - numbers[0]) / (Number)(sizes[1] - sizes[0]);

@@ -20,18 +20,14 @@ static void drop_repeats(char *elements, size_t item_size, NDShape *shape, int a
     shape->dims[axis] = 1;
 }
 
-static Number number_at(const void *elements, NDDType dtype, int64_t position) {
-    return scalar_to_number(dtype, element_read(dtype, elements, position));
-}
-
 /* 0 unless the elements are whole numbers with one step between them. */
 static int64_t common_step(const void *elements, NDDType dtype, int64_t count) {
-    Number start = count > 2 ? number_at(elements, dtype, 0) : NAN;
-    Number step = count > 2 ? number_at(elements, dtype, 1) - start : NAN;
+    Number start = count > 2 ? element_number(dtype, elements, 0) : NAN;
+    Number step = count > 2 ? element_number(dtype, elements, 1) - start : NAN;
     bool is_range = start == truncl(start) && step == truncl(step) &&
                     fabsl(start) + fabsl(step) * (Number)count < 0x1p62;
     for (int64_t item = 2; item < count && is_range; item++) {
-        is_range = number_at(elements, dtype, item) == start + step * (Number)item;
+        is_range = element_number(dtype, elements, item) == start + step * (Number)item;
     }
     return is_range ? (int64_t)step : 0;
 }
@@ -44,7 +40,7 @@ static Value *emit_distinct(Model *model, const void *elements, NDDType dtype,
         return emit_constant(model, model_copy(model, elements, (size_t)count, dtype_size(dtype)),
                              dtype, shape);
     }
-    Value *range = emit_range(model, (int64_t)number_at(elements, dtype, 0), count, step);
+    Value *range = emit_range(model, (int64_t)element_number(dtype, elements, 0), count, step);
     return emit_reshape(model, emit_cast(model, range, dtype), shape);
 }
 

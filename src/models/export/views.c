@@ -33,10 +33,6 @@ static void order_axes(const Layout *layout, Slicing *slicing) {
     }
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b == 0 ? a : common_divisor(b, a % b);
-}
-
 static bool find_slicing(const Layout *layout, int64_t size, Slicing *slicing) {
     order_axes(layout, slicing);
     int count = slicing->grid.ndim;

@@ -1,6 +1,7 @@
 /* A symbol's attributes are all texts, as Python printed them. */
 #include "models/mxnet/mxnet.h"
 
+#include "dispatch/keywords/schema.h"
 #include <errno.h>
 #include <locale.h>
 
@@ -98,16 +99,6 @@ static const NDParameterInfo *parameter_named(const Node *node, const char *name
     return parameter;
 }
 
-static bool is_a_choice(const char *choices, const char *text) {
-    size_t length = strlen(text);
-    for (const char *word = choices; *word != '\0'; word = after_space(strchrnul(word, ' '))) {
-        if (strcspn(word, " ") == length && strncmp(word, text, length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Old files spell out every default, also of the keywords that we lack. */
 static bool is_idle(const char *name, const char *text) {
     bool is_off = strcmp(text, "False") == 0 || strcmp(text, "0") == 0 || strcmp(text, "()") == 0;
@@ -127,7 +118,7 @@ bool mxnet_read_attribute(Model *model, Node *node, const char *name, const char
         return true;
     }
     if (is_unknown || (parameter != NULL && parameter->choices != NULL &&
-                       !is_a_choice(parameter->choices, text))) {
+                       word_position(parameter->choices, text) < 0)) {
         return unsupported_note(model, unsupported,
                                 model_format(model, "%s with %s=%s", node->type, name, text));
     }

@@ -183,8 +183,7 @@ static int read_stretches(NodeCall *self, NDShape shape, Stretch *stretches) {
     NDValues region = input_numbers(self, node->opset < 11 ? SIZE_MAX : 1);
     NDValues scales = input_numbers(self, node->opset < 11 ? 1 : 2);
     NDIntegers sizes = input_integers(self, 3);
-    NDAxes axes = axes_from(attribute_integers(node, "axes"), shape.ndim);
-    axes = axes.count > 0 ? axes : (NDAxes){shape.ndim, {0, 1, 2, 3, 4, 5, 6, 7}};
+    NDAxes axes = listed_or_every_axis(attribute_integers(node, "axes"), shape.ndim);
     size_t count = (size_t)axes.count;
     if (axes.count < 1 || (sizes.count > 0 ? sizes.count : scales.count) != count) {
         return FAIL(ND_ERROR_SHAPE, "it needs a scale or a size for each of %d axes", axes.count);

@@ -48,6 +48,7 @@ static inline NDIntegers listed(NodeCall *self, const char *name, size_t positio
 int axis_within(int64_t axis, int ndim);
 NDShape shape_from(NDIntegers extents);
 NDAxes axes_from(NDIntegers axes, int ndim);
+NDAxes listed_or_every_axis(NDIntegers axes, int ndim);
 
 static inline int rank_of(NDArray *x) {
     return nd_shape(x).ndim;

@@ -153,11 +153,6 @@ static NDArray *pad_by_position(const Node *node, NDArray *x, int axis, int64_t 
                    .mode = attribute_is(node, "mode", "wrap") ? ND_MODE_WRAP : ND_MODE_CLIP);
 }
 
-static NDAxes listed_or_every_axis(NDIntegers listed_axes, int ndim) {
-    return listed_axes.count > 0 ? axes_from(listed_axes, ndim)
-                                 : (NDAxes){ndim, {0, 1, 2, 3, 4, 5, 6, 7}};
-}
-
 static NDArray *pad(NodeCall *self) {
     NDArray *x = input_at(self, 0);
     NDIntegers pads = listed(self, "pads", 1);

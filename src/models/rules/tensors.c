@@ -34,6 +34,10 @@ NDAxes axes_from(NDIntegers axes, int ndim) {
     return resolved;
 }
 
+NDAxes listed_or_every_axis(NDIntegers axes, int ndim) {
+    return axes.count > 0 ? axes_from(axes, ndim) : (NDAxes){ndim, {0, 1, 2, 3, 4, 5, 6, 7}};
+}
+
 bool check_rank(const char *name, NDArray *x, int fewest, int most) {
     NDShape shape = nd_shape(x);
     return call_status() == ND_OK &&
